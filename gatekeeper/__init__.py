@@ -1,0 +1,1 @@
+"""Tells whether a change to a game bot is real and safe to ship."""

@@ -1,0 +1,1 @@
+"""The command line: one file a command group, and no logic of its own."""

@@ -1,0 +1,1 @@
+"""What Gatekeeper needs from a game, and the games that it knows."""

@@ -1,0 +1,63 @@
+"""All that the rest of Gatekeeper knows about a game."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from gatekeeper.games.bots import Files, SwitchValue
+from gatekeeper.games.kpis import Kpi, KpiRequest, Readings
+from gatekeeper.games.maps import ClassRules, GameMap
+from gatekeeper.games.play import Difference, Played, Setup, Side
+
+
+class Game(Protocol):
+    manifest: str
+    """The name of the file that marks a folder as a bot."""
+    unit: str
+    """What the game calls the thing that takes a turn."""
+
+    def toolchain_version(self) -> str:
+        """Changes whenever the same files could build to another artifact."""
+
+    def rules_version(self) -> str:
+        """Changes whenever the same setup could play out differently."""
+
+    def kpi_version(self) -> str:
+        """Changes whenever the same replay could give other readings."""
+
+    def upload(self, folder: Files) -> Files:
+        """The files of a bot's folder that the contest would receive. Raises BadBot."""
+
+    def set_switches(self, files: Files, values: Mapping[str, SwitchValue]) -> Files:
+        """The files with those switches set, and every line in its place. Raises BadBot."""
+
+    def without_comments(self, files: Files) -> Files:
+        """Equal for two bots whose sources differ only in comments and blank lines."""
+
+    def build(self, files: Files) -> bytes:
+        """The artifact. Raises BadBot. Only for a guarded child process."""
+
+    def play(self, setup: Setup, kpis: KpiRequest) -> Played:
+        """Raises MachineFault. Only for a guarded child process."""
+
+    def measure(self, replay: bytes, kpis: KpiRequest) -> dict[Side, Readings]:
+        """Raises BadInput for a file that is not one of this game's replays."""
+
+    def first_difference(self, first: bytes, second: bytes) -> Difference | None:
+        """Where two replays part, names and debug output aside."""
+
+    def kpis(self, request: KpiRequest) -> dict[str, Kpi]:
+        """The standard KPIs and the requested ones. Raises BadInput for an unknown name."""
+
+    def bundled_maps(self) -> dict[str, GameMap]: ...
+
+    def read_map(self, name: str, contents: bytes) -> GameMap:
+        """Raises BadInput for a map that cannot be played."""
+
+    def generate_map(self, family: str, seed: int) -> GameMap:
+        """Raises BadInput for an unknown family."""
+
+    def map_families(self) -> tuple[str, ...]: ...
+
+    def map_features(self, game_map: GameMap) -> dict[str, float]: ...
+
+    def map_classes(self) -> ClassRules: ...

@@ -1,0 +1,1 @@
+"""UNSW Battlecode, through the contest's own engine and compiler."""

@@ -1,0 +1,1 @@
+"""GitHub's side of the contract: webhooks in, check runs out."""

@@ -1,0 +1,1 @@
+"""The maintainers' policy and the author's registration."""

@@ -1,0 +1,1 @@
+"""Pinning a change, and taking it through its gates on an executor."""

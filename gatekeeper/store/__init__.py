@@ -1,0 +1,1 @@
+"""Everything that Gatekeeper remembers: tables, migrations and blobs."""

@@ -1,0 +1,1 @@
+"""The Celery app: fetch a job's inputs, run it, return the record."""
