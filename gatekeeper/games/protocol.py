@@ -36,10 +36,10 @@ class Game(Protocol):
     def build(self, files: Files) -> bytes:
         """The artifact. Raises BadBot. Only for a guarded child process."""
 
-    def play(self, setup: Setup, kpis: KpiRequest) -> Played:
+    def play(self, setup: Setup, request: KpiRequest) -> Played:
         """Raises MachineFault. Only for a guarded child process."""
 
-    def measure(self, replay: bytes, kpis: KpiRequest) -> dict[Side, Readings]:
+    def measure(self, contents: bytes, request: KpiRequest) -> dict[Side, Readings]:
         """Raises BadInput for a file that is not one of this game's replays."""
 
     def first_difference(self, first: bytes, second: bytes) -> Difference | None:

@@ -1,0 +1,23 @@
+"""What the commands share: two output streams and the options that recur."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+JobsOption = Annotated[
+    int | None,
+    typer.Option(min=1, max=1024, help="Games at a time.", show_default="by cores and memory"),
+]
+
+
+def say(message: str) -> None:
+    """Talk to the person on standard error, which keeps standard output for the result."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    from pydantic_core import to_json
+
+    print(to_json(value, indent=2, inf_nan_mode="null").decode())

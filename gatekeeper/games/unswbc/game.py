@@ -1,0 +1,60 @@
+"""UNSW Battlecode as a Game.
+
+Only child processes build and play, so the WebAssembly runtime is imported where it is used.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gatekeeper.games.bots import Files
+from gatekeeper.games.kpis import KpiRequest, Readings
+from gatekeeper.games.play import Difference, Played, Setup, Side
+from gatekeeper.games.unswbc import comments, kpis, maps, replay, switches, upload, versions
+
+
+@dataclass
+class Battlecode:
+    cache: Path
+    manifest: str = "bot.toml"
+    unit: str = "dragon"
+
+    toolchain_version = staticmethod(versions.toolchain)
+    rules_version = staticmethod(versions.rules)
+    kpi_version = staticmethod(kpis.version)
+    upload = staticmethod(upload.upload)
+    set_switches = staticmethod(switches.set_switches)
+    without_comments = staticmethod(comments.without_comments)
+    kpis = staticmethod(kpis.declarations)
+    bundled_maps = staticmethod(maps.bundled)
+    read_map = staticmethod(maps.read)
+    generate_map = staticmethod(maps.generate)
+    map_families = staticmethod(maps.families)
+    map_features = staticmethod(maps.features)
+    map_classes = staticmethod(maps.classes)
+
+    def build(self, files: Files) -> bytes:
+        from gatekeeper.games.unswbc import build
+
+        return build.build(files, self.cache)
+
+    def play(self, setup: Setup, request: KpiRequest) -> Played:
+        from gatekeeper.games.unswbc import host
+
+        hosted = host.play(setup, self.cache)
+        decoded = replay.decode(hosted.replay)
+        faults = [*hosted.faults, *replay.faults(decoded)]
+        return Played(
+            winner=hosted.winner,
+            rounds=hosted.rounds,
+            replay=hosted.replay,
+            course=replay.course(decoded),
+            turns=hosted.turns,
+            faults=sorted(faults, key=lambda fault: (fault.round, fault.unit)),
+            readings=kpis.measure(decoded, request),
+        )
+
+    def measure(self, contents: bytes, request: KpiRequest) -> dict[Side, Readings]:
+        return kpis.measure(replay.decode(contents), request)
+
+    def first_difference(self, first: bytes, second: bytes) -> Difference | None:
+        return replay.first_difference(replay.decode(first), replay.decode(second))
