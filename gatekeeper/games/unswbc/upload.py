@@ -1,0 +1,136 @@
+"""The files that `unswbc submit` would send to the contest."""
+
+import io
+import posixpath
+import re
+import zipfile
+from collections.abc import Iterator
+
+from gatekeeper.games.bots import BadBot, Diagnostic, Files
+from gatekeeper.games.unswbc import c_source
+from gatekeeper.games.unswbc.manifest import MANIFEST, read_manifest
+
+MIB = 1024 * 1024
+MAX_FILES = 2000
+MAX_SOURCE_BYTES = 32 * MIB
+MAX_ZIP_BYTES = 4 * MIB  # The contest's own limit.
+MAX_PATH_BYTES = 255
+
+_NARROW = f"Narrow `include` in {MANIFEST}, or shrink the largest file"
+_QUOTED = re.compile(rb'\s*"([^"]+)"')
+
+
+def upload(folder: Files) -> Files:
+    """Reads only the files that bot.toml includes."""
+    manifest = read_manifest(folder)
+    paths = sorted({MANIFEST, *filter(manifest.includes, folder)})
+    if len(paths) > MAX_FILES:
+        raise BadBot(
+            f"The bot has {len(paths):,} files, over the limit of {MAX_FILES:,}. "
+            f"Narrow `include` in {MANIFEST}."
+        )
+    files = _read(folder, paths)
+    check_buildable(files)
+    _check_zip_size(files)
+    if manifest.language != "python":
+        _check_headers(files, folder)
+    return files
+
+
+def check_buildable(files: Files) -> None:
+    """Refuse files that hold no program, or that are unsafe to write out and hand to clang."""
+    for path in files:
+        _check_path(path)
+    if read_manifest(files).language == "python":
+        if "main.py" not in files:
+            raise BadBot(
+                f"A Python bot needs a main.py beside {MANIFEST}, matched by its `include`. "
+                "Add the file or the pattern."
+            )
+    elif not any(map(c_source.is_unit, files)):
+        raise BadBot(
+            f"`include` in {MANIFEST} matches no C or C++ source. "
+            'Add a pattern such as "*.cpp", or correct `language`.'
+        )
+
+
+def _check_path(path: str) -> None:
+    if path.startswith(("-", "@")):
+        problem = f"starts with {path[0]}, so a compiler would read it as an option"
+    elif not path.isprintable():
+        problem = "has a character that cannot be printed"
+    elif len(path.encode()) > MAX_PATH_BYTES:
+        problem = f"is over {MAX_PATH_BYTES} bytes long"
+    elif {"", ".", ".."}.intersection(path.split("/")):
+        problem = "is not a plain path inside the bot's folder"
+    else:
+        return
+    raise BadBot(f"The path {path[:MAX_PATH_BYTES]!r} {problem}. Rename the file.")
+
+
+def _read(folder: Files, paths: list[str]) -> Files:
+    files = {}
+    size = 0
+    for path in paths:
+        files[path] = folder[path]
+        size += len(files[path])
+        if size > MAX_SOURCE_BYTES:
+            raise BadBot(
+                f"The bot's files are over the limit of {MAX_SOURCE_BYTES // MIB} MiB. "
+                f"{_NARROW}, {_largest(files)}."
+            )
+    return files
+
+
+def _check_zip_size(files: Files) -> None:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path, contents in files.items():
+            archive.writestr(path, contents)
+    if buffer.tell() > MAX_ZIP_BYTES:
+        raise BadBot(
+            f"The bot zips to {buffer.tell():,} bytes, and the contest takes at most "
+            f"{MAX_ZIP_BYTES:,}. {_NARROW}, {_largest(files)}."
+        )
+
+
+def _largest(files: Files) -> str:
+    return max(files, key=lambda path: len(files[path]))
+
+
+def _check_headers(files: Files, folder: Files) -> None:
+    """Local builds see every header in the folder, so a team can miss that the upload does not."""
+    pending = list(filter(c_source.is_unit, files))
+    seen = set(pending)
+    for path in pending:
+        for name, offset in _unconditional_includes(files[path]):
+            places = [
+                posixpath.normpath(posixpath.join(path, "..", name)),
+                posixpath.normpath(name),
+            ]
+            header = next((at for tree in (files, folder) for at in places if at in tree), None)
+            if header is None or header in seen:
+                continue
+            if header not in files:
+                raise _left_out(header, path, c_source.line_at(files[path], offset))
+            seen.add(header)
+            pending.append(header)
+
+
+def _unconditional_includes(source: bytes) -> Iterator[tuple[str, int]]:
+    """Under an #if, a header may be meant for local builds only. The compiler settles those."""
+    depth = 0
+    for directive in c_source.directives(c_source.masked(source)):
+        depth += directive.word.startswith(b"if") - (directive.word == b"endif")
+        quoted = _QUOTED.match(source, directive.rest, directive.end)
+        if directive.word == b"include" and quoted and not depth:
+            yield quoted[1].decode(errors="replace"), directive.rest
+
+
+def _left_out(header: str, path: str, line: int) -> BadBot:
+    suffix = posixpath.splitext(header)[1]
+    message = (
+        f"{header} is in the bot's folder, but `include` in {MANIFEST} leaves it out of the "
+        f'upload. Add "{f"*{suffix}" if suffix else header}" to `include`.'
+    )
+    return BadBot(f"{path}:{line}: {message}", (Diagnostic(file=path, line=line, message=message),))
