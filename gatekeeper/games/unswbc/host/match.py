@@ -1,0 +1,84 @@
+"""One game, with the cost of every turn and the faults that a replay cannot show."""
+
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from gatekeeper.errors import MachineFault
+from gatekeeper.games.play import SIDES, Fault, Setup, Side, Turn
+from gatekeeper.games.unswbc import versions
+from gatekeeper.games.unswbc.host.dragon import Dragon
+from gatekeeper.games.unswbc.host.process import Launcher, Process
+from gatekeeper.games.unswbc.host.referee import referee
+from gatekeeper.games.unswbc.host.syscalls import Stopped
+
+
+@dataclass(frozen=True)
+class Hosted:
+    replay: bytes
+    winner: Side | None
+    rounds: int
+    """How many were played."""
+    turns: list[Turn]
+    faults: list[Fault]
+    """Timeouts and crashes. The other kinds are the engine's to find, and are in the replay."""
+
+
+def play(setup: Setup, cache: Path) -> Hosted:
+    """Raises MachineFault for whatever goes wrong that is not a bot's own doing."""
+    versions.rules()
+    try:
+        with ExitStack() as stack:
+            launchers = {
+                side: stack.enter_context(closing(Launcher(artifact, cache)))
+                for side, artifact in zip(SIDES, setup.artifacts, strict=True)
+            }
+            match = stack.enter_context(closing(_Match(launchers, setup.seed)))
+            return Hosted(*referee(setup, match, cache), match.turns, match.faults)
+    except MachineFault:
+        raise
+    except Exception as error:
+        raise MachineFault(f"The host failed: {type(error).__name__}: {error}") from error
+
+
+class _Match:
+    def __init__(self, launchers: dict[Side, Launcher], seed: int):
+        self._launchers, self._seed = launchers, seed
+        self._living: dict[int, tuple[Side, Dragon]] = {}
+        self.turns: list[Turn] = []
+        self.faults: list[Fault] = []
+
+    def spawn(self, unit: int, init: bytes) -> None:
+        side: Side = "B" if b"\nTEAM B\n" in init else "A"
+        team_key = f"{self._seed:016x}-{side.lower()}"
+        self._living[unit] = side, Dragon(Process(self._launchers[side]), init, team_key, unit)
+
+    def reply(self, unit: int, block: bytes) -> bytes:
+        side, dragon = self._living[unit]
+        number = int(block[len(b"ROUND ") : block.index(b"\n")])
+        try:
+            reply = dragon.take_turn(block)
+        except Stopped as stop:
+            # The toolkit would often try again in a new process, and so hide the fault.
+            self.turns.append(Turn(side, number, unit, *dragon.process.last_usage()))
+            self.faults.append(
+                Fault(
+                    kind=stop.kind,
+                    side=side,
+                    round=number,
+                    unit=unit,
+                    detail=str(stop),
+                    stderr=dragon.stderr,
+                )
+            )
+            return b""  # The engine kills a dragon that gives no action.
+        self.turns.append(Turn(side, number, unit, *dragon.process.usage()))
+        return reply
+
+    def bury(self, unit: int) -> None:
+        _, dragon = self._living.pop(unit)
+        dragon.process.close()
+
+    def close(self) -> None:
+        for unit in list(self._living):
+            self.bury(unit)

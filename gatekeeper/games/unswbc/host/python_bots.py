@@ -1,0 +1,124 @@
+"""Python bots: bytecode, and an image of the contest's interpreter as it is once it has booted."""
+
+import json
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+from filelock import FileLock
+from unswbc import sandbox
+from unswbc.project import BUILD_DIR_NAME
+
+from gatekeeper.games.bots import BadBot, Diagnostic, Files, unpack
+from gatekeeper.games.unswbc import versions
+from gatekeeper.games.unswbc.host import kernel, modules
+from gatekeeper.games.unswbc.host.program import Program
+from gatekeeper.games.unswbc.host.syscalls import SteadySandbox
+from gatekeeper.values import digest, sha256
+
+_MOUNTS = {f"/{name}": sandbox.ROOT_PATH / name for name in ("usr", "pycache", "sbin")}
+_BOOT = ("python", "/sbin/zygote.pyc", "--preinit")
+# Without -P, a bot's own struct.py would be imported by the compiler, and run with write access.
+_COMPILE = "python -P -m compileall -b -q --invalidation-mode unchecked-hash --".split()  # noqa: SIM905
+# The interpreter looks for these in its working folder as it starts, before any limit applies.
+_START_UP_FILES = re.compile(r"~/|pybuilddir\.txt$|Modules/Setup\.local$", re.IGNORECASE)
+_COMPLAINT = re.compile(
+    r"^\*\*\* Error compiling '(?P<file>.+)'\.\.\.\n"
+    r"(?:(?!\*\*\* ).*\n)*?(?P<kind>\w+Error): (?P<message>.*)",
+    re.MULTILINE,
+)
+_LINE = re.compile(r", line (\d+)\)?$", re.MULTILINE)
+
+
+def load(packed: bytes, cache: Path) -> Program:
+    modules.use_for_toolkit(cache)
+    root = _made(sha256(packed), lambda folder: _compile(unpack(packed), folder), cache)
+    booted = _made("interpreter", _boot, cache)
+    state = json.loads((booted / "state.json").read_bytes())
+    return Program(
+        module=modules.shipped(sandbox.WASM_PATH, cache),
+        pages=(booted / "memory").stat().st_size // kernel.PAGE,
+        root=root,
+        argv=_BOOT,
+        environ=tuple(sandbox.GUEST_ENV),
+        cwd="/bot",
+        mounts=_MOUNTS,
+        entry="PyObject_CallNoArgs",
+        arguments=(state["run"],),
+        greeting=b"R",
+        image=booted / "memory",
+        globals=state["globals"],
+    )
+
+
+def _made(name: str, make: Callable[[Path], None], cache: Path) -> Path:
+    """A cached folder, which appears whole or not at all. One process makes it; others wait."""
+    folder = cache / "python" / digest(versions.rules(), name)
+    if folder.is_dir():
+        return folder
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.is_dir():
+            draft = folder.with_suffix(".draft")
+            shutil.rmtree(draft, ignore_errors=True)
+            for place in (*_MOUNTS, "/bot"):
+                (draft / place.lstrip("/")).mkdir(parents=True)
+            try:
+                make(draft)
+                draft.rename(folder)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+    return folder
+
+
+def _boot(folder: Path) -> None:
+    box = SteadySandbox(root=folder, mounts=_MOUNTS, cwd="/bot", template="preinit", argv=[*_BOOT])
+    run = box.preinit()
+    # The only other global that changes is the stack pointer, which starts afresh.
+    kept = {"__tls_base": box._exports["__tls_base"].value(box.store)}
+    (folder / "memory").write_bytes(box.rd(0, box.memory.data_len()))
+    (folder / "state.json").write_text(json.dumps({"run": run, "globals": kept}))
+    box.store.close()
+    box.memory.close()
+
+
+def _compile(files: Files, root: Path) -> None:
+    if "main.py" not in files:
+        raise BadBot("A Python bot needs a main.py at the top of its folder.")
+    bot = root / "bot"
+    sources = sorted(path for path in _write(files, bot) if path.endswith(".py"))
+    argv = [*_COMPILE, *sources]
+    box = SteadySandbox(root=root, mounts=_MOUNTS, writable=("/bot",), cwd="/bot", argv=argv)
+    code = box.run()
+    box.memory.close()
+    if code:
+        log = bytes(box.stdout + box.stderr).decode(errors="replace")
+        raise BadBot("The bot's Python does not compile.", _diagnostics(log), log)
+    for source in sources:
+        (bot / source).unlink()
+
+
+def _write(files: Files, bot: Path) -> list[str]:
+    written = []
+    for path, contents in files.items():
+        parts = PurePosixPath(path).parts
+        if path.startswith("/") or ".." in parts:
+            raise BadBot(f"{path} lies outside the bot's folder. Move it inside.")
+        if _START_UP_FILES.match(path):
+            raise BadBot(f"{path} would change how the interpreter starts. Rename it.")
+        if {"__pycache__", BUILD_DIR_NAME}.isdisjoint(parts):
+            (bot / path).parent.mkdir(parents=True, exist_ok=True)
+            (bot / path).write_bytes(contents)
+            written.append(path)
+    return written
+
+
+def _diagnostics(log: str) -> tuple[Diagnostic, ...]:
+    return tuple(
+        Diagnostic(
+            file=complaint["file"],
+            line=max(1, int(line[1])) if (line := _LINE.search(complaint[0])) else 1,
+            message=f"{complaint['kind']}: {complaint['message']}",
+        )
+        for complaint in _COMPLAINT.finditer(log)
+    )
