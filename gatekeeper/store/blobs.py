@@ -1,0 +1,45 @@
+"""Contents on disk, named by their SHA-256 and compressed with Zstandard."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import zstandard
+
+from gatekeeper.errors import MachineFault
+from gatekeeper.values import sha256
+
+COMPRESSION_LEVEL = 1
+"""Replays are most of the bytes, and higher levels cost more time than they save space."""
+
+
+@dataclass(frozen=True)
+class Blobs:
+    folder: Path
+
+    def path(self, name: str) -> Path:
+        return self.folder / name[:2] / name
+
+    def __contains__(self, name: str) -> bool:
+        return self.path(name).exists()
+
+    def put(self, contents: bytes) -> str:
+        name = sha256(contents)
+        if name not in self:
+            path = self.path(name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # Renamed into place, so that no reader and no crash ever sees half a blob.
+            with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+                partial = Path(scratch, name)
+                partial.write_bytes(zstandard.compress(contents, COMPRESSION_LEVEL))
+                partial.replace(path)
+        return name
+
+    def get(self, name: str) -> bytes:
+        try:
+            contents = zstandard.decompress(self.path(name).read_bytes())
+        except (OSError, zstandard.ZstdError) as error:
+            raise MachineFault(f"blob {name[:12]} cannot be read: {error}") from error
+        if sha256(contents) != name:
+            raise MachineFault(f"blob {name[:12]} is damaged: {self.path(name)}")
+        return contents

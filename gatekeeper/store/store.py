@@ -1,0 +1,60 @@
+"""The database and the blobs of one installation."""
+
+import secrets
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from gatekeeper.errors import BadInput
+from gatekeeper.games.jobs import RECORD, Job, Record
+from gatekeeper.store import database, tables
+from gatekeeper.store.blobs import Blobs
+
+_RECORD_BY_KEY = sa.select(tables.records.c.record).where(
+    tables.records.c.key == sa.bindparam("key")
+)
+
+
+@dataclass(frozen=True)
+class Store:
+    db: sa.Engine
+    blobs: Blobs
+
+    @classmethod
+    def open(cls, home: Path, database_url: str | None = None) -> "Store":
+        try:
+            # A team's bots and replays are secrets from its rivals.
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise BadInput(f"{error}. Set GATEKEEPER_HOME to a folder you can write.") from error
+        url = database_url or sa.URL.create("sqlite", database=str(home / "gatekeeper.sqlite"))
+        return cls(database.connect(url, home / "migration.lock"), Blobs(home / "blobs"))
+
+    def find(self, job: Job) -> Record | None:
+        with self.db.connect() as connection:
+            found = connection.scalar(_RECORD_BY_KEY, {"key": job.key})
+        return found and RECORD.validate_json(found)
+
+    def save(self, job: Job, record: Record) -> None:
+        """The first record of a job stands, so a job that was done twice changes nothing."""
+        self.insert_once(
+            tables.records,
+            key=job.key,
+            job=job.model_dump_json(),
+            record=record.model_dump_json(),
+            created_at=time.time(),
+        )
+
+    def secret(self, name: str) -> str:
+        """A random value, made on first use and then kept."""
+        self.insert_once(tables.secrets, name=name, value=secrets.token_hex(32))
+        with self.db.connect() as connection:
+            query = sa.select(tables.secrets.c.value).where(tables.secrets.c.name == name)
+            return str(connection.execute(query).scalar_one())
+
+    def insert_once(self, table: sa.Table, /, **row: object) -> None:
+        with suppress(sa.exc.IntegrityError), self.db.begin() as connection:
+            connection.execute(table.insert(), row)
