@@ -1,0 +1,145 @@
+"""A YAML file that a person typed, and errors that point at its lines."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import pydantic
+from ruamel.yaml import YAML, events
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from gatekeeper.errors import BadInput
+from gatekeeper.games.bots import Diagnostic
+
+MAX_BYTES = 128 * 1024
+MAX_DEPTH = 20
+MAX_VALUES = 10_000
+KEEP_CASE_UNDER = ("set", "switch")
+"""The keys of these mappings are identifiers in a bot's source."""
+
+Where = tuple[str | int, ...]
+Model = TypeVar("Model", bound=pydantic.BaseModel)
+
+
+class InvalidFile(BadInput):
+    def __init__(self, *diagnostics: Diagnostic):
+        super().__init__("\n".join(map(_located, diagnostics)))
+        self.diagnostics = diagnostics
+
+
+def _located(found: Diagnostic) -> str:
+    return f"{found.file}:{found.line}: {found.message}" if found.line else found.message
+
+
+def unknown(what: str, name: str, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    if close := difflib.get_close_matches(name, choices, n=1):
+        return f"unknown {what} '{name}'. Did you mean '{close[0]}'?"
+    return f"unknown {what} '{name}'. Choose from: {', '.join(choices) or 'none are defined'}."
+
+
+@dataclass(frozen=True)
+class Document:
+    file: str
+    data: dict[str, Any]
+    lines: dict[Where, int]
+    """Empty for values that came from the command line."""
+
+    def diagnostic(self, where: Where, message: str) -> Diagnostic:
+        """Point at the deepest step of `where` that is written in the file."""
+        found: Where = ()
+        for step in where:
+            if (*found, step) in self.lines:
+                found = (*found, step)
+        path = ".".join(step for step in found if isinstance(step, str))
+        message = f"{path}: {message}" if path else message
+        return Diagnostic(file=self.file, line=self.lines.get(found, 0), message=message)
+
+    def error(self, where: Where, message: str) -> InvalidFile:
+        return InvalidFile(self.diagnostic(where, message))
+
+    def validate(self, model: type[Model], data: dict[str, Any]) -> Model:
+        try:
+            return model.model_validate(data)
+        except pydantic.ValidationError as error:
+            problems = error.errors()
+        # A list with a bad item also reports itself as too short.
+        causes = [problem for problem in problems if problem["type"] != "too_short"] or problems
+        diagnostics = []
+        for problem in causes:
+            where, message = problem["loc"], problem["msg"].removeprefix("Value error, ")
+            if problem["type"] == "missing":
+                message = f"'{where[-1]}' is required"
+            elif problem["type"] == "unknown_key":
+                where = (*where, problem["ctx"]["key"])
+            diagnostics.append(self.diagnostic(where, message))
+        raise InvalidFile(*diagnostics)
+
+
+def read_document(file: str, contents: bytes) -> Document:
+    reader = _Reader(file)
+    if len(contents) > MAX_BYTES:
+        raise reader.error(1, f"the file is over the limit of {MAX_BYTES // 1024} KiB")
+    try:
+        reader.check_depth(contents)
+        data = reader.plain(YAML().load(contents), ())
+    except MarkedYAMLError as error:
+        raise reader.error(error.problem_mark.line + 1, _describe(error)) from error
+    except (YAMLError, ValueError) as error:
+        raise reader.error(1, f"not YAML text in UTF-8: {str(error).splitlines()[0]}") from error
+    if not isinstance(data, dict):
+        raise reader.error(1, "expected lines of the form `key: value`")
+    return Document(file, data, {(): 1, **reader.lines})
+
+
+def _describe(error: MarkedYAMLError) -> str:
+    problem = str(error.problem).partition(" with value")[0]
+    if "'\\t'" in problem:
+        return "YAML is indented with spaces, and this line has a tab"
+    began = (
+        f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
+    )
+    return f"malformed YAML: {problem}{began}"
+
+
+class _Reader:
+    """Turns what ruamel.yaml loaded into plain values, noting lines and expanding aliases."""
+
+    def __init__(self, file: str):
+        self.file = file
+        self.lines: dict[Where, int] = {}
+
+    def error(self, line: int, message: str) -> InvalidFile:
+        return InvalidFile(Diagnostic(file=self.file, line=line, message=message))
+
+    def check_depth(self, contents: bytes) -> None:
+        """Before loading, which recurses."""
+        depth = 0
+        for event in YAML().parse(contents):
+            depth += isinstance(event, events.CollectionStartEvent)
+            depth -= isinstance(event, events.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise self.error(event.start_mark.line + 1, f"nested over {MAX_DEPTH} levels deep")
+
+    def plain(self, node: object, where: Where) -> object:
+        if isinstance(node, CommentedSeq):
+            return [self._child(item, (*where, i), node.lc.item(i)) for i, item in enumerate(node)]
+        if not isinstance(node, CommentedMap):
+            return node
+        mapping: dict[str, object] = {}
+        for key, item in node.items():
+            name = str(key) if where and where[-1] in KEEP_CASE_UNDER else str(key).lower()
+            # A key that came in by `<<` has no position of its own.
+            position = (node.lc.data or {}).get(key, [node.lc.line])
+            if name in mapping:
+                raise self.error(position[0] + 1, f"found duplicate key '{name}'")
+            mapping[name] = self._child(item, (*where, name), position)
+        return mapping
+
+    def _child(self, node: object, where: Where, position: list[int]) -> object:
+        line = self.lines[where] = position[0] + 1
+        if len(self.lines) > MAX_VALUES or len(where) > MAX_DEPTH:
+            raise self.error(line, f"with its aliases, the file has over {MAX_VALUES:,} values")
+        return self.plain(node, where)

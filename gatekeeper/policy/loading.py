@@ -1,0 +1,49 @@
+"""From files to policies and registrations."""
+
+from importlib import resources
+from typing import Any
+
+from gatekeeper.policy.document import Document, read_document, unknown
+from gatekeeper.policy.model import Policy
+
+POLICY_PATH = ".gatekeeper/policy.yaml"
+DEFAULT_PRESET = "quick"
+
+_PRESETS = resources.files(__package__) / "presets"
+
+
+def presets() -> list[str]:
+    return sorted(file.name.removesuffix(".yaml") for file in _PRESETS.iterdir())
+
+
+def preset(name: str) -> Document:
+    return read_document(f"preset {name}", (_PRESETS / f"{name}.yaml").read_bytes())
+
+
+def load_policy(document: Document) -> Policy:
+    return document.validate(Policy, _extended(document))
+
+
+def _extended(document: Document) -> dict[str, Any]:
+    if document.data.get("extends") is None:
+        return document.data
+    name = str(document.data["extends"]).strip().lower()
+    if name not in presets():
+        raise document.error(("extends",), unknown("preset", name, presets()))
+    return _merge(_extended(preset(name)), document.data)
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Mappings merge key by key, lists are replaced, and `off` takes a section out."""
+    merged = dict(base)
+    for key, value in changes.items():
+        inherited = base.get(key)
+        if not isinstance(inherited, dict):
+            merged[key] = value
+        elif isinstance(value, dict):
+            merged[key] = _merge(inherited, value)
+        elif str(value).lower() in ("off", "false"):
+            del merged[key]
+        elif value is not None:
+            merged[key] = value
+    return merged
