@@ -1,0 +1,1 @@
+"""Does the change move its KPI, at no cost in results?"""

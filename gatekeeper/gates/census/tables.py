@@ -1,0 +1,83 @@
+"""A census's KPI tables, and the alarm for a map that the average hides."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from gatekeeper.games.kpis import SCORE
+from gatekeeper.gates.census.sample import Mask, Sample
+from gatekeeper.gates.results import Row, Table, plus_minus
+from gatekeeper.policy.rules import Grouping
+
+COLLAPSE = 1 / 3
+"""The share of its value that a KPI must lose on one map to raise the alarm."""
+ALARM_P = 0.01
+
+
+def tables(sample: Sample, stage: str, leading: Sequence[str], asked: Sequence[str]) -> list[Table]:
+    """`leading` KPIs are broken down in the open, and `asked` ones join the headline KPIs."""
+    headline = [name for name, kpi in sample.kpis.items() if kpi.headline]
+    shown = list(dict.fromkeys([*leading, *asked, *headline]))
+    others = [name for name in sample.kpis if name not in shown]
+    everything = sample.labels.everything
+
+    def overall(title: str, names: list[str], folded: bool) -> Table:
+        rows = tuple(_row(sample, name, name, everything) for name in names)
+        return Table(title=title, heading="KPI", rows=rows, folded=folded)
+
+    def by(name: str, groupings: Sequence[Grouping]) -> Table:
+        rows = [
+            _row(sample, name, f"{grouping} {label}" if groupings[1:] else label, mask)
+            for grouping in groupings
+            for label, mask in sample.labels.groups(grouping, everything)
+            if not mask.all()
+        ]
+        return Table(
+            title=f"{name} by {' and '.join(groupings)}",
+            heading="Group" if groupings[1:] else groupings[0].capitalize(),
+            rows=tuple(rows),
+            folded=name not in leading or groupings == ["opponent"],
+        )
+
+    found = [overall(stage, shown, folded=False)]
+    for name in shown:
+        found += [by(name, ["set", "class"]), by(name, ["map"])]
+    found += [by(SCORE, ["opponent"]), overall("Other KPIs", others, folded=True)]
+    return [table for table in found if table.rows]
+
+
+def _row(sample: Sample, metric: str, label: str, mask: Mask) -> Row:
+    kpi, found = sample.kpis[metric], sample.estimate(metric, mask)
+    totals, counts = sample.sums[metric][mask].sum(axis=0).T
+    remark = ""
+    if kpi.can_be_missing and (counts < 2 * mask.sum()).any():
+        remark = f"in {counts[0]:.0f} and {counts[1]:.0f} of {2 * mask.sum()} games"
+    if found is None:
+        baseline, candidate = (t / c if c else None for t, c in zip(totals, counts, strict=True))
+        return Row(label=label, baseline=baseline, candidate=candidate, remark=remark)
+    return Row(
+        label=label,
+        baseline=found.baseline,
+        candidate=found.candidate,
+        # Games that have a value are not the same games in both arms, so they are not paired.
+        se=found.se if math.isfinite(found.se) and not remark else None,
+        better=kpi.better,
+        remark=remark,
+    )
+
+
+def alarms(sample: Sample) -> Iterator[str]:
+    for name, kpi in sample.kpis.items():
+        if not kpi.headline or kpi.better != "higher" or kpi.can_be_missing:
+            continue
+        overall = sample.estimate(name, sample.labels.everything)
+        if overall is None or overall.difference < -COLLAPSE * abs(overall.baseline):
+            continue
+        for map_name, mask in sample.labels.groups("map", sample.labels.everything):
+            found = sample.estimate(name, mask)
+            collapsed = found and found.difference < -COLLAPSE * abs(found.baseline)
+            if found and collapsed and found.p_below() < ALARM_P:
+                yield (
+                    f"Alarm: {name} collapses on {map_name}, from {found.baseline:.3g} to "
+                    f"{found.candidate:.3g}, while overall it moves by "
+                    f"{plus_minus(overall.difference, overall.se)}."
+                )

@@ -1,0 +1,83 @@
+"""What a gate concludes. All text here is plain, and may hold a user's words."""
+
+import math
+from collections.abc import Iterable
+from typing import Literal, Protocol, TypeVar
+
+from gatekeeper.games.bots import Diagnostic
+from gatekeeper.values import Value
+
+Verdict = Literal["pass", "fail", "inconclusive", "error"]
+WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "inconclusive", "pass")
+
+
+class RuleResult(Value):
+    verdict: Verdict
+    summary: str
+
+
+class Row(Value):
+    label: str
+    baseline: float | None
+    candidate: float | None
+    se: float | None = None
+    """Of the difference."""
+    better: Literal["higher", "lower"] | None = None
+    remark: str = ""
+
+
+class Table(Value):
+    title: str
+    heading: str
+    """What the rows' labels are."""
+    rows: tuple[Row, ...]
+    folded: bool = False
+
+
+class Detail(Value):
+    """Evidence: lines of fixed-width text, and a command that shows it again."""
+
+    title: str
+    text: str
+    command: str | None = None
+
+
+class GateResult(Value):
+    name: str
+    verdict: Verdict
+    summary: str
+    """The deciding reason, with its number."""
+    rules: tuple[RuleResult, ...] = ()
+    notes: tuple[str, ...] = ()
+    tables: tuple[Table, ...] = ()
+    details: tuple[Detail, ...] = ()
+    annotations: tuple[Diagnostic, ...] = ()
+
+
+class _Judged(Protocol):
+    @property
+    def verdict(self) -> Verdict: ...
+
+
+Judged = TypeVar("Judged", bound=_Judged)
+
+
+def deciding(results: Iterable[Judged]) -> Judged:
+    """The first of the worst."""
+    return min(results, key=lambda result: WORST_FIRST.index(result.verdict))
+
+
+def decimals(se: float | None, *values: float) -> int:
+    """Enough for two digits of the error or, without one, three of the values."""
+    scale = se if se and math.isfinite(se) else max(map(abs, values), default=0) / 10
+    return min(6, max(0, 1 - math.floor(math.log10(scale)))) if scale else 0
+
+
+def plus_minus(difference: float, se: float | None, places: int | None = None) -> str:
+    places = decimals(se, difference) if places is None else places
+    error = f" ± {se:,.{places}f}" if se and math.isfinite(se) else ""
+    return f"{difference:+z,.{places}f}{error}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

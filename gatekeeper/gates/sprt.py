@@ -1,0 +1,47 @@
+"""Does the candidate beat the baseline, head to head?"""
+
+from gatekeeper.games.kpis import SCORE
+from gatekeeper.games.play import SIDES
+from gatekeeper.gates.arena import Arena, GameQueue
+from gatekeeper.gates.results import GateResult
+from gatekeeper.gates.steps import Steps
+from gatekeeper.gates.twins import Block
+from gatekeeper.stats.elo import rate
+from gatekeeper.stats.sprt import ACCEPT, PairTest
+
+NAME = "sprt"
+
+
+def sprt(arena: Arena, test: PairTest, blocks: list[Block], candidate: str) -> Steps[GateResult]:
+    matches = [block.match(candidate, side) for block in blocks for side in SIDES]
+    queue = GameQueue(arena, NAME, matches)
+    scores: list[float] = []
+    lead = squares = decision = 0
+    while not decision:
+        games = yield from queue.take(2)
+        scores += [
+            game.readings[side][SCORE].value for game, side in zip(games, SIDES, strict=True)
+        ]
+        pair_lead = round(2 * sum(scores[-2:]) - 2)
+        lead, squares = lead + pair_lead, squares + pair_lead**2
+        decision = int(test.decide(len(scores) // 2, lead, squares))
+
+    rating = rate([(a + b) / 2 for a, b in zip(scores[::2], scores[1::2], strict=True)])
+    spread = "no observed variation"
+    if rating.interval:
+        low, high = rating.interval
+        spread = (
+            f"95%: {low:+z.0f} to {high:+z.0f}; likelihood of superiority {rating.superiority:.0%}"
+        )
+    tally = f"{scores.count(1)} wins, {scores.count(0.5)} draws and {scores.count(0)} losses"
+    return GateResult(
+        name=NAME,
+        verdict="pass" if decision == ACCEPT else "fail",
+        summary=f"{'accepted' if decision == ACCEPT else 'rejected'} at {tally} against the baseline",
+        notes=(
+            f"{rating.elo:+z.0f} Elo ({spread}).",
+            "The test stops when it looks decided, so that figure only describes these games. "
+            "It accepts about half of all neutral changes, so it is no proof of a gain.",
+            *queue.fault_notes(),
+        ),
+    )
