@@ -1,0 +1,121 @@
+"""Which gates a change must pass, and in what order: the cheap ones first."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from gatekeeper.errors import MachineFault
+from gatekeeper.games.jobs import Broken
+from gatekeeper.games.protocol import Game
+from gatekeeper.gates import equivalence, sprt
+from gatekeeper.gates.arena import CandidateFaulted
+from gatekeeper.gates.census import gate as census
+from gatekeeper.gates.results import Detail, GateResult, deciding
+from gatekeeper.gates.steps import CutShort, Steps, T
+from gatekeeper.policy.registration import CHANGES_FOLDER
+from gatekeeper.policy.starters import registration_file
+from gatekeeper.runs import schedules
+from gatekeeper.runs.building import BUILD, broken_result
+from gatekeeper.runs.ledger import Attempt, Entry
+from gatekeeper.runs.lineup import Lineup, line_up
+from gatekeeper.runs.plan import Plan
+from gatekeeper.runs.trying import Trying
+
+GATES = (equivalence.NAME, census.NAME, sprt.NAME)
+"""Those that `--only` can choose."""
+
+Gate = Callable[[], Steps[GateResult | None]] | GateResult
+"""One that needs no job is simply its result."""
+
+
+@dataclass
+class Evaluation:
+    """Drive `steps`, and then read the fields that have defaults."""
+
+    plan: Plan
+    game: Game
+    secret: str
+    enter: Callable[[Entry], Attempt]
+
+    results: list[GateResult] = field(default_factory=list)
+    not_run: list[str] = field(default_factory=list)
+    needs_approval: list[str] = field(default_factory=list)
+    trying: Trying | None = None
+    cut_short: bool = False
+
+    def steps(self) -> Steps[None]:
+        lineup = yield from self._guarded(BUILD, line_up(self.plan, self.game))
+        if isinstance(lineup, GateResult):
+            self.results.append(lineup)
+            return
+        only = self.plan.request.only
+        for name, gate in self._gates(lineup):
+            if self._stopped or (only and name not in only):
+                self.not_run.append(name)
+            elif isinstance(gate, GateResult):
+                self.results.append(gate)
+            elif result := (yield from self._guarded(name, gate())):
+                self.results.append(result)
+
+    def deciding(self) -> GateResult:
+        """Of several passes the last says the most. No result at all is never a pass."""
+        nothing = "none of the chosen gates applies to this change, so nothing was measured"
+        results = self.results or [GateResult(name="run", verdict="inconclusive", summary=nothing)]
+        worst = deciding(results)
+        return results[-1] if worst.verdict == "pass" else worst
+
+    @property
+    def _stopped(self) -> bool:
+        return self.cut_short or any(result.verdict in ("fail", "error") for result in self.results)
+
+    def _guarded(self, name: str, steps: Steps[T]) -> Steps[T | GateResult]:
+        try:
+            return (yield from steps)
+        except CandidateFaulted as fault:
+            return fault.result(name)
+        except MachineFault as fault:
+            return GateResult(name=name, verdict="error", summary=f"could not measure: {fault}")
+        except CutShort as reason:
+            self.cut_short = True
+            return GateResult(name=name, verdict="inconclusive", summary=str(reason))
+
+    def _gates(self, lineup: Lineup) -> Iterator[tuple[str, Gate]]:
+        plan, policy = self.plan, self.plan.terms.policy
+        if isinstance(lineup.baseline, Broken):
+            lead = "there is nothing to compare with, as the baseline does not build"
+            yield BUILD, broken_result(BUILD, "inconclusive", lead, lineup.baseline, None)
+            return
+        same_games = lineup.unchanged or plan.claim.kind == "refactor"
+        if same_games or plan.switched:
+            yield equivalence.NAME, partial(_equivalence, lineup, lineup.baseline)
+        if same_games:
+            return
+        if not plan.registration and policy.registration == "required":
+            yield "registration", _ask_for_registration()
+        self.trying = Trying(lineup, self.secret, self.enter)
+        if policy.census and (lineup.switched_on or plan.claim.target):
+            yield census.NAME, self.trying.census
+        if policy.sprt and lineup.switched_on:
+            yield sprt.NAME, self.trying.sprt
+
+
+def _equivalence(lineup: Lineup, baseline: str) -> Steps[GateResult]:
+    terms = lineup.plan.terms
+    slots = [] if lineup.off == baseline else schedules.equivalence_slots(terms)
+    return equivalence.equivalence(
+        lineup.arena,
+        equivalence.Builds(baseline, lineup.committed, lineup.off, lineup.on),
+        list(lineup.plan.claim.switch),
+        terms.policy.equivalence,
+        lineup.blocks(slots, schedules.fixed_seeds),
+    )
+
+
+def _ask_for_registration() -> GateResult:
+    paste = Detail(
+        title=f"Fill this in as {CHANGES_FOLDER}/NAME.yaml, or run the command",
+        text=registration_file(["SWITCH"], "KPI"),
+        command="gatekeeper register NAME --switch SWITCH --kpi KPI",
+    )
+    summary = "the bot changes, and the policy asks for a registration that says what for"
+    return GateResult(name="registration", verdict="fail", summary=summary, details=(paste,))

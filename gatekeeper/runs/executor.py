@@ -1,0 +1,78 @@
+"""What the local processes and the fleet share: the jobs that are wanted and not yet done."""
+
+import threading
+from abc import ABC, abstractmethod
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+from gatekeeper.errors import MachineFault
+from gatekeeper.games.jobs import Job, Record
+from gatekeeper.store.store import Store
+
+TRIES = 3
+
+
+@dataclass
+class _Wanted:
+    job: Job
+    future: Future[Record] = field(default_factory=Future)
+    askers: int = 0
+    tries: int = 0
+
+
+class Executor(ABC):
+    """Several runs may use one at a time. A job that they share is done once."""
+
+    def __init__(self, store: Store):
+        self.store = store
+        self._lock = threading.Lock()
+        self._wanted: dict[str, _Wanted] = {}
+
+    @property
+    @abstractmethod
+    def capacity(self) -> int:
+        """How many unfinished jobs a run should keep here, so that no core waits."""
+
+    @abstractmethod
+    def dispatch(self, job: Job) -> None:
+        """See that `finish` or `fail` is called for the job, unless it is withdrawn first."""
+
+    def submit(self, job: Job) -> Future[Record]:
+        with self._lock:
+            wanted = self._wanted.setdefault(job.key, _Wanted(job))
+            wanted.askers += 1
+            first = wanted.askers == 1
+        if first:
+            self.dispatch(job)
+        return wanted.future
+
+    def withdraw(self, key: str, future: Future[Record]) -> None:
+        """Take back one `submit`."""
+        with self._lock:
+            if (wanted := self._wanted.get(key)) and wanted.future is future:
+                wanted.askers -= 1
+                if not wanted.askers:
+                    del self._wanted[key]
+
+    def wanted(self, key: str) -> Job | None:
+        wanted = self._wanted.get(key)
+        return wanted.job if wanted else None
+
+    def finish(self, job: Job, record: Record) -> None:
+        self.store.save(job, record)
+        with self._lock:
+            wanted = self._wanted.pop(job.key, None)
+        if wanted:
+            wanted.future.set_result(record)
+
+    def fail(self, job: Job, reason: str) -> None:
+        """A machine's fault: the same job is tried again, and nothing is stored."""
+        with self._lock:
+            if not (wanted := self._wanted.get(job.key)):
+                return
+            wanted.tries += 1
+            given_up = wanted.tries >= TRIES and self._wanted.pop(job.key)
+        if given_up:
+            wanted.future.set_exception(MachineFault(f"{reason} (tried {TRIES} times)"))
+        else:
+            self.dispatch(job)

@@ -1,0 +1,78 @@
+"""Doing one job, from blobs to a record."""
+
+import time
+from collections import Counter
+
+from pydantic_core import to_json
+
+from gatekeeper.errors import MachineFault
+from gatekeeper.games import jobs
+from gatekeeper.games.bots import BadBot, unpack
+from gatekeeper.games.play import SIDES, Setup
+from gatekeeper.games.protocol import Game
+from gatekeeper.store.blobs import Blobs
+
+MAX_FAULTS_OF_A_KIND = 64
+"""For each side. A bot that floods junk lines commits thousands in one game."""
+
+
+def perform(job: jobs.Job, game: Game, blobs: Blobs) -> jobs.Record:
+    match job:
+        case jobs.Build():
+            _require("toolchain", job.toolchain, game.toolchain_version())
+            try:
+                return jobs.Built(artifact=blobs.put(game.build(unpack(blobs.get(job.source)))))
+            except BadBot as error:
+                return jobs.Broken.by(error)
+        case jobs.Play():
+            _require("engine", job.rules, game.rules_version())
+            _require("KPI code", job.measuring.version, game.kpi_version())
+            return _play(job, game, blobs)
+        case jobs.Measure():
+            _require("KPI code", job.measuring.version, game.kpi_version())
+            return jobs.Measured(
+                readings=game.measure(blobs.get(job.replay), job.measuring.request)
+            )
+        case jobs.Compare():
+            return jobs.Compared(difference=game.first_difference(*map(blobs.get, job.replays)))
+
+
+def _require(what: str, wanted: str, installed: str) -> None:
+    if wanted != installed:
+        raise MachineFault(
+            f"the run needs the {what} {wanted}, and this worker has {installed}. "
+            "Install the service's version of Gatekeeper on it."
+        )
+
+
+def _play(job: jobs.Play, game: Game, blobs: Blobs) -> jobs.GameRecord:
+    started = time.monotonic()
+    map_text, a, b = map(blobs.get, job.inputs)
+    played = game.play(
+        Setup(map_text.decode(), (a, b), job.match.seed, job.labels), job.measuring.request
+    )
+    usage = {}
+    for side in SIDES:
+        turns = [turn for turn in played.turns if turn.side == side]
+        usage[side] = jobs.Usage(
+            max_points=max((turn.points for turn in turns), default=0),
+            max_memory=max((turn.memory for turn in turns), default=0),
+        )
+    seen: Counter[tuple[str, str]] = Counter()
+    faults = []
+    for fault in played.faults:
+        seen[fault.side, fault.kind] += 1
+        if seen[fault.side, fault.kind] <= MAX_FAULTS_OF_A_KIND:
+            faults.append(fault)
+    return jobs.GameRecord(
+        winner=played.winner,
+        rounds=played.rounds,
+        replay=blobs.put(played.replay),
+        course=played.course,
+        turns=blobs.put(to_json(played.turns)),
+        usage=usage,
+        faults=tuple(faults),
+        measuring=job.measuring,
+        readings=played.readings,
+        seconds=time.monotonic() - started,
+    )

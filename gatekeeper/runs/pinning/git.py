@@ -1,0 +1,202 @@
+"""Reading a Git repository, without writing to it."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from gatekeeper.errors import BadInput
+from gatekeeper.runs.pinning.snapshots import (
+    Disk,
+    LazyFiles,
+    Listed,
+    check_size,
+    is_regular,
+    read_file,
+)
+
+REGULAR_MODES = ("100644", "100755")
+SHORT = 10
+_NOBODY = {
+    f"GIT_{role}_{field}": "gatekeeper"
+    for role in ("AUTHOR", "COMMITTER")
+    for field in ("NAME", "EMAIL")
+}
+
+
+class GitError(BadInput):
+    pass
+
+
+def git(folder: Path, *arguments: str, env: Mapping[str, str] = {}, allow: int = 0) -> str:
+    """Standard output. `allow` is one more exit code that is no failure."""
+    try:
+        done = subprocess.run(
+            ["git", *arguments],
+            cwd=folder,
+            env={**os.environ, "LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", **env},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+    except FileNotFoundError as error:
+        raise GitError("The git program was not found. Install it and try again.") from error
+    if done.returncode not in (0, allow):
+        raise GitError(f"git {arguments[0]} failed: {os.fsdecode(done.stderr).strip()}")
+    return done.stdout.decode(errors="replace").removesuffix("\n")
+
+
+def find_root(folder: Path) -> Path:
+    try:
+        return Path(git(folder, "rev-parse", "--show-toplevel"))
+    except GitError as error:
+        if "not a git repository" not in str(error):
+            raise
+        raise BadInput(
+            f"{folder.resolve()} is not in a Git repository. Run this inside your bot's "
+            "repository, or compare two folders: gatekeeper check --baseline DIR --candidate DIR"
+        ) from error
+
+
+@contextmanager
+def open_repository(root: Path) -> Iterator["Repository"]:
+    """Merges and snapshots make objects. They go to a scratch folder that ends with this block."""
+    with tempfile.TemporaryDirectory(prefix="gatekeeper-git-") as scratch:
+        objects = root / git(root, "rev-parse", "--git-path", "objects")
+        Path(scratch, "info").mkdir()
+        Path(scratch, "info", "alternates").write_bytes(os.fsencode(objects.resolve()))
+        env = {**_NOBODY, "GIT_OBJECT_DIRECTORY": scratch, "GIT_INDEX_FILE": f"{scratch}/index"}
+        with suppress(FileNotFoundError):
+            shutil.copy2(root / git(root, "rev-parse", "--git-path", "index"), f"{scratch}/index")
+        with subprocess.Popen(
+            ["git", "cat-file", "--batch"],
+            cwd=root,
+            env={**os.environ, **env},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        ) as reader:
+            yield Repository(root, env, reader)
+
+
+class Repository:
+    def __init__(self, root: Path, env: Mapping[str, str], reader: subprocess.Popen[bytes]):
+        self.root = root
+        self._git = partial(git, root, env=env)
+        self._reader = reader
+
+    def find(self, ref: str) -> str | None:
+        query = "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}"
+        return self._git("rev-parse", *query, allow=1) or None
+
+    def commit(self, ref: str) -> str:
+        if found := self.find(ref):
+            return found
+        if not self.find("HEAD") and ref == "HEAD":
+            raise BadInput("The repository has no commits. Commit the bot as the baseline first.")
+        hint = self._shallow_hint() or "See `git branch --all`, or fetch it first."
+        raise BadInput(f"There is no branch, tag or commit '{ref}'. {hint}")
+
+    def branch(self) -> str:
+        return self._git("branch", "--show-current")
+
+    def identity(self) -> str:
+        """The same for all the working trees of one clone."""
+        return str((self.root / self._git("rev-parse", "--git-common-dir")).resolve())
+
+    def default_branch(self) -> str:
+        """The remote's, unless the local one has moved past it and is not the work in hand."""
+        self.commit("HEAD")
+        named = self._git("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD", allow=1)
+        for local in filter(None, [named.removeprefix("origin/"), "main", "master", "trunk"]):
+            ours, theirs = self.find(f"refs/heads/{local}"), self.find(f"origin/{local}")
+            if ours and (not theirs or (self.branch() != local and self._holds(ours, theirs))):
+                return local
+            if theirs:
+                return f"origin/{local}"
+        hint = self._shallow_hint() or "Name the baseline with --base REF."
+        raise BadInput(f"No default branch (main, master or origin/HEAD) was found. {hint}")
+
+    def at(self, ref: str) -> Listed:
+        commit = self.commit(ref)
+        return Listed(self._tree(commit), lambda path: f"{path}@{commit[:SHORT]}")
+
+    def working_tree(self) -> Listed:
+        return self.merge("HEAD", None)
+
+    def merge(self, base_ref: str, head_ref: str | None) -> Listed:
+        """What would land. Without a head it is the working tree, new files included."""
+        base = self.commit(base_ref)
+        head = self.commit(head_ref) if head_ref else self._commit_working_tree()
+        if self._holds(head, base):
+            contents, version = self._tree(head), head[:SHORT]
+        else:
+            contents = self._tree(self._merged_tree(base, head, base_ref))
+            version = f"{base[:SHORT]}..{head[:SHORT] if head_ref else ''}"
+        if head_ref:
+            return Listed(contents, lambda path: f"{path}@{version}")
+        contents = LazyFiles({**self._untracked().readers, **contents.readers})
+        if ".." in version:
+            return Listed(contents, lambda path: f"{path}@{version}")
+        return Listed(contents, Disk(self.root).spec)
+
+    def _holds(self, commit: str, ancestor: str) -> bool:
+        return self._git("merge-base", commit, ancestor, allow=1) == ancestor
+
+    def _shallow_hint(self) -> str:
+        if self._git("rev-parse", "--is-shallow-repository") != "true":
+            return ""
+        return (
+            "This is a shallow clone: run `git fetch --unshallow origin "
+            "'+refs/heads/*:refs/remotes/origin/*'`, or check out with `fetch-depth: 0`."
+        )
+
+    def _commit_working_tree(self) -> str:
+        parent = self.commit("HEAD")
+        self._git("add", "--update")
+        tree = self._git("write-tree")
+        return self._git("commit-tree", "--no-gpg-sign", "-p", parent, "-m", "working tree", tree)
+
+    def _untracked(self) -> LazyFiles:
+        """Read from disk on demand: adding them would hash every replay that lies around."""
+        paths = self._git("ls-files", "-z", "--others", "--exclude-standard").split("\0")
+        regular = (path for path in paths if is_regular(self.root / path))
+        return LazyFiles({path: partial(read_file, self.root / path) for path in regular})
+
+    def _merged_tree(self, base: str, head: str, base_name: str) -> str:
+        if not self._git("merge-base", base, head, allow=1):
+            hint = self._shallow_hint() or "Start the change from the base branch."
+            raise BadInput(f"The change and {base_name} have no commit in common. {hint}")
+        options = "--write-tree", "--name-only", "--no-messages", "-z"
+        try:
+            merged = self._git("merge-tree", *options, base, head, allow=1)
+        except GitError as error:
+            raise BadInput(f"Merging needs git 2.38 or newer; or rebase first. {error}") from error
+        tree, *conflicts = filter(None, merged.split("\0"))
+        if conflicts:
+            raise BadInput(
+                f"The change has a merge conflict with {base_name} in {', '.join(conflicts[:10])}. "
+                "Merge the base branch into it, resolve the conflict and try again."
+            )
+        return tree
+
+    def _tree(self, tree: str) -> LazyFiles:
+        readers = {}
+        for entry in filter(None, self._git("ls-tree", "-rlz", "--full-tree", tree).split("\0")):
+            facts, _, path = entry.partition("\t")
+            mode, _, blob, size = facts.split()
+            if mode in REGULAR_MODES:
+                readers[path] = partial(self._read, path, blob, int(size))
+        return LazyFiles(readers)
+
+    def _read(self, path: str, blob: str, size: int) -> bytes:
+        check_size(path, size)
+        assert self._reader.stdin
+        assert self._reader.stdout
+        self._reader.stdin.write(f"{blob}\n".encode())
+        self._reader.stdin.flush()
+        if not self._reader.stdout.readline().endswith(f" blob {size}\n".encode()):
+            raise GitError(f"{path} is missing from the repository's objects. Fetch it again.")
+        return self._reader.stdout.read(size + 1)[:-1]

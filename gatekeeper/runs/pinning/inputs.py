@@ -1,0 +1,76 @@
+"""Pinning one bot or map."""
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from gatekeeper.errors import BadInput
+from gatekeeper.games.bots import BadBot, SwitchValue, pack
+from gatekeeper.games.maps import ClassRules, GameMap, classify
+from gatekeeper.games.protocol import Game
+from gatekeeper.gates.twins import PinnedMap
+from gatekeeper.runs.pinning.snapshots import Snapshot, folders_with
+from gatekeeper.runs.plan import Bot
+from gatekeeper.store.blobs import Blobs
+from gatekeeper.values import sha256
+
+
+@dataclass(frozen=True)
+class Pins:
+    """Puts inputs into the blobs, where every executor can reach them by hash."""
+
+    game: Game
+    blobs: Blobs
+
+    def bot(self, tree: Snapshot, folder: str, switches: Mapping[str, SwitchValue] = {}) -> Bot:
+        """Raises BadBot."""
+        files = tree.files(folder)
+        if self.game.manifest not in files:
+            raise BadBot(f"there is no {self.game.manifest} in {tree.spec(folder)}")
+        upload = self.game.upload(files)
+        if switches:
+            upload = self.game.set_switches(upload, switches)
+        return Bot(
+            spec=tree.spec(folder) + describe_switches(switches),
+            source=self.blobs.put(pack(upload)),
+            code=sha256(pack(self.game.without_comments(upload))),
+        )
+
+    def map(self, game_map: GameMap, spec: str, classes: ClassRules) -> PinnedMap:
+        return PinnedMap(
+            name=game_map.name,
+            text=self.blobs.put(game_map.text.encode()),
+            map_class=classify(self.game.map_features(game_map), classes),
+            spec=spec,
+        )
+
+    def map_file(self, path: str, contents: bytes) -> GameMap:
+        return self.game.read_map(posixpath.splitext(posixpath.basename(path))[0], contents)
+
+    def bundled_map(self, name: str) -> GameMap | None:
+        bundled = {key.lower(): game_map for key, game_map in self.game.bundled_maps().items()}
+        return bundled.get(name.lower().removesuffix(".map"))
+
+
+def describe_switches(switches: Mapping[str, SwitchValue]) -> str:
+    words = {
+        name: ("on" if value else "off") if isinstance(value, bool) else value
+        for name, value in switches.items()
+    }
+    return "".join(f",{name}={word}" for name, word in words.items())
+
+
+def only_bot(tree: Snapshot, manifest: str) -> str:
+    folders = folders_with(tree, manifest)
+    if not folders:
+        raise BadInput(
+            f"There is no {manifest} in the repository, so there is no bot to check. "
+            "Create one with your game's toolkit, and see that Git does not ignore it."
+        )
+    if folders[1:]:
+        listed = ", ".join(folders[:8]) + (f" and {len(folders) - 8} more" if folders[8:] else "")
+        raise BadInput(
+            f"There are several {manifest} files, in {listed}. Say which bot is gated: "
+            "run `gatekeeper init --bot FOLDER`, or put `bot: FOLDER` in the policy."
+        )
+    return folders[0]

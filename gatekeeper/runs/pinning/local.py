@@ -1,0 +1,90 @@
+"""Pinning what `gatekeeper check` was given."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gatekeeper.errors import BadInput
+from gatekeeper.policy.document import Document, unknown
+from gatekeeper.runs.evaluation import GATES
+from gatekeeper.runs.pinning.change import Overrides, named_policy, pin_commits, pin_folders
+from gatekeeper.runs.pinning.git import SHORT
+from gatekeeper.runs.pinning.inputs import Pins
+from gatekeeper.runs.pinning.specs import Surroundings, parse_switch_value
+from gatekeeper.runs.plan import Plan, Request
+
+
+@dataclass(frozen=True)
+class CheckOptions:
+    base: str | None = None
+    head: str | None = None
+    baseline: Path | None = None
+    candidate: Path | None = None
+    policy: str | None = None
+    switches: Sequence[str] = ()
+    kpi: str | None = None
+    only: Sequence[str] = ()
+
+
+def pin_check(pins: Pins, options: CheckOptions) -> Plan:
+    for gate in options.only:
+        if gate not in GATES:
+            raise BadInput(f"--only: {unknown('gate', gate, GATES)}")
+    policy = named_policy(options.policy) if options.policy else None
+    overrides = Overrides(policy, _registration(options))
+    with Surroundings(pins) as here:
+        if not (options.baseline or options.candidate):
+            return _pin_commits(here, options, overrides)
+        if not (options.baseline and options.candidate) or options.base or options.head:
+            raise BadInput("Give --baseline and --candidate together, without --base or --head.")
+        baseline, candidate = str(options.baseline), str(options.candidate)
+        request = Request(
+            repository=str(Path.cwd()),
+            change=candidate,
+            base=baseline,
+            head=candidate,
+            command=_command(options, "--baseline", baseline, "--candidate", candidate),
+            only=tuple(options.only),
+        )
+        return pin_folders(pins, options.baseline, options.candidate, request, overrides, here.at)
+
+
+def _pin_commits(here: Surroundings, options: CheckOptions, overrides: Overrides) -> Plan:
+    repository = here.repository
+    base_ref = options.base or repository.default_branch()
+    base, head = repository.commit(base_ref), repository.commit(options.head or "HEAD")
+    pinned = ["--base", base[:SHORT], *(["--head", head[:SHORT]] if options.head else [])]
+    request = Request(
+        repository=repository.identity(),
+        change=options.head or repository.branch() or "HEAD",
+        base=_labelled(base_ref, base),
+        head=_labelled(options.head or "the working tree", head),
+        command=_command(options, *pinned),
+        only=tuple(options.only),
+    )
+    return pin_commits(here.pins, repository, base_ref, options.head, request, overrides)
+
+
+def _labelled(name: str, commit: str) -> str:
+    return commit[:SHORT] if commit.startswith(name) else f"{name} at {commit[:SHORT]}"
+
+
+def _command(options: CheckOptions, *arguments: str) -> str:
+    flags = [
+        ("--policy", options.policy),
+        *(("--switch", switch) for switch in options.switches),
+        ("--kpi", options.kpi),
+        *(("--only", gate) for gate in options.only),
+    ]
+    given = [word for flag, value in flags if value for word in (flag, value)]
+    return shlex.join(["gatekeeper", "check", *arguments, *given])
+
+
+def _registration(options: CheckOptions) -> Document | None:
+    if not (options.switches or options.kpi):
+        return None
+    settings = (switch.partition("=") for switch in options.switches)
+    switches = {name: parse_switch_value(value) if value else None for name, _, value in settings}
+    claim = {"kind": "feature" if options.kpi else "fix", "target": options.kpi, "switch": switches}
+    return Document("--switch and --kpi", claim, {})

@@ -1,0 +1,74 @@
+"""The names by which `play` takes bots and maps, and which reports give.
+
+A bot is `FOLDER[@REF][,SWITCH=VALUE]...`, where REF may be `BASE..HEAD` for their merge, and an
+empty HEAD is the working tree. A map is `FILE[@REF]`, a bundled map, or a generated `FAMILY-SEED`.
+"""
+
+import re
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from pathlib import Path
+
+from gatekeeper.errors import BadInput
+from gatekeeper.games.bots import BadBot, SwitchValue
+from gatekeeper.games.maps import GameMap
+from gatekeeper.policy.document import unknown
+from gatekeeper.policy.fields import switch_value
+from gatekeeper.runs.pinning.git import Repository, find_root, open_repository
+from gatekeeper.runs.pinning.inputs import Pins
+from gatekeeper.runs.pinning.snapshots import Disk, Snapshot, read_file
+from gatekeeper.runs.plan import Bot
+
+
+def parse_switch_value(text: str) -> SwitchValue:
+    for number in int, float:
+        with suppress(ValueError):
+            return number(text)
+    value = switch_value(text)
+    return value if isinstance(value, bool) else text
+
+
+class Surroundings(ExitStack):
+    """The current folder and, only if something asks for it, the repository around it."""
+
+    def __init__(self, pins: Pins):
+        super().__init__()
+        self.pins = pins
+
+    @cached_property
+    def repository(self) -> Repository:
+        return self.enter_context(open_repository(find_root(Path())))
+
+    def at(self, ref: str) -> Snapshot:
+        base, merged, head = ref.partition("..")
+        return self.repository.merge(base, head or None) if merged else self.repository.at(ref)
+
+    def bot(self, spec: str) -> Bot:
+        place, *settings = [spec] if Path(spec).exists() else re.split(r",(?=\w+=)", spec)
+        pairs = (setting.split("=", 1) for setting in settings)
+        try:
+            return self.pins.bot(*self._find(place), {k: parse_switch_value(v) for k, v in pairs})
+        except BadBot as error:
+            raise BadInput(f"The bot {spec} cannot be used: {error}") from error
+
+    def map(self, spec: str) -> GameMap:
+        game = self.pins.game
+        if Path(spec).is_file():
+            return self.pins.map_file(spec, read_file(Path(spec)))
+        if bundled := self.pins.bundled_map(spec):
+            return bundled
+        family, _, seed = spec.rpartition("-")
+        if family in game.map_families() and seed.isdecimal():
+            return game.generate_map(family, int(seed))
+        tree, path = self._find(spec)
+        if (contents := tree.read(path)) is None:
+            raise BadInput(
+                f"There is no such file, and {unknown('map', spec, game.bundled_maps())}"
+            )
+        return self.pins.map_file(path, contents)
+
+    def _find(self, place: str) -> tuple[Snapshot, str]:
+        path, versioned, ref = place.rpartition("@")
+        if Path(place).exists() or not versioned:
+            return Disk(), place
+        return self.at(ref), Path(path).as_posix()

@@ -1,0 +1,133 @@
+"""Refusing, before any game, what names nothing or can never pass."""
+
+from collections.abc import Iterable, Iterator
+
+from gatekeeper.errors import BadInput
+from gatekeeper.games.kpis import SCORE, KpiRequest
+from gatekeeper.games.protocol import Game
+from gatekeeper.gates.census.design import MIN_BLOCKS
+from gatekeeper.gates.census.judge import small_groups
+from gatekeeper.gates.census.sample import Labels
+from gatekeeper.policy.document import Document, InvalidFile, Where, unknown
+from gatekeeper.policy.fields import Amount
+from gatekeeper.policy.model import MIRROR, Policy
+from gatekeeper.policy.registration import Registration
+from gatekeeper.policy.rules import TARGET, Improves, NoHarm, Scoped
+from gatekeeper.runs.plan import Terms
+from gatekeeper.runs.schedules import confirmation_slots
+
+Problems = Iterator[tuple[Where, str]]
+
+
+def validate_terms(terms: Terms, document: Document, game: Game) -> None:
+    _refuse(document, _unknown_names(terms, game))
+    _refuse(document, _hopeless_rules(terms))
+
+
+def validate_registration(
+    claim: Registration, terms: Terms, document: Document, game: Game
+) -> None:
+    _refuse(document, _unfit_claim(claim, terms, game))
+
+
+def _refuse(document: Document, problems: Problems) -> None:
+    if diagnostics := [document.diagnostic(*problem) for problem in problems]:
+        raise InvalidFile(*diagnostics)
+
+
+def _unknown(where: Where, what: str, names: Iterable[str], known: list[str]) -> Problems:
+    for index, name in enumerate(names):
+        if name not in known:
+            yield (*where, index), unknown(what, name, dict.fromkeys(known))
+
+
+def _kpi_problems(where: Where, name: str, policy: Policy, game: Game, gates: bool) -> Problems:
+    if name in policy.markers:
+        if gates:
+            yield where, f"'{name}' counts the bot's own log lines, so it cannot decide a verdict"
+        return
+    try:
+        kpi = game.kpis(KpiRequest(names=(name,)))[name]
+    except BadInput as error:
+        yield where, str(error)
+        return
+    if gates and kpi.can_be_missing:
+        yield where, f"'{name}' is missing in some games, so it cannot decide a verdict"
+    elif gates and not kpi.better:
+        yield where, f"'{name}' has no better direction, so it cannot decide a verdict"
+
+
+def _unit_problems(where: Where, metric: str, amount: object) -> Problems:
+    if isinstance(amount, Amount) and amount.unit and metric != SCORE:
+        yield where, f"'{amount}' is for score; give a plain number in the unit of {metric}"
+
+
+def _unknown_names(terms: Terms, game: Game) -> Problems:
+    policy = terms.policy
+    try:
+        game.kpis(KpiRequest(markers=policy.kpi_request().markers))
+    except BadInput as error:
+        yield ("markers",), str(error)
+    for index, name in enumerate(policy.show):
+        yield from _kpi_problems(("show", index), name, policy, game, gates=False)
+    if not (census := policy.census):
+        return
+    sets = [MIRROR, *(opponent.set for opponent in terms.opponents)]
+    for stage_name, stage in (("screen", census.screen), ("confirm", census.confirm)):
+        against = stage.against if stage else ()
+        yield from _unknown(("census", stage_name, "against"), "opponent set", against, sets)
+    classes = [pinned.map_class for pinned in terms.maps]
+    maps = [pinned.name.lower() for pinned in terms.maps]
+    for where, rule in _scoped_rules(policy):
+        if rule.metric != TARGET:
+            yield from _kpi_problems((*where, "metric"), rule.metric, policy, game, gates=True)
+        for key, value in rule:
+            yield from _unit_problems((*where, key), rule.metric, value)
+        yield from _unknown((*where, "against"), "opponent set", rule.against, sets)
+        yield from _unknown((*where, "classes"), "class", rule.classes, classes)
+        yield from _unknown((*where, "maps"), "map", rule.maps, maps)
+
+
+def _scoped_rules(policy: Policy) -> Iterator[tuple[Where, Scoped]]:
+    for index, entry in enumerate(policy.census.rules if policy.census else ()):
+        for kind, rule in entry:
+            if isinstance(rule, Scoped):
+                yield ("census", "rules", index, kind), rule
+
+
+def _too_small(rule: Scoped, terms: Terms) -> str | None:
+    labels = Labels.of(confirmation_slots(terms))
+    if isinstance(rule, NoHarm):
+        shortfalls = small_groups(rule, labels)
+    else:
+        blocks = labels.within(rule).sum()
+        shortfalls = [f"it covers {blocks} blocks, and needs {MIN_BLOCKS}"] * int(
+            blocks < MIN_BLOCKS
+        )
+    return (
+        f"this can never pass: {shortfalls[0]}. Raise `twins`, or widen it" if shortfalls else None
+    )
+
+
+def _hopeless_rules(terms: Terms) -> Problems:
+    for where, rule in _scoped_rules(terms.policy):
+        if problem := _too_small(rule, terms):
+            yield where, problem
+    if sprt := terms.policy.sprt:
+        test = sprt.pair_test(len(terms.maps))
+        if test.most_pairs < len(terms.maps):
+            yield ("sprt",), f"{sprt.games} games do not reach both sides of {len(terms.maps)} maps"
+
+
+def _unfit_claim(claim: Registration, terms: Terms, game: Game) -> Problems:
+    if not claim.target:
+        return
+    yield from _kpi_problems(("target",), claim.target, terms.policy, game, gates=True)
+    yield from _unit_problems(("by",), claim.target, claim.by)
+    classes = [pinned.map_class for pinned in terms.maps]
+    if strangers := list(_unknown(("classes",), "class", claim.classes, classes)):
+        yield from strangers
+    elif terms.policy.census and (
+        problem := _too_small(Improves(metric=TARGET, classes=claim.classes), terms)
+    ):
+        yield ("classes",), problem

@@ -1,0 +1,79 @@
+"""A run's frozen inputs. They are stored before its first game."""
+
+from gatekeeper.games.jobs import Broken, Hash
+from gatekeeper.gates.twins import PinnedMap
+from gatekeeper.policy.model import Policy
+from gatekeeper.policy.registration import Registration
+from gatekeeper.values import Value, digest
+
+
+class Bot(Value):
+    spec: str
+    """How `gatekeeper play` names it."""
+    source: Hash
+    code: Hash
+    """Of its files without their comments."""
+
+
+class PinnedOpponent(Value):
+    name: str
+    set: str
+    bot: Bot
+
+
+class Terms(Value):
+    """A policy, with the maps and opponents that it names pinned by content."""
+
+    policy: Policy
+    origin: str
+    maps: tuple[PinnedMap, ...]
+    opponents: tuple[PinnedOpponent, ...]
+
+    @property
+    def digest(self) -> str:
+        maps = [(pinned.text, pinned.map_class) for pinned in self.maps]
+        return digest(self.policy, maps, [opponent.bot.source for opponent in self.opponents])
+
+
+class Switched(Value):
+    off: Bot
+    on: Bot
+
+
+class Request(Value):
+    """What was asked for, apart from the files."""
+
+    repository: str
+    change: str
+    """The branch or pull request."""
+    base: str
+    head: str
+    command: str
+    """Repeats the run on a developer's machine."""
+    draft: bool = False
+    only: tuple[str, ...] = ()
+    extra_attempts: int | None = None
+    """Those allowed on top of the policy's. None where attempts are counted and never locked."""
+
+
+class Plan(Value):
+    request: Request
+    terms: Terms
+    terms_from_base: bool
+    registration: Registration | None
+    registration_name: str | None
+    baseline: Bot | Broken
+    candidate: Bot | Broken
+    folder: str
+    """The candidate's, which its diagnostics are relative to."""
+    switched: Switched | Broken | None
+    head_code: str
+    """The bot as its author left it, which a moving base does not change."""
+    proposed: Terms | Broken | None = None
+    """The policy as the change would leave it, where it edits it."""
+    needs_approval: tuple[str, ...] = ()
+    """Why a maintainer must look, even at a pass."""
+
+    @property
+    def claim(self) -> Registration:
+        return self.registration or Registration(kind="fix")

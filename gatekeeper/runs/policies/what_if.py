@@ -1,0 +1,77 @@
+"""Which stored verdicts another policy would have changed. No game is played, and nothing saved."""
+
+from functools import partial
+
+from gatekeeper.games.jobs import Compare, Measure, Record
+from gatekeeper.games.protocol import Game
+from gatekeeper.gates.results import Verdict
+from gatekeeper.gates.steps import CutShort, Need
+from gatekeeper.runs import history
+from gatekeeper.runs.evaluation import Evaluation
+from gatekeeper.runs.ledger import Attempt, Entry
+from gatekeeper.runs.loop import drive
+from gatekeeper.runs.outcome import Report
+from gatekeeper.runs.perform import perform
+from gatekeeper.runs.plan import Plan, Terms
+from gatekeeper.runs.schedules import SEED_SECRET
+from gatekeeper.store.store import Store
+from gatekeeper.values import Value, digest
+
+RECENT_RUNS = 20
+
+
+class Rejudged(Value):
+    run: int
+    change: str
+    before: Verdict
+    after: Verdict | None
+    """None where the other policy needs games that were never played."""
+    reason: str
+
+    def __str__(self) -> str:
+        outcome = f"{self.before} -> {self.after}" if self.after != self.before else "no change"
+        return (
+            f"run {self.run}, {self.change}: {outcome if self.after else 'unknown'}; {self.reason}"
+        )
+
+
+def what_if(
+    terms: Terms, repository: str, game: Game, store: Store, limit: int = RECENT_RUNS
+) -> list[Rejudged]:
+    """The latest run of each change that was judged on its games."""
+    found: dict[str, Rejudged] = {}
+    for run in history.latest(store, 10 * limit, repository):
+        plan, report = run.plan, run.report
+        if not report or report.partial or not report.games.played + report.games.reused:
+            continue
+        change = digest(plan.baseline, plan.candidate, plan.registration)
+        if change not in found and len(found) < limit:
+            changed = plan.model_copy(update={"terms": terms, "proposed": None})
+            found[change] = _rejudge(changed, report, game, store)
+    return list(found.values())
+
+
+def _rejudge(plan: Plan, report: Report, game: Game, store: Store) -> Rejudged:
+    def as_it_was(entry: Entry) -> Attempt:
+        return report.attempt or Attempt(row=0, number=1, candidate=entry.candidate, earlier=())
+
+    evaluation = Evaluation(plan, game, store.secret(SEED_SECRET), as_it_was)
+    drive(evaluation.steps(), partial(_stored, game, store))
+    decider = evaluation.deciding()
+    return Rejudged(
+        run=report.run,
+        change=plan.registration_name or plan.request.change,
+        before=report.verdict,
+        after=None if evaluation.cut_short else decider.verdict,
+        reason=decider.summary,
+    )
+
+
+def _stored(game: Game, store: Store, need: Need) -> list[Record]:
+    records = []
+    for job in need.jobs:
+        record = store.find(job)
+        if not record and not isinstance(job, Measure | Compare):
+            raise CutShort(f"its {need.position.stage} stage needs games that were never played")
+        records.append(record or perform(job, game, store.blobs))
+    return records

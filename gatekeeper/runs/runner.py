@@ -1,0 +1,67 @@
+"""Taking a stored run to its report."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from gatekeeper.games.protocol import Game
+from gatekeeper.gates.steps import CutShort
+from gatekeeper.runs import history, ledger
+from gatekeeper.runs.evaluation import Evaluation
+from gatekeeper.runs.executor import Executor
+from gatekeeper.runs.history import Run
+from gatekeeper.runs.loop import Loop, Progress
+from gatekeeper.runs.outcome import Report
+from gatekeeper.runs.policies.review import review_policy
+from gatekeeper.runs.schedules import SEED_SECRET
+
+
+def execute(
+    run: Run,
+    game: Game,
+    executor: Executor,
+    watch: Callable[[Progress], None] = lambda _: None,
+    budget: float | None = None,
+) -> Report:
+    """Calling it again for a run that was interrupted resumes that run."""
+    store, plan = executor.store, run.plan
+    started = time.monotonic()
+
+    def supervise(progress: Progress) -> None:
+        watch(progress)
+        position = progress.position
+        reached = f"at {position.done} of {position.total}; finished games are kept for next time"
+        if budget is not None and time.monotonic() - started > budget:
+            raise CutShort(f"the budget ran out in the {position.stage} stage, {reached}")
+        if history.is_cancelled(store, run.id):
+            raise CutShort(f"the run was cancelled in the {position.stage} stage, {reached}")
+
+    evaluation = Evaluation(plan, game, store.secret(SEED_SECRET), partial(ledger.enter, store))
+    if plan.proposed:
+        evaluation.results.append(review_policy(plan, plan.proposed, game, store))
+    loop = Loop(executor, supervise)
+    loop.run(evaluation.steps())
+
+    decider, trying = evaluation.deciding(), evaluation.trying
+    attempt = trying.attempt if trying and trying.shown else None
+    if attempt:
+        ledger.count(store, attempt, decider.verdict)
+    report = Report(
+        verdict=decider.verdict,
+        reason=decider.summary,
+        partial=bool(plan.request.only),
+        gates=tuple(evaluation.results),
+        not_run=tuple(evaluation.not_run),
+        games=loop.games,
+        run=run.id,
+        request=plan.request,
+        policy=plan.terms.origin,
+        policy_digest=plan.terms.digest,
+        registration=plan.registration,
+        registration_name=plan.registration_name,
+        attempt=attempt,
+        out_of_attempts=bool(trying and trying.out_of_attempts),
+        needs_approval=(*plan.needs_approval, *evaluation.needs_approval),
+    )
+    history.finish(store, report)
+    return report

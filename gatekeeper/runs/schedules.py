@@ -1,0 +1,104 @@
+"""Which map, opponent and seed each block has. It is all fixed before the first game."""
+
+import hmac
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+from gatekeeper.gates.twins import Block, Slot
+from gatekeeper.policy.model import MIN_TWINS, MIRROR
+from gatekeeper.runs.plan import Terms
+from gatekeeper.values import digest
+
+BASELINE = "baseline"
+"""The name of the mirror set's one opponent."""
+SEED_SECRET = "seeds"
+
+Seeds = Callable[..., int]
+"""From the values that set a game apart to its seed."""
+
+
+def fixed_seeds(*parts: object) -> int:
+    return int(digest("screen", *parts)[:8], 16)
+
+
+def attempt_seeds(secret: str, baseline: str, attempt: int) -> Seeds:
+    """Nothing of the candidate goes in, so all changes on one baseline share its arm."""
+
+    def seeds(*parts: object) -> int:
+        message = digest("confirm", baseline, attempt, *parts).encode()
+        # Above every fixed seed, and small enough to survive any JSON reader.
+        return 2**32 + int(hmac.digest(secret.encode(), message, "sha256").hex()[:12], 16)
+
+    return seeds
+
+
+def lay_out(terms: Terms, against: Sequence[str], blocks: int) -> list[Slot]:
+    """Lap after lap over the maps, with the opponents in turn. An empty `against` is all sets."""
+    everyone = [(BASELINE, MIRROR), *((o.name, o.set) for o in terms.opponents)]
+    opponents = [opponent for opponent in everyone if not against or opponent[1] in against]
+    places = (divmod(index, len(terms.maps)) for index in range(blocks))
+    return [
+        Slot(terms.maps[place], *opponents[(lap + place) % len(opponents)], lap)
+        for lap, place in places
+    ]
+
+
+def whole_laps(terms: Terms, twins: int) -> int:
+    """The blocks of the fewest laps that hold so many twins."""
+    return math.ceil(twins / 2 / len(terms.maps)) * len(terms.maps)
+
+
+def looks(terms: Terms) -> tuple[int, ...]:
+    """The number of blocks at each look of the confirmation."""
+    assert terms.policy.census
+    confirm = terms.policy.census.confirm
+    every = confirm.look_every or confirm.twins
+    sizes = {
+        whole_laps(terms, twins) for twins in (*range(every, confirm.twins, every), confirm.twins)
+    }
+    return tuple(sorted(size for size in sizes if 2 * size >= MIN_TWINS))
+
+
+def equivalence_slots(terms: Terms) -> list[Slot]:
+    """The least alike maps first, since there may be fewer blocks than maps."""
+    seen: dict[str, int] = {}
+    ranks = {}
+    for pinned in terms.maps:
+        ranks[pinned] = seen[pinned.map_class] = seen.get(pinned.map_class, 0) + 1
+    spread = terms.model_copy(update={"maps": tuple(sorted(terms.maps, key=ranks.__getitem__))})
+    return lay_out(spread, (), math.ceil(terms.policy.equivalence.twins / 2))
+
+
+def screen_slots(terms: Terms) -> list[Slot]:
+    screen = terms.policy.census and terms.policy.census.screen
+    return lay_out(terms, screen.against, whole_laps(terms, screen.twins)) if screen else []
+
+
+def confirmation_slots(terms: Terms) -> list[Slot]:
+    census = terms.policy.census
+    return lay_out(terms, census.confirm.against, looks(terms)[-1]) if census else []
+
+
+def sprt_slots(terms: Terms) -> list[Slot]:
+    return lay_out(terms, [MIRROR], terms.policy.sprt.games // 2) if terms.policy.sprt else []
+
+
+def census_games(slots: Sequence[Slot]) -> int:
+    """Against the mirror, the baseline's two games of a block are one and the same."""
+    return sum(3 if slot.opponent_set == MIRROR else 4 for slot in slots)
+
+
+def most_games(terms: Terms, equivalence: bool) -> int:
+    """If no stage stops early, and no game is stored."""
+    slots = [*screen_slots(terms), *confirmation_slots(terms)]
+    slots += equivalence_slots(terms) if equivalence else []
+    return census_games(slots) + 2 * len(sprt_slots(terms))
+
+
+def seeded(slots: Sequence[Slot], artifacts: Mapping[str, str], seeds: Seeds) -> list[Block]:
+    return [
+        Block(
+            slot, artifacts[slot.opponent], seeds(slot.map.text, artifacts[slot.opponent], slot.lap)
+        )
+        for slot in slots
+    ]

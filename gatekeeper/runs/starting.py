@@ -1,0 +1,74 @@
+"""Writing a repository's first policy, and a change's registration. Both are checked first."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from gatekeeper.errors import BadInput
+from gatekeeper.games.bots import BadBot
+from gatekeeper.policy.document import Document, read_document, unknown
+from gatekeeper.policy.loading import POLICY_PATH, presets
+from gatekeeper.policy.registration import CHANGES_FOLDER, Registration
+from gatekeeper.policy.starters import policy_file, registration_file
+from gatekeeper.runs.pinning.change import working_terms
+from gatekeeper.runs.pinning.inputs import only_bot
+from gatekeeper.runs.pinning.snapshots import folders_with
+from gatekeeper.runs.pinning.specs import Surroundings
+from gatekeeper.runs.pinning.validation import validate_registration
+
+
+def write_policy(here: Surroundings, preset: str, bot: Path | None) -> tuple[Path, str]:
+    """The file, and the bot that it gates."""
+    if preset not in presets():
+        raise BadInput(f"--preset: {unknown('preset', preset, presets())}")
+    root, tree = here.repository.root, here.repository.working_tree()
+    manifest = here.pins.game.manifest
+    folder = (
+        Path(os.path.relpath(bot.resolve(), root)).as_posix() if bot else only_bot(tree, manifest)
+    )
+    try:
+        here.pins.bot(tree, folder)
+    except BadBot as error:
+        raise BadInput(f"The bot in {folder} cannot be used: {error}") from error
+    others = [other for other in folders_with(tree, manifest) if other != folder]
+    return _create(root / POLICY_PATH, policy_file(preset, folder, others)), folder
+
+
+def write_registration(
+    here: Surroundings,
+    name: str,
+    switches: Sequence[str],
+    kpi: str | None,
+    kind: str | None,
+    pattern: str | None,
+    classes: Sequence[str],
+) -> tuple[Path, str | None]:
+    """The file, and what is still wrong with the switch, which may not be written yet."""
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise BadInput(f"'{name}' cannot be a file's name. Use letters, digits and dashes.")
+    if not kpi and not kind:
+        raise BadInput("Name the KPI that the change moves with --kpi, or claim none: --kind fix.")
+    text = registration_file(switches, kpi, kind or "feature", pattern, classes)
+    path = here.repository.root / CHANGES_FOLDER / f"{name.removesuffix('.yaml')}.yaml"
+    document = Document(path.name, read_document(path.name, text.encode()).data, {})
+    registration = document.validate(Registration, document.data)
+    tree = here.repository.working_tree()
+    terms = working_terms(here.pins, tree, here.at)
+    validate_registration(registration, terms, document, here.pins.game)
+    warning = None
+    try:
+        folder = terms.policy.bot or only_bot(tree, here.pins.game.manifest)
+        here.pins.bot(tree, folder, registration.switched("on"))
+    except BadBot as error:
+        warning = str(error)
+    return _create(path, text), warning
+
+
+def _create(path: Path, text: str) -> Path:
+    shown = Path(os.path.relpath(path))
+    if path.exists():
+        raise BadInput(f"{shown} is already there. Edit it, or delete it first.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return shown
