@@ -1,0 +1,74 @@
+"""`gatekeeper check`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gatekeeper.cli.output import JobsOption, JsonOption, print_json, say
+from gatekeeper.errors import BadInput
+
+if TYPE_CHECKING:
+    from gatekeeper.runs.outcome import Report
+
+EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3, "error": 4}
+INTERRUPTED = 130
+
+
+def _text(name: str, help: str, **more: str) -> object:
+    return typer.Option(metavar=name, help=help, show_default=more.get("default", False))
+
+
+def check(
+    base: Annotated[str | None, _text("REF", "The baseline.", default="the default branch")] = None,
+    head: Annotated[str | None, _text("REF", "The change.", default="the working tree")] = None,
+    baseline: Annotated[Path | None, _text("DIR", "Compare two folders: the old bot.")] = None,
+    candidate: Annotated[Path | None, _text("DIR", "Compare two folders: the new bot.")] = None,
+    policy: Annotated[
+        str | None, _text("FILE|PRESET", "The rules.", default="the base's policy, or quick")
+    ] = None,
+    switch: Annotated[
+        list[str] | None, _text("NAME[=ON]", "The change's switch, in place of a registration.")
+    ] = None,
+    kpi: Annotated[str | None, _text("NAME", "The KPI that the change must move.")] = None,
+    only: Annotated[list[str] | None, _text("GATE", "Run just this gate. Repeatable.")] = None,
+    budget: Annotated[str | None, _text("30m", "Stop as inconclusive after this long.")] = None,
+    jobs: JobsOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Judge a change to the bot from real games."""
+    from gatekeeper.cli.progress import CheckProgress
+    from gatekeeper.policy.fields import duration
+    from gatekeeper.runs import history, runner
+    from gatekeeper.runs.pinning.local import CheckOptions, pin_check
+    from gatekeeper.runs.workspace import Workspace
+
+    try:
+        seconds = duration(budget) if budget else None
+    except ValueError as error:
+        raise BadInput(f"--budget: {error}.") from error
+    workspace = Workspace.open()
+    options = CheckOptions(base, head, baseline, candidate, policy, switch or (), kpi, only or ())
+    plan = pin_check(workspace.pins, options)
+    run = history.start(workspace.store, plan)
+    try:
+        with (
+            workspace.local_executor(jobs) as executor,
+            CheckProgress(plan, workspace.store, executor.jobs) as progress,
+        ):
+            report = runner.execute(run, workspace.game, executor, progress.show, seconds)
+    except KeyboardInterrupt:
+        history.cancel(workspace.store, run.id)
+        say("Interrupted. The finished games are kept: run the same command to resume.")
+        raise typer.Exit(INTERRUPTED) from None
+    print_report(report, json)
+    raise typer.Exit(EXIT_CODES[report.verdict])
+
+
+def print_report(report: "Report", json: bool, details: bool = False) -> None:
+    from gatekeeper.report import terminal
+
+    if json:
+        print_json(report)
+    else:
+        print(terminal.render(report, details))

@@ -1,0 +1,68 @@
+"""The `gatekeeper` command.
+
+Commands import what they need when they run, so that `--help` answers at once.
+"""
+
+import os
+import signal
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from gatekeeper.cli import check, kpis, maps, play, runs, start
+from gatekeeper.cli.output import say
+from gatekeeper.errors import BadInput, MachineFault
+
+BAD_INPUT, ERROR = 2, 4
+
+app = typer.Typer(
+    help="Is this change to the bot real, and is it safe to ship?",
+    epilog="Exit codes: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive, 4 error.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(start.init)
+app.command()(start.register)
+app.command()(check.check)
+app.command(context_settings={"allow_extra_args": True})(play.play)
+app.command()(kpis.kpis)
+app.add_typer(maps.app, name="maps")
+app.add_typer(runs.app, name="runs")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"gatekeeper {metadata.version('gatekeeper')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # The arrays here are small, and idle BLAS threads would spin on the games' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except BadInput as error:
+        say(f"Error: {error}")
+        sys.exit(BAD_INPUT)
+    except (MachineFault, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(ERROR)
+    except Exception:
+        # Python's own exit code for a crash is 1, which here means that a change failed.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(ERROR)

@@ -1,0 +1,61 @@
+"""`gatekeeper init` and `gatekeeper register`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gatekeeper.cli.output import say
+
+
+def init(
+    bot: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The bot to gate, if there are several.")
+    ] = None,
+    preset: Annotated[str, typer.Option(metavar="NAME", help="The preset to extend.")] = "quick",
+) -> None:
+    """Find the bot and write a policy for it."""
+    from gatekeeper.runs.pinning.specs import Surroundings
+    from gatekeeper.runs.starting import write_policy
+    from gatekeeper.runs.workspace import Workspace
+
+    with Surroundings(Workspace.open().pins) as here:
+        path, folder = write_policy(here, preset.lower(), bot)
+    print(
+        f"Wrote {path}: the preset {preset}, for the bot in {folder}.\n\n"
+        "Next:\n"
+        "  1. Commit it to the default branch. Changes are judged by the policy there.\n"
+        "  2. On a branch, put a change behind a switch, and say what it is for:\n"
+        "       gatekeeper register NAME --switch SWITCH --kpi KPI\n"
+        "  3. gatekeeper check"
+    )
+
+
+def register(
+    name: Annotated[str, typer.Argument(help="A short name for the change.")],
+    switch: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="The switch that turns it on.")
+    ] = None,
+    kpi: Annotated[str | None, typer.Option(metavar="NAME", help="The KPI that must move.")] = None,
+    kind: Annotated[
+        str | None,
+        typer.Option(metavar="WORD", help="feature, retune, fix, speed-up, revert or refactor."),
+    ] = None,
+    pattern: Annotated[str | None, typer.Option(help="The loss pattern that it answers.")] = None,
+    classes: Annotated[
+        list[str] | None,
+        typer.Option("--class", metavar="NAME", help="A map class where the KPI must move."),
+    ] = None,
+) -> None:
+    """Write down what a change is for, before any game is played."""
+    from gatekeeper.runs.pinning.specs import Surroundings
+    from gatekeeper.runs.starting import write_registration
+    from gatekeeper.runs.workspace import Workspace
+
+    with Surroundings(Workspace.open().pins) as here:
+        path, warning = write_registration(
+            here, name, switch or (), kpi, kind, pattern, classes or ()
+        )
+    print(f"Wrote {path}. Commit it with the change, then run: gatekeeper check")
+    if warning:
+        say(f"Still to do: {warning}")

@@ -1,0 +1,83 @@
+"""A report as the output of a GitHub check."""
+
+import html
+import re
+from dataclasses import dataclass
+
+from gatekeeper.report.phrases import headline
+from gatekeeper.report.templating import printable, template
+from gatekeeper.runs.outcome import Report
+
+MAX_BYTES = 65_535
+"""For a check's summary, and for its text. GitHub counts UTF-8 bytes."""
+MAX_TITLE = 250
+MAX_LINE = 1_000
+MAX_BLOCK = 12_000
+MARKS = {"pass": "✅", "fail": "❌", "inconclusive": "❔", "error": "⚠️"}
+BREAK = "<!-- part -->"
+"""On a line of its own, where the template may be cut."""
+
+# An underscore between letters or digits has no meaning, and most KPI names hold one.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$!]|(?<![^\W_])_|_(?![^\W_])")
+# GitHub links mentions, issue numbers, addresses and emoji codes even when they are escaped.
+_LINKED = re.compile(r"(\S*(?:@\w|#\d|://|www\.|:\w+:)\S*)")
+
+
+class Markup(str):
+    """Already safe."""
+
+
+@dataclass(frozen=True)
+class CheckOutput:
+    title: str
+    summary: str
+    text: str
+
+
+def render(report: Report) -> CheckOutput:
+    page = template("check.md", escape, fenced=fenced, markup=Markup, html=_html)
+    parts = [
+        page.render(report=report, marks=MARKS, folded=folded).split(f"\n{BREAK}\n")
+        for folded in (False, True)
+    ]
+    more = f"The rest is too long to show here: `gatekeeper runs show {report.run}`."
+    return CheckOutput(plain_title(headline(report)), *(_fit(pieces, more) for pieces in parts))
+
+
+def plain_title(text: str) -> str:
+    return _cut(" ".join(printable(text).split()), MAX_TITLE)
+
+
+def escape(value: object) -> str:
+    """One line of text that stays text, in a paragraph, a list or a table."""
+    if isinstance(value, Markup):
+        return value
+    pieces = _LINKED.split(_cut(" ".join(printable(value).split()), MAX_LINE))
+    pieces[::2] = [_MARKUP.sub(r"\\\g<0>", piece) for piece in pieces[::2]]
+    pieces[1::2] = ["`" + piece.replace("`", "'").replace("|", "¦") + "`" for piece in pieces[1::2]]
+    return re.sub(r"^(\d*)([-+#.)])(?=[-+#]*(?: |$))", r"\1\\\2", "".join(pieces))
+
+
+def fenced(text: str) -> Markup:
+    text = _cut(printable(text).strip("\n"), MAX_BLOCK).replace(BREAK, f" {BREAK}")
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return Markup(f"{fence}\n{text}\n{fence}")
+
+
+def _html(text: str) -> Markup:
+    return Markup(html.escape(plain_title(text)))
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def _fit(parts: list[str], more: str) -> str:
+    """Leave out the parts that there is no room for. The first holds the verdict, and is short."""
+    room = MAX_BYTES - len(more.encode()) - 2
+    kept = []
+    for part in parts:
+        if (size := len(part.encode()) + 1) <= room:
+            kept.append(part)
+            room -= size
+    return "\n".join(kept if len(kept) == len(parts) else [*kept, "", more]).strip()

@@ -1,0 +1,77 @@
+"""The words and numbers that every rendering of a report shares."""
+
+from collections.abc import Iterator
+
+from gatekeeper.gates.results import Row, Table, Verdict, counted, decimals, plus_minus
+from gatekeeper.policy.registration import GAINS
+from gatekeeper.runs.outcome import Report
+
+CLEAR = 2
+"""A row is called better or worse when its difference is this many standard errors."""
+
+
+def headline(report: Report) -> str:
+    verdict = report.verdict.capitalize() + (" (partial run)" if report.partial else "")
+    return f"{verdict}: {report.reason}"
+
+
+def cells(table: Table) -> list[list[str]]:
+    """The heading and the rows, without the columns that are empty."""
+    rows = [[row.label, *_numbers(row), row.remark or _lean(row)] for row in table.rows]
+    heading = [table.heading, "Baseline", "Candidate", "Difference", ""]
+    if any(row.se for row in table.rows):
+        heading[3] += " ± SE"
+    width = 5 if any(row[4] for row in rows) else 4
+    return [row[:width] for row in (heading, *rows)]
+
+
+def _numbers(row: Row) -> list[str]:
+    values = [value for value in (row.baseline, row.candidate) if value is not None]
+    places = decimals(row.se, *values)
+    arms = ["-" if v is None else f"{v:z,.{places}f}" for v in (row.baseline, row.candidate)]
+    if row.baseline is None or row.candidate is None:
+        return [*arms, "-"]
+    return [*arms, plus_minus(row.candidate - row.baseline, row.se, places)]
+
+
+def _lean(row: Row) -> str:
+    if not (row.se and row.better) or row.baseline is None or row.candidate is None:
+        return ""
+    gain = (row.candidate - row.baseline) * (1 if row.better == "higher" else -1)
+    return "" if abs(gain) < CLEAR * row.se else "better" if gain > 0 else "worse"
+
+
+def facts(report: Report) -> Iterator[tuple[str, str]]:
+    """What was tested, under which rules."""
+    yield "Baseline", report.request.base
+    yield "Candidate", report.request.head
+    yield "Claim", _claim(report)
+    yield "Policy", f"{report.policy} (digest {report.policy_digest[:12]})"
+    if attempt := report.attempt:
+        earlier = ", ".join(f"{e.number} was {_past(e.verdict)}" for e in attempt.earlier)
+        yield "Attempt", f"{attempt.number}; {earlier}" if earlier else f"{attempt.number}"
+    yield "Games", f"{report.games.played:,} played, {report.games.reused:,} reused"
+    yield "Run", str(report.run)
+
+
+def _past(verdict: Verdict) -> str:
+    return {"pass": "a pass", "fail": "a fail", "error": "an error"}.get(verdict, verdict)
+
+
+def _claim(report: Report) -> str:
+    if not (claim := report.registration):
+        return "none registered, so no gain is claimed"
+    parts = [claim.kind + (f" behind {', '.join(claim.switch)}" if claim.switch else "")]
+    if claim.kind in GAINS:
+        parts.append(f"to move {claim.target}" + "".join(f" in {c}" for c in claim.classes[:1]))
+        parts += claim.classes[1:]
+    named = f"{report.registration_name}: " if report.registration_name else ""
+    return named + ", ".join(parts) + (f" ({claim.pattern})" if claim.pattern else "")
+
+
+def span(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return (
+        counted(round(seconds / 60), "minute") if seconds < 5400 else f"{seconds / 3600:.1f} hours"
+    )

@@ -1,0 +1,40 @@
+"""A report for an 80-column terminal."""
+
+import textwrap
+
+from gatekeeper.report.templating import printable, template
+from gatekeeper.runs.outcome import Report
+
+WIDTH = 80
+MARKS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "error": "!"}
+
+
+def render(report: Report, details: bool = False) -> str:
+    page = template("terminal.txt", printable, wrapped=wrapped, columns=columns)
+    return page.render(report=report, marks=MARKS, unfolded=details).strip()
+
+
+def wrapped(text: str, lead: str = "") -> str:
+    # A number stays on one line with its error.
+    lines = textwrap.fill(
+        text.replace(" ± ", "\0±\0"),
+        WIDTH,
+        initial_indent=lead,
+        subsequent_indent=" " * len(lead),
+        break_on_hyphens=False,
+    )
+    return lines.replace("\0±\0", " ± ")
+
+
+def columns(rows: list[list[str]]) -> str:
+    """Words to the left and numbers to the right, the first column giving way if it must."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths[0] = max(12, min(widths[0], WIDTH - sum(width + 2 for width in widths[1:]) - 2))
+    lines = []
+    for label, *values in rows:
+        if len(label) > widths[0]:
+            lines.append(f"  {label}")
+            label = ""
+        aligned = [value.rjust(width) for value, width in zip(values[:3], widths[1:], strict=False)]
+        lines.append("  ".join(["", label.ljust(widths[0]), *aligned, *values[3:]]).rstrip())
+    return "\n".join(lines)
