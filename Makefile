@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: demo test lint install bench install-check lock
+
+demo: install
+	$(BIN)/gatekeeper demo
+
+test: lint
+	scripts/get-redis .tools
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Gatekeeper needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.lock
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@
+
+bench: install
+	$(BIN)/python -m benchmarks.games
+	$(BIN)/python -m benchmarks.kpis
+
+# The demo, from a wheel and from a Git URL, each installed outside the checkout.
+install-check:
+	scripts/install-check $(PYTHON)
+
+# Needs uv.
+lock:
+	uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file requirements.lock
