@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from unswbc import clangtool, metering, sandbox
-from wasmtime import Trap
+from wasmtime import Instance, Linker, Store, Trap
 
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.bots import BadBot, Files, pack
@@ -73,11 +73,19 @@ def _workspace(files: Files) -> Iterator[Path]:
             (sources / path).write_bytes(contents)
         # The toolkit's cache of builds ignores headers, so each build gets an empty one.
         empty_cache = patch.object(sandbox, "_cache_dir", lambda: Path(name, "cache"))
+        few_exports = patch.object(Instance, "exports", _entry_points)
         try:
-            with empty_cache, redirect_stdout(io.StringIO()):
+            with empty_cache, few_exports, redirect_stdout(io.StringIO()):
                 yield sources
         finally:
             sandbox._FILES.clear()
             sandbox._STATS.clear()
             # A finished Sandbox is a reference cycle that holds all of the compiler's memory.
             gc.collect()
+
+
+def _entry_points(instance: Instance, store: Store) -> dict[str, object]:
+    """All that a build calls. Listing clang's 6,000 exports costs more than a small compile."""
+    linker = Linker(store.engine)
+    linker.define_instance(store, "tool", instance)
+    return {"_start": linker.get(store, "tool", "_start")}

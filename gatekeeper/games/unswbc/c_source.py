@@ -3,7 +3,7 @@
 import codecs
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from unswbc.clangtool import C_SUFFIX, CXX_SUFFIXES
@@ -29,6 +29,7 @@ _COMMENT_OR_LITERAL = re.compile(
 _DIRECTIVE = re.compile(
     rb"^[ \t]*+\#[ \t]*+(?P<word>\w*+)(?P<rest>(?:%b|[^\r\n])*+)" % SPLICE, re.MULTILINE
 )
+_HEADER_NAME = re.compile(rb'["<]([^"<>]++)[">]')
 
 
 class Directive(NamedTuple):
@@ -70,3 +71,15 @@ def directives(code: bytes) -> Iterator[Directive]:
 
 def line_at(source: bytes, offset: int) -> int:
     return source.count(b"\n", 0, offset) + 1
+
+
+def included_name(source: bytes, directive: Directive) -> str | None:
+    """The name in an #include, unless a macro supplies it."""
+    match = _HEADER_NAME.search(source, directive.rest, directive.end)
+    return match[1].decode(errors="replace") if match else None
+
+
+def find_header(name: str, includer: str, paths: Container[str]) -> str | None:
+    """Clang looks beside the file that includes it, then in the bot's folder."""
+    places = posixpath.join(posixpath.dirname(includer), name), name
+    return next((path for path in map(posixpath.normpath, places) if path in paths), None)

@@ -2,7 +2,6 @@
 
 import io
 import posixpath
-import re
 import zipfile
 from collections.abc import Iterator
 
@@ -17,7 +16,6 @@ MAX_ZIP_BYTES = 4 * MIB  # The contest's own limit.
 MAX_PATH_BYTES = 255
 
 _NARROW = f"Narrow `include` in {MANIFEST}, or shrink the largest file"
-_QUOTED = re.compile(rb'\s*"([^"]+)"')
 
 
 def upload(folder: Files) -> Files:
@@ -33,7 +31,7 @@ def upload(folder: Files) -> Files:
     check_buildable(files)
     _check_zip_size(files)
     if manifest.language != "python":
-        _check_headers(files, folder)
+        _check_headers(files, set(folder))
     return files
 
 
@@ -98,17 +96,14 @@ def _largest(files: Files) -> str:
     return max(files, key=lambda path: len(files[path]))
 
 
-def _check_headers(files: Files, folder: Files) -> None:
+def _check_headers(files: Files, present: set[str]) -> None:
     """Local builds see every header in the folder, so a team can miss that the upload does not."""
     pending = list(filter(c_source.is_unit, files))
     seen = set(pending)
     for path in pending:
         for name, offset in _unconditional_includes(files[path]):
-            places = [
-                posixpath.normpath(posixpath.join(path, "..", name)),
-                posixpath.normpath(name),
-            ]
-            header = next((at for tree in (files, folder) for at in places if at in tree), None)
+            header = c_source.find_header(name, path, files)
+            header = header or c_source.find_header(name, path, present)
             if header is None or header in seen:
                 continue
             if header not in files:
@@ -122,9 +117,10 @@ def _unconditional_includes(source: bytes) -> Iterator[tuple[str, int]]:
     depth = 0
     for directive in c_source.directives(c_source.masked(source)):
         depth += directive.word.startswith(b"if") - (directive.word == b"endif")
-        quoted = _QUOTED.match(source, directive.rest, directive.end)
+        # A name in angle brackets may be a library's, whatever else the folder holds.
+        quoted = b'"' in source[directive.rest : directive.end].lstrip()[:1]
         if directive.word == b"include" and quoted and not depth:
-            yield quoted[1].decode(errors="replace"), directive.rest
+            yield c_source.included_name(source, directive) or "", directive.rest
 
 
 def _left_out(header: str, path: str, line: int) -> BadBot:

@@ -1,0 +1,61 @@
+"""Splits a Python file into statements and tokens.
+
+Tokens rather than a syntax tree, because the contest's Python may be newer than ours.
+"""
+
+import codecs
+import tokenize
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from gatekeeper.games.bots import BadBot, Diagnostic
+
+# With one character a byte, a column is an offset whatever the file's encoding.
+_TO_ASCII = bytes(range(128)) + b"_" * 128
+_LAYOUT = (tokenize.COMMENT, tokenize.NL, tokenize.ENDMARKER)
+
+
+class Token(NamedTuple):
+    text: bytes
+    start: int
+    end: int
+
+
+class Statement(NamedTuple):
+    """A logical line."""
+
+    depth: int
+    tokens: list[Token]
+
+
+def statements(path: str, source: bytes) -> Iterator[Statement]:
+    text = source.removeprefix(codecs.BOM_UTF8)
+    lines = text.translate(_TO_ASCII).splitlines(keepends=True)
+    starts = [0, *accumulate(map(len, lines), initial=len(source) - len(text))]
+    depth = 0
+    tokens: list[Token] = []
+    for token in _tokens(path, lines):
+        if token.type in (tokenize.INDENT, tokenize.DEDENT):
+            depth += 1 if token.type == tokenize.INDENT else -1
+        elif token.type == tokenize.NEWLINE and tokens:
+            yield Statement(depth, tokens)
+            tokens = []
+        elif token.type not in (*_LAYOUT, tokenize.NEWLINE):
+            start, end = (starts[line] + column for line, column in (token.start, token.end))
+            tokens.append(Token(source[start:end], start, end))
+
+
+def _tokens(path: str, lines: list[bytes]) -> Iterator[tokenize.TokenInfo]:
+    readable = (line.rstrip(b"\r\n").decode() + "\n" for line in lines)
+    try:
+        yield from tokenize.generate_tokens(lambda: next(readable, ""))
+    except tokenize.TokenError as error:
+        raise _unreadable(path, min(error.args[1][0], len(lines)), error.args[0]) from None
+    except SyntaxError as error:
+        raise _unreadable(path, error.lineno or 1, error.msg) from None
+
+
+def _unreadable(path: str, line: int, message: str) -> BadBot:
+    diagnostic = Diagnostic(file=path, line=line, message=message)
+    return BadBot(f"{path}:{line}: {message}. Mend the syntax.", (diagnostic,))

@@ -1,0 +1,86 @@
+"""Writes a switch's new value in the style of its old one."""
+
+import json
+import math
+import re
+from typing import NamedTuple
+
+from gatekeeper.games.bots import SwitchValue
+from gatekeeper.games.unswbc.switches.definition import Kind
+
+_OFF_AND_ON = (("false", "true"), ("False", "True"), ("FALSE", "TRUE"))
+_FLAG_OFF_AND_ON = ("undef", "define")
+_INTEGER = re.compile(r"([-+]?(?:0x[\da-f]{1,32}|0b[01]+|0o[0-7]+|\d{1,40}))([ulz]*)", re.I)
+_FLOAT = re.compile(r"([-+]?(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d+)?)([fl]?)", re.I)
+_SPILLS_OVER = re.compile(r"[;#]|//|/\*|\\$")
+
+
+class Unsuitable(Exception):
+    """The message finishes a sentence that begins with the switch's name."""
+
+
+class _Number(NamedTuple):
+    value: int | float
+    suffix: str
+
+
+def spell(value: SwitchValue, old: str, kind: Kind) -> str:
+    """Returns `old` itself where it already means `value`."""
+    bare = old.strip("() \t\r\n")
+    if kind == "reassignment":
+        raise Unsuitable("is not set by a plain assignment. Write it as NAME = value.")
+    if kind == "flag":
+        return _word(value, _FLAG_OFF_AND_ON)
+    if isinstance(value, str):
+        return _token(value, old)
+    for words in _OFF_AND_ON:
+        if bare in words:
+            return old.replace(bare, _word(value, words))
+    number = _number(bare)
+    if isinstance(value, bool):
+        if number is None:
+            raise Unsuitable(
+                f"is `{old[:40]}`, which is neither on nor off. Give the values to compare."
+            )
+        # Any value but 0 is on already, and replacing it with 1 would test another bot.
+        return old if bool(number.value) == value else _numeral(int(value), number, kind)
+    return old if number and number.value == value else _numeral(value, number, kind)
+
+
+def _word(value: SwitchValue, words: tuple[str, str]) -> str:
+    if value not in (0, 1):
+        raise Unsuitable(f"can only be on or off, not {value!r}. Give true or false.")
+    return words[bool(value)]
+
+
+def _token(value: str, old: str) -> str:
+    if not value.strip() or not value.isprintable() or _SPILLS_OVER.search(value):
+        raise Unsuitable(f"cannot be {value!r}. Give one value on one line, such as Mode::Fast.")
+    quotes = ('"', "'")
+    if not old.startswith(quotes) or value.startswith(quotes):
+        return value
+    return old if old[1:-1] == value else json.dumps(value, ensure_ascii=False)
+
+
+def _number(text: str) -> _Number | None:
+    text = re.sub(r"(?<=\w)['_](?=\w)", "", text)
+    if match := _INTEGER.fullmatch(text):
+        is_octal = re.fullmatch(r"[-+]?0[0-7]+", match[1])
+        if is_octal or not re.match(r"[-+]?0\d", match[1]):
+            return _Number(int(match[1], 8 if is_octal else 0), match[2])
+    match = _FLOAT.fullmatch(text)
+    return _Number(float(match[1]), match[2]) if match else None
+
+
+def _numeral(value: int | float, old: _Number | None, kind: Kind) -> str:
+    """The old literal's type is kept, since arithmetic on a macro or an `auto` depends on it."""
+    if isinstance(value, float) and not math.isfinite(value):
+        raise Unsuitable(f"cannot be {value}. Give a finite number.")
+    whole = value == int(value)
+    if kind == "integer" and not whole:
+        raise Unsuitable(f"holds whole numbers, so {value} would be cut short. Give a whole one.")
+    if old is None:
+        return str(value)
+    if isinstance(old.value, float):
+        return f"{value}{'.0' if isinstance(value, int) else ''}{old.suffix}"
+    return f"{int(value)}{old.suffix}" if whole else str(value)

@@ -1,0 +1,13 @@
+"""Small bots, written out in a test."""
+
+
+def bot(files, language="c++", include='["*"]'):
+    manifest = f'[project]\nlanguage = "{language}"\ninclude = {include}\n'
+    return {
+        path: contents.encode() if isinstance(contents, str) else contents
+        for path, contents in {"bot.toml": manifest, **files}.items()
+    }
+
+
+def as_windows_saves(contents):
+    return b"\xef\xbb\xbf" + contents.replace(b"\n", b"\r\n")
