@@ -1,0 +1,150 @@
+"""KPIs of growth: units, pearls and beds."""
+
+import math
+
+import numpy as np
+
+from gatekeeper.games.kpis import Kpi, Reading
+from gatekeeper.games.unswbc.kpis.definition import Definition, built_up, missing
+from gatekeeper.games.unswbc.kpis.races import MAX_STEPS
+from gatekeeper.games.unswbc.kpis.tally import CORPSE_ROUNDS, Tally
+from gatekeeper.games.unswbc.maps.board import FAST_GAP, Flags
+from gatekeeper.games.unswbc.replay.events import MAX_ROUNDS
+
+OPENING = range(12, 60)
+EARLY, LATE = range(200), range(200, MAX_ROUNDS)
+NEVER = 200
+CARRIED = "The final standing, with twins compared at the earlier win"
+
+
+def units_at(round_: int) -> Definition:
+    kpi = Kpi(
+        name=f"units_at_{round_}",
+        unit="dragons",
+        better="higher",
+        description=f"Living dragons at the start of round {round_}",
+        early_end=CARRIED,
+        headline=True,
+    )
+    return Definition(kpi, lambda tally, team: built_up(tally.units[team, : round_ + 1]))
+
+
+def unit_lead_at(round_: int) -> Definition:
+    def read(tally: Tally, team: int) -> Reading:
+        return built_up((tally.units[team] - tally.units[1 - team])[: round_ + 1])
+
+    kpi = Kpi(
+        name=f"unit_lead_at_{round_}",
+        unit="dragons",
+        better="higher",
+        description=f"Living dragons less the opponent's at the start of round {round_}",
+        early_end=CARRIED,
+    )
+    return Definition(kpi, read)
+
+
+def pearls_by(round_: int) -> Definition:
+    kpi = Kpi(
+        name=f"pearls_by_{round_}",
+        unit="pearls",
+        better="higher",
+        description=f"Pearls eaten before round {round_}, from beds and corpses",
+        early_end="The total so far, with twins compared at the earlier win",
+        headline=True,
+    )
+    return Definition(kpi, lambda tally, team: built_up(tally.pearls[team, : round_ + 1]))
+
+
+def _opening_rate() -> Definition:
+    def read(tally: Tally, team: int) -> Reading:
+        eaten = tally.pearls[team, OPENING.stop] - tally.pearls[team, OPENING.start]
+        turns = tally.summed(tally.units, OPENING.start, OPENING.stop)[team]
+        return Reading(value=100 * eaten, per=turns)
+
+    kpi = Kpi(
+        name="pearls_per_100_turns",
+        unit="pearls per 100 dragon-turns",
+        better="higher",
+        description=f"Pearls eaten in rounds {OPENING[0]} to {OPENING[-1]}, per 100 dragon-turns",
+        early_end="Both sums cover the rounds played",
+        step=100,
+    )
+    return Definition(kpi, read)
+
+
+def _first_beside(beds: Flags, tally: Tally, team: int) -> Reading:
+    return built_up(np.arange(tally.first_beside(beds, NEVER)[team] + 1))
+
+
+def _first_fast_bed() -> Definition:
+    def read(tally: Tally, team: int) -> Reading:
+        beds = tally.replay.board.fast_beds
+        return _first_beside(beds, tally, team) if beds.any() else missing()
+
+    kpi = Kpi(
+        name="first_fast_bed",
+        unit="round",
+        better="lower",
+        description=(
+            "First round to start with a head within one step of a bed whose mean gap is "
+            f"{FAST_GAP} or less; missing where the map has none"
+        ),
+        early_end=f"{NEVER} if not by then, with twins compared at the earlier win",
+        can_be_missing=True,
+    )
+    return Definition(kpi, read)
+
+
+def _first_best_bed() -> Definition:
+    def read(tally: Tally, team: int) -> Reading:
+        gaps = tally.replay.board.mean_gaps
+        ranked = np.sort(gaps[np.isfinite(gaps)])
+        if len(ranked):
+            best = ranked[: max(8, math.ceil(len(ranked) / 20))]
+            return _first_beside(gaps <= best[-1], tally, team)
+        # Pearls that spawn where the map shows no bed mean that the server has hidden the gaps.
+        hidden = len(tally.fresh_spawns[0]) > 0
+        return missing() if hidden else _first_beside(np.isfinite(gaps), tally, team)
+
+    kpi = Kpi(
+        name="first_best_bed",
+        unit="round",
+        better="lower",
+        description=(
+            "First round to start with a head within one step of the map's quickest beds "
+            "(5% of them, at least 8, with ties)"
+        ),
+        early_end=f"{NEVER} if not by then, with twins compared at the earlier win",
+    )
+    return Definition(kpi, read)
+
+
+def _spawns_nearer(period: str, rounds: range) -> Definition:
+    def read(tally: Tally, team: int) -> Reading:
+        when, nearer = tally.fresh_spawns
+        nearer = nearer[(rounds.start <= when) & (when < rounds.stop)]
+        return Reading(value=np.count_nonzero(nearer == team), per=len(nearer))
+
+    kpi = Kpi(
+        name=f"spawns_nearer_{period}",
+        unit="share of spawns",
+        better="higher",
+        description=(
+            f"Bed spawns of rounds {max(1, rounds[0])} to {rounds[-1]} to which one of our heads "
+            f"is strictly nearest, within {MAX_STEPS} steps; not on tiles where a dragon died in "
+            f"the last {CORPSE_ROUNDS} rounds"
+        ),
+        early_end="Missing before the period"
+        if rounds.start
+        else "Both sums cover the rounds played",
+        can_be_missing=rounds.start > 0,
+    )
+    return Definition(kpi, read)
+
+
+def definitions() -> list[Definition]:
+    return [
+        *(units_at(50), units_at(100), unit_lead_at(50), unit_lead_at(100), pearls_by(100)),
+        *(_opening_rate(), _first_fast_bed(), _first_best_bed()),
+        *(_spawns_nearer("early", EARLY), _spawns_nearer("late", LATE)),
+    ]

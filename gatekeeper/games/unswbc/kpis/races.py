@@ -1,0 +1,48 @@
+"""Which team is nearer to each new pearl.
+
+A graph search for each round would cost more than a light game does. So every round gets one bit
+on each cell, and a single flood from the teams' heads serves all the rounds at once.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatekeeper.games.unswbc.maps.board import Board, Ints
+from gatekeeper.games.unswbc.replay.bodies import Roll
+from gatekeeper.games.unswbc.replay.events import NOBODY
+
+MAX_STEPS = 30
+
+
+def nearer_team(board: Board, roll: Roll, cells: Ints, rounds: Ints) -> Ints:
+    """NOBODY where both teams are as near, or neither is within MAX_STEPS. Bodies do not block."""
+    words = int(roll.round.max()) // 64 + 1
+    reached = np.zeros((board.grid.tiles, 2, words), np.uint64)
+    places = (roll.head * 2 + roll.team) * words + roll.round // 64
+    np.bitwise_or.at(reached.reshape(-1), places, _bit(roll.round))
+
+    nearer = np.full(len(cells), NOBODY)
+    waiting = np.arange(len(cells))
+    places, bits = cells * 2 * words + rounds // 64, _bit(rounds)
+    for _ in range(MAX_STEPS + 1):
+        first, second = ((reached.take(places + team * words) & bits) != 0 for team in (0, 1))
+        nearer[waiting[first & ~second]] = 0
+        nearer[waiting[second & ~first]] = 1
+        unreached = np.flatnonzero(~(first | second))
+        if not len(unreached):
+            break
+        waiting, places, bits = waiting[unreached], places[unreached], bits[unreached]
+        reached = _spread(reached, board)
+    return nearer
+
+
+def _bit(rounds: Ints) -> NDArray[np.uint64]:
+    return (1 << rounds % 64).view(np.uint64)
+
+
+def _spread(reached: NDArray[np.uint64], board: Board) -> NDArray[np.uint64]:
+    """The cells one step on. A cell may drop out again, since only its first arrival is read."""
+    spread = reached.take(board.steps[0], axis=0)
+    for neighbours in board.steps[1:]:
+        spread |= reached.take(neighbours, axis=0)
+    return spread

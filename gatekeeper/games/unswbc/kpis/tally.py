@@ -1,0 +1,147 @@
+"""What the KPIs are read from: one game's counts, each worked out once for both teams.
+
+A table here has a row for each team. One that runs over time has a column for the start of each
+round and one for the end, and carries the final standing forward when the game ends early.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from gatekeeper.games.unswbc.kpis.races import nearer_team
+from gatekeeper.games.unswbc.maps.board import Flags, Ints
+from gatekeeper.games.unswbc.replay.bodies import Bodies
+from gatekeeper.games.unswbc.replay.decoding import require
+from gatekeeper.games.unswbc.replay.events import MAX_ROUNDS, NOBODY, QUEENS, Cause, Replay
+
+CORPSE_ROUNDS = 60
+
+
+def _count(team: Ints, column: Ints, columns: int, weights: Ints | None = None) -> Ints:
+    counts = np.bincount(team * columns + column, weights, minlength=2 * columns)
+    return counts.astype(np.int64).reshape(2, columns)
+
+
+def _running(team: Ints, rounds: Ints) -> Ints:
+    """How many of some events came before each round."""
+    return _count(team, rounds + 1, MAX_ROUNDS + 1).cumsum(axis=1)
+
+
+class Tally:
+    def __init__(self, replay: Replay):
+        self.replay = replay
+        self.played = replay.rounds_played
+        self._bodies = Bodies(replay)
+        self._roll = self._bodies.roll
+        self._pearl_actors = replay.actor_at(replay.pearls.at)
+
+    def _standing(self, weights: Ints | None) -> Ints:
+        return self._carry(_count(self._roll.team, self._roll.round, self.played + 1, weights))
+
+    def _carry(self, table: Ints) -> Ints:
+        return table[:, np.minimum(np.arange(MAX_ROUNDS + 1), self.played)]
+
+    @cached_property
+    def units(self) -> Ints:
+        return self._standing(None)
+
+    @cached_property
+    def total_length(self) -> Ints:
+        return self._standing(self._roll.length)
+
+    @cached_property
+    def queen_length(self) -> Ints:
+        return self._standing(self._roll.length * (self._roll.dragon < QUEENS))
+
+    @cached_property
+    def longest(self) -> Ints:
+        table = np.zeros(2 * (self.played + 1), np.int64)
+        roll = self._roll
+        np.maximum.at(table, roll.team * (self.played + 1) + roll.round, roll.length)
+        return self._carry(table.reshape(2, -1))
+
+    def summed(self, table: Ints, start: int = 0, stop: int = MAX_ROUNDS) -> Ints:
+        """The sum over the starts of those of the rounds that were played."""
+        return np.asarray(table[:, start : min(stop, self.played)].sum(axis=1))
+
+    @cached_property
+    def pearls(self) -> Ints:
+        pearls, actors = self.replay.pearls, self._pearl_actors
+        eaten = (pearls.appeared == 0) & (actors != NOBODY)
+        return _running(self.replay.teams[actors[eaten]], self.replay.round_at[pearls.at[eaten]])
+
+    @cached_property
+    def deaths(self) -> Ints:
+        """By cause."""
+        deaths = self.replay.deaths
+        return _count(self.replay.teams[deaths.dragon], deaths.cause, len(Cause))
+
+    @cached_property
+    def explored(self) -> Ints:
+        poses, tiles = self._bodies.poses, self.replay.board.grid.tiles
+        visits = _count(self.replay.teams[poses.dragon], poses.head, tiles)
+        return np.asarray(np.count_nonzero(visits, axis=1))
+
+    @cached_property
+    def queen_exits(self) -> Ints:
+        """The queen's turns by the number of sides, 0 to 4, to which she could step and live."""
+        turns, bodies = self.replay.turns, self._bodies
+        hers = turns.dragon < QUEENS
+        at, queen = turns.at[hers], turns.dragon[hers]
+        # A step into kelp stays on her own head, so it is not free either.
+        around = self.replay.board.steps[:, bodies.poses.head[bodies.pose(queen, at)]]
+        free = (bodies.occupant(around, at) == NOBODY).sum(axis=0)
+        return _count(self.replay.teams[queen], free, 5)
+
+    @cached_property
+    def segments_destroyed(self) -> Ints:
+        """The length of the enemies that died against a team's heads and bodies."""
+        deaths, teams, bodies = self.replay.deaths, self.replay.teams, self._bodies
+        collided = (deaths.cause == Cause.HIT_OTHER_BODY) | (deaths.cause == Cause.HEAD_TO_HEAD)
+        at, victim = deaths.at[collided], deaths.dragon[collided]
+        mover = self.replay.actor_at(at)
+        killer = np.where(victim == mover, self._obstacle(mover, at), mover)
+        length = bodies.poses.length[bodies.pose(victim, at)]
+        hostile = teams[killer] != teams[victim]
+        return _count(teams[killer], np.zeros_like(at), 1, length * hostile)[:, 0]
+
+    def _obstacle(self, mover: Ints, at: Ints) -> Ints:
+        """Whom each mover ran into. A fatal step is in its request, after the steps it made."""
+        replay, bodies = self.replay, self._bodies
+        request = np.searchsorted(replay.actions.at, at) - 1
+        require(request >= 0, "a dragon collides without moving")
+        asked = replay.actions.at[request]
+        pose = bodies.pose(mover, at)
+        fatal = np.searchsorted(replay.directions.at, asked) + pose - bodies.pose(mover, asked)
+        require(fatal < len(replay.directions.at), "a dragon collides without moving")
+        ahead = replay.board.steps[replay.directions.value[fatal], bodies.poses.head[pose]]
+        # Only the mover has moved since, and a dragon that it hit head-on is dead by now.
+        return bodies.occupant(ahead, asked)
+
+    def first_beside(self, beds: Flags, never: int) -> Ints:
+        """The first round to start with a team's head on one of the beds or a step from it."""
+        roll = self._roll
+        beside = beds | beds[self.replay.board.steps].any(axis=0)
+        there = beside[roll.head] & (roll.round < self.played)
+        first = np.full(2, never)
+        np.minimum.at(first, roll.team[there], roll.round[there])
+        return first
+
+    @cached_property
+    def fresh_spawns(self) -> tuple[Ints, Ints]:
+        """The round of each fresh pearl, and the team that was nearer to it, or NOBODY."""
+        pearls = self.replay.pearls
+        rounds = self.replay.round_at[pearls.at]
+        spawned = (pearls.appeared == 1) & (self._pearl_actors == NOBODY) & (rounds > 0)
+        cells, rounds = pearls.cell[spawned], rounds[spawned]
+        fresh = ~self._under_corpse(cells, rounds)
+        cells, rounds = cells[fresh], rounds[fresh]
+        return rounds, nearer_team(self.replay.board, self._roll, cells, rounds)
+
+    def _under_corpse(self, cells: Ints, rounds: Ints) -> Flags:
+        segments, stride = self._bodies.segments, 2 * MAX_ROUNDS
+        died = self._bodies.died[segments.dragon]
+        corpse = (segments.lifted == died) & (died < len(self.replay.kinds))
+        graves = np.sort(segments.cell[corpse] * stride + self.replay.round_at[died[corpse]])
+        spawns = cells * stride + rounds
+        return np.searchsorted(graves, spawns) > np.searchsorted(graves, spawns - CORPSE_ROUNDS)
