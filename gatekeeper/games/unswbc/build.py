@@ -9,12 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from unswbc import clangtool, metering, sandbox
+from unswbc import clangtool, sandbox
 from wasmtime import Instance, Linker, Store, Trap
 
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.bots import BadBot, Files, pack
-from gatekeeper.games.unswbc import compiler_log
+from gatekeeper.games.unswbc import compiler_log, host
 from gatekeeper.games.unswbc.host import modules
 from gatekeeper.games.unswbc.manifest import read_manifest
 from gatekeeper.games.unswbc.upload import MIB, check_buildable
@@ -25,42 +25,49 @@ MAX_WASM_BYTES = 64 * MIB
 def build(files: Files, cache: Path) -> bytes:
     """The wasm of a C or C++ bot, or the packed files of a Python one."""
     check_buildable(files)
-    return pack(files) if read_manifest(files).language == "python" else _wasm(files, cache)
+    artifact = pack(files) if read_manifest(files).language == "python" else _wasm(files, cache)
+    host.prepare(artifact, cache)
+    return artifact
 
 
 def _wasm(files: Files, cache: Path) -> bytes:
-    modules.use_for_toolkit(cache)
     try:
+        modules.use_for_toolkit(cache)
         with _workspace(files) as sources:
-            built = clangtool.build(sources)
-            _check_size(built.stat().st_size)
-            wasm = built.read_bytes()
+            built = _compile(sources, files)
+            if isinstance(built, BadBot):
+                raise built
+            return _read_within_limit(built)
+    except OSError as error:
+        raise MachineFault(f"Could not build the bot: {error}") from error
+
+
+def _compile(sources: Path, files: Files) -> Path | BadBot:
+    """A failure is returned, because its traceback would keep the compiler's memory alive."""
+    try:
+        return clangtool.build(sources)
     except clangtool.BuildError as error:
-        raise compiler_log.explain(str(error), files) from None
+        return compiler_log.explain(str(error), files)
     except (Trap, sandbox.Unsupported, sandbox.SandboxError) as error:
-        raise BadBot(
+        return BadBot(
             "The compiler crashed on this bot, as it does when it runs out of memory or stack. "
             "Simplify very large or deeply nested macros, templates and expressions.",
             log=str(error)[: compiler_log.MAX_LOG_CHARS],
-        ) from None
-    except OSError as error:
-        if error.errno == errno.ENAMETOOLONG:
-            raise BadBot("The bot includes a file whose name is too long. Shorten it.") from None
-        raise MachineFault(f"Could not build the bot: {error}") from error
-    if metering.REMAINING in wasm:
-        raise BadBot(
-            f"The bot contains the text {metering.REMAINING.decode()}, which would keep the "
-            "sandbox from counting its CPU points. Remove that text."
         )
-    return wasm
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        return BadBot("The bot includes a file whose name is too long. Shorten it.")
 
 
-def _check_size(size: int) -> None:
+def _read_within_limit(built: Path) -> bytes:
+    size = built.stat().st_size
     if size > MAX_WASM_BYTES:
         raise BadBot(
             f"The bot builds to {size:,} bytes, over the limit of {MAX_WASM_BYTES // MIB} MiB. "
             "Shrink its initialised arrays: a dragon has only 48 MiB of memory."
         )
+    return built.read_bytes()
 
 
 @contextmanager

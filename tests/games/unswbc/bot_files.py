@@ -11,3 +11,9 @@ def bot(files, language="c++", include='["*"]'):
 
 def as_windows_saves(contents):
     return b"\xef\xbb\xbf" + contents.replace(b"\n", b"\r\n")
+
+
+def write(files, folder):
+    for path, contents in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(contents)

@@ -11,16 +11,10 @@ from unswbc.project import Project
 
 from gatekeeper.games.bots import BadBot, unpack
 from gatekeeper.games.unswbc.upload import MAX_FILES, MAX_SOURCE_BYTES, MAX_ZIP_BYTES, upload
-from tests.games.unswbc.bot_files import as_windows_saves, bot
+from tests.games.unswbc.bot_files import as_windows_saves, bot, write
 
 PATHS = ["a.h", "A.H", "src/b.c", "src/deep/c.h", ".git/d.c", ".unswbc-build/e.c", "out/f.c", "é g"]
 PATTERNS = ["*", "*.h", "*.c", "src/*", "c.h", "?.[ch]", "**/*.h", "./a.h", "src"]
-
-
-def write(files, folder):
-    for path, contents in files.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(contents)
 
 
 @given(st.lists(st.sampled_from(PATTERNS)), st.sampled_from(["", '\noutput = "./out/"']))
