@@ -9,6 +9,9 @@ from gatekeeper.games.kpis import Kpi, Reading
 from gatekeeper.games.unswbc.kpis.tally import Tally
 from gatekeeper.games.unswbc.maps.board import Ints
 
+CARRIED = "The final standing, with twins compared at the earlier win"
+BOTH_SUMS = "Both sums cover the rounds played"
+
 Reader = Callable[[Tally, int], Reading]
 """From a game's tally and a team, 0 or 1."""
 

@@ -5,7 +5,13 @@ import math
 import numpy as np
 
 from gatekeeper.games.kpis import Kpi, Reading
-from gatekeeper.games.unswbc.kpis.definition import Definition, built_up, missing
+from gatekeeper.games.unswbc.kpis.definition import (
+    BOTH_SUMS,
+    CARRIED,
+    Definition,
+    built_up,
+    missing,
+)
 from gatekeeper.games.unswbc.kpis.races import MAX_STEPS
 from gatekeeper.games.unswbc.kpis.tally import CORPSE_ROUNDS, Tally
 from gatekeeper.games.unswbc.maps.board import FAST_GAP, Flags
@@ -14,7 +20,7 @@ from gatekeeper.games.unswbc.replay.events import MAX_ROUNDS
 OPENING = range(12, 60)
 EARLY, LATE = range(200), range(200, MAX_ROUNDS)
 NEVER = 200
-CARRIED = "The final standing, with twins compared at the earlier win"
+NOT_BY_THEN = f"{NEVER} if not by then, with twins compared at the earlier win"
 
 
 def units_at(round_: int) -> Definition:
@@ -66,7 +72,7 @@ def _opening_rate() -> Definition:
         unit="pearls per 100 dragon-turns",
         better="higher",
         description=f"Pearls eaten in rounds {OPENING[0]} to {OPENING[-1]}, per 100 dragon-turns",
-        early_end="Both sums cover the rounds played",
+        early_end=BOTH_SUMS,
         step=100,
     )
     return Definition(kpi, read)
@@ -89,7 +95,7 @@ def _first_fast_bed() -> Definition:
             "First round to start with a head within one step of a bed whose mean gap is "
             f"{FAST_GAP} or less; missing where the map has none"
         ),
-        early_end=f"{NEVER} if not by then, with twins compared at the earlier win",
+        early_end=NOT_BY_THEN,
         can_be_missing=True,
     )
     return Definition(kpi, read)
@@ -114,37 +120,51 @@ def _first_best_bed() -> Definition:
             "First round to start with a head within one step of the map's quickest beds "
             "(5% of them, at least 8, with ties)"
         ),
-        early_end=f"{NEVER} if not by then, with twins compared at the earlier win",
+        early_end=NOT_BY_THEN,
     )
     return Definition(kpi, read)
 
 
-def _spawns_nearer(period: str, rounds: range) -> Definition:
-    def read(tally: Tally, team: int) -> Reading:
-        when, nearer = tally.fresh_spawns
-        nearer = nearer[(rounds.start <= when) & (when < rounds.stop)]
-        return Reading(value=np.count_nonzero(nearer == team), per=len(nearer))
+def _races_won(tally: Tally, team: int, rounds: range) -> Reading:
+    when, nearer = tally.fresh_spawns
+    nearer = nearer[(rounds.start <= when) & (when < rounds.stop)]
+    return Reading(value=np.count_nonzero(nearer == team), per=len(nearer))
 
-    kpi = Kpi(
-        name=f"spawns_nearer_{period}",
+
+def _spawns_nearer() -> list[Definition]:
+    def late_share(tally: Tally, team: int) -> Reading:
+        share = _races_won(tally, team, LATE).number
+        return missing() if share is None else Reading(value=share)
+
+    early = Kpi(
+        name="spawns_nearer_early",
         unit="share of spawns",
         better="higher",
         description=(
-            f"Bed spawns of rounds {max(1, rounds[0])} to {rounds[-1]} to which one of our heads "
-            f"is strictly nearest, within {MAX_STEPS} steps; not on tiles where a dragon died in "
-            f"the last {CORPSE_ROUNDS} rounds"
+            f"Fresh spawns of rounds 1 to {EARLY[-1]} to which our head is strictly nearest, "
+            f"within {MAX_STEPS} steps. Fresh: no dragon died on the tile in the last "
+            f"{CORPSE_ROUNDS} rounds"
         ),
-        early_end="Missing before the period"
-        if rounds.start
-        else "Both sums cover the rounds played",
-        can_be_missing=rounds.start > 0,
+        early_end=BOTH_SUMS,
     )
-    return Definition(kpi, read)
+    late = Kpi(
+        name="spawns_nearer_late",
+        unit="share of spawns",
+        better="higher",
+        description=f"Each game's share of the fresh spawns from round {LATE[0]} on, likewise",
+        early_end="Missing if there was no such spawn",
+        can_be_missing=True,
+        step=0.01,
+    )
+    return [
+        Definition(early, lambda tally, team: _races_won(tally, team, EARLY)),
+        Definition(late, late_share),
+    ]
 
 
 def definitions() -> list[Definition]:
     return [
         *(units_at(50), units_at(100), unit_lead_at(50), unit_lead_at(100), pearls_by(100)),
         *(_opening_rate(), _first_fast_bed(), _first_best_bed()),
-        *(_spawns_nearer("early", EARLY), _spawns_nearer("late", LATE)),
+        *_spawns_nearer(),
     ]

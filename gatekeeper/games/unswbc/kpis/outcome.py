@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from gatekeeper.games.kpis import SCORE, Kpi, Reading
 from gatekeeper.games.play import SIDES
-from gatekeeper.games.unswbc.kpis.definition import Definition, built_up, share
-from gatekeeper.games.unswbc.kpis.economy import CARRIED
+from gatekeeper.games.unswbc.kpis.definition import CARRIED, Definition, built_up, share
 from gatekeeper.games.unswbc.kpis.tally import Tally
 from gatekeeper.games.unswbc.maps.board import Ints
 from gatekeeper.games.unswbc.replay.events import Result

@@ -5,7 +5,6 @@ on each cell, and a single flood from the teams' heads serves all the rounds at 
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gatekeeper.games.unswbc.maps.board import Board, Ints
 from gatekeeper.games.unswbc.replay.bodies import Roll
@@ -17,7 +16,7 @@ MAX_STEPS = 30
 def nearer_team(board: Board, roll: Roll, cells: Ints, rounds: Ints) -> Ints:
     """NOBODY where both teams are as near, or neither is within MAX_STEPS. Bodies do not block."""
     words = int(roll.round.max()) // 64 + 1
-    reached = np.zeros((board.grid.tiles, 2, words), np.uint64)
+    reached = np.zeros((board.grid.tiles, 2, words), np.int64)
     places = (roll.head * 2 + roll.team) * words + roll.round // 64
     np.bitwise_or.at(reached.reshape(-1), places, _bit(roll.round))
 
@@ -36,11 +35,11 @@ def nearer_team(board: Board, roll: Roll, cells: Ints, rounds: Ints) -> Ints:
     return nearer
 
 
-def _bit(rounds: Ints) -> NDArray[np.uint64]:
-    return (1 << rounds % 64).view(np.uint64)
+def _bit(rounds: Ints) -> Ints:
+    return np.asarray(1 << rounds % 64, np.int64)
 
 
-def _spread(reached: NDArray[np.uint64], board: Board) -> NDArray[np.uint64]:
+def _spread(reached: Ints, board: Board) -> Ints:
     """The cells one step on. A cell may drop out again, since only its first arrival is read."""
     spread = reached.take(board.steps[0], axis=0)
     for neighbours in board.steps[1:]:

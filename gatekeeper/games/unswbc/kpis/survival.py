@@ -2,7 +2,7 @@
 
 from gatekeeper.games.kpis import Kpi, Reading
 from gatekeeper.games.play import SIDES
-from gatekeeper.games.unswbc.kpis.definition import Definition, missing
+from gatekeeper.games.unswbc.kpis.definition import BOTH_SUMS, Definition, missing
 from gatekeeper.games.unswbc.kpis.tally import Tally
 from gatekeeper.games.unswbc.replay.events import MAX_ROUNDS, Cause
 
@@ -14,7 +14,6 @@ _CAUSES = {
     Cause.NO_VALID_ACTION: "for want of a valid action, on purpose or not",
 }
 _SO_FAR = "The count so far, so a shorter game has fewer"
-_RATE = "Both sums cover the rounds played"
 
 
 def _is_eliminated(tally: Tally, team: int) -> bool:
@@ -80,7 +79,7 @@ def _death_rate(cause: Cause) -> Definition:
         unit="deaths per 1000 dragon-turns",
         better="lower",
         description=f"Dragons that died {_CAUSES[cause]}, per 1000 dragon-turns",
-        early_end=_RATE,
+        early_end=BOTH_SUMS,
         step=1000,
     )
     return Definition(kpi, read)
@@ -126,7 +125,7 @@ def _queen_room() -> list[Definition]:
         unit="turns per 100 of the queen's",
         better="lower",
         description="Turns that the queen began with at most one free side, per 100 of her turns",
-        early_end=_RATE,
+        early_end=BOTH_SUMS,
         step=100,
     )
     return [

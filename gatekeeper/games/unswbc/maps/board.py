@@ -108,5 +108,7 @@ def distances(steps: Ints, sources: list[int]) -> NDArray[np.float64]:
 
     tiles = steps.shape[1]
     rows = np.arange(0, steps.size + 1, len(steps))
-    graph = csr_array((np.ones(steps.size), steps.T.ravel(), rows), shape=(tiles, tiles))
+    graph: csr_array[np.float64] = csr_array(
+        (np.ones(steps.size), steps.T.ravel(), rows), shape=(tiles, tiles)
+    )
     return np.asarray(dijkstra(graph, indices=np.array(sources), min_only=True))

@@ -1,0 +1,116 @@
+"""`gatekeeper kpis`."""
+
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gatekeeper.cli.output import JsonOption, print_json, say
+from gatekeeper.errors import BadInput
+
+if TYPE_CHECKING:
+    from gatekeeper.games.kpis import Kpi, KpiRequest, Readings
+    from gatekeeper.games.play import Side
+    from gatekeeper.games.protocol import Game
+
+SUFFIXES = (".replay", ".gz", ".zst")
+MAX_READ = 2**29
+"""More than a game accepts, so that a huge file is refused without being read to its end."""
+
+
+def kpis(
+    replays: Annotated[
+        list[Path] | None, typer.Argument(metavar="REPLAY...", help="Files, or folders of them.")
+    ] = None,
+    kpi: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Show only these, such as units_at_200. Repeatable."),
+    ] = None,
+    marker: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="Count the LOG lines that begin so. Repeatable."),
+    ] = None,
+    explain: Annotated[bool, typer.Option("--list", help="Describe the KPIs instead.")] = False,
+    json: JsonOption = False,
+) -> None:
+    """Measure both teams' KPIs in replays, local or from the server."""
+    from gatekeeper.games.installed import load_game
+    from gatekeeper.games.kpis import KpiRequest, Marker
+    from gatekeeper.settings import Settings
+
+    game = load_game(Settings().cache)
+    markers = {f"LOG {text}": Marker(marker=text) for text in marker or []}
+    request = KpiRequest(names=tuple(kpi or []), markers=markers)
+    declared = game.kpis(request)
+    shown = [declared[name] for name in dict.fromkeys([*(kpi or declared), *markers])]
+    if explain and json:
+        print_json(shown)
+    elif explain:
+        print("\n".join(map(_description, shown)))
+    elif replays:
+        _measure(game, [file for path in replays for file in _files(path)], request, shown, json)
+    else:
+        raise BadInput("Name a replay or a folder of replays, or ask for --list.")
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = [file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES and file.is_file()]
+    if not files:
+        raise BadInput(f"{path} has no file ending in {', '.join(SUFFIXES)}. Name the replays.")
+    return sorted(files)
+
+
+def _measure(
+    game: "Game", files: list[Path], request: "KpiRequest", shown: list["Kpi"], json: bool
+) -> None:
+    """A bad file does not hide the others' results, but it does set the exit code."""
+    from gatekeeper.report.templating import printable
+
+    games: list[dict[str, object]] = []
+    for file in files:
+        try:
+            readings = game.measure(_contents(file), request)
+        except BadInput as error:
+            if len(files) == 1:
+                raise BadInput(printable(f"{file}: {error}")) from None
+            say(printable(f"{file}: {error}"))
+            continue
+        if not json:
+            print(printable("\n".join([str(file), *_table(readings, shown), ""])))
+        teams = {
+            side: {"kpis": {kpi.name: team[kpi.name].number for kpi in shown}}
+            for side, team in readings.items()
+        }
+        games.append({"replay": printable(file), "teams": teams})
+    if json:
+        print_json(games)
+    if unread := len(files) - len(games):
+        raise BadInput(f"{unread} of {len(files)} files could not be read; see above.")
+
+
+def _contents(file: Path) -> bytes:
+    try:
+        with file.open("rb") as stream:
+            return stream.read(MAX_READ)
+    except OSError as error:
+        raise BadInput(f"{error.strerror}. Check the path.") from None
+
+
+def _table(readings: dict["Side", "Readings"], shown: list["Kpi"]) -> Iterator[str]:
+    width = max(len(kpi.name) for kpi in shown)
+    yield f"  {'':{width}}" + "".join(f"{side:>9}" for side in readings)
+    for kpi in shown:
+        numbers = (team[kpi.name].number for team in readings.values())
+        cells = ("-" if number is None else f"{round(number, 3):g}" for number in numbers)
+        yield f"  {kpi.name:{width}}{''.join(f' {cell:>8}' for cell in cells)}  {kpi.unit}"
+
+
+def _description(kpi: "Kpi") -> str:
+    better = f"{kpi.better} is better" if kpi.better else "no better direction"
+    text = f"{kpi.description}. Early end: {kpi.early_end}."
+    body = textwrap.fill(text, 80, initial_indent="    ", subsequent_indent="    ")
+    return f"{kpi.name} ({kpi.unit}; {better})\n{body}"

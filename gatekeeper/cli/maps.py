@@ -1,0 +1,102 @@
+"""`gatekeeper maps`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gatekeeper.cli.output import JsonOption, print_json
+from gatekeeper.errors import BadInput
+
+if TYPE_CHECKING:
+    from gatekeeper.games.maps import GameMap
+    from gatekeeper.games.protocol import Game
+
+app = typer.Typer(help="List maps with their classes, and generate more.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_maps(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Map files, or folders of them.", show_default="the bundled maps"),
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """Each map's class, and the features that decide it. --json has every feature."""
+    game = _game()
+    found = [_read(game, file) for path in paths or [] for file in _files(path)]
+    _show(game, found or list(game.bundled_maps().values()), json)
+
+
+@app.command()
+def generate(
+    families: Annotated[
+        list[str] | None, typer.Argument(help="Such as open or tiny.", show_default="all")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The first map's seed.")] = 1,
+    count: Annotated[int, typer.Option(min=1, max=10_000, help="Maps of each family.")] = 1,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write them.")] = Path("maps"),
+    json: JsonOption = False,
+) -> None:
+    """Write fair maps, named FAMILY-SEED.map. A seed always gives the same map."""
+    game = _game()
+    made = [
+        game.generate_map(family, number)
+        for family in families or game.map_families()
+        for number in range(seed, seed + count)
+    ]
+    files = [out / f"{game_map.name}.map" for game_map in made]
+    try:
+        for file, game_map in zip(files, made, strict=True):
+            if file.exists() and _read(game, file) != game_map:
+                raise BadInput(f"{file} holds another map. Move it, or choose another --out.")
+        out.mkdir(parents=True, exist_ok=True)
+        for file, game_map in zip(files, made, strict=True):
+            file.write_bytes(game_map.text.encode())
+    except OSError as error:
+        raise BadInput(f"Cannot write to {out}: {error.strerror}. Choose another --out.") from None
+    _show(game, made, json)
+    if not json:
+        print(f"\nWrote {len(made)} map{'s' * (len(made) > 1)} to {out}")
+
+
+def _game() -> "Game":
+    from gatekeeper.games.installed import load_game
+    from gatekeeper.settings import Settings
+
+    return load_game(Settings().cache)
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if files := sorted(file for file in path.rglob("*") if file.suffix.lower() == ".map"):
+        return files
+    raise BadInput(f"{path} has no .map file. Name the maps, or another folder.")
+
+
+def _read(game: "Game", file: Path) -> "GameMap":
+    from gatekeeper.runs.pinning.snapshots import read_file
+
+    return game.read_map(file.stem, read_file(file))
+
+
+def _show(game: "Game", maps: list["GameMap"], json: bool) -> None:
+    from gatekeeper.games.maps import classify
+    from gatekeeper.report.templating import printable
+
+    rules = game.map_classes()
+    measured = [(game_map.name, game.map_features(game_map)) for game_map in maps]
+    if json:
+        print_json([{"name": n, "class": classify(f, rules), "features": f} for n, f in measured])
+        return
+    deciding = list(dict.fromkeys(feature for bounds in rules.values() for feature in bounds))
+    rows = [["map", "class", *deciding]] + [
+        [printable(name), classify(features, rules), *(f"{features[key]:g}" for key in deciding)]
+        for name, features in measured
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, map_class, *cells in rows:
+        numbers = map(str.rjust, cells, widths[2:])
+        print(name.ljust(widths[0]), map_class.ljust(widths[1]), *numbers)
