@@ -43,8 +43,8 @@ def walker(folder="bot", **values):
 
 
 def small_map(side):
-    """Pearls grow everywhere, so dragons soon run into something and games are short."""
-    beds = [f"TILE {x} {y} 5 40" for y in range(side) for x in range(side)]
+    """An open square with a few pearls, on which a game takes milliseconds."""
+    beds = [f"TILE {x} {y} 10 200" for y in range(side) for x in range(side)]
     last = side - 1
     lines = [f"MAP {side} {side}", "SYMMETRY xy", f"TILE_COUNT {len(beds)}", *beds, "EDGE_COUNT 0"]
     lines += ["DRAGON_COUNT 2", "DRAGON 0 3 2 2 1 2 0 2"]

@@ -1,4 +1,5 @@
 /* A bot for tests: it builds in a second and its games take milliseconds. */
+#define _GNU_SOURCE
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,7 +56,7 @@ int main(void) {
             luck = luck * 1664525 + 1013904223;
             int value = luck >> 28;
             if (!walls[d] && !taken[ahead[d]]) value += CAUTION;
-#if AVOID_TRAPS
+#if AVOID_TRAPS || HUNGRY
             for (int e = 0; e < 4; e++) value += 16 * !taken[ahead[d] + ahead[e] - 24];
 #endif
 #if HUNGRY

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from gatekeeper.cli import check, kpis, maps, play, runs, start
+from gatekeeper.cli import check, kpis, maps, play, policy, runs, start
 from gatekeeper.cli.output import say
 from gatekeeper.errors import BadInput, MachineFault
 
@@ -32,6 +32,7 @@ app.command()(check.check)
 app.command(context_settings={"allow_extra_args": True})(play.play)
 app.command()(kpis.kpis)
 app.add_typer(maps.app, name="maps")
+app.add_typer(policy.app, name="policy")
 app.add_typer(runs.app, name="runs")
 
 

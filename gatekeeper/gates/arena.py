@@ -66,16 +66,19 @@ class GameQueue:
         self.stage = stage
         self.jobs = [arena.job(match) for match in matches]
         self.taken = 0
+        self.unplayed = set(matches)
+        self.total = len(self.unplayed)
         self.faulty_games: Counter[tuple[str, FaultKind]] = Counter()
 
     def take(self, count: int) -> Steps[list[GameRecord]]:
         """Raises CandidateFaulted."""
         start, self.taken = self.taken, self.taken + count
         jobs = self.jobs[start : self.taken]
-        position = Position(self.stage, start, len(self.jobs))
+        position = Position(self.stage, self.total - len(self.unplayed), self.total)
         games = yield Need(jobs, position, self.jobs[self.taken : self.taken + LOOK_AHEAD])
         matches = (job.match for job in jobs)
         for match, game in dict(zip(matches, games, strict=True)).items():
+            self.unplayed.discard(match)
             yield from self._watch(match, game, position)
         measuring = self.arena.measuring
         for index, game in enumerate(games):

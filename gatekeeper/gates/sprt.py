@@ -30,14 +30,14 @@ def sprt(arena: Arena, test: PairTest, blocks: list[Block], candidate: str) -> S
     spread = "no observed variation"
     if rating.interval:
         low, high = rating.interval
-        spread = (
-            f"95%: {low:+z.0f} to {high:+z.0f}; likelihood of superiority {rating.superiority:.0%}"
-        )
+        spread = f"95%: {low:+z.0f} to {high:+z.0f}"
+        spread += f"; likelihood of superiority {rating.superiority:.0%}"
     tally = f"{scores.count(1)} wins, {scores.count(0.5)} draws and {scores.count(0)} losses"
+    accepted = decision == ACCEPT
     return GateResult(
         name=NAME,
-        verdict="pass" if decision == ACCEPT else "fail",
-        summary=f"{'accepted' if decision == ACCEPT else 'rejected'} at {tally} against the baseline",
+        verdict="pass" if accepted else "fail",
+        summary=f"{'accepted' if accepted else 'rejected'} at {tally} against the baseline",
         notes=(
             f"{rating.elo:+z.0f} Elo ({spread}).",
             "The test stops when it looks decided, so that figure only describes these games. "

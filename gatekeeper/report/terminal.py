@@ -4,6 +4,7 @@ import textwrap
 
 from gatekeeper.report.templating import printable, template
 from gatekeeper.runs.outcome import Report
+from gatekeeper.runs.policies.explanation import Explanation
 
 WIDTH = 80
 MARKS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "error": "!"}
@@ -12,6 +13,10 @@ MARKS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "error": "!"}
 def render(report: Report, details: bool = False) -> str:
     page = template("terminal.txt", printable, wrapped=wrapped, columns=columns)
     return page.render(report=report, marks=MARKS, unfolded=details).strip()
+
+
+def render_explanation(explanation: Explanation) -> str:
+    return template("explanation.txt", printable, wrapped=wrapped).render(it=explanation)
 
 
 def wrapped(text: str, lead: str = "") -> str:

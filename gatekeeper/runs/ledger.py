@@ -1,7 +1,7 @@
 """The attempt ledger. It keeps a change from being tested again and again until it is lucky."""
 
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import sqlalchemy as sa
 
@@ -55,13 +55,13 @@ def enter(store: Store, entry: Entry) -> Attempt:
         number = next(repeats, max(shown, default=0) + 1)
 
         identical = (r for r in same_bot if (r.claim, r.baseline) == (entry.claim, entry.baseline))
-        if first := next(identical, None):
-            row_id, candidate = first.id, first.candidate
-        else:
-            lineage = shown[max(shown)].lineage if shown else min(lineages)
-            new = attempts.insert().values(**asdict(entry), lineage=lineage, created_at=time.time())
-            row_id = connection.execute(new.returning(attempts.c.id)).scalar_one()
-            candidate = entry.candidate
+        candidate = next((row.candidate for row in identical), entry.candidate)
+        new = attempts.insert().values(
+            **asdict(replace(entry, candidate=candidate)),
+            lineage=shown[max(shown)].lineage if shown else min(lineages),
+            created_at=time.time(),
+        )
+        row_id = connection.execute(new.returning(attempts.c.id)).scalar_one()
     earlier = tuple(
         EarlierAttempt(number=other, verdict=row.verdict, candidate=row.candidate)
         for other, row in sorted(shown.items())

@@ -123,9 +123,7 @@ class Loop:
         if not self._pace or self._pace[0].stage != position.stage:
             self._pace = position, now
         first, began = self._pace
-        finished = sum(
-            job.key not in self._unfinished and job.key in self._futures for job in need.jobs
-        )
+        finished = len({job.key for job in need.jobs} & self._futures.keys() - self._unfinished)
         done = position.done + finished
         left = None
         if done > first.done:

@@ -15,6 +15,8 @@ from gatekeeper.stats.sequential import POWER, z_for
 
 SCREEN_Z = z_for(0.001)
 """A screen stops a change only on evidence this strong."""
+DOUBT = 0.1
+"""A guard's p-value under this, uncorrected, rules out an early pass."""
 POWER_Z = z_for(1 - POWER)
 
 
@@ -38,7 +40,7 @@ def judge(design: Design, sample: Sample, look: int) -> list[Ruling] | None:
     proven = (
         design.early_pass
         and all(ruling.verdict == "pass" for ruling in proofs.values())
-        and not any(small_groups(rule, sample.labels) for rule in guards)
+        and not any(_in_doubt(rule, sample) for rule in guards)
     )
     futile = any(ruling.futile for ruling in proofs.values())
     if not (proven or futile or look == len(design.looks) - 1):
@@ -74,6 +76,14 @@ def small_groups(rule: NoHarm, labels: Labels) -> list[str]:
         for name, size in (sizes or {"the census": 0}).items()
         if size < MIN_GUARD_BLOCKS
     ]
+
+
+def _in_doubt(rule: NoHarm, sample: Sample) -> bool:
+    """A small group can hide a large loss, and more games are the only way to find out."""
+    gains = (sample.gain(rule.metric, mask) for _, mask in guard_groups(rule, sample.labels))
+    return bool(small_groups(rule, sample.labels)) or any(
+        gain is None or gain.p_below() < DOUBT for gain in gains
+    )
 
 
 def _null(rule: Improves | NoWorse) -> float:

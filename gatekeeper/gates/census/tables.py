@@ -9,7 +9,8 @@ from gatekeeper.gates.results import Row, Table, plus_minus
 from gatekeeper.policy.rules import Grouping
 
 COLLAPSE = 1 / 3
-"""The share of its value that a KPI must lose on one map to raise the alarm."""
+"""The share of its value that a KPI must lose on one map to raise the alarm. The average
+looks fine if it loses under half as much."""
 ALARM_P = 0.01
 
 
@@ -70,7 +71,7 @@ def alarms(sample: Sample) -> Iterator[str]:
         if not kpi.headline or kpi.better != "higher" or kpi.can_be_missing:
             continue
         overall = sample.estimate(name, sample.labels.everything)
-        if overall is None or overall.difference < -COLLAPSE * abs(overall.baseline):
+        if overall is None or overall.difference < -COLLAPSE / 2 * abs(overall.baseline):
             continue
         for map_name, mask in sample.labels.groups("map", sample.labels.everything):
             found = sample.estimate(name, mask)

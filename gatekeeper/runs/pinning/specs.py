@@ -14,10 +14,11 @@ from gatekeeper.games.bots import BadBot, SwitchValue
 from gatekeeper.games.maps import GameMap
 from gatekeeper.policy.document import unknown
 from gatekeeper.policy.fields import switch_value
+from gatekeeper.runs.pinning.change import named_policy, working_terms
 from gatekeeper.runs.pinning.git import Repository, find_root, open_repository
 from gatekeeper.runs.pinning.inputs import Pins
 from gatekeeper.runs.pinning.snapshots import Disk, Snapshot, read_file
-from gatekeeper.runs.plan import Bot
+from gatekeeper.runs.plan import Bot, Terms
 
 
 def parse_switch_value(text: str) -> SwitchValue:
@@ -42,6 +43,16 @@ class Surroundings(ExitStack):
     def at(self, ref: str) -> Snapshot:
         base, merged, head = ref.partition("..")
         return self.repository.merge(base, head or None) if merged else self.repository.at(ref)
+
+    def terms(self, policy: str | None) -> tuple[Terms, str]:
+        """Of a file or preset, or else of the working tree; and the name that its runs go by."""
+        chosen = named_policy(policy) if policy else None
+        try:
+            tree: Snapshot = Disk(self.repository.root)
+            name = self.repository.identity()
+        except BadInput:
+            tree, name = Disk(), str(Path.cwd())
+        return working_terms(self.pins, tree, self.at, chosen), name
 
     def bot(self, spec: str) -> Bot:
         place, *settings = [spec] if Path(spec).exists() else re.split(r",(?=\w+=)", spec)

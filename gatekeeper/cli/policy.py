@@ -1,0 +1,100 @@
+"""`gatekeeper policy`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gatekeeper.cli.output import JsonOption, print_json
+from gatekeeper.errors import BadInput
+
+if TYPE_CHECKING:
+    from gatekeeper.runs.plan import Terms
+    from gatekeeper.runs.workspace import Workspace
+
+MAX_ELO = 1000
+MAX_POINTS = 50
+
+app = typer.Typer(help="Check a policy, and see what it would do.", no_args_is_help=True)
+
+PolicyArgument = Annotated[
+    str | None, typer.Argument(help="A file or a preset.", show_default="the repository's")
+]
+
+
+def _open(policy: str | None) -> tuple["Workspace", "Terms", str]:
+    from gatekeeper.runs.pinning.specs import Surroundings
+    from gatekeeper.runs.workspace import Workspace
+
+    workspace = Workspace.open()
+    with Surroundings(workspace.pins) as here:
+        return workspace, *here.terms(policy)
+
+
+@app.command()
+def validate(policy: PolicyArgument = None, json: JsonOption = False) -> None:
+    """Find every name in a policy, and refuse rules that can never pass."""
+    _, terms, _ = _open(policy)
+    if json:
+        print_json({"policy": terms.origin, "digest": terms.digest, "rules": terms.policy})
+    else:
+        print(f"Valid: {terms.origin} (digest {terms.digest[:12]}).")
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def explain(
+    context: typer.Context,
+    policy: PolicyArgument = None,
+    elo: Annotated[
+        list[str] | None, typer.Option(metavar="X...", help="True strengths of a change.")
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """The policy in sentences, its cost, and how often it passes a change of each strength."""
+    from gatekeeper.report import terminal
+    from gatekeeper.runs import history
+    from gatekeeper.runs.policies import explanation
+
+    typed = [*(elo or []), *context.args]
+    if elo and policy and _is_elo(policy):
+        typed, policy = [*elo, policy, *context.args], None
+    for text in typed:
+        if not _is_elo(text) or len(typed) > MAX_POINTS:
+            raise BadInput(f"'{text}': --elo takes up to {MAX_POINTS} numbers within ±{MAX_ELO}.")
+    workspace, terms, repository = _open(policy)
+    pace = history.seconds_a_game(workspace.store, repository)
+    explained = explanation.explain(terms, [float(text) for text in typed], pace)
+    if json:
+        print_json(explained)
+    else:
+        print(terminal.render_explanation(explained))
+
+
+def _is_elo(text: str) -> bool:
+    try:
+        return abs(float(text)) <= MAX_ELO
+    except ValueError:
+        return False
+
+
+@app.command()
+def what_if(policy: PolicyArgument = None, json: JsonOption = False) -> None:
+    """Which of this repository's stored verdicts the policy would have changed."""
+    from gatekeeper.report.templating import printable
+    from gatekeeper.report.terminal import wrapped
+    from gatekeeper.runs.policies import what_if
+
+    workspace, terms, repository = _open(policy)
+    rejudged = what_if.what_if(terms, repository, workspace.game, workspace.store)
+    if json:
+        print_json(rejudged)
+    else:
+        lines = [wrapped(printable(run), "- ") for run in rejudged]
+        print("\n".join(lines) or "No stored run of this repository has played games.")
+
+
+@app.command()
+def schema() -> None:
+    """Print a JSON Schema of the policy file, for editors."""
+    from gatekeeper.policy.schema import json_schema
+
+    print_json(json_schema())

@@ -1,0 +1,27 @@
+"""Few runs, so each limit is the target plus the sampling error of that many."""
+
+from scipy import stats
+
+from tests import error_rates
+
+RUNS = 120
+
+
+def most(rate):
+    return stats.binom.ppf(0.99, RUNS, rate) / RUNS
+
+
+def test_intervals_cover():
+    assert 1 - error_rates.coverage(RUNS) <= most(0.05)
+
+
+def test_a_change_that_does_not_move_its_target_seldom_passes():
+    assert error_rates.false_passes(RUNS) <= most(0.05)
+
+
+def test_guards_seldom_stop_a_harmless_change():
+    assert error_rates.false_harms(RUNS) <= most(0.05)
+
+
+def test_five_changes_on_one_baseline_take_about_half_the_games():
+    assert error_rates.games_for_five_changes(6) <= 0.55

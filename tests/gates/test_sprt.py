@@ -1,0 +1,22 @@
+import pytest
+
+from tests.simulated import World, terms_of
+
+METHOD = terms_of("extends: sprt", maps=11)
+TRIANGULAR = terms_of("sprt: {test: triangular, alpha: 0.13, games: 360}", maps=11)
+
+
+@pytest.mark.parametrize(("elo", "verdict"), [(300, "pass"), (-300, "fail")])
+def test_a_lopsided_match_ends_after_one_batch(elo, verdict):
+    world = World(elo=elo, afresh=1)
+    result = world.sprt(METHOD)
+    assert (result.verdict, len(world.played)) == (verdict, 44)
+    assert "likelihood of superiority" in result.notes[0]
+
+
+@pytest.mark.parametrize(("terms", "games"), [(METHOD, 176), (TRIANGULAR, 36)])
+def test_identical_play_is_rejected_with_no_observed_variation(terms, games):
+    world = World(afresh=0)
+    result = world.sprt(terms)
+    assert (result.verdict, len(world.played)) == ("fail", games)
+    assert result.notes[0] == "+0 Elo (no observed variation)."

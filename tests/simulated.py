@@ -1,0 +1,145 @@
+"""Made-up games with a known truth, for driving the real gates thousands of times."""
+
+import random
+from dataclasses import dataclass, field
+
+from gatekeeper.games.jobs import GameRecord, Measuring
+from gatekeeper.games.kpis import Kpi, KpiRequest, Reading
+from gatekeeper.games.play import SIDES, other
+from gatekeeper.gates.arena import Arena
+from gatekeeper.gates.census import gate as census
+from gatekeeper.gates.census.design import design_for
+from gatekeeper.gates.sprt import sprt
+from gatekeeper.gates.twins import PinnedMap
+from gatekeeper.policy.document import read_document
+from gatekeeper.policy.loading import load_policy
+from gatekeeper.policy.registration import Registration
+from gatekeeper.runs import schedules
+from gatekeeper.runs.loop import drive
+from gatekeeper.runs.plan import Bot, PinnedOpponent, Terms
+from gatekeeper.stats.elo import expected_score
+from gatekeeper.values import digest
+
+BASELINE, CANDIDATE, PANEL, RAMMER = map(digest, ["baseline", "candidate", "panel", "rammer"])
+OPPONENTS = {"baseline": BASELINE, "grazer": PANEL, "rammer": RAMMER}
+MEASURING = Measuring(version="1", request=KpiRequest())
+KPIS = {
+    name: Kpi(name=name, unit="", better=better, description="", early_end="", headline=True)
+    for name, better in [("score", "higher"), ("pearls", "higher"), ("deaths", "lower")]
+}
+FIX = Registration(kind="fix")
+FEATURE = Registration(target="pearls")
+
+
+def terms_of(policy="extends: standard", maps=20):
+    opponents = [
+        PinnedOpponent(name=name, set=set_name, bot=Bot(spec=name, source=PANEL, code=PANEL))
+        for name, set_name in [("grazer", "panel"), ("rammer", "aggressive")]
+    ]
+    return Terms(
+        policy=load_policy(read_document("policy.yaml", policy.encode())),
+        origin="test",
+        maps=[
+            PinnedMap(name=f"m{i}", text=digest(i), map_class=f"c{i % 5}", spec=f"m{i}")
+            for i in range(maps)
+        ],
+        opponents=opponents,
+    )
+
+
+@dataclass
+class World:
+    """A twin repeats the baseline's result, or with the chance `afresh` is played anew."""
+
+    seed: int = 0
+    elo: float = 0
+    pearls: float = 0
+    afresh: float = 0.7
+    map_spread: float = 0
+    """The standard deviation between maps of the effect on pearls."""
+    elo_by_map: dict = field(default_factory=dict)
+    pearls_by_map: dict = field(default_factory=dict)
+    candidate: str = CANDIDATE
+    edit: object = None
+    """Changes a record, given its match."""
+    played: set = field(default_factory=set)
+
+    def dice(self, *parts):
+        return random.Random(repr((self.seed, *parts)))
+
+    def pearl_effect(self, map_text):
+        spread = self.dice("map", map_text).gauss(0, self.map_spread)
+        return self.pearls_by_map.get(map_text, self.pearls + spread)
+
+    def record(self, match):
+        side = next((side for side in SIDES if match.artifact(side) == self.candidate), None)
+        arms = [BASELINE if bot == self.candidate else bot for bot in (match.a, match.b)]
+        usual, own = self.dice(match.map, match.seed, arms), self.dice(match)
+        winner = usual.choice(SIDES)
+        pearls = {each: usual.gauss(50, 10) for each in SIDES}
+        differs = side and (self.afresh or self.pearls)
+        if differs:
+            edge = expected_score(self.elo_by_map.get(match.map, self.elo)) - 0.5
+            if own.random() < self.afresh:
+                winner = side if own.random() < 0.5 + edge / self.afresh else other(side)
+            # Both twins of a block share part of their luck.
+            shared = self.dice("block", match.map, match.seed, self.candidate).gauss(0, 4)
+            pearls[side] += self.pearl_effect(match.map) + shared + own.gauss(0, 6)
+        readings = {
+            each: {
+                "score": Reading(value=winner == each),
+                "pearls": Reading(value=pearls[each]),
+                "deaths": Reading(value=100 - pearls[each]),
+            }
+            for each in SIDES
+        }
+        record = GameRecord(
+            winner=winner,
+            rounds=500,
+            replay=PANEL,
+            course="other" if differs else "usual",
+            turns=PANEL,
+            usage={},
+            faults=(),
+            measuring=MEASURING,
+            readings=readings,
+            seconds=0,
+        )
+        return self.edit(match, record) if self.edit else record
+
+    def gather(self, need):
+        self.played.update(job.match for job in need.jobs)
+        return [self.record(job.match) for job in need.jobs]
+
+    def arena(self, terms):
+        names = {pinned.text: pinned.name for pinned in terms.maps}
+        names |= {artifact: name for name, artifact in OPPONENTS.items()}
+        return Arena(
+            rules="1",
+            measuring=MEASURING,
+            kpis=KPIS,
+            unit="dragon",
+            baseline=BASELINE,
+            candidates=frozenset([self.candidate]),
+            tolerated=terms.policy.tolerate,
+            names=names | {self.candidate: "candidate"},
+        )
+
+    def census_steps(self, terms, claim=FIX, ships=True, attempt=1, stage=census.confirm):
+        design = design_for(terms.policy.census, claim, ships, schedules.looks(terms), attempt)
+        slots = schedules.screen_slots if stage is census.screen else schedules.confirmation_slots
+        seeds = schedules.attempt_seeds("secret", BASELINE, attempt)
+        blocks = schedules.seeded(slots(terms), OPPONENTS, seeds)
+        return stage(self.arena(terms), design, blocks, BASELINE, self.candidate)
+
+    def census(self, terms, claim=FIX, **options):
+        return drive(self.census_steps(terms, claim, **options), self.gather)
+
+    def sprt(self, terms):
+        blocks = schedules.seeded(schedules.sprt_slots(terms), OPPONENTS, schedules.fixed_seeds)
+        test = terms.policy.sprt.pair_test(len(terms.maps))
+        return drive(sprt(self.arena(terms), test, blocks, self.candidate), self.gather)
+
+
+def row(result, label):
+    return next(row for row in result.tables[0].rows if row.label == label)
