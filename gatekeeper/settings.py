@@ -1,26 +1,71 @@
 """The GATEKEEPER_* environment variables."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import platformdirs
-from pydantic import AfterValidator, Field, SecretStr
+from pydantic import (
+    AfterValidator,
+    Field,
+    ModelWrapValidatorHandler,
+    PositiveFloat,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from gatekeeper.errors import BadInput
+
+PREFIX = "GATEKEEPER_"
 
 # Child processes and git run in other folders, where a relative path would mean something else.
 AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+WebAddress = Annotated[
+    str, Field(pattern=r"^https?://\S+$"), AfterValidator(lambda url: url.rstrip("/"))
+]
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="GATEKEEPER_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
     home: AbsolutePath = Field(default_factory=lambda: platformdirs.user_data_path("gatekeeper"))
     cache: AbsolutePath = Field(default_factory=lambda: platformdirs.user_cache_path("gatekeeper"))
     database_url: str | None = None
-    broker_url: str | None = None
-    public_url: str | None = None
+    broker_url: Annotated[str, Field(pattern=r"^rediss?://")] | None = None
+    public_url: WebAddress | None = None
     worker_token: SecretStr | None = None
     github_app_id: str | None = None
     github_private_key_file: AbsolutePath | None = None
-    github_api_url: str = "https://api.github.com"
+    github_api_url: WebAddress = "https://api.github.com"
     webhook_secret: SecretStr | None = None
+    gated_branches: str = ""
+    """Patterns, with commas between them. Each repository's default branch is always gated."""
+    audit_share: Annotated[float, Field(ge=0, le=1)] = 0.02
+    """Of the fleet's games, those that a second worker plays too."""
+    lease_seconds: PositiveFloat = 30
+    """How long a worker may be silent before its jobs move on."""
+    retry_seconds: PositiveFloat = 5
+    """The first wait after a failure. Later ones double."""
+    sweep_seconds: PositiveFloat = 300
+    github_write_seconds: Annotated[float, Field(ge=0)] = 1
+    """GitHub asks for a second between requests that write."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _name_the_variable(cls, values: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        try:
+            return validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise BadInput(f"{variable(str(problem['loc'][0]))}: {problem['msg']}.") from None
+
+    def require(self, name: str, advice: str) -> str:
+        """A setting that the command at hand cannot do without."""
+        if not (value := getattr(self, name)):
+            raise BadInput(f"{variable(name)} is not set. {advice}")
+        return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+
+
+def variable(name: str) -> str:
+    return PREFIX + name.upper()

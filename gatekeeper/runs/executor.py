@@ -58,8 +58,8 @@ class Executor(ABC):
         wanted = self._wanted.get(key)
         return wanted.job if wanted else None
 
-    def finish(self, job: Job, record: Record) -> None:
-        self.store.save(job, record)
+    def finish(self, job: Job, record: Record, worker: str | None = None) -> None:
+        self.store.save(job, record, worker)
         with self._lock:
             wanted = self._wanted.pop(job.key, None)
         if wanted:

@@ -12,6 +12,8 @@ from gatekeeper.values import digest
 BASELINE = "baseline"
 """The name of the mirror set's one opponent."""
 SEED_SECRET = "seeds"
+FIRST_FRESH_SEED = 2**32
+"""Every fixed seed is below it."""
 
 Seeds = Callable[..., int]
 """From the values that set a game apart to its seed."""
@@ -26,8 +28,10 @@ def attempt_seeds(secret: str, baseline: str, attempt: int) -> Seeds:
 
     def seeds(*parts: object) -> int:
         message = digest("confirm", baseline, attempt, *parts).encode()
-        # Above every fixed seed, and small enough to survive any JSON reader.
-        return 2**32 + int(hmac.digest(secret.encode(), message, "sha256").hex()[:12], 16)
+        # Small enough to survive any JSON reader.
+        return FIRST_FRESH_SEED + int(
+            hmac.digest(secret.encode(), message, "sha256").hex()[:12], 16
+        )
 
     return seeds
 

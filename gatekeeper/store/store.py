@@ -38,7 +38,7 @@ class Store:
             found = connection.scalar(_RECORD_BY_KEY, {"key": job.key})
         return found and RECORD.validate_json(found)
 
-    def save(self, job: Job, record: Record) -> None:
+    def save(self, job: Job, record: Record, worker: str | None = None) -> None:
         """The first record of a job stands, so a job that was done twice changes nothing."""
         self.insert_once(
             tables.records,
@@ -46,6 +46,7 @@ class Store:
             job=job.model_dump_json(),
             record=record.model_dump_json(),
             created_at=time.time(),
+            worker=worker,
         )
 
     def secret(self, name: str) -> str:

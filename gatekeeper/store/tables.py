@@ -1,8 +1,19 @@
 """The schema. Every change to it needs a migration, and a new REVISION."""
 
-from sqlalchemy import Boolean, Column, Float, Integer, MetaData, String, Table, Text, false
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Float,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Text,
+    false,
+)
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -14,6 +25,8 @@ records = Table(
     Column("job", Text, nullable=False),
     Column("record", Text, nullable=False),
     Column("created_at", Float, nullable=False),
+    # Empty for a job that was done on this machine.
+    Column("worker", Text),
 )
 
 runs = Table(
@@ -51,4 +64,74 @@ secrets = Table(
     metadata,
     Column("name", String(64), primary_key=True),
     Column("value", Text, nullable=False),
+)
+
+inbox = Table(
+    "inbox",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    # GitHub's name for the webhook. Empty for the service's own reminders.
+    Column("delivery", Text, unique=True),
+    Column("event", Text, nullable=False),
+    Column("created_at", Float, nullable=False),
+    Column("tries", Integer, nullable=False),
+    # Empty once handled. The row stays, so that a second delivery is known for one.
+    Column("due_at", Float, index=True),
+)
+
+checks = Table(
+    "checks",
+    metadata,
+    Column("key", String(64), primary_key=True),
+    Column("repository", Text, nullable=False),
+    Column("ref", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("current", Boolean, nullable=False, index=True),
+    # The buttons that its conclusion shows. Empty until it has one.
+    Column("offers", Text),
+)
+
+grants = Table(
+    "grants",
+    metadata,
+    Column("repository", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("button", String(20), primary_key=True),
+    Column("scope", String(64), primary_key=True),
+    Column("login", Text, nullable=False),
+    Column("created_at", Float, nullable=False),
+)
+
+check_runs = Table(
+    "check_runs",
+    metadata,
+    Column("key", String(64), primary_key=True),
+    Column("repository", Text, nullable=False),
+    Column("head_sha", String(64), nullable=False, index=True),
+    Column("name", Text, nullable=False),
+    Column("github_id", BigInteger),
+    # Set before a request leaves, since it may arrive even if no answer does.
+    Column("in_doubt", Boolean, nullable=False, server_default=false()),
+    Column("completed", Boolean, nullable=False, server_default=false()),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("check_run", String(64), nullable=False),
+    Column("status", String(16), nullable=False),
+    Column("state", Text, nullable=False),
+    Column("created_at", Float, nullable=False),
+    Column("tries", Integer, nullable=False),
+    Column("due_at", Float, nullable=False),
+    # A message that replaces one in flight must not inherit its id.
+    sqlite_autoincrement=True,
+)
+
+banned_workers = Table(
+    "banned_workers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("reason", Text, nullable=False),
 )
