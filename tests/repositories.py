@@ -18,7 +18,7 @@ census:
   confirm: {twins: 80}
   rules:
     - improves: target
-    - no_worse: {metric: score, by: 300 elo}
+    - no_worse: {metric: score, by: 100 elo}
 """
 GIT_ENV = {
     "GIT_CONFIG_GLOBAL": os.devnull,
