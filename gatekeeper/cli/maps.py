@@ -49,8 +49,8 @@ def generate(
     files = [out / f"{game_map.name}.map" for game_map in made]
     try:
         for file, game_map in zip(files, made, strict=True):
-            if file.exists() and _read(game, file) != game_map:
-                raise BadInput(f"{file} holds another map. Move it, or choose another --out.")
+            if file.exists() and file.read_text(errors="replace") != game_map.text:
+                raise BadInput(f"{file} holds something else. Move it, or choose another --out.")
         out.mkdir(parents=True, exist_ok=True)
         for file, game_map in zip(files, made, strict=True):
             file.write_bytes(game_map.text.encode())

@@ -36,12 +36,12 @@ def nearer_team(board: Board, roll: Roll, cells: Ints, rounds: Ints) -> Ints:
 
 
 def _bit(rounds: Ints) -> Ints:
-    return np.asarray(1 << rounds % 64, np.int64)
+    return 1 << rounds % 64
 
 
 def _spread(reached: Ints, board: Board) -> Ints:
     """The cells one step on. A cell may drop out again, since only its first arrival is read."""
-    spread = reached.take(board.steps[0], axis=0)
+    spread: Ints = reached.take(board.steps[0], axis=0)
     for neighbours in board.steps[1:]:
         spread |= reached.take(neighbours, axis=0)
     return spread

@@ -11,7 +11,7 @@ import numpy as np
 from gatekeeper.games.unswbc.kpis.races import nearer_team
 from gatekeeper.games.unswbc.maps.board import Flags, Ints
 from gatekeeper.games.unswbc.replay.bodies import Bodies
-from gatekeeper.games.unswbc.replay.decoding import require
+from gatekeeper.games.unswbc.replay.container import require
 from gatekeeper.games.unswbc.replay.events import MAX_ROUNDS, NOBODY, QUEENS, Cause, Replay
 
 CORPSE_ROUNDS = 60

@@ -21,7 +21,7 @@ def features(game_map: GameMap) -> dict[str, float]:
         "width": grid.width,
         "height": grid.height,
         "tiles": grid.tiles,
-        "reachable_tiles": room,
+        "reachable": room,
         "kelp_share": walls,
         "portals": portals,
         "portals_per_100_tiles": 100 * portals / room,
@@ -42,6 +42,6 @@ def classes() -> ClassRules:
         "very_large": {"tiles": Bounds(min=3000)},
         "portal_maze": {"portals": Bounds(min=4), "kelp_share": Bounds(min=0.2)},
         "bed_rich": {"supply": Bounds(min=3)},
-        "confined": {"reachable_tiles": Bounds(max=750)},
+        "confined": {"reachable": Bounds(max=750)},
         "open": {},
     }

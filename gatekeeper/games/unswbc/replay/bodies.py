@@ -13,7 +13,7 @@ import numpy as np
 from gatekeeper.games.play import SIDES, Side
 from gatekeeper.games.unswbc.maps.board import Ints
 from gatekeeper.games.unswbc.replay.columns import spans
-from gatekeeper.games.unswbc.replay.decoding import require
+from gatekeeper.games.unswbc.replay.container import require
 from gatekeeper.games.unswbc.replay.events import NOBODY, QUEENS, Replay, Standing
 
 

@@ -1,7 +1,7 @@
 """Reads one field of many Cap'n Proto structs at once, since pycapnp takes a call for each.
 
-The encoding is described at https://capnproto.org/encoding.html. The message must have one segment
-whose pointers pycapnp has followed, so only their types are left to check.
+The encoding is described at https://capnproto.org/encoding.html. Offsets come from the schema, and
+every pointer's type and reach are checked before it is followed.
 """
 
 from dataclasses import dataclass
@@ -11,13 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gatekeeper.errors import BadInput
 from gatekeeper.games.unswbc.maps.board import Flags, Ints
-from gatekeeper.games.unswbc.replay.container import FOREIGN, schema
+from gatekeeper.games.unswbc.replay.container import Message, require, schema
 
 _BITS = {"bool": 1, "enum": 16, "int32": 32, "uint32": 32, "uint64": 64}
-_STRUCT, _LIST = 0, 1
+_STRUCT, _LIST, _FAR = 0, 1, 2
 _OF_BYTES, _OF_ENUMS, _OF_STRUCTS = 2, 3, 7
+_PER_WORD = {_OF_BYTES: 8, _OF_ENUMS: 4, _OF_STRUCTS: 1}
+"""What a list's size counts: elements, or for structs words."""
+_ASTRAY = "a pointer leads astray"
 
 
 class _Slot(NamedTuple):
@@ -69,22 +71,27 @@ class Structs:
     """Structs of one type. A field beyond a struct's end reads 0, as do those of a null one."""
 
     name: str
-    words: Ints
+    message: Message
     starts: Ints
     data_words: Ints
     pointers: Ints
 
     @classmethod
-    def root(cls, name: str, segment: bytes) -> "Structs":
-        words = np.frombuffer(segment, "<i8")
-        return cls(name, words, *_target(np.zeros(1, np.int64), words[:1]))
+    def root(cls, name: str, message: Message) -> "Structs":
+        place = message.segments[:1]
+        return cls._behind(name, message, place, message.words[place])
 
-    def __len__(self) -> int:
-        return len(self.starts)
+    @classmethod
+    def _behind(cls, name: str, message: Message, places: Ints, pointers: Ints) -> "Structs":
+        starts, pointers = _follow(message, places, pointers)
+        require(pointers & 3 == _STRUCT, _ASTRAY)
+        data_words, pointer_count = _shape(pointers)
+        _check_reach(message, starts, data_words + pointer_count)
+        return cls(name, message, starts, data_words, pointer_count)
 
     def __getitem__(self, rows: Ints | Flags) -> "Structs":
         shape = self.starts[rows], self.data_words[rows], self.pointers[rows]
-        return Structs(self.name, self.words, *shape)
+        return Structs(self.name, self.message, *shape)
 
     def which(self) -> Ints:
         """The member of the union that each struct holds."""
@@ -94,39 +101,38 @@ class Structs:
     def number(self, field: str) -> Ints:
         slot = _slot(self.name, field)
         values = self._bits(slot.offset, _BITS[slot.type])
-        return values.astype(np.int32).astype(np.int64) if slot.type == "int32" else values
+        return values << 32 >> 32 if slot.type == "int32" else values
 
     def has(self, field: str) -> Flags:
         return np.not_equal(self._pointer(field)[1], 0)
 
     def struct(self, field: str) -> "Structs":
-        places, pointers = self._pointer(field)
-        _expect((pointers & 3) == _STRUCT)
-        return Structs(_slot(self.name, field).target, self.words, *_target(places, pointers))
+        return self._behind(_slot(self.name, field).target, self.message, *self._pointer(field))
 
     def structs(self, field: str) -> tuple["Structs", Ints]:
         """The elements of all the lists, end to end, and the length of each list."""
         starts, sizes = self._list(field, _OF_STRUCTS)
         # A tag leads the elements. It is shaped like a pointer, with their count as its offset.
-        tags = self.words.take(starts, mode="clip") * (sizes > 0)
-        counts, data_words, pointers = _target(-1, tags)
+        tags = self.message.words.take(starts, mode="clip") * (sizes > 0)
+        counts, (data_words, pointers) = _offset(tags), _shape(tags)
+        require((counts >= 0) & (counts * np.maximum(data_words + pointers, 1) <= sizes), _ASTRAY)
         shape = np.repeat(data_words, counts), np.repeat(pointers, counts)
         elements = spans(starts + 1, counts, shape[0] + shape[1])
-        return Structs(_slot(self.name, field).target, self.words, elements, *shape), counts
+        return Structs(_slot(self.name, field).target, self.message, elements, *shape), counts
 
     def enums(self, field: str) -> tuple[Ints, Ints]:
         """The elements of all the lists, end to end, and the length of each list."""
         starts, counts = self._list(field, _OF_ENUMS)
-        return self.words.view("<u2")[spans(4 * starts, counts)].astype(np.int64), counts
+        return self.message.words.view("<u2")[spans(4 * starts, counts)].astype(np.int64), counts
 
     def texts(self, field: str) -> Texts:
         starts, sizes = self._list(field, _OF_BYTES)
         without_nul = np.maximum(sizes - 1, 0)
-        return Texts(self.words.view(np.uint8), 8 * starts, without_nul)
+        return Texts(self.message.words.view(np.uint8), 8 * starts, without_nul)
 
     def _bits(self, offset: int, bits: int) -> Ints:
         word, shift = divmod(offset * bits, 64)
-        values = self.words.take(self.starts + word, mode="clip")
+        values = self.message.words.take(self.starts + word, mode="clip")
         values *= self.data_words > word
         if bits < 64:
             values >>= shift
@@ -136,22 +142,53 @@ class Structs:
     def _pointer(self, field: str) -> tuple[Ints, Ints]:
         offset = _slot(self.name, field).offset
         places = self.starts + self.data_words + offset
-        pointers = self.words.take(places, mode="clip")
+        pointers = self.message.words.take(places, mode="clip")
         pointers *= self.pointers > offset
         return places, pointers
 
     def _list(self, field: str, element: int) -> tuple[Ints, Ints]:
-        places, pointers = self._pointer(field)
-        _expect((pointers == 0) | (pointers & (7 << 32 | 3) == element << 32 | _LIST))
-        return _target(places, pointers)[0], pointers >> 35 & (1 << 29) - 1
+        starts, pointers = _follow(self.message, *self._pointer(field))
+        require((pointers == 0) | (pointers & (7 << 32 | 3) == element << 32 | _LIST), _ASTRAY)
+        sizes = pointers >> 35 & (1 << 29) - 1
+        words = -(-sizes // _PER_WORD[element]) + (element == _OF_STRUCTS) * (sizes > 0)
+        _check_reach(self.message, starts, words)
+        return starts, sizes
 
 
-def _target(places: Ints | int, pointers: Ints) -> tuple[Ints, Ints, Ints]:
-    """Where the pointers lead, and how many data words and pointers a struct there has."""
-    offsets = pointers << 32 >> 34
-    return places + 1 + offsets, pointers >> 32 & 0xFFFF, pointers >> 48 & 0xFFFF
+def _offset(pointers: Ints) -> Ints:
+    return pointers << 32 >> 34
 
 
-def _expect(conforming: Flags) -> None:
-    if not conforming.all():
-        raise BadInput(FOREIGN)
+def _shape(pointers: Ints) -> tuple[Ints, Ints]:
+    """A struct's data words and pointers."""
+    return pointers >> 32 & 0xFFFF, pointers >> 48 & 0xFFFF
+
+
+def _follow(message: Message, places: Ints, pointers: Ints) -> tuple[Ints, Ints]:
+    """Where the pointers lead, and the words that describe what lies there."""
+    starts = places + 1 + _offset(pointers)
+    far = np.flatnonzero(pointers & 3 == _FAR)
+    if len(far):
+        # A far pointer leads to a pad in another segment. A single pad is an ordinary pointer; a
+        # double one is a far pointer to the contents, followed by their description.
+        double = pointers[far] >> 2 & 1
+        pads = _far_target(message, pointers[far])
+        _check_reach(message, pads, 1 + double)
+        pointers[far] = described = message.words[pads + double]
+        starts[far] = pads + 1 + _offset(described)
+        twice = np.flatnonzero(double)
+        starts[far[twice]] = _far_target(message, message.words[pads[twice]])
+    return starts, pointers
+
+
+def _far_target(message: Message, pointers: Ints) -> Ints:
+    segment = pointers >> 32 & 0xFFFFFFFF
+    require(segment < len(message.segments), _ASTRAY)
+    return message.segments[segment] + (pointers >> 3 & (1 << 29) - 1)
+
+
+def _check_reach(message: Message, starts: Ints, words: Ints) -> None:
+    """Objects never overlap, which also keeps a small file from claiming a long traversal."""
+    length = len(message.words)
+    inside = (starts >= 0) & (starts + words <= length)
+    require(bool((inside | (words == 0)).all() and words.sum() <= length), _ASTRAY)

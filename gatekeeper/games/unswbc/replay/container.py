@@ -1,14 +1,18 @@
-"""From a file's bytes to a Cap'n Proto message that is known to be whole."""
+"""From a file's bytes to the words of its Cap'n Proto message."""
 
 import gzip
 import io
 import struct
 import zlib
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from gatekeeper.errors import BadInput
+from gatekeeper.games.unswbc.maps.board import Flags, Ints
 
 MAX_MEBIBYTES = 256
 MAX_BYTES = MAX_MEBIBYTES << 20
@@ -24,6 +28,12 @@ OVERSIZED = (
 )
 
 
+class Message(NamedTuple):
+    words: Ints
+    segments: Ints
+    """The word at which each begins."""
+
+
 @cache
 def schema() -> Any:
     import capnp
@@ -31,17 +41,21 @@ def schema() -> Any:
     return capnp.SchemaParser().load(str(Path(__file__).with_name("replay.capnp")))
 
 
-def message(contents: bytes) -> Any:
-    """The Replay in one segment. Copying it there has checked where every pointer leads."""
+def unpack(contents: bytes) -> Message:
     import capnp
 
     packed = _decompress(contents)
     try:
-        flat = _unpack(packed, _length(packed))
-        with schema().Replay.from_bytes(flat, traversal_limit_in_words=MAX_WORDS) as reader:
-            return reader.as_builder(reader.total_size.word_count + 1)
+        bounds = _segment_bounds(packed)
+        words = np.frombuffer(_first_words(packed, bounds[-1]), "<i8")
     except capnp.KjException:
         raise BadInput(TRUNCATED) from None
+    return Message(words, np.array(bounds[:-1]))
+
+
+def require(sound: Flags | np.bool_ | bool, what: str) -> None:
+    if not (sound.all() if isinstance(sound, np.ndarray) else sound):
+        raise BadInput(f"The replay is damaged: {what}. Copy or download it again.")
 
 
 def _decompress(contents: bytes) -> bytes:
@@ -54,6 +68,8 @@ def _decompress(contents: bytes) -> bytes:
             decompressor = zstandard.ZstdDecompressor()
             stream = decompressor.stream_reader(contents, read_across_frames=True)
             contents = stream.read(MAX_BYTES + 1)
+        elif contents.startswith(b"PK\x03\x04"):
+            raise BadInput("This is a zip archive, not an UNSW Battlecode replay. Unzip it first.")
         elif not contents:
             raise BadInput("The file is empty. Copy or download the replay again.")
     except (EOFError, gzip.BadGzipFile, zlib.error, zstandard.ZstdError):
@@ -65,31 +81,27 @@ def _decompress(contents: bytes) -> bytes:
     return contents
 
 
-def _length(packed: bytes) -> int:
-    """The message's words, by its segment table. The format has no magic number but that."""
-    segments: int = struct.unpack_from("<I", _first_word(packed))[0] + 1
+def _segment_bounds(packed: bytes) -> list[int]:
+    """From the message's segment table, which is all that the format has for a magic number."""
+    # A tag's bits mark the bytes that are not zero, and no table begins with none or all of them.
+    if packed[0] in (0x00, 0xFF):
+        raise BadInput(FOREIGN)
+    segments = struct.unpack_from("<I", _first_words(packed, 1))[0] + 1
     if segments > MAX_SEGMENTS:
         raise BadInput(FOREIGN)
     table = segments // 2 + 1
-    sizes: tuple[int, ...] = struct.unpack_from(f"<{segments}I", _unpack(packed, table), 4)
-    words = table + sum(sizes)
+    sizes = struct.unpack_from(f"<{segments}I", _first_words(packed, table), 4)
+    bounds = list(accumulate(sizes, initial=table))
     # Two packed bytes stand for 256 words at most.
-    if not sizes[0] or words > max(MAX_WORDS, 128 * len(packed)):
+    if not sizes[0] or bounds[-1] > max(MAX_WORDS, 128 * len(packed)):
         raise BadInput(FOREIGN)
-    if words > MAX_WORDS:
+    if bounds[-1] > MAX_WORDS:
         raise BadInput(OVERSIZED)
-    return words
+    return bounds
 
 
-def _first_word(packed: bytes) -> bytes:
-    """A tag's bits mark the bytes that are not zero. No table begins with none or all of them."""
-    if packed[0] in (0x00, 0xFF):
-        raise BadInput(FOREIGN)
-    return _unpack(packed, 1)
-
-
-def _unpack(packed: bytes, words: int) -> bytes:
-    """The first words of a packed stream, unpacked by pycapnp.
+def _first_words(packed: bytes, words: int) -> bytes:
+    """The start of a packed stream, unpacked by pycapnp.
 
     Its packed reader takes all segments but the first lazily, and aborts the whole process when
     one of them is cut short. So the stream is read as the one blob of a one-segment message.

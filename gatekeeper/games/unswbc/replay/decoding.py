@@ -4,10 +4,11 @@ import numpy as np
 
 from gatekeeper.errors import BadInput
 from gatekeeper.games.play import SIDES
-from gatekeeper.games.unswbc.maps.board import Board, Flags, Ints
+from gatekeeper.games.unswbc.maps.board import Board, Ints
 from gatekeeper.games.unswbc.maps.parsing import parse
 from gatekeeper.games.unswbc.replay import container, events
 from gatekeeper.games.unswbc.replay.columns import Structs
+from gatekeeper.games.unswbc.replay.container import require
 from gatekeeper.games.unswbc.replay.events import NOBODY, Kind, Replay, Verb
 
 FORMAT_VERSION = 2
@@ -15,26 +16,25 @@ FORMAT_VERSION = 2
 
 def decode(contents: bytes) -> Replay:
     """Raises BadInput for anything but the whole replay of a finished game."""
-    message = container.message(contents)
-    root = Structs.root("Replay", message.to_segments()[0])
-    text = root.texts("map")[0]
-    if not text.lstrip().startswith("MAP"):
+    message = container.unpack(contents)
+    try:
+        root = Structs.root("Replay", message)
+        text = root.texts("map")[0]
+    except BadInput:
+        text = ""
+    if not text:
         raise BadInput(container.FOREIGN)
-    if message.formatVersion > FORMAT_VERSION:
+    version = root.number("formatVersion").item()
+    if version > FORMAT_VERSION:
         raise BadInput(
-            f"The replay has format {message.formatVersion}, which is newer than format "
-            f"{FORMAT_VERSION}, the last that this Gatekeeper reads. Upgrade Gatekeeper."
+            f"The replay has format {version}, which is newer than format {FORMAT_VERSION}, "
+            "the last that this Gatekeeper reads. Upgrade Gatekeeper."
         )
     try:
         board = parse(text)
     except BadInput as error:
         raise BadInput(f"The replay's map cannot be used: {error}.") from None
     return _Decoder(root.structs("events")[0], board).replay(_result(root.struct("result")))
-
-
-def require(sound: Flags | np.bool_ | bool, what: str) -> None:
-    if not np.all(sound):
-        raise BadInput(f"The replay is damaged: {what}. Copy or download it again.")
 
 
 def _result(result: Structs) -> events.Result:
