@@ -67,10 +67,9 @@ def _leads(remarks: list[re.Match[str]], index: int) -> Iterator[re.Match[str]]:
 
 def _link_errors(log: str, files: Files) -> Iterator[Diagnostic]:
     """The linker knows objects, numbered in the order of their sources, and no lines."""
-    units = sorted(filter(c_source.is_unit, files))
+    units = {str(n): path for n, path in enumerate(sorted(filter(c_source.is_unit, files)))}
     for error in _SYMBOL.finditer(log):
-        if number := error["user"] or error["definer"]:
-            path = units[int(number)]
+        if path := units.get(error["user"] or error["definer"]):
             line = _first_mention(error["symbol"], files[path])
             yield Diagnostic(file=path, line=line, message=_short(error["message"]))
 

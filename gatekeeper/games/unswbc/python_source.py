@@ -35,7 +35,7 @@ def statements(path: str, source: bytes) -> Iterator[Statement]:
     starts = [0, *accumulate(map(len, lines), initial=len(source) - len(text))]
     depth = 0
     tokens: list[Token] = []
-    for token in _tokens(path, lines):
+    for token in _with_whole_strings(_tokens(path, lines)):
         if token.type in (tokenize.INDENT, tokenize.DEDENT):
             depth += 1 if token.type == tokenize.INDENT else -1
         elif token.type == tokenize.NEWLINE and tokens:
@@ -44,6 +44,19 @@ def statements(path: str, source: bytes) -> Iterator[Statement]:
         elif token.type not in (*_LAYOUT, tokenize.NEWLINE):
             start, end = (starts[line] + column for line, column in (token.start, token.end))
             tokens.append(Token(source[start:end], start, end))
+
+
+def _with_whole_strings(tokens: Iterator[tokenize.TokenInfo]) -> Iterator[tokenize.TokenInfo]:
+    """From Python 3.12 on, an f-string comes in pieces that can look like code."""
+    starts = []
+    for token in tokens:
+        kind = tokenize.tok_name[token.type]
+        if kind.endswith("STRING_START"):
+            starts.append(token.start)
+        elif kind.endswith("STRING_END"):
+            token = token._replace(start=starts.pop())
+        if not starts:
+            yield token
 
 
 def _tokens(path: str, lines: list[bytes]) -> Iterator[tokenize.TokenInfo]:

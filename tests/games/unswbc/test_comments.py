@@ -41,6 +41,7 @@ def test_comments_and_blank_lines_do_not_count(path, first, second):
         ("a.c", "#define F (x)", "#define F(x)"),
         ("a.c", "#define A 1\nint b;", "#define A 1 int b;"),
         ("a.c", "#define A \\\n\nint b;", "#define A \\\nint b;"),
+        ("a.py", "s = f'{a = }'", "s = f'{a=}'"),
         ("a.py", "s = '# a'", "s = '# b'"),
         ("a.py", "s = '''\n\n'''", "s = '''\n'''"),
         ("a.py", "if a:\n  b\n  c", "if a:\n  b\nc"),

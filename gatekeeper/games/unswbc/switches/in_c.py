@@ -42,26 +42,26 @@ def _reached_from(roots: Iterable[str], name: bytes, files: Files) -> list[Defin
 
 
 def _macros(program: Program, root: str, name: bytes) -> list[Definition]:
-    """A guarded default yields to an earlier definition, and any yields to an #undef."""
+    """A definition replaces a guarded default, and whatever came before an #undef."""
     candidates: list[Definition] = []
-    defined = undefined = False
+    defined = replaceable = False
     for step in program.walk(root):
         macro = _macro(program.sources[step.path], step, name)
-        if macro is None or (defined and step.condition.only_if_undefined):
+        _, certain, guarded = step.condition
+        if macro is None or (defined and guarded):
             continue
-        certain = step.condition.certain
         if step.directive.word == b"define":
-            if undefined and certain:
-                candidates = []
-            if candidates and candidates[-1].kind == "flag" and undefined:
-                candidates.pop()
+            if certain and replaceable:
+                candidates.clear()
             candidates.append(macro)
-            defined, undefined = defined or certain, False
-            continue
-        # An #undef turns a flag off. After a value, it only clears up or makes way for another.
-        if all(candidate.kind == "flag" for candidate in candidates[:1]):
-            candidates = [macro] if certain else [*candidates, macro]
-        defined, undefined = False, True
+            defined, replaceable = defined or certain, guarded
+        else:
+            # An #undef turns a flag off. After a value, it only clears up or makes way.
+            if not candidates or candidates[0].kind == "flag":
+                if certain:
+                    candidates.clear()
+                candidates.append(macro)
+            defined, replaceable = False, True
     return candidates
 
 
