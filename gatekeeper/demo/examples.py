@@ -19,8 +19,8 @@ _FOLDERS = {
 }
 NAMES = tuple(_FOLDERS)
 
-MAPS = ("Colosseum", "default_small", "devil", "trophy")
-"""Small maps on which no example bot always wins, and each change shows its effect."""
+MAPS = ("Colosseum", "default_small", "trophy", "autarky")
+"""Small maps on which the example bots are evenly matched, and each change shows its effect."""
 
 
 def example(name: str) -> dict[str, bytes]:
