@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import settings
 
+from tests.repositories import Gatekeeper, Repo
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
@@ -18,3 +20,14 @@ def game(cache):
     from gatekeeper.games.installed import load_game
 
     return load_game(cache)
+
+
+@pytest.fixture(scope="module")
+def gatekeeper(tmp_path_factory):
+    """One home for a file's tests, so that they share builds and games."""
+    return Gatekeeper(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "repo")

@@ -79,8 +79,10 @@ def _unknown_names(terms: Terms, game: Game) -> Problems:
     classes = [pinned.map_class for pinned in terms.maps]
     maps = [pinned.name.lower() for pinned in terms.maps]
     for where, rule in _scoped_rules(policy):
-        if rule.metric != TARGET:
-            yield from _kpi_problems((*where, "metric"), rule.metric, policy, game, gates=True)
+        unfit = list(_kpi_problems((*where, "metric"), rule.metric, policy, game, gates=True))
+        if unfit and rule.metric != TARGET:
+            yield from unfit
+            continue
         for key, value in rule:
             yield from _unit_problems((*where, key), rule.metric, value)
         yield from _unknown((*where, "against"), "opponent set", rule.against, sets)

@@ -1,0 +1,110 @@
+import html
+import re
+
+import cmarkgfm
+from cmarkgfm.cmark import Options
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from gatekeeper.gates.results import Detail, GateResult, Row, RuleResult, Table
+from gatekeeper.report import markdown, terminal
+from gatekeeper.runs.loop import Games
+from gatekeeper.runs.outcome import Report
+from gatekeeper.runs.plan import Request
+from tests.simulated import FEATURE, World, terms_of
+
+PIECES = [
+    *"\\`*_[]()<>|~&$!#-+.:@ \n\r\x1bé1a",
+    "```",
+    "</details>",
+    "http://a.bc",
+    "@team",
+    "<!-- part -->",
+]
+
+
+def report_of(*gates, text="main"):
+    return Report(
+        verdict=gates[-1].verdict,
+        reason=gates[-1].summary,
+        partial=False,
+        gates=gates,
+        not_run=(),
+        games=Games(played=3, reused=4),
+        run=7,
+        request=Request(repository=text, change=text, base=text, head=text, command=text),
+        policy=text,
+        policy_digest="0" * 64,
+        registration=FEATURE,
+        registration_name=text,
+        attempt=None,
+        out_of_attempts=False,
+        needs_approval=(text,),
+    )
+
+
+def report_saying(text):
+    rows = (Row(label=text, baseline=1, candidate=2, se=0.5, remark=text),)
+    gates = [
+        GateResult(
+            name="census",
+            verdict=verdict,
+            summary=text + ".",
+            rules=(RuleResult(verdict=verdict, summary=text),),
+            notes=(text,),
+            tables=[
+                Table(title=text, heading="Map", rows=rows, folded=fold) for fold in (False, True)
+            ],
+            details=(Detail(title=text, text=text, command=text),),
+        )
+        for verdict in ("pass", "fail")
+    ]
+    return report_of(*gates, text=text)
+
+
+def as_html(report):
+    output = markdown.render(report)
+    text = f"{output.summary}\n\n{output.text}"
+    return cmarkgfm.github_flavored_markdown_to_html(text, options=Options.CMARK_OPT_UNSAFE)
+
+
+def structure(page):
+    return re.findall(r"</?(?!code)\w+", page)
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=8).map("".join))
+@example("- [x] 1. # a")
+def test_a_users_text_adds_no_markup(text):
+    assert structure(as_html(report_saying(f"{text}x"))) == structure(as_html(report_saying("x")))
+
+
+def test_a_users_text_arrives_whole_and_mentions_nobody():
+    page = as_html(report_saying("a_b *c* <d> | _e_ @team #12"))
+    assert "a_b *c* <d> | _e_ <code>@team</code> <code>#12</code>" in html.unescape(page)
+
+
+def test_a_terminal_gets_no_escape_sequence():
+    assert "\x1b" not in terminal.render(report_saying("\x1b[2JPass"), details=True)
+
+
+def test_a_census_reads_verdict_first_then_rules_then_tables():
+    report = report_of(World(pearls=10, elo=150).census(terms_of(), FEATURE))
+    output = markdown.render(report)
+    assert output.title == f"Pass: {report.reason}"
+    assert re.match(r"✅ \*\*Pass: pearls improves: \+\d+\.\d+ ± ", output.summary)
+    page = as_html(report)
+    assert page.index("no harm to score") < page.index("<table>") < page.index("<details>")
+    assert page.count("<table>") == len(report.gates[0].tables)
+    assert max(map(len, terminal.render(report, details=True).splitlines())) <= 80
+
+
+def test_a_huge_report_fits_with_its_verdict_and_its_command():
+    rows = [Row(label="地图" * 20, baseline=1, candidate=2, se=0.1)] * 200
+    tables = [Table(title="é", heading="Map", rows=rows, folded=i % 2) for i in range(20)]
+    gate = GateResult(name="census", verdict="fail", summary="悪い" * 50_000, tables=tables)
+    output = markdown.render(report_of(gate, text="gatekeeper check"))
+    assert max(len(output.summary.encode()), len(output.text.encode())) <= 65_535
+    assert output.title.startswith("Fail: 悪い")
+    assert output.summary.startswith("❌ **Fail: 悪い")
+    assert "```\ngatekeeper check\n```" in output.summary
+    assert output.summary.endswith("`gatekeeper runs show 7`.")

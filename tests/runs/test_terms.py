@@ -1,0 +1,114 @@
+import pytest
+
+from gatekeeper.policy.document import InvalidFile, read_document
+from gatekeeper.policy.loading import preset, presets
+from gatekeeper.policy.registration import Registration
+from gatekeeper.runs.pinning.inputs import Pins
+from gatekeeper.runs.pinning.snapshots import Disk
+from gatekeeper.runs.pinning.terms import pin_terms
+from gatekeeper.runs.pinning.validation import validate_registration
+from gatekeeper.runs.policies.differences import differences
+from gatekeeper.store.blobs import Blobs
+from tests.repositories import POLICY, small_map
+
+
+@pytest.fixture
+def pin(game, repo, tmp_path):
+    def terms(policy):
+        document = read_document("p.yaml", policy.encode()) if isinstance(policy, str) else policy
+        return pin_terms(Pins(game, Blobs(tmp_path / "blobs")), document, "", Disk(repo.path), None)
+
+    return terms
+
+
+@pytest.mark.parametrize("name", presets())
+def test_every_preset_works_with_nothing_configured(pin, name):
+    assert len(pin(preset(name)).maps) >= 10
+
+
+def test_maps_are_bundled_files_or_generated_and_each_counts_once(pin, repo):
+    repo.write({"copy/ten.map": "\ufeff" + small_map(10).replace("\n", "\r\n")})
+    maps = "[ARENA, maps/*.map, copy/ten.map, arena.map, {generate: 2, family: tiny, seed: 5}]"
+    terms = pin(POLICY.replace("[maps/*.map]", maps))
+    assert [pinned.name for pinned in terms.maps] == ["arena", "ten", "twelve", "tiny-5", "tiny-6"]
+
+
+def test_a_policy_can_define_its_own_classes(pin):
+    terms = pin(POLICY + "classes: {Snug: {tiles: {max: 100}}}")
+    assert [pinned.map_class for pinned in terms.maps] == ["snug", "other"]
+
+
+def test_the_digest_follows_the_contents_of_maps_and_opponents(pin, repo):
+    digests = [pin(POLICY).digest, pin("# A comment\n" + POLICY).digest]
+    for files in {"maps/ten.map": small_map(11)}, {"sparring/params.h": "#define CAUTION 1"}:
+        repo.write(files)
+        digests.append(pin(POLICY).digest)
+    assert digests[0] == digests[1]
+    assert len(set(digests)) == 3
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("[sparring]", "[sparing]", ":5: opponents.panel: there is no bot.toml in"),
+        ("[sparring]", "[{path: sparring, set: {CAUTON: 1}}]", "CAUTION"),
+        ("panel:", "mirror:", ":5: opponents.mirror: this set is always the baseline"),
+        ("maps/*.map", "arnea", ":3: maps: unknown map 'arnea'. Did you mean 'arena'?"),
+        ("maps/*.map", "mapz/*.map", ":3: maps: no file matches"),
+        ("maps/*.map", "bot/*.h", ":3: maps: "),
+        (
+            "{twins: 80}",
+            "{twins: 80, against: [panle]}",
+            ":8: census.confirm.against: unknown opponent set",
+        ),
+        ("metric: score", "metric: scor", ":11: census.rules.no_worse.metric: "),
+        ("metric: score", "metric: pearls_by_100", "'100 Elo' is for score"),
+        ("metric: score", "metric: score, classes: very_large", "unknown class 'very_large'"),
+        (
+            "metric: score",
+            "metric: score, maps: ten, against: panel",
+            "can never pass: it covers 10",
+        ),
+        ("improves: target", "improves: elimination_round", "missing in some games"),
+        ("version: 1", "classes: {big: {tlies: {min: 1}}}", ":1: classes.big.tlies: unknown feature"),
+    ],
+)
+def test_what_names_nothing_or_can_never_pass_is_refused(pin, old, new, message):
+    with pytest.raises(InvalidFile) as caught:
+        pin(POLICY.replace(old, new))
+    assert message in str(caught.value)
+
+
+def test_a_guard_with_too_few_blocks_in_a_group_is_refused(pin):
+    with pytest.raises(InvalidFile, match="has 6 blocks, and a guard needs 10"):
+        pin("extends: quick\ncensus: {rules: [no_harm: {metric: score, per: map}]}")
+
+
+def test_a_bots_own_log_lines_cannot_be_its_target(pin, game):
+    terms, claim = (
+        pin(POLICY + "markers: {fired: dodge}"),
+        read_document("c.yaml", b"target: fired"),
+    )
+    with pytest.raises(InvalidFile, match="own log lines"):
+        validate_registration(Registration(target="fired"), terms, claim, game)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("100 elo", "150 elo", "Loosened: Its score must be shown to be less than 150 Elo"),
+        ("100 elo", "50 elo", "Tightened: Its score"),
+        ("    - improves: target\n", "", "Loosened: this rule is removed. The registered KPI"),
+        ("  rules:\n", "  rules:\n    - no_harm: score\n", "Tightened: this rule is new."),
+        ("  rules:", "  alpha: 10%\n  rules:", "Loosened: census.alpha goes from 0.05 to 0.1."),
+        ("version: 1", "tolerate: crash", "Loosened: tolerated faults gain crash."),
+        ("version: 1", "registration: optional", "Loosened: registration goes from required"),
+        ("version: 1", "attempts: 2", "Tightened: attempts goes from 3 to 2."),
+        ("version: 1", "sprt: {}", "Tightened: sprt is added."),
+        ("*.map", "ten.map", "Loosened: maps lose twelve."),
+        ("twins: 80", "twins: 120", "Changed: census.confirm.twins goes from 80 to 120."),
+    ],
+)
+def test_an_edit_is_told_as_looser_or_tighter(pin, old, new, said):
+    [difference] = differences(pin(POLICY), pin(POLICY.replace(old, new)))
+    assert difference.startswith(said)
