@@ -26,3 +26,9 @@ census:
     - improves: target  # the KPI that the registration names
     - no_worse: {metric: score, by: 100 elo}
     - no_harm: score
+
+# A short look at the CPU: the unit limit under sonar flooding, for 60 rounds.
+cpu:
+  max_points: 95M
+  max_memory: 40MiB
+  scenarios: [worst64]

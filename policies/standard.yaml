@@ -22,3 +22,13 @@ census:
     - no_worse: {metric: score, by: 50 elo}
     - no_harm: {metric: score, per: [class, set]}
     - self_play: 55%    # where the target is score, a smaller edge is no gain
+
+# Whenever the shipped bot changes. If yours never splits, add `never_splits: true`.
+cpu:
+  max_points: 95M
+  max_memory: 40MiB
+
+# Fresh maps for each attempt. If your bot feeds by giving no action, add
+# `silent_deaths: {marker: TEXT}`, a cap such as `25`, or `allowed`.
+unseen:
+  maps: 50

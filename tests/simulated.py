@@ -74,7 +74,8 @@ class World:
     def record(self, match):
         side = next((side for side in SIDES if match.artifact(side) == self.candidate), None)
         arms = [BASELINE if bot == self.candidate else bot for bot in (match.a, match.b)]
-        usual, own = self.dice(match.map, match.seed, arms), self.dice(match)
+        usual = self.dice(match.map, match.seed, arms)
+        own = self.dice(match.map, match.seed, match.a, match.b)
         winner = usual.choice(SIDES)
         pearls = {each: usual.gauss(50, 10) for each in SIDES}
         differs = side and (self.afresh or self.pearls)

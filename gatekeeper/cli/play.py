@@ -2,7 +2,7 @@
 
 import secrets
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -25,6 +25,10 @@ def play(
         list[str] | None, typer.Option(metavar="N...", help="A game each.", show_default="random")
     ] = None,
     replays: Annotated[Path | None, typer.Option(metavar="DIR", help="Save replays here.")] = None,
+    stress: Annotated[
+        Literal["A", "B"] | None,
+        typer.Option(help="Give this side the worst input, as the cpu gate does."),
+    ] = None,
     jobs: JobsOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -50,7 +54,7 @@ def play(
     with workspace.local_executor(jobs) as executor, ProgressBar() as progress:
         a, b = Loop(executor, progress.show).run(build_all(game, bots))
         text = blobs.put(game_map.text.encode())
-        matches = [Match(map=text, a=a, b=b, seed=number) for number in seeds]
+        matches = [Match(map=text, a=a, b=b, seed=number, stressed=stress) for number in seeds]
         records = Loop(executor, progress.show, reuse=False).run(
             play_all(game, matches, (bot_a, bot_b))
         )

@@ -11,7 +11,7 @@ from pydantic import Field, TypeAdapter
 
 from gatekeeper.games.bots import BadBot, Diagnostic
 from gatekeeper.games.kpis import KpiRequest, Readings
-from gatekeeper.games.play import Difference, Fault, Side
+from gatekeeper.games.play import Difference, Fault, FaultKind, Side
 from gatekeeper.values import Value, digest
 
 Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
@@ -22,6 +22,7 @@ class Match(Value):
     a: Hash
     b: Hash
     seed: int
+    stressed: Side | None = None
 
     def artifact(self, side: Side) -> str:
         return self.a if side == "A" else self.b
@@ -92,6 +93,38 @@ class Compare(Value):
         return self.replays
 
 
+class Seat(Value):
+    """One side of a stored game."""
+
+    replay: Hash
+    turns: Hash
+    evidence: Hash | None
+    side: Side
+
+    @classmethod
+    def of(cls, game: "GameRecord", side: Side) -> "Seat":
+        return cls(replay=game.replay, turns=game.turns, evidence=game.evidence, side=side)
+
+
+class Audit(Value):
+    """Reads the seats' turns one by one, for the safety gates."""
+
+    kind: Literal["audit"] = "audit"
+    version: str
+    seats: tuple[Seat, ...]
+    marker: str | None
+    over: int | None
+    """Turns that cost more points are looked at apart."""
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(blob for s in self.seats for blob in (s.replay, s.turns, s.evidence) if blob)
+
+
 class _Record(Value):
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -127,6 +160,14 @@ class Usage(Value):
     max_memory: int
 
 
+class Evidence(Value):
+    """What can be too much for a game's record."""
+
+    faults: tuple[tuple[int, int, FaultKind], ...] = ()
+    """The round, unit and kind of every one."""
+    stderr: dict[int, str] = Field(default_factory=dict)
+
+
 class GameRecord(_Record):
     kind: Literal["game"] = "game"
     winner: Side | None
@@ -135,6 +176,8 @@ class GameRecord(_Record):
     course: str
     turns: Hash
     """A blob with the points and memory of every turn."""
+    evidence: Hash | None = None
+    """A blob with the game's Evidence, if it has any."""
     usage: dict[Side, Usage]
     faults: tuple[Fault, ...]
     measuring: Measuring
@@ -143,7 +186,7 @@ class GameRecord(_Record):
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        return self.replay, self.turns
+        return self.replay, self.turns, *filter(None, [self.evidence])
 
 
 class Measured(_Record):
@@ -156,7 +199,45 @@ class Compared(_Record):
     difference: Difference | None
 
 
-Job = Annotated[Build | Play | Measure | Compare, Field(discriminator="kind")]
-Record = Annotated[Built | Broken | GameRecord | Measured | Compared, Field(discriminator="kind")]
+class Incident(Value):
+    """One turn of an audit's seats."""
+
+    seat: int
+    side: Side
+    round: int
+    unit: int
+    points: int
+    memory: int
+    stderr: str
+
+
+class Audited(_Record):
+    """Points are those of turns that did not time out, and None where there is no such turn."""
+
+    kind: Literal["audited"] = "audited"
+    turns: int
+    p50: int | None
+    p99: int | None
+    costliest: Incident | None
+    largest: Incident | None
+    first_turn: int | None
+    first_turn_of_child: int | None
+    children: int
+    peak_units: int
+    forfeits: dict[str, int]
+    """Deaths for want of a valid action, by cause."""
+    unmarked: int
+    """The silent ones without the marker."""
+    first_unmarked: Incident | None
+    over: int
+    over_unmarked: Incident | None
+    over_forfeited: Incident | None
+    discrepancies: tuple[str, ...]
+
+
+Job = Annotated[Build | Play | Measure | Compare | Audit, Field(discriminator="kind")]
+Record = Annotated[
+    Built | Broken | GameRecord | Measured | Compared | Audited, Field(discriminator="kind")
+]
 JOB: TypeAdapter[Job] = TypeAdapter(Job)
 RECORD: TypeAdapter[Record] = TypeAdapter(Record)

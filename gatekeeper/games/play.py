@@ -56,6 +56,8 @@ class Setup:
     seed: int
     labels: tuple[str, str] = SIDES
     """The bots' names in the replay. Fixed names make equal games equal byte for byte."""
+    stressed: Side | None = None
+    """The side that gets the worst input that the game allows, on top of what play brings."""
 
 
 @dataclass(frozen=True)
@@ -68,3 +70,5 @@ class Played:
     turns: list[Turn]
     faults: list[Fault]
     readings: dict[Side, Readings]
+    stderr: dict[int, str]
+    """The end of what each unit wrote to standard error, for those that wrote there."""

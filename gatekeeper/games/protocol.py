@@ -7,6 +7,7 @@ from gatekeeper.games.bots import Files, SwitchValue
 from gatekeeper.games.kpis import Kpi, KpiRequest, Readings
 from gatekeeper.games.maps import ClassRules, GameMap
 from gatekeeper.games.play import Difference, Played, Setup, Side
+from gatekeeper.games.safety import Safety
 
 
 class Game(Protocol):
@@ -14,6 +15,8 @@ class Game(Protocol):
     """The name of the file that marks a folder as a bot."""
     unit: str
     """What the game calls the thing that takes a turn."""
+    safety: Safety | None
+    """Without it, a policy cannot have the `cpu`, `unseen` or `generality` gate."""
 
     def toolchain_version(self) -> str:
         """Changes whenever the same files could build to another artifact."""

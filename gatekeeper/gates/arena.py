@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from gatekeeper.games.jobs import GameRecord, Match, Measure, Measuring, Play
+from gatekeeper.games.jobs import GameRecord, Incident, Job, Match, Measure, Measuring, Play
 from gatekeeper.games.kpis import Kpi
 from gatekeeper.games.play import Fault, FaultKind
 from gatekeeper.gates.results import Detail, GateResult, counted
@@ -18,7 +18,8 @@ LOOK_AHEAD = 512
 class CandidateFaulted(Exception):
     """Whichever gate was playing fails."""
 
-    def __init__(self, summary: str, detail: Detail):
+    def __init__(self, fault: Fault, summary: str, detail: Detail):
+        self.fault = fault
         self.summary = summary
         self.detail = detail
 
@@ -45,17 +46,21 @@ class Arena:
 
     def command(self, match: Match) -> str:
         names = [self.names[match.map], self.names[match.a], self.names[match.b]]
-        return f"gatekeeper play {shlex.join(names)} --seed {match.seed} --replays replays"
+        stress = f" --stress {match.stressed}" if match.stressed else ""
+        return f"gatekeeper play {shlex.join(names)} --seed {match.seed}{stress} --replays replays"
 
     def place(self, match: Match) -> str:
         return f"map {self.names[match.map]}, seed {match.seed}"
 
-    def fault_detail(self, match: Match, fault: Fault) -> Detail:
-        where = f"side {fault.side}, round {fault.round}, {self.unit} {fault.unit}"
-        lines = [f"{self.place(match)}, {where}", f"{fault.kind}: {fault.detail}"]
-        if fault.stderr:
-            lines += ["its last stderr:", fault.stderr.rstrip()]
-        return Detail(title="The fault", text="\n".join(lines), command=self.command(match))
+    def turn_detail(
+        self, title: str, what: str, match: Match, game: GameRecord, turn: Fault | Incident
+    ) -> Detail:
+        where = f"side {turn.side}, round {turn.round}, {self.unit} {turn.unit}"
+        lines = [f"{self.place(match)}, {where}", what]
+        if turn.stderr:
+            lines += ["its last stderr:", turn.stderr.rstrip()]
+        text = "\n".join(lines)
+        return Detail(title=title, text=text, command=self.command(match), replay=game.replay)
 
 
 class GameQueue:
@@ -74,8 +79,8 @@ class GameQueue:
         """Raises CandidateFaulted."""
         start, self.taken = self.taken, self.taken + count
         jobs = self.jobs[start : self.taken]
-        position = Position(self.stage, self.total - len(self.unplayed), self.total)
-        games = yield Need(jobs, position, self.jobs[self.taken : self.taken + LOOK_AHEAD])
+        need = self.meanwhile(jobs)
+        position, games = need.position, (yield need)
         matches = (job.match for job in jobs)
         for match, game in dict(zip(matches, games, strict=True)).items():
             self.unplayed.discard(match)
@@ -88,6 +93,11 @@ class GameQueue:
                 )
                 games[index] = game.model_copy(update={"readings": measured.readings})
         return games
+
+    def meanwhile(self, jobs: Sequence[Job]) -> Need:
+        """Other jobs, asked for so that the games to come go on."""
+        position = Position(self.stage, self.total - len(self.unplayed), self.total)
+        return Need(jobs, position, self.jobs[self.taken : self.taken + LOOK_AHEAD])
 
     def fault_notes(self) -> list[str]:
         return [
@@ -110,7 +120,9 @@ class GameQueue:
                 summary = f"candidate fault: {kind.replace('_', ' ')} {where}"
                 if shared:
                     summary += ", which the baseline has too"
-                raise CandidateFaulted(summary, arena.fault_detail(match, fault))
+                what = f"{fault.kind}: {fault.detail}"
+                detail = arena.turn_detail("The fault", what, match, game, fault)
+                raise CandidateFaulted(fault, summary, detail)
 
     def _baseline_has_it_too(self, match: Match, fault: Fault, position: Position) -> Steps[bool]:
         if self.arena.baseline is None:

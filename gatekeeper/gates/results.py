@@ -40,6 +40,8 @@ class Detail(Value):
     title: str
     text: str
     command: str | None = None
+    replay: str | None = None
+    """The blob of the game that it is about."""
 
 
 class GateResult(Value):

@@ -100,6 +100,25 @@ class Section(Value):
         return data
 
 
+class MapSet(Section):
+    """`name` is `bundled`, a bundled map, or files in the repository. Or generate some."""
+
+    name: RepositoryPath | None = None
+    generate: Annotated[int, Field(ge=1, le=200)] | None = None
+    family: Name | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+
+    @classmethod
+    def expand(cls, typed: object) -> object:
+        return {"name": typed}
+
+    @model_validator(mode="after")
+    def _one_source(self) -> "MapSet":
+        if (self.name is None) == (self.generate is None):
+            raise ValueError("give a map's name, a path, or `{generate: 10}`")
+        return self
+
+
 class Amount(Section):
     """A difference in a KPI: a number in its unit or, for score, Elo."""
 

@@ -9,6 +9,7 @@ from gatekeeper.games.maps import Bounds
 from gatekeeper.games.play import FaultKind
 from gatekeeper.policy.fields import (
     Count,
+    MapSet,
     Name,
     RepositoryPath,
     Section,
@@ -19,6 +20,7 @@ from gatekeeper.policy.fields import (
     Word,
 )
 from gatekeeper.policy.rules import TARGET, RuleEntry, Scoped
+from gatekeeper.policy.safety import Cpu, Frozen, Generality, Switchable, Unseen
 from gatekeeper.stats.sprt import PairTest, Triangular, Truncated
 
 MIRROR = "mirror"
@@ -41,25 +43,6 @@ class Opponent(Section):
     @classmethod
     def expand(cls, typed: object) -> object:
         return {"path": typed}
-
-
-class MapSet(Section):
-    """`name` is `bundled`, a bundled map, or files in the repository. Or generate some."""
-
-    name: RepositoryPath | None = None
-    generate: Annotated[int, Field(ge=1, le=200)] | None = None
-    family: Name | None = None
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
-
-    @classmethod
-    def expand(cls, typed: object) -> object:
-        return {"name": typed}
-
-    @model_validator(mode="after")
-    def _one_source(self) -> "MapSet":
-        if (self.name is None) == (self.generate is None):
-            raise ValueError("give a map's name, a path, or `{generate: 10}`")
-        return self
 
 
 class Equivalence(Section):
@@ -145,6 +128,10 @@ class Policy(Section):
     equivalence: Equivalence = Equivalence()
     census: Census | None = None
     sprt: Sprt | None = None
+    frozen: Switchable[Frozen] = None
+    generality: Switchable[Generality] = None
+    cpu: Switchable[Cpu] = None
+    unseen: Switchable[Unseen] = None
 
     @model_validator(mode="after")
     def _judges_results(self) -> "Policy":

@@ -7,6 +7,7 @@ from pydantic_core import core_schema
 
 from gatekeeper.policy.fields import Section
 from gatekeeper.policy.model import Policy
+from gatekeeper.policy.safety import Cpu, Generality, Unseen
 
 
 class _AsTyped(GenerateJsonSchema):
@@ -19,7 +20,8 @@ class _AsTyped(GenerateJsonSchema):
             return {"anyOf": [mapping, {"type": ["string", "number", "boolean"]}]}
         # A section may leave what it needs to the preset that it extends, or switch that off.
         mapping.pop("required", None)
-        return {"anyOf": [mapping, {"enum": ["off", False]}]}
+        on = ["on", True] if model in (Cpu, Generality, Unseen) else []
+        return {"anyOf": [mapping, {"enum": ["off", False, *on]}]}
 
 
 def json_schema() -> dict[str, Any]:

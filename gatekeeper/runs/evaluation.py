@@ -7,21 +7,23 @@ from functools import partial
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.protocol import Game
-from gatekeeper.gates import equivalence, sprt
+from gatekeeper.gates import cpu, equivalence, frozen, generality, sprt, unseen
 from gatekeeper.gates.arena import CandidateFaulted
 from gatekeeper.gates.census import gate as census
 from gatekeeper.gates.results import Detail, GateResult, deciding
 from gatekeeper.gates.steps import CutShort, Steps, T
 from gatekeeper.policy.registration import CHANGES_FOLDER
 from gatekeeper.policy.starters import registration_file
-from gatekeeper.runs import schedules
+from gatekeeper.runs import safety, schedules
 from gatekeeper.runs.building import BUILD, broken_result
 from gatekeeper.runs.ledger import Attempt, Entry
 from gatekeeper.runs.lineup import Lineup, line_up
+from gatekeeper.runs.pinning.inputs import Pins
 from gatekeeper.runs.plan import Plan
 from gatekeeper.runs.trying import Trying
+from gatekeeper.store.blobs import Blobs
 
-GATES = (equivalence.NAME, census.NAME, sprt.NAME)
+GATES = (equivalence.NAME, census.NAME, sprt.NAME, *safety.GATES)
 """Those that `--only` can choose."""
 
 Gate = Callable[[], Steps[GateResult | None]] | GateResult
@@ -34,6 +36,7 @@ class Evaluation:
 
     plan: Plan
     game: Game
+    blobs: Blobs
     secret: str
     enter: Callable[[Entry], Attempt]
 
@@ -44,25 +47,33 @@ class Evaluation:
     cut_short: bool = False
 
     def steps(self) -> Steps[None]:
-        lineup = yield from self._guarded(BUILD, line_up(self.plan, self.game))
+        plan = self.plan
+        if plan.terms.policy.frozen is not None or plan.releases:
+            yield from self._run(frozen.NAME, partial(safety.check_frozen, plan, self.game))
+        lineup = yield from self._guarded(BUILD, line_up(plan, self.game))
         if isinstance(lineup, GateResult):
             self.results.append(lineup)
             return
-        only = self.plan.request.only
         for name, gate in self._gates(lineup):
-            if self._stopped or (only and name not in only):
-                self.not_run.append(name)
-            elif isinstance(gate, GateResult):
-                self.results.append(gate)
-            elif result := (yield from self._guarded(name, gate())):
-                self.results.append(result)
+            yield from self._run(name, gate)
 
     def deciding(self) -> GateResult:
-        """Of several passes the last says the most. No result at all is never a pass."""
+        """Of several passes the last says the most, safety aside. No result is never a pass."""
         nothing = "none of the chosen gates applies to this change, so nothing was measured"
         results = self.results or [GateResult(name="run", verdict="inconclusive", summary=nothing)]
         worst = deciding(results)
-        return results[-1] if worst.verdict == "pass" else worst
+        on_the_change = [result for result in results if result.name not in safety.GATES]
+        return (on_the_change or results)[-1] if worst.verdict == "pass" else worst
+
+    def _run(self, name: str, gate: Gate) -> Steps[None]:
+        only = self.plan.request.only
+        if self._stopped or (only and name not in only):
+            if name not in [*self.not_run, *(result.name for result in self.results)]:
+                self.not_run.append(name)
+        elif isinstance(gate, GateResult):
+            self.results.append(gate)
+        elif result := (yield from self._guarded(name, gate())):
+            self.results.append(result)
 
     @property
     def _stopped(self) -> bool:
@@ -81,22 +92,43 @@ class Evaluation:
 
     def _gates(self, lineup: Lineup) -> Iterator[tuple[str, Gate]]:
         plan, policy = self.plan, self.plan.terms.policy
+        gates = safety.SafetyGates(lineup, Pins(self.game, self.blobs))
+        trying = self.trying = Trying(lineup, self.secret, self.enter)
+        # By its sources, since what a change adds switched off the next one only switches on.
+        if policy.generality and gates.sources_differ:
+            yield generality.NAME, gates.generality
+        compared = False
         if isinstance(lineup.baseline, Broken):
-            lead = "there is nothing to compare with, as the baseline does not build"
-            yield BUILD, broken_result(BUILD, "inconclusive", lead, lineup.baseline, None)
-            return
-        same_games = lineup.unchanged or plan.claim.kind == "refactor"
-        if same_games or plan.switched:
-            yield equivalence.NAME, partial(_equivalence, lineup, lineup.baseline)
-        if same_games:
-            return
-        if not plan.registration and policy.registration == "required":
+            yield BUILD, self._without_baseline(lineup.baseline)
+        else:
+            same_games = lineup.unchanged or plan.claim.kind == "refactor"
+            compared = not same_games
+            if same_games or plan.switched:
+                yield equivalence.NAME, partial(_equivalence, lineup, lineup.baseline)
+        if compared and not plan.registration and policy.registration == "required":
             yield "registration", _ask_for_registration()
-        self.trying = Trying(lineup, self.secret, self.enter)
-        if policy.census and (lineup.switched_on or plan.claim.target):
-            yield census.NAME, self.trying.census
-        if policy.sprt and lineup.switched_on:
-            yield sprt.NAME, self.trying.sprt
+        counts = compared and policy.census and (lineup.switched_on or plan.claim.target)
+        ships = lineup.committed != lineup.baseline
+        if ships and policy.cpu:
+            yield cpu.NAME, gates.cpu
+        if ships and policy.unseen:
+            if counts:
+                yield census.NAME, trying.screen
+            yield unseen.NAME, partial(gates.unseen, trying)
+        if counts:
+            yield census.NAME, trying.census
+        if compared and policy.sprt and lineup.switched_on:
+            yield sprt.NAME, trying.sprt
+
+    def _without_baseline(self, baseline: Broken) -> GateResult:
+        """A repair must be able to land, though never without its bot having played."""
+        policy = self.plan.terms.policy
+        if not (policy.cpu or policy.unseen):
+            lead = "there is nothing to compare with, as the baseline does not build"
+            return broken_result(BUILD, "inconclusive", lead, baseline, None)
+        self.needs_approval.append("The baseline does not build, so no results are compared.")
+        lead = "only the safety gates run, as the baseline does not build"
+        return broken_result(BUILD, "pass", lead, baseline, None)
 
 
 def _equivalence(lineup: Lineup, baseline: str) -> Steps[GateResult]:

@@ -10,6 +10,7 @@ from gatekeeper.games import jobs
 from gatekeeper.games.bots import BadBot, unpack
 from gatekeeper.games.play import SIDES, Setup
 from gatekeeper.games.protocol import Game
+from gatekeeper.runs.auditing import audit
 from gatekeeper.store.blobs import Blobs
 
 MAX_FAULTS_OF_A_KIND = 64
@@ -33,6 +34,10 @@ def perform(job: jobs.Job, game: Game, blobs: Blobs) -> jobs.Record:
             return jobs.Measured(
                 readings=game.measure(blobs.get(job.replay), job.measuring.request)
             )
+        case jobs.Audit():
+            assert game.safety
+            _require("safety code", job.version, game.safety.version)
+            return audit(job, game.safety, blobs)
         case jobs.Compare():
             return jobs.Compared(difference=game.first_difference(*map(blobs.get, job.replays)))
 
@@ -48,9 +53,8 @@ def _require(what: str, wanted: str, installed: str) -> None:
 def _play(job: jobs.Play, game: Game, blobs: Blobs) -> jobs.GameRecord:
     started = time.monotonic()
     map_text, a, b = map(blobs.get, job.inputs)
-    played = game.play(
-        Setup(map_text.decode(), (a, b), job.match.seed, job.labels), job.measuring.request
-    )
+    setup = Setup(map_text.decode(), (a, b), job.match.seed, job.labels, job.match.stressed)
+    played = game.play(setup, job.measuring.request)
     usage = {}
     for side in SIDES:
         turns = [turn for turn in played.turns if turn.side == side]
@@ -63,13 +67,19 @@ def _play(job: jobs.Play, game: Game, blobs: Blobs) -> jobs.GameRecord:
     for fault in played.faults:
         seen[fault.side, fault.kind] += 1
         if seen[fault.side, fault.kind] <= MAX_FAULTS_OF_A_KIND:
-            faults.append(fault)
+            stderr = fault.stderr or played.stderr.get(fault.unit, "")
+            faults.append(fault.model_copy(update={"stderr": stderr}))
+    evidence = jobs.Evidence(
+        faults=tuple((fault.round, fault.unit, fault.kind) for fault in played.faults),
+        stderr=played.stderr,
+    )
     return jobs.GameRecord(
         winner=played.winner,
         rounds=played.rounds,
         replay=blobs.put(played.replay),
         course=played.course,
         turns=blobs.put(to_json(played.turns)),
+        evidence=blobs.put(to_json(evidence)) if faults or played.stderr else None,
         usage=usage,
         faults=tuple(faults),
         measuring=job.measuring,

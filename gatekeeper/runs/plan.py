@@ -1,6 +1,7 @@
 """A run's frozen inputs. They are stored before its first game."""
 
 from gatekeeper.games.jobs import Broken, Hash
+from gatekeeper.games.safety import Scenario
 from gatekeeper.gates.twins import PinnedMap
 from gatekeeper.policy.model import Policy
 from gatekeeper.policy.registration import Registration
@@ -21,6 +22,28 @@ class PinnedOpponent(Value):
     bot: Bot
 
 
+class PinnedScenario(Value):
+    scenario: Scenario
+    maps: tuple[PinnedMap, ...]
+    opponent: Bot | None
+
+
+class CpuScenarios(Value):
+    self_test: PinnedScenario
+    fallback: PinnedScenario
+    scenarios: tuple[PinnedScenario, ...]
+
+
+class PinnedRelease(Value):
+    """A frozen folder, without and with the change. Comparing two folders gives no `before`."""
+
+    folder: str
+    listed: str | None
+    established: bool
+    before: Bot | Broken | None
+    after: Bot | Broken
+
+
 class Terms(Value):
     """A policy, with the maps and opponents that it names pinned by content."""
 
@@ -28,11 +51,14 @@ class Terms(Value):
     origin: str
     maps: tuple[PinnedMap, ...]
     opponents: tuple[PinnedOpponent, ...]
+    held_out: tuple[PinnedMap, ...] = ()
+    cpu: CpuScenarios | None = None
 
     @property
     def digest(self) -> str:
-        maps = [(pinned.text, pinned.map_class) for pinned in self.maps]
-        return digest(self.policy, maps, [opponent.bot.source for opponent in self.opponents])
+        maps = [(pinned.text, pinned.map_class) for pinned in (*self.maps, *self.held_out)]
+        staged = [m.text for s in self.cpu.scenarios for m in s.maps] if self.cpu else []
+        return digest(self.policy, maps, staged, [rival.bot.source for rival in self.opponents])
 
 
 class Switched(Value):
@@ -73,6 +99,7 @@ class Plan(Value):
     """The policy as the change would leave it, where it edits it."""
     needs_approval: tuple[str, ...] = ()
     """Why a maintainer must look, even at a pass."""
+    releases: tuple[PinnedRelease, ...] = ()
 
     @property
     def claim(self) -> Registration:

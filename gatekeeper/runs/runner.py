@@ -36,7 +36,8 @@ def execute(
         if history.is_cancelled(store, run.id):
             raise CutShort(f"the run was cancelled in the {position.stage} stage, {reached}")
 
-    evaluation = Evaluation(plan, game, store.secret(SEED_SECRET), partial(ledger.enter, store))
+    secret = store.secret(SEED_SECRET)
+    evaluation = Evaluation(plan, game, store.blobs, secret, partial(ledger.enter, store))
     if plan.proposed:
         evaluation.results.append(review_policy(plan, plan.proposed, game, store))
     loop = Loop(executor, supervise)

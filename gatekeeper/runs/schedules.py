@@ -96,7 +96,18 @@ def most_games(terms: Terms, equivalence: bool) -> int:
     """If no stage stops early, and no game is stored."""
     slots = [*screen_slots(terms), *confirmation_slots(terms)]
     slots += equivalence_slots(terms) if equivalence else []
-    return census_games(slots) + 2 * len(sprt_slots(terms))
+    return census_games(slots) + 2 * len(sprt_slots(terms)) + safety_games(terms)
+
+
+def safety_games(terms: Terms) -> int:
+    policy, games = terms.policy, 0
+    if terms.cpu and policy.cpu:
+        games += 2 * sum(len(scenario.maps) for scenario in terms.cpu.scenarios)
+        games += len(terms.cpu.self_test.maps)
+        games += len(terms.cpu.fallback.maps) if policy.cpu.fallback else 0
+    if policy.unseen:
+        games += 3 * (policy.unseen.maps + len(terms.held_out))
+    return games
 
 
 def seeded(slots: Sequence[Slot], artifacts: Mapping[str, str], seeds: Seeds) -> list[Block]:

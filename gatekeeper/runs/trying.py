@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from gatekeeper.gates import sprt
 from gatekeeper.gates.arena import Arena, CandidateFaulted
 from gatekeeper.gates.census import gate as census
-from gatekeeper.gates.census.design import design_for
+from gatekeeper.gates.census.design import Design, design_for
 from gatekeeper.gates.results import GateResult
 from gatekeeper.gates.steps import Steps
 from gatekeeper.runs import schedules
@@ -71,29 +71,24 @@ class Trying:
         self.shown = True
         return result
 
+    def screen(self) -> Steps[GateResult | None]:
+        """The census's failure, if its screen finds one, before another gate spends the attempt."""
+        screened = yield from self._screened()
+        return screened if screened and screened.verdict == "fail" else None
+
     def census(self) -> Steps[GateResult | None]:
-        lineup, plan, terms = self.lineup, self.lineup.plan, self.lineup.plan.terms
-        assert terms.policy.census
-        design = design_for(
-            terms.policy.census,
-            plan.claim,
-            lineup.switched_on,
-            schedules.looks(terms),
-            self.attempt.number,
-        )
+        lineup, terms, design = self.lineup, self.lineup.plan.terms, self._design
         if not design.rules:
             summary = "none of the policy's rules applies to a change that claims no gain"
             unjudged = GateResult(name=census.NAME, verdict="inconclusive", summary=summary)
             return None if terms.policy.sprt else unjudged
-        arms = self._baseline, self.attempt.candidate
-        if blocks := lineup.blocks(schedules.screen_slots(terms), schedules.fixed_seeds):
-            screened = yield from census.screen(self._arena, design, blocks, *arms)
+        if screened := (yield from self._screened()):
             if screened.verdict == "fail":
                 return screened
             if reason := self.held():
                 return screened.model_copy(update={"summary": f"{screened.summary}; {reason}"})
         blocks = lineup.blocks(schedules.confirmation_slots(terms), self.seeds(census.NAME))
-        steps = census.confirm(self._arena, design, blocks, *arms)
+        steps = census.confirm(self._arena, design, blocks, self._baseline, self.attempt.candidate)
         return (yield from self.confirming(census.NAME, steps))
 
     def sprt(self) -> Steps[GateResult]:
@@ -103,6 +98,21 @@ class Trying:
         blocks = self.lineup.blocks(schedules.sprt_slots(terms), self.seeds(sprt.NAME))
         steps = sprt.sprt(self._arena, test, blocks, self.attempt.candidate)
         return self.confirming(sprt.NAME, steps)
+
+    def _screened(self) -> Steps[GateResult | None]:
+        slots = schedules.screen_slots(self.lineup.plan.terms)
+        if not slots or not self._design.rules:
+            return None
+        blocks = self.lineup.blocks(slots, schedules.fixed_seeds)
+        arms = self._baseline, self.attempt.candidate
+        return (yield from census.screen(self._arena, self._design, blocks, *arms))
+
+    @property
+    def _design(self) -> Design:
+        lineup, plan, terms = self.lineup, self.lineup.plan, self.lineup.plan.terms
+        assert terms.policy.census
+        looks, number = schedules.looks(terms), self.attempt.number
+        return design_for(terms.policy.census, plan.claim, lineup.switched_on, looks, number)
 
     @property
     def _baseline(self) -> str:

@@ -3,13 +3,15 @@
 Only child processes build and play, so the WebAssembly runtime is imported where it is used.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gatekeeper.games.bots import Files
 from gatekeeper.games.kpis import KpiRequest, Readings
 from gatekeeper.games.play import Difference, Played, Setup, Side
+from gatekeeper.games.safety import Safety
 from gatekeeper.games.unswbc import comments, kpis, maps, replay, switches, upload, versions
+from gatekeeper.games.unswbc.safety import BattlecodeSafety
 
 
 @dataclass
@@ -17,6 +19,7 @@ class Battlecode:
     cache: Path
     manifest: str = "bot.toml"
     unit: str = "dragon"
+    safety: Safety | None = field(default_factory=BattlecodeSafety)
 
     toolchain_version = staticmethod(versions.toolchain)
     rules_version = staticmethod(versions.rules)
@@ -51,6 +54,7 @@ class Battlecode:
             turns=hosted.turns,
             faults=sorted(faults, key=lambda fault: (fault.round, fault.unit)),
             readings=kpis.measure(decoded, request),
+            stderr=hosted.stderr,
         )
 
     def measure(self, contents: bytes, request: KpiRequest) -> dict[Side, Readings]:

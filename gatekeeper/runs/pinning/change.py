@@ -2,6 +2,7 @@
 
 import posixpath
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from gatekeeper.errors import BadInput
@@ -12,6 +13,7 @@ from gatekeeper.policy.loading import DEFAULT_PRESET, POLICY_PATH, preset, prese
 from gatekeeper.policy.registration import CHANGES_FOLDER, Registration
 from gatekeeper.runs.pinning.git import Repository
 from gatekeeper.runs.pinning.inputs import Pins, only_bot
+from gatekeeper.runs.pinning.safety import pin_releases
 from gatekeeper.runs.pinning.snapshots import Disk, Snapshot, folders_with, read_file
 from gatekeeper.runs.pinning.terms import AtRef, map_files, pin_terms
 from gatekeeper.runs.pinning.validation import validate_registration
@@ -42,10 +44,14 @@ def pin_commits(
     head_ref: str | None,
     request: Request,
     overrides: Overrides = Overrides(),
+    author_ref: str | None = None,
 ) -> Plan:
-    """Without a head, the change is the working tree."""
+    """Without a head, the change is the working tree.
+
+    `author_ref` is the change as its author left it, where the head is a merge queue's commit.
+    """
     base, merged = repository.at(base_ref), repository.merge(base_ref, head_ref)
-    head = repository.at(head_ref) if head_ref else repository.working_tree()
+    head = repository.at(author_ref or head_ref) if head_ref else repository.working_tree()
     on_base, on_merged = (_own_terms(pins, tree, repository.at) for tree in (base, merged))
     edits_policy = base.read(POLICY_PATH) != merged.read(POLICY_PATH)
     approvals = []
@@ -91,6 +97,9 @@ def pin_commits(
         head_code=_code(own if isinstance(own, Bot) else candidate),
         proposed=proposed or (_default_terms(pins, merged) if edits_policy else None),
         needs_approval=tuple(approvals),
+        releases=pin_releases(
+            [terms, proposed], on_base, partial(_bot, pins, base), partial(_bot, pins, merged)
+        ),
     )
 
 
@@ -116,6 +125,7 @@ def pin_folders(
         folder=str(candidate),
         switched=_switched(pins, here, str(candidate), registration),
         head_code=_code(bot),
+        releases=pin_releases([terms], None, None, partial(_bot, pins, here)),
     )
 
 
@@ -156,7 +166,9 @@ def _edited_inputs(terms: Terms, base: Snapshot, merged: Snapshot, bot: str) -> 
     policy = terms.policy
     folders = {o.path for members in policy.opponents.values() for o in members if not o.ref}
     edited = [path for path in sorted(folders - {bot}) if base.files(path) != merged.files(path)]
-    patterns = [map_set.name for map_set in policy.maps if map_set.name]
+    sets = policy.maps + (policy.unseen.held_out if policy.unseen else ())
+    sets += policy.cpu.large_maps if policy.cpu else ()
+    patterns = [map_set.name for map_set in sets if map_set.name]
     edited += [name for name in patterns if map_files(base, name) != map_files(merged, name)]
     return [f"It edits {path}, and is judged with the base's." for path in edited]
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gatekeeper.errors import BadInput
-from gatekeeper.games.bots import BadBot, SwitchValue, pack
+from gatekeeper.games.bots import BadBot, Files, SwitchValue, pack
 from gatekeeper.games.maps import ClassRules, GameMap, classify
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.twins import PinnedMap
@@ -30,8 +30,11 @@ class Pins:
         upload = self.game.upload(files)
         if switches:
             upload = self.game.set_switches(upload, switches)
+        return self.uploaded(upload, tree.spec(folder) + describe_switches(switches))
+
+    def uploaded(self, upload: Files, spec: str) -> Bot:
         return Bot(
-            spec=tree.spec(folder) + describe_switches(switches),
+            spec=spec,
             source=self.blobs.put(pack(upload)),
             code=sha256(pack(self.game.without_comments(upload))),
         )

@@ -2,6 +2,7 @@
 
 A bot is `FOLDER[@REF][,SWITCH=VALUE]...`, where REF may be `BASE..HEAD` for their merge, and an
 empty HEAD is the working tree. A map is `FILE[@REF]`, a bundled map, or a generated `FAMILY-SEED`.
+The bots and maps of the game's CPU scenarios go by the names that the game gives them.
 """
 
 import re
@@ -55,6 +56,8 @@ class Surroundings(ExitStack):
         return working_terms(self.pins, tree, self.at, chosen), name
 
     def bot(self, spec: str) -> Bot:
+        if (safety := self.pins.game.safety) and (files := safety.bots().get(spec)):
+            return self.pins.uploaded(files, spec)
         place, *settings = [spec] if Path(spec).exists() else re.split(r",(?=\w+=)", spec)
         pairs = (setting.split("=", 1) for setting in settings)
         try:
@@ -68,6 +71,8 @@ class Surroundings(ExitStack):
             return self.pins.map_file(spec, read_file(Path(spec)))
         if bundled := self.pins.bundled_map(spec):
             return bundled
+        if game.safety and (staged := game.safety.maps().get(spec)):
+            return staged
         family, _, seed = spec.rpartition("-")
         if family in game.map_families() and seed.isdecimal():
             return game.generate_map(family, int(seed))

@@ -11,9 +11,11 @@ from gatekeeper.games.bots import BadBot
 from gatekeeper.games.maps import ClassRules, GameMap
 from gatekeeper.gates.twins import PinnedMap
 from gatekeeper.policy.document import Document, Where, unknown
+from gatekeeper.policy.fields import MapSet
 from gatekeeper.policy.loading import load_policy
-from gatekeeper.policy.model import BUNDLED, MIRROR, MapSet, Opponent, Policy
+from gatekeeper.policy.model import BUNDLED, MIRROR, Opponent, Policy
 from gatekeeper.runs.pinning.inputs import Pins, describe_switches
+from gatekeeper.runs.pinning.safety import pin_scenarios
 from gatekeeper.runs.pinning.snapshots import Snapshot
 from gatekeeper.runs.pinning.validation import validate_terms
 from gatekeeper.runs.plan import PinnedOpponent, Terms
@@ -38,8 +40,23 @@ def pin_terms(pins: Pins, document: Document, origin: str, tree: Snapshot, at: A
                 opponents.append(_opponent(pins, name, opponent, tree, at))
             except (BadBot, BadInput) as error:
                 raise document.error(("opponents", name, index), str(error)) from error
-    maps = pin_maps(pins, document, ("maps",), policy.maps, tree, _classes(pins, document, policy))
-    terms = Terms(policy=policy, origin=origin, maps=maps, opponents=tuple(opponents))
+    classes = _classes(pins, document, policy)
+
+    def maps(sets: tuple[MapSet, ...], *where: str) -> tuple[PinnedMap, ...]:
+        return pin_maps(pins, document, where, sets, tree, classes)
+
+    scenarios = None
+    if policy.cpu and pins.game.safety:
+        large = maps(policy.cpu.large_maps, "cpu", "large_maps")
+        scenarios = pin_scenarios(pins, pins.game.safety, policy.cpu, large, classes)
+    terms = Terms(
+        policy=policy,
+        origin=origin,
+        maps=maps(policy.maps, "maps"),
+        opponents=tuple(opponents),
+        held_out=maps(policy.unseen.held_out if policy.unseen else (), "unseen", "held_out"),
+        cpu=scenarios,
+    )
     validate_terms(terms, document, pins.game)
     return terms
 

@@ -21,6 +21,7 @@ Problems = Iterator[tuple[Where, str]]
 
 def validate_terms(terms: Terms, document: Document, game: Game) -> None:
     _refuse(document, _unknown_names(terms, game))
+    _refuse(document, _unfit_safety(terms, game))
     _refuse(document, _hopeless_rules(terms))
 
 
@@ -88,6 +89,24 @@ def _unknown_names(terms: Terms, game: Game) -> Problems:
         yield from _unknown((*where, "against"), "opponent set", rule.against, sets)
         yield from _unknown((*where, "classes"), "class", rule.classes, classes)
         yield from _unknown((*where, "maps"), "map", rule.maps, maps)
+
+
+def _unfit_safety(terms: Terms, game: Game) -> Problems:
+    policy = terms.policy
+    if not game.safety:
+        for gate in (gate for gate in ("generality", "cpu", "unseen") if getattr(policy, gate)):
+            yield (gate,), f"this game cannot run the {gate} gate; write `{gate}: off`"
+        return
+    if policy.cpu:
+        scenarios = [scenario.name for scenario in game.safety.scenarios]
+        yield from _unknown(("cpu", "scenarios"), "scenario", policy.cpu.scenarios, scenarios)
+    if policy.unseen:
+        families = list(game.map_families())
+        yield from _unknown(("unseen", "families"), "family", policy.unseen.families, families)
+    if policy.generality:
+        names = [*game.bundled_maps(), *(m.name for m in (*terms.maps, *terms.held_out))]
+        known = [name.lower() for name in names]
+        yield from _unknown(("generality", "allow"), "map", policy.generality.allow, known)
 
 
 def _scoped_rules(policy: Policy) -> Iterator[tuple[Where, Scoped]]:

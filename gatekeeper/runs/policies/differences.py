@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from gatekeeper.policy.model import Policy
 from gatekeeper.policy.rules import NoHarm, NoWorse, Rule, Scoped, SelfPlay, Threshold
 from gatekeeper.runs.plan import Terms
+from gatekeeper.runs.policies.safety import SAFETY_LISTS, safety_lists
 from gatekeeper.runs.policies.sentences import rule_sentence
 
 Effect = Literal["Loosened", "Tightened", "Changed"]
@@ -21,10 +22,15 @@ LOOSER_WHEN_HIGHER = {
     "census.confirm.early_pass": True,
     "sprt.alpha": True,
     "sprt.elo": False,
+    "cpu.max_points": True,
+    "cpu.max_memory": True,
+    "cpu.never_splits": True,
+    "cpu.require_fallback": False,
+    "unseen.maps": False,
 }
 """Any other setting can cut both ways, and is only said to have changed."""
-GATES = ("census", "sprt")
-COMPARED_APART = ("extends", "maps", "opponents", "tolerate", "census.rules")
+GATES = ("census", "sprt", "cpu", "cpu.fallback", "unseen", "generality", "frozen")
+COMPARED_APART = ("extends", "maps", "opponents", "tolerate", "census.rules", *SAFETY_LISTS)
 
 
 def differences(before: Terms, after: Terms) -> list[str]:
@@ -34,9 +40,21 @@ def differences(before: Terms, after: Terms) -> list[str]:
         *_members("tolerated faults", before.policy.tolerate, after.policy.tolerate, "Loosened"),
         *_members("maps", _maps(before), _maps(after), "Changed"),
         *_members("opponents", _opponents(before), _opponents(after), "Changed"),
+        *_safety(before, after),
     ]
     found.sort(key=lambda item: item[0] != "Loosened")
     return [f"{effect}: {text}" for effect, text in found]
+
+
+def _safety(before: Terms, after: Terms) -> Iterator[tuple[Effect, str]]:
+    old, new = safety_lists(before), safety_lists(after)
+    for what, loosens in (key for key in new if key in old):
+        yield from _members(what, old[what, loosens], new[what, loosens], _effect(loosens))
+    if (was := before.policy.unseen) and (now := after.policy.unseen):
+        caps = [unseen.silent_deaths.cap for unseen in (was, now)]
+        if caps[0] != caps[1]:
+            change = f"from {was.silent_deaths.per_game} to {now.silent_deaths.per_game}"
+            yield _effect(caps[1] > caps[0]), f"silent deaths in a game go {change}."
 
 
 def _maps(terms: Terms) -> list[str]:
@@ -52,7 +70,8 @@ def _effect(looser: bool) -> Effect:
 
 
 def _settings(before: object, after: object, path: str = "") -> Iterator[tuple[Effect, str]]:
-    if before == after or path in COMPARED_APART:
+    listed_apart = path == "frozen" and None not in (before, after)
+    if before == after or path in COMPARED_APART or listed_apart:
         return
     if isinstance(before, BaseModel | Mapping) and isinstance(after, BaseModel | Mapping):
         old, new = dict(before), dict(after)

@@ -9,6 +9,7 @@ from gatekeeper.policy.model import Census, Sprt
 from gatekeeper.policy.rules import TARGET, Improves, NoHarm, NoWorse, Rule, SelfPlay, Threshold
 from gatekeeper.runs import schedules
 from gatekeeper.runs.plan import Terms
+from gatekeeper.runs.policies.safety import safety_sentences
 from gatekeeper.stats.sprt import Truncated
 
 
@@ -30,6 +31,7 @@ def sentences(terms: Terms) -> Iterator[str]:
         yield from _census(terms, policy.census)
     if policy.sprt:
         yield _sprt(terms, policy.sprt)
+    yield from safety_sentences(terms)
     tolerated = f", except {listed(policy.tolerate)}" if policy.tolerate else ""
     yield f"A fault of the candidate in any game fails the run{tolerated}."
     yield (

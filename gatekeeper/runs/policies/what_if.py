@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from gatekeeper.games.jobs import Compare, Measure, Record
+from gatekeeper.games.jobs import Audit, Compare, Measure, Record
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.results import Verdict
 from gatekeeper.gates.steps import CutShort, Need
@@ -55,7 +55,7 @@ def _rejudge(plan: Plan, report: Report, game: Game, store: Store) -> Rejudged:
     def as_it_was(entry: Entry) -> Attempt:
         return report.attempt or Attempt(row=0, number=1, candidate=entry.candidate, earlier=())
 
-    evaluation = Evaluation(plan, game, store.secret(SEED_SECRET), as_it_was)
+    evaluation = Evaluation(plan, game, store.blobs, store.secret(SEED_SECRET), as_it_was)
     drive(evaluation.steps(), partial(_stored, game, store))
     decider = evaluation.deciding()
     return Rejudged(
@@ -71,7 +71,7 @@ def _stored(game: Game, store: Store, need: Need) -> list[Record]:
     records = []
     for job in need.jobs:
         record = store.find(job)
-        if not record and not isinstance(job, Measure | Compare):
+        if not record and not isinstance(job, Measure | Compare | Audit):
             raise CutShort(f"its {need.position.stage} stage needs games that were never played")
         records.append(record or perform(job, game, store.blobs))
     return records

@@ -8,6 +8,7 @@ from gatekeeper.errors import MachineFault
 from gatekeeper.games.play import SIDES, Fault, Setup, Side, Turn
 from gatekeeper.games.unswbc import versions
 from gatekeeper.games.unswbc.host.dragon import Dragon
+from gatekeeper.games.unswbc.host.inbox import FullInboxes
 from gatekeeper.games.unswbc.host.process import Launcher, Process
 from gatekeeper.games.unswbc.host.referee import referee
 from gatekeeper.games.unswbc.host.syscalls import Stopped
@@ -22,6 +23,7 @@ class Hosted:
     turns: list[Turn]
     faults: list[Fault]
     """Timeouts and crashes. The other kinds are the engine's to find, and are in the replay."""
+    stderr: dict[int, str]
 
 
 def play(setup: Setup, cache: Path) -> Hosted:
@@ -34,7 +36,9 @@ def play(setup: Setup, cache: Path) -> Hosted:
                 for side, artifact in zip(SIDES, setup.artifacts, strict=True)
             }
             match = stack.enter_context(closing(_Match(launchers, setup.seed)))
-            return Hosted(*referee(setup, match, cache), match.turns, match.faults)
+            players = FullInboxes(match, setup.stressed, setup.seed) if setup.stressed else match
+            outcome = referee(setup, players, cache)
+        return Hosted(*outcome, match.turns, match.faults, match.stderr)
     except MachineFault:
         raise
     except Exception as error:
@@ -47,6 +51,7 @@ class _Match:
         self._living: dict[int, tuple[Side, Dragon]] = {}
         self.turns: list[Turn] = []
         self.faults: list[Fault] = []
+        self.stderr: dict[int, str] = {}
 
     def spawn(self, unit: int, init: bytes) -> None:
         side: Side = "B" if b"\nTEAM B\n" in init else "A"
@@ -77,6 +82,8 @@ class _Match:
 
     def bury(self, unit: int) -> None:
         _, dragon = self._living.pop(unit)
+        if dragon.stderr:
+            self.stderr[unit] = dragon.stderr
         dragon.process.close()
 
     def close(self) -> None:

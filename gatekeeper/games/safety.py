@@ -1,0 +1,69 @@
+"""What a game declares so that the `cpu`, `unseen` and `generality` gates can judge its bots."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from gatekeeper.games.bots import Diagnostic, Files
+from gatekeeper.games.maps import GameMap
+from gatekeeper.games.play import Side
+from gatekeeper.values import Value
+
+SILENT = "silent"
+"""The cause of a forfeit that no fault explains: the unit gave no action, perhaps on purpose."""
+
+Moment = tuple[int, int]
+"""A round, and the unit whose turn it is."""
+
+
+class Scenario(Value):
+    """Games that are hard on a bot. It plays side A or, without an opponent, both sides."""
+
+    name: str
+    description: str
+    maps: tuple[str, ...]
+    """Bundled maps, or the game's safety maps."""
+    opponent: str | None = None
+    """One of the game's safety bots."""
+    stressed: bool = False
+    units: int = 1
+    """It has measured nothing unless so many of the bot's units act in one round."""
+    needs_children: bool = False
+    """It has measured nothing unless a unit is born."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What one replay shows about one side."""
+
+    children: frozenset[int]
+    """The units that were born during the game."""
+    forfeits: frozenset[Moment]
+    """The deaths for want of a valid action."""
+    marked: frozenset[Moment]
+    """The turns with a log line that begins with the marker."""
+    discrepancies: tuple[str, ...]
+    """Where the result, worked out again from the events, is not the engine's."""
+
+
+class Safety(Protocol):
+    version: str
+    """Changes whenever the same game could give other findings."""
+    scenarios: tuple[Scenario, ...]
+    self_test: Scenario
+    """Its opponent plays itself, passes the default lines of points and memory, then times out."""
+    fallback: Scenario
+    """Where a build that burns its clock plays. It is short, as its turns are the slowest."""
+    blind_spots: str
+    """The map knowledge that `map_knowledge` cannot detect, as a sentence."""
+
+    def maps(self) -> Mapping[str, GameMap]:
+        """Those that only scenarios use, by the names that `gatekeeper play` takes."""
+
+    def bots(self) -> Mapping[str, Files]:
+        """Likewise."""
+
+    def examine(self, contents: bytes, side: Side, marker: str | None) -> Findings: ...
+
+    def map_knowledge(self, files: Files, maps: Collection[GameMap]) -> list[Diagnostic]:
+        """Where the files know those maps. The same knowledge always gets the same message."""

@@ -1,0 +1,17 @@
+"""The game's scenarios, and what its replays and sources show, for the safety gates."""
+
+from gatekeeper.games.safety import Scenario
+from gatekeeper.games.unswbc.safety import findings, knowledge, staging
+
+
+class BattlecodeSafety:
+    version = findings.VERSION
+    scenarios: tuple[Scenario, ...] = staging.SCENARIOS
+    self_test = staging.SELF_TEST
+    fallback = staging.FALLBACK
+    blind_spots = knowledge.BLIND_SPOTS
+
+    maps = staticmethod(staging.maps)
+    bots = staticmethod(staging.bots)
+    examine = staticmethod(findings.examine)
+    map_knowledge = staticmethod(knowledge.scan)

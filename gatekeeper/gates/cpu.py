@@ -1,0 +1,261 @@
+"""Does the bot keep within its points and memory when the game is at its hardest?"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from gatekeeper.games.jobs import Audited, Incident, Match
+from gatekeeper.games.play import SIDES
+from gatekeeper.games.safety import Scenario
+from gatekeeper.gates.arena import Arena, CandidateFaulted, GameQueue
+from gatekeeper.gates.audits import Auditor, Seated, mebibytes, points
+from gatekeeper.gates.results import (
+    Detail,
+    GateResult,
+    Row,
+    RuleResult,
+    Table,
+    Verdict,
+    counted,
+    deciding,
+)
+from gatekeeper.gates.steps import Steps
+from gatekeeper.gates.twins import PinnedMap
+from gatekeeper.policy.safety import Cpu, Fallback
+
+NAME = "cpu"
+SEED = 7
+"""Fixed, so that the self-test and the baseline's games are played only once."""
+UNTESTED = "the fallback is untested, as the policy names no `cpu: {fallback: {switch:, marker:}}`"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A scenario with its inputs."""
+
+    scenario: Scenario
+    maps: Sequence[PinnedMap]
+    opponent: str | None
+
+    def matches(self, artifact: str) -> list[Match]:
+        b, stressed = self.opponent or artifact, "A" if self.scenario.stressed else None
+        return [
+            Match(map=pinned.text, a=artifact, b=b, seed=SEED, stressed=stressed)
+            for pinned in self.maps
+        ]
+
+
+@dataclass(frozen=True)
+class _Finding:
+    verdict: Verdict
+    summary: str
+    detail: Detail | None = None
+
+
+@dataclass(frozen=True)
+class _Arm:
+    """One artifact's games in one scenario."""
+
+    auditor: Auditor
+    seats: list[Seated]
+    audited: Audited
+
+    def failure(self, summary: str, what: str, found: Incident) -> _Finding:
+        place = self.auditor.queue.arena.names[self.seats[found.seat][0].map]
+        detail = self.auditor.detail("The turn", what, self.seats, found)
+        return _Finding("fail", f"{summary}, on {place} in round {found.round}", detail)
+
+    def excesses(self, rules: Cpu) -> Iterator[_Finding]:
+        costliest, largest = self.audited.costliest, self.audited.largest
+        if costliest and costliest.points > rules.max_points:
+            excess = (
+                f"{points(costliest.points)} points, over the line of {points(rules.max_points)}"
+            )
+            yield self.failure(f"a turn takes {excess}", f"{costliest.points:,} points", costliest)
+        if largest and largest.memory >= rules.max_memory:
+            excess = f"{mebibytes(largest.memory)}, not under {mebibytes(rules.max_memory)}"
+            yield self.failure(f"memory reaches {excess}", f"{largest.memory:,} bytes", largest)
+
+
+@dataclass(frozen=True)
+class CpuGate:
+    arena: Arena
+    version: str
+    rules: Cpu
+    candidate: str
+
+    def judge(
+        self, self_test: Stage, stages: Sequence[Stage], forced: tuple[Stage, str] | None
+    ) -> Steps[GateResult]:
+        """`forced` is the fallback's scenario, and the build with the burn switch on."""
+        if missed := (yield from self._self_test(self_test)):
+            summary = f"the self-test's hog was not caught {missed}, so no figure can be trusted"
+            return GateResult(name=NAME, verdict="error", summary=summary)
+        findings: list[_Finding] = []
+        notes: list[str] = []
+        tables, ours = [], []
+        for stage in stages:
+            arm = yield from self._play(stage, self.candidate)
+            before = None
+            if self.arena.baseline:
+                before = yield from self._play(stage, self.arena.baseline)
+            ours.append(arm.audited)
+            notes += (
+                f"In {stage.scenario.name}: {note}"
+                for each in (arm, before)
+                if each
+                for note in each.auditor.queue.fault_notes()
+            )
+            findings.append(self._scenario(stage.scenario, arm, before))
+            tables.append(_table(stage, arm.audited, before.audited if before else None))
+            if findings[-1].verdict == "fail":
+                tables[-1] = tables[-1].model_copy(update={"folded": False})
+                return _result(findings, tables, notes)
+        if self.rules.never_splits and any(audited.children for audited in ours):
+            findings += self._untrue_declaration(stages, ours)
+        if forced and self.rules.fallback:
+            findings.append((yield from self._fallback(*forced, self.rules.fallback)))
+        elif self.rules.require_fallback:
+            findings.append(_Finding("inconclusive", f"{UNTESTED}, and it requires one"))
+        else:
+            notes.append("The fallback is untested, as the policy names no burn switch.")
+        return _result(findings, tables, notes, _headline(ours))
+
+    def _play(
+        self, stage: Stage, artifact: str, marker: str | None = None, over: int | None = None
+    ) -> Steps[_Arm]:
+        """Whatever else the policy tolerates, a timeout is what this gate is for."""
+        tolerated = tuple(kind for kind in self.arena.tolerated if kind != "timeout")
+        matches = stage.matches(artifact)
+        stage_name = f"{NAME} {stage.scenario.name}"
+        queue = GameQueue(replace(self.arena, tolerated=tolerated), stage_name, matches)
+        seats: list[Seated] = []
+        for match in matches:
+            [game] = yield from queue.take(1)
+            seats += ((match, game, side) for side in SIDES if match.artifact(side) == artifact)
+        auditor = Auditor(self.version, queue, marker, over)
+        [audited] = yield from auditor.audit(seats)
+        return _Arm(auditor, seats, audited)
+
+    def _self_test(self, stage: Stage) -> Steps[str | None]:
+        """What the very code that judges a candidate lets a known offender get away with."""
+        assert stage.opponent
+        hog = stage.opponent
+        as_candidate = replace(self.arena, baseline=None, candidates=frozenset([hog]))
+        try:
+            yield from replace(self, arena=as_candidate)._play(stage, hog)
+        except CandidateFaulted as caught:
+            if caught.fault.kind != "timeout":
+                return "timing out"
+        else:
+            return "timing out"
+        unwatched = replace(self, arena=replace(self.arena, candidates=frozenset()))
+        arm = yield from unwatched._play(stage, hog)
+        return None if len([*arm.excesses(Cpu())]) == 2 else "over the lines of points and memory"
+
+    def _scenario(self, scenario: Scenario, arm: _Arm, before: _Arm | None) -> _Finding:
+        name, audited, unit = scenario.name, arm.audited, self.arena.unit
+        for excess in arm.excesses(self.rules):
+            shared = (
+                ", and the baseline is over too"
+                if before and any(before.excesses(self.rules))
+                else ""
+            )
+            return replace(excess, summary=f"{name}: {excess.summary}{shared}")
+        if audited.peak_units < scenario.units or not audited.costliest:
+            reached = f"{counted(audited.peak_units, unit)} acted in a round, not {scenario.units}"
+            return _Finding("inconclusive", f"{name} measured nothing: at most {reached}")
+        if scenario.needs_children and not audited.children:
+            if self.rules.never_splits:
+                return _Finding("pass", f"{name}: no child was born, as the policy declares")
+            advice = "If the bot never splits, say so: `cpu: {never_splits: true}`"
+            return _Finding("inconclusive", f"{name} measured nothing: no child was born. {advice}")
+        born = f", {audited.children:,} of them children's first" * scenario.needs_children
+        usual = f"p50 {points(audited.p50 or 0)}, p99 {points(audited.p99 or 0)}"
+        most = f"at most {points(audited.costliest.points)}"
+        if before and before.audited.costliest:
+            most += f" (was {points(before.audited.costliest.points)})"
+        turns = counted(audited.turns, "turn")
+        return _Finding("pass", f"{name}: {usual}, {most} in {turns}{born}")
+
+    def _untrue_declaration(
+        self, stages: Sequence[Stage], ours: Sequence[Audited]
+    ) -> Iterator[_Finding]:
+        for stage, audited in zip(stages, ours, strict=True):
+            if stage.scenario.needs_children and not audited.children:
+                untrue = "the policy says `never_splits`, but the bot split in another scenario"
+                yield _Finding("inconclusive", f"{stage.scenario.name} measured nothing: {untrue}")
+
+    def _fallback(self, stage: Stage, forced: str, fallback: Fallback) -> Steps[_Finding]:
+        lead, over = f"with {fallback.switch} on", fallback.over or self.rules.max_points
+        if forced == self.candidate:
+            return _Finding("fail", f"{lead}, the build is the very one that would ship")
+        watched = replace(self.arena, baseline=None, candidates=frozenset([forced]))
+        try:
+            arm = yield from replace(self, arena=watched)._play(
+                stage, forced, fallback.marker, over
+            )
+        except CandidateFaulted as caught:
+            return _Finding("fail", f"the fallback fails: {lead}, {caught.summary}", caught.detail)
+        audited = arm.audited
+        for found, lack in (
+            (audited.over_unmarked, f"does not log '{fallback.marker}'"),
+            (audited.over_forfeited, "gives no action"),
+        ):
+            if found:
+                what = f"{found.points:,} points, and it {lack}"
+                return arm.failure(f"the fallback fails: {lead}, a forced turn {lack}", what, found)
+        if not audited.over:
+            most = points(audited.costliest.points if audited.costliest else 0)
+            unforced = f"{lead}, no turn passed {points(over)} (the most was {most})"
+            advice = "Burn more, or lower `cpu: {fallback: {over: POINTS}}`"
+            return _Finding("inconclusive", f"the fallback is untested: {unforced}. {advice}")
+        marked = f"{counted(audited.over, 'forced turn')} logged '{fallback.marker}'"
+        return _Finding("pass", f"fallback: {lead}, all {marked}, and none timed out")
+
+
+def _headline(ours: Sequence[Audited]) -> str:
+    most = max((audited.costliest.points for audited in ours if audited.costliest), default=0)
+    memory = max((audited.largest.memory for audited in ours if audited.largest), default=0)
+    turns = counted(sum(audited.turns for audited in ours), "turn")
+    return f"no timeout, and at most {points(most)} points and {mebibytes(memory)} in {turns}"
+
+
+def _result(
+    findings: Sequence[_Finding], tables: Sequence[Table], notes: Sequence[str], passed: str = ""
+) -> GateResult:
+    worst = deciding(findings)
+    return GateResult(
+        name=NAME,
+        verdict=worst.verdict,
+        summary=passed if worst.verdict == "pass" else worst.summary,
+        rules=tuple(RuleResult(verdict=f.verdict, summary=f.summary) for f in findings),
+        notes=tuple(dict.fromkeys(notes)),
+        tables=tuple(tables),
+        details=tuple(finding.detail for finding in findings if finding.detail),
+    )
+
+
+def _table(stage: Stage, ours: Audited, theirs: Audited | None) -> Table:
+    def figures(audited: Audited) -> dict[str, float | None]:
+        costliest, largest = audited.costliest, audited.largest
+        in_points = {
+            "p50": audited.p50,
+            "p99": audited.p99,
+            "maximum": costliest.points if costliest else None,
+            "costliest first turn": audited.first_turn,
+            "costliest first turn of a child": audited.first_turn_of_child,
+        }
+        return {
+            **{f"{name}, M points": value and value / 1e6 for name, value in in_points.items()},
+            "peak memory, MiB": largest.memory / 2**20 if largest else None,
+        }
+
+    before = figures(theirs) if theirs else {}
+    rows = (
+        Row(label=label, baseline=before.get(label), candidate=value, better="lower")
+        for label, value in figures(ours).items()
+        if value is not None or before.get(label) is not None
+    )
+    scenario = stage.scenario
+    title = f"CPU, {scenario.name}: {scenario.description}"
+    return Table(title=title, heading="Turns", rows=tuple(rows), folded=True)

@@ -1,0 +1,61 @@
+"""Does the change teach the bot about particular maps?"""
+
+import posixpath
+from collections import Counter
+from collections.abc import Collection
+
+from gatekeeper.games.bots import Diagnostic, Files
+from gatekeeper.games.maps import GameMap
+from gatekeeper.games.safety import Safety
+from gatekeeper.gates.results import Detail, GateResult, counted
+
+NAME = "generality"
+MAX_ANNOTATIONS = 50
+
+
+def generality(
+    safety: Safety, maps: Collection[GameMap], before: Files, after: Files, folder: str
+) -> GateResult:
+    added = [
+        found.model_copy(update={"file": posixpath.normpath(posixpath.join(folder, found.file))})
+        for found in _added(safety, maps, before, after)
+    ]
+    if not added:
+        summary = f"the change adds nothing that points to one of {counted(len(maps), 'known map')}"
+        return GateResult(name=NAME, verdict="pass", summary=summary, notes=(safety.blind_spots,))
+    shown = added[:MAX_ANNOTATIONS]
+    lines = [f"{found.file}:{found.line} {found.message}" for found in shown]
+    more = f", and {len(added) - 1:,} more" if added[1:] else ""
+    advice = "If a bot may know a map, say so in the policy: `generality: {allow: [MAP]}`."
+    return GateResult(
+        name=NAME,
+        verdict="fail",
+        summary=f"the change adds map knowledge: {lines[0]}{more}",
+        notes=(advice, safety.blind_spots),
+        details=(Detail(title="The map knowledge", text="\n".join(lines)),),
+        annotations=tuple(shown),
+    )
+
+
+def _added(
+    safety: Safety, maps: Collection[GameMap], before: Files, after: Files
+) -> list[Diagnostic]:
+    """Knowledge is counted, so that moving or reformatting what was there adds nothing."""
+    old, new = (
+        safety.map_knowledge({p: text for p, text in ours.items() if theirs.get(p) != text}, maps)
+        for ours, theirs in ((before, after), (after, before))
+    )
+    grown = Counter(found.message for found in new) - Counter(found.message for found in old)
+    old_lines = set(_lines(old, before))
+    suspects = [found for found in new if found.message in grown]
+    rewritten = [
+        found
+        for found, line in zip(suspects, _lines(suspects, after), strict=True)
+        if line not in old_lines
+    ]
+    return rewritten or suspects
+
+
+def _lines(found: list[Diagnostic], files: Files) -> list[bytes]:
+    lines = {path: files[path].split(b"\n") for path in {each.file for each in found}}
+    return [lines[each.file][each.line - 1].strip() for each in found]

@@ -1,0 +1,121 @@
+"""Does the bot play cleanly on maps that it was never developed on?"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from gatekeeper.games.jobs import Audited
+from gatekeeper.games.kpis import SCORE
+from gatekeeper.games.safety import SILENT
+from gatekeeper.gates.arena import Arena
+from gatekeeper.gates.audits import Auditor, Seated, points
+from gatekeeper.gates.census.sample import Sample
+from gatekeeper.gates.results import Detail, GateResult, Row, Table, counted, plus_minus
+from gatekeeper.gates.steps import Steps
+from gatekeeper.gates.twins import Block, Twin, TwinQueue
+from gatekeeper.policy.safety import SilentDeaths
+
+NAME = "unseen"
+
+_WAYS_TO_ALLOW = """\
+# A line such as `LOG feed` in the fatal turn says that the death is meant:
+unseen: {silent_deaths: {marker: feed}}
+# Or cap them at so many a game:
+unseen: {silent_deaths: 25}
+# Or allow them all:
+unseen: {silent_deaths: allowed}"""
+
+
+def unseen(
+    arena: Arena, version: str, silent: SilentDeaths, blocks: list[Block], candidate: str
+) -> Steps[GateResult]:
+    """Without a baseline the candidate stands in for it, and so plays itself."""
+    queue = TwinQueue(arena, NAME, blocks, arena.baseline or candidate, candidate)
+    auditor = Auditor(version, queue.games, silent.marker)
+    played: list[list[Twin]] = []
+    audits: list[Audited] = []
+    for block in blocks:
+        twins = yield from queue.next_block()
+        seats = [(block.match(candidate, t.side), t.candidate, t.side) for t in twins]
+        found = yield from auditor.audit(*([seat] for seat in seats))
+        for seat, audited in zip(seats, found, strict=True):
+            if audited.discrepancies:
+                return _discrepancy(arena, seat, audited.discrepancies)
+            if audited.unmarked > silent.cap:
+                return _silent_deaths(auditor, silent, seat, audited)
+        played.append(twins)
+        audits += found
+
+    notes = [*_forfeits(audits, silent), *queue.games.fault_notes()]
+    most = max((audited.costliest.points for audited in audits if audited.costliest), default=0)
+    notes.append(f"The costliest turn took {points(most)} points.")
+    tables = [_difference(arena, played)] if arena.baseline else []
+    for score in (row for table in tables for row in table.rows if row.label == SCORE):
+        change = plus_minus((score.candidate or 0) - (score.baseline or 0), score.se)
+        notes.append(f"Score against the baseline's: {change}, which does not gate.")
+    faults = "fault but those tolerated" if arena.tolerated else "fault"
+    games = f"on both sides of {counted(len(blocks), 'unseen map')}"
+    return GateResult(
+        name=NAME,
+        verdict="pass",
+        summary=f"no {faults} {games}, and every result checks out",
+        notes=tuple(notes),
+        tables=tuple(tables),
+    )
+
+
+def _discrepancy(arena: Arena, seat: Seated, discrepancies: Sequence[str]) -> GateResult:
+    """Not the bot's doing: the engine's rules are not those by which Gatekeeper reads replays."""
+    match, game, _ = seat
+    detail = Detail(
+        title="The result, worked out again",
+        text="\n".join([arena.place(match), *discrepancies]),
+        command=arena.command(match),
+        replay=game.replay,
+    )
+    summary = f"on {arena.names[match.map]} the replay and the engine disagree: {discrepancies[0]}"
+    return GateResult(name=NAME, verdict="error", summary=summary, details=(detail,))
+
+
+def _silent_deaths(
+    auditor: Auditor, silent: SilentDeaths, seat: Seated, audited: Audited
+) -> GateResult:
+    arena, first = auditor.queue.arena, audited.first_unmarked
+    assert first
+    unmarked = f", without logging '{silent.marker}'" if silent.marker else ""
+    cap = f", where the policy allows {silent.per_game} a game" if silent.per_game else ""
+    deaths = counted(audited.unmarked, "silent death")
+    summary = (
+        f"candidate fault: {deaths} on {arena.names[seat[0].map]}{cap}. "
+        f"In round {first.round} a {arena.unit} gave no action{unmarked}"
+    )
+    details = (
+        auditor.detail("The first silent death", "it gave no action, and died", [seat], first),
+        Detail(title="If that is deliberate, say so in the policy", text=_WAYS_TO_ALLOW),
+    )
+    return GateResult(name=NAME, verdict="fail", summary=summary, details=details)
+
+
+def _forfeits(audits: Sequence[Audited], silent: SilentDeaths) -> list[str]:
+    causes = sum((Counter(audited.forfeits) for audited in audits), Counter[str]())
+    if not causes:
+        return []
+    if silent.marker:
+        unmarked = sum(audited.unmarked for audited in audits)
+        causes[f"silent and marked '{silent.marker}'"] = causes[SILENT] - unmarked
+        causes[SILENT] = unmarked
+    listed = (f"{count:,} {cause.replace('_', ' ')}" for cause, count in (+causes).most_common())
+    return [f"Deaths for want of a valid action: {', '.join(listed)}."]
+
+
+def _difference(arena: Arena, played: list[list[Twin]]) -> Table:
+    """Each map has one block, so the standard error is over maps."""
+    sample = Sample.of(played, arena.kpis)
+    rows = [
+        Row(label=name, baseline=e.baseline, candidate=e.candidate, se=e.se, better=kpi.better)
+        for name, kpi in arena.kpis.items()
+        if kpi.headline and (e := sample.estimate(name, sample.labels.everything))
+    ]
+    if len(played) == 1:
+        rows = [row.model_copy(update={"se": None}) for row in rows]
+    title = f"Unseen maps, which do not gate on these: {counted(len(played), 'map')} as the units"
+    return Table(title=title, heading="KPI", rows=tuple(rows), folded=True)

@@ -1,0 +1,56 @@
+"""Pinning what the safety gates need: scenarios, and the released bots on both commits."""
+
+from collections.abc import Callable, ItemsView, Sequence
+
+from gatekeeper.games.jobs import Broken
+from gatekeeper.games.maps import ClassRules
+from gatekeeper.games.safety import Safety, Scenario
+from gatekeeper.gates.twins import PinnedMap
+from gatekeeper.policy.safety import Cpu
+from gatekeeper.runs.pinning.inputs import Pins
+from gatekeeper.runs.plan import Bot, CpuScenarios, PinnedRelease, PinnedScenario, Terms
+
+BotIn = Callable[[str], Bot | Broken]
+"""The bot in a folder of one commit."""
+
+
+def pin_scenarios(
+    pins: Pins, safety: Safety, rules: Cpu, large_maps: Sequence[PinnedMap], classes: ClassRules
+) -> CpuScenarios:
+    maps, bots = {**pins.game.bundled_maps(), **safety.maps()}, safety.bots()
+
+    def pin(scenario: Scenario) -> PinnedScenario:
+        name = scenario.opponent
+        chosen = () if name else tuple(large_maps)
+        return PinnedScenario(
+            scenario=scenario,
+            maps=chosen or tuple(pins.map(maps[spec], spec, classes) for spec in scenario.maps),
+            opponent=pins.uploaded(bots[name], name) if name else None,
+        )
+
+    wanted = (s for s in safety.scenarios if not rules.scenarios or s.name in rules.scenarios)
+    return CpuScenarios(
+        self_test=pin(safety.self_test),
+        fallback=pin(safety.fallback),
+        scenarios=tuple(map(pin, wanted)),
+    )
+
+
+def pin_releases(
+    policies: Sequence[object], on_base: object, before: BotIn | None, after: BotIn
+) -> tuple[PinnedRelease, ...]:
+    """Those of every valid policy in play, so that a change cannot list a wrong hash either."""
+    return tuple(
+        PinnedRelease(
+            folder=folder,
+            listed=expected,
+            established=(folder, expected) in _listed(on_base),
+            before=before(folder) if before else None,
+            after=after(folder),
+        )
+        for folder, expected in dict.fromkeys(entry for p in policies for entry in _listed(p))
+    )
+
+
+def _listed(terms: object) -> ItemsView[str, str | None]:
+    return ((terms.policy.frozen if isinstance(terms, Terms) else None) or {}).items()
