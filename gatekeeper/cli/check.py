@@ -9,7 +9,10 @@ from gatekeeper.cli.output import JobsOption, JsonOption, print_json, say
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
+    from gatekeeper.runs.local import LocalExecutor
     from gatekeeper.runs.outcome import Report
+    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.service.fleet.remote import RemoteExecutor
 
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3, "error": 4}
 INTERRUPTED = 130
@@ -33,6 +36,7 @@ def check(
     kpi: Annotated[str | None, _text("NAME", "The KPI that the change must move.")] = None,
     only: Annotated[list[str] | None, _text("GATE", "Run just this gate. Repeatable.")] = None,
     budget: Annotated[str | None, _text("30m", "Stop as inconclusive after this long.")] = None,
+    server: Annotated[str | None, _text("URL", "Play on this service's workers.")] = None,
     jobs: JobsOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -50,12 +54,10 @@ def check(
     workspace = Workspace.open()
     options = CheckOptions(base, head, baseline, candidate, policy, switch or (), kpi, only or ())
     plan = pin_check(workspace.pins, options)
+    executor = _executor(workspace, server, jobs)
     run = history.start(workspace.store, plan)
     try:
-        with (
-            workspace.local_executor(jobs) as executor,
-            CheckProgress(plan, workspace.store, executor.jobs) as progress,
-        ):
+        with executor, CheckProgress(plan, workspace.store, executor.jobs) as progress:
             report = runner.execute(run, workspace.game, executor, progress.show, seconds)
     except KeyboardInterrupt:
         history.cancel(workspace.store, run.id)
@@ -63,6 +65,16 @@ def check(
         raise typer.Exit(INTERRUPTED) from None
     print_report(report, json)
     raise typer.Exit(EXIT_CODES[report.verdict])
+
+
+def _executor(
+    workspace: "Workspace", server: str | None, jobs: int | None
+) -> "LocalExecutor | RemoteExecutor":
+    if not server:
+        return workspace.local_executor(jobs)
+    from gatekeeper.service.fleet.remote import RemoteExecutor
+
+    return RemoteExecutor(workspace, server)
 
 
 def print_report(report: "Report", json: bool, details: bool = False) -> None:

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from gatekeeper.cli import check, kpis, maps, play, policy, runs, start
+from gatekeeper.cli import check, demo, kpis, maps, play, policy, runs, service, start
 from gatekeeper.cli.output import say
 from gatekeeper.errors import BadInput, MachineFault
 
@@ -26,6 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(demo.demo)
 app.command()(start.init)
 app.command()(start.register)
 app.command()(check.check)
@@ -34,6 +35,8 @@ app.command()(kpis.kpis)
 app.add_typer(maps.app, name="maps")
 app.add_typer(policy.app, name="policy")
 app.add_typer(runs.app, name="runs")
+app.command()(service.serve)
+app.command()(service.worker)
 
 
 def _show_version(asked: bool) -> None:

@@ -34,14 +34,17 @@ class CheckOutput:
     text: str
 
 
-def render(report: Report) -> CheckOutput:
+def render(report: Report, reserve: int = 0) -> CheckOutput:
+    """`reserve` is a number of bytes to leave free, for what the caller adds."""
     page = template("check.md", escape, fenced=fenced, markup=Markup, html=_html)
     parts = [
         page.render(report=report, marks=MARKS, folded=folded).split(f"\n{BREAK}\n")
         for folded in (False, True)
     ]
     more = f"The rest is too long to show here: `gatekeeper runs show {report.run}`."
-    return CheckOutput(plain_title(headline(report)), *(_fit(pieces, more) for pieces in parts))
+    return CheckOutput(
+        plain_title(headline(report)), *(_fit(pieces, more, reserve) for pieces in parts)
+    )
 
 
 def plain_title(text: str) -> str:
@@ -72,9 +75,9 @@ def _cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def _fit(parts: list[str], more: str) -> str:
+def _fit(parts: list[str], more: str, reserve: int) -> str:
     """Leave out the parts that there is no room for. The first holds the verdict, and is short."""
-    room = MAX_BYTES - len(more.encode()) - 2
+    room = MAX_BYTES - reserve - len(more.encode()) - 2
     kept = []
     for part in parts:
         if (size := len(part.encode()) + 1) <= room:

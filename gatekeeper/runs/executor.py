@@ -58,6 +58,10 @@ class Executor(ABC):
         wanted = self._wanted.get(key)
         return wanted.job if wanted else None
 
+    def all_wanted(self) -> list[Job]:
+        with self._lock:
+            return [wanted.job for wanted in self._wanted.values()]
+
     def finish(self, job: Job, record: Record, worker: str | None = None) -> None:
         self.store.save(job, record, worker)
         with self._lock:

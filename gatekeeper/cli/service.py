@@ -1,0 +1,54 @@
+"""`gatekeeper serve` and `gatekeeper worker`."""
+
+import threading
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from gatekeeper.cli.output import JobsOption
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port.")] = 8000,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    jobs: JobsOption = None,
+) -> None:
+    """Check pull requests as a GitHub App. With no broker set, it plays the games itself."""
+    import logging
+
+    from gatekeeper.service.coordinator import coordinate
+    from gatekeeper.service.logs import start_logging
+    from gatekeeper.settings import Settings
+    from gatekeeper.web.app import create_app
+    from gatekeeper.web.server import listen, serving
+
+    settings = Settings()
+    start_logging(settings)
+    with (
+        suppress(KeyboardInterrupt),
+        listen(host, port) as listener,
+        coordinate(settings, jobs) as service,
+        serving(create_app(service), listener) as url,
+    ):
+        logging.getLogger(__name__).info("the service is ready", extra={"url": url})
+        threading.Event().wait()
+
+
+def worker(
+    name: Annotated[
+        str | None, typer.Option(help="Unique in the fleet.", show_default="the host's name")
+    ] = None,
+    jobs: JobsOption = None,
+) -> None:
+    """Build and play for a service.
+
+    Set GATEKEEPER_PUBLIC_URL, GATEKEEPER_BROKER_URL and GATEKEEPER_WORKER_TOKEN.
+    """
+    from gatekeeper.service.logs import start_logging
+    from gatekeeper.settings import Settings
+    from workers.app import work
+
+    settings = Settings()
+    start_logging(settings)
+    work(settings, name, jobs)

@@ -1,0 +1,88 @@
+"""A repository on the stand-in: real commits, with pull requests and check runs beside them."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gatekeeper.runs.pinning.git import git
+
+Json = dict[str, Any]
+Edits = Mapping[str, bytes | str]
+
+_ISOLATED = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_SYSTEM": os.devnull,
+    **{
+        f"GIT_{role}_{f}": "stand-in" for role in ("AUTHOR", "COMMITTER") for f in ("NAME", "EMAIL")
+    },
+}
+
+
+@dataclass
+class HostedPull:
+    number: int
+    head_sha: str
+    author: str
+    base: str = "main"
+    fork: bool = False
+    draft: bool = False
+    state: str = "open"
+
+
+@dataclass
+class HostedRepository:
+    name: str
+    folder: Path
+    url: str
+    pulls: dict[int, HostedPull] = field(default_factory=dict)
+    check_runs: list[Json] = field(default_factory=list)
+    rules: list[Json] = field(default_factory=list)
+    """Those of its rulesets."""
+
+    def __post_init__(self) -> None:
+        self.folder.mkdir(parents=True)
+        self.git("init", "--quiet", "--initial-branch=unborn")
+
+    def git(self, *arguments: str) -> str:
+        # Named outright, as a Git hook that runs us has set these for another repository.
+        own = {"GIT_DIR": ".git", "GIT_WORK_TREE": ".", "GIT_INDEX_FILE": ".git/index"}
+        return git(self.folder, *arguments, env=_ISOLATED | own)
+
+    def commit(self, ref: str, parent: str | None, edits: Edits) -> str:
+        if parent:
+            self.git("checkout", "--quiet", "--detach", parent)
+        for name, contents in edits.items():
+            path = self.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+        self.git("add", "--all", "--force")
+        self.git("commit", "--quiet", "--allow-empty", "--message", f"Update {ref}")
+        self.git("update-ref", ref, "HEAD")
+        return self.git("rev-parse", "HEAD")
+
+    def upload_pack(self, request: bytes | None) -> bytes:
+        """Git's own server. Without a request, it lists the refs."""
+        options = ["--stateless-rpc", *(["--advertise-refs"] if request is None else [])]
+        command = ["git", "upload-pack", *options, str(self.folder)]
+        return subprocess.run(command, input=request or b"", capture_output=True).stdout
+
+    def json(self) -> Json:
+        return {"full_name": self.name, "default_branch": "main", "clone_url": f"{self.url}.git"}
+
+    def pull_json(self, pull: HostedPull) -> Json:
+        source = {"full_name": f"{pull.author}/fork"} if pull.fork else self.json()
+        return {
+            "number": pull.number,
+            "state": pull.state,
+            "draft": pull.draft,
+            "user": {"login": pull.author},
+            "head": {"sha": pull.head_sha, "repo": source},
+            "base": {"ref": pull.base, "repo": self.json()},
+        }
+
+    def checks_on(self, sha: str, name: str) -> list[Json]:
+        """The oldest first."""
+        return [run for run in self.check_runs if (run["head_sha"], run["name"]) == (sha, name)]

@@ -1,0 +1,54 @@
+"""Work that goes on for as long as the service does."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import Self
+
+POLL_SECONDS = 0.2
+MOST_DOUBLINGS = 6
+
+log = logging.getLogger(__name__)
+
+
+def backoff(first: float, tries: int) -> float:
+    return first * float(2 ** min(tries, MOST_DOUBLINGS))
+
+
+class Repeating:
+    """Calls `step` again and again: at once while it returns True, and otherwise after a pause.
+
+    Steps work from what is stored, so one that raises, on a full disk say, is simply taken again.
+    """
+
+    def __init__(
+        self, step: Callable[[], bool | None], retry_seconds: float, pause: float = POLL_SECONDS
+    ):
+        self._step = step
+        self._retry_seconds = retry_seconds
+        self._pause = pause
+        self._woken = threading.Event()
+        self._stopped = False
+        self._thread = threading.Thread(target=self._repeat, name=step.__qualname__, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopped = True
+        self.wake()
+        self._thread.join()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def _repeat(self) -> None:
+        while not self._stopped:
+            try:
+                pause = 0 if self._step() else self._pause
+            except Exception:
+                log.exception("a step failed, and will be taken again")
+                pause = self._retry_seconds
+            if self._woken.wait(pause):
+                self._woken.clear()

@@ -1,0 +1,84 @@
+"""A change on GitHub, and one check of it."""
+
+import secrets
+from typing import Literal
+
+from pydantic import Field
+
+from gatekeeper.games.bots import Diagnostic
+from gatekeeper.github.events import PullChanged, QueueChanged
+from gatekeeper.runs.plan import Plan
+from gatekeeper.values import Value, digest
+
+CHECK_NAME = "gatekeeper"
+
+_ONLY_NAMES_A_COMMIT = ("request", "spec", "origin", "head_code")
+
+
+class Change(Value):
+    """A pull request, on its own or at its place in the merge queue."""
+
+    event: PullChanged | QueueChanged
+    """Makes the service look at it again."""
+    number: int
+    head_sha: str
+    """The commit that gets the check."""
+    author_sha: str
+    """The pull request's own head, which is what a maintainer has seen."""
+    draft: bool
+
+    @property
+    def repository(self) -> str:
+        return self.event.repository
+
+    @property
+    def ref(self) -> str:
+        if isinstance(self.event, QueueChanged):
+            return self.event.head_ref
+        return pull_ref(self.number)
+
+
+class Grant(Value):
+    """A button that someone with write access has pressed."""
+
+    button: str
+    scope: str
+    """What it was pressed for. It covers nothing else."""
+    login: str
+
+
+class Obstacle(Value):
+    """Why there is no run, or no report."""
+
+    kind: Literal["outsider", "bad input", "error"]
+    message: str
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+class Check(Value):
+    key: str = Field(default_factory=lambda: secrets.token_hex(16))
+    change: Change
+    inputs: str
+    """Changes whenever the verdict could."""
+    subject: int | Obstacle
+    """Its run, if it has one."""
+    grants: tuple[Grant, ...]
+
+
+def pull_ref(number: int) -> str:
+    return f"refs/pull/{number}/head"
+
+
+def inputs_digest(pinned: Plan | Obstacle) -> str:
+    """Equal for two bases that give the same bots, policy, opponents and maps."""
+    if isinstance(pinned, Obstacle):
+        return digest(pinned)
+    asked = pinned.request.draft, pinned.request.extra_attempts
+    return digest(asked, pinned.terms.digest, _contents(pinned.model_dump(mode="json")))
+
+
+def _contents(value: object) -> object:
+    """Whatever is not known to be harmless counts, so a new input cannot be overlooked."""
+    if isinstance(value, dict):
+        return {k: _contents(v) for k, v in value.items() if k not in _ONLY_NAMES_A_COMMIT}
+    return [*map(_contents, value)] if isinstance(value, list) else value

@@ -1,0 +1,102 @@
+"""Stored checks and grants. A check and its message to GitHub change in one transaction."""
+
+import time
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+from pydantic_core import from_json, to_json
+
+from gatekeeper.github.check_runs import CheckState
+from gatekeeper.runs import history
+from gatekeeper.runs.outcome import Report
+from gatekeeper.service import conclusions, outbox
+from gatekeeper.service.changes import CHECK_NAME, Change, Check, Grant, Obstacle
+from gatekeeper.store.store import Store
+from gatekeeper.store.tables import checks, grants
+from gatekeeper.values import digest
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A change's newest check."""
+
+    check: Check
+    offers: dict[str, str] | None
+
+    @property
+    def concluded(self) -> bool:
+        return self.offers is not None
+
+
+@dataclass(frozen=True)
+class Checks:
+    store: Store
+
+    def standing(self, **columns: str | None) -> list[Standing]:
+        with self.store.db.connect() as connection:
+            return [
+                Standing(Check.model_validate_json(row.body), row.offers and from_json(row.offers))
+                for row in connection.execute(checks.select().filter_by(current=True, **columns))
+            ]
+
+    def unconcluded(self) -> list[Check]:
+        return [standing.check for standing in self.standing(offers=None)]
+
+    def open(self, check: Check) -> None:
+        change = check.change
+        row = {"key": check.key, "repository": change.repository, "ref": change.ref}
+        with self.store.db.begin() as connection:
+            connection.execute(
+                checks.insert(), row | {"body": check.model_dump_json(), "current": True}
+            )
+            outbox.post(connection, _check_run(check), conclusions.QUEUED)
+
+    def show(self, check: Check, state: CheckState) -> None:
+        with self.store.db.begin() as connection:
+            if _update_unconcluded(connection, check, current=True):
+                outbox.post(connection, _check_run(check), state)
+
+    def conclude(self, check: Check, outcome: Report | Obstacle) -> None:
+        ending, change = conclusions.ending(check, outcome), check.change
+        place = change.repository, change.head_sha
+        with self.store.db.connect() as connection:
+            earlier = outbox.names_on(connection, *place)
+        gates = {}
+        if isinstance(outcome, Report):
+            # Named by the run, so that a check which only adds a grant posts them no second time.
+            run = outcome.run, history.get(self.store, outcome.run).created_at
+            for name, state in conclusions.gate_states(outcome, earlier).items():
+                gates[outbox.CheckRun(digest(run, name), *place, name)] = state
+        with self.store.db.begin() as connection:
+            if _update_unconcluded(connection, check, offers=to_json(ending.offers).decode()):
+                for check_run, state in {_check_run(check): ending.state, **gates}.items():
+                    outbox.post(connection, check_run, state)
+
+    def retire(self, standing: Standing, reason: str) -> None:
+        """Stops its games. A conclusion that GitHub has not yet heard of is taken back."""
+        check = standing.check
+        with self.store.db.begin() as connection:
+            connection.execute(checks.update().filter_by(key=check.key).values(current=False))
+            outbox.post(connection, _check_run(check), conclusions.cancelled(reason))
+        if isinstance(check.subject, int) and not history.get(self.store, check.subject).report:
+            history.cancel(self.store, check.subject)
+
+    def grant(self, change: Change, grant: Grant) -> None:
+        pull = {"repository": change.repository, "number": change.number}
+        self.store.insert_once(grants, **pull, **dict(grant), created_at=time.time())
+
+    def grants(self, change: Change) -> tuple[Grant, ...]:
+        query = sa.select(*grants.c["button", "scope", "login"]).order_by(grants.c.created_at)
+        with self.store.db.connect() as connection:
+            mine = query.filter_by(repository=change.repository, number=change.number)
+            return tuple(Grant(**row) for row in connection.execute(mine).mappings())
+
+
+def _check_run(check: Check) -> outbox.CheckRun:
+    return outbox.CheckRun(check.key, check.change.repository, check.change.head_sha, CHECK_NAME)
+
+
+def _update_unconcluded(connection: sa.Connection, check: Check, **values: object) -> bool:
+    """It locks the row, so a run that ends cannot overtake the push that retires it."""
+    update = checks.update().filter_by(key=check.key, current=True, offers=None)
+    return bool(connection.execute(update.values(**values)).rowcount)

@@ -1,0 +1,85 @@
+"""The service without its HTTP side: its parts, joined and started."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from filelock import FileLock, Timeout
+
+from gatekeeper.errors import BadInput
+from gatekeeper.github.app import GitHubApp
+from gatekeeper.runs.executor import Executor
+from gatekeeper.runs.workspace import Workspace
+from gatekeeper.service.background import Repeating
+from gatekeeper.service.checks import Checks
+from gatekeeper.service.fleet.broker import Broker
+from gatekeeper.service.fleet.errands import Errands
+from gatekeeper.service.fleet.executor import FleetExecutor
+from gatekeeper.service.fleet.roster import Roster
+from gatekeeper.service.fleet.wire import Engine, worker_token
+from gatekeeper.service.inbox import Inbox
+from gatekeeper.service.judging import Judging
+from gatekeeper.service.outbox import Sender
+from gatekeeper.service.triage import Triage
+from gatekeeper.settings import Settings
+
+
+@dataclass(frozen=True)
+class Coordinator:
+    workspace: Workspace
+    webhook_secret: str
+    inbox: Inbox
+    checks: Checks
+    executor: Executor
+    judging: Judging
+    roster: Roster
+    errands: Errands
+
+
+@contextmanager
+def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordinator]:
+    """With no broker, `jobs` games at a time are played here."""
+    secret = settings.require(
+        "webhook_secret",
+        "Without it anyone could start runs. Use the one that `gatekeeper app create` saves.",
+    )
+    github, retry = GitHubApp(settings), settings.retry_seconds
+    workspace = Workspace.open(settings)
+    store = workspace.store
+    inbox, checks = Inbox(store, retry), Checks(store)
+    triage = Triage(workspace, github, checks, inbox)
+    roster = Roster(store, Engine.of(workspace.game), settings.lease_seconds, triage.start_over)
+    with ExitStack() as running:
+        running.callback(store.db.dispose)
+        running.enter_context(_only_service(settings))
+        executor: Executor
+        if settings.broker_url:
+            worker_token(settings)
+            broker = running.enter_context(Broker(settings.broker_url))
+            executor = running.enter_context(FleetExecutor(store, roster, broker.send, settings))
+        else:
+            executor = running.enter_context(workspace.local_executor(jobs))
+        judging = Judging(checks, workspace.game, executor, retry)
+        errands = Errands(executor, settings.lease_seconds)
+        running.callback(judging.stop)
+        for repeating in (
+            Repeating(Sender(store, github, settings).send_next, retry),
+            Repeating(judging.start_missing, retry),
+            Repeating(triage.handle_next, retry),
+            Repeating(triage.sweep, settings.sweep_seconds, settings.sweep_seconds),
+            Repeating(errands.drop_silent, retry),
+        ):
+            running.enter_context(repeating)
+        yield Coordinator(workspace, secret, inbox, checks, executor, judging, roster, errands)
+
+
+@contextmanager
+def _only_service(settings: Settings) -> Iterator[None]:
+    try:
+        lock = FileLock(settings.home / "service.lock", timeout=0).acquire()
+    except Timeout:
+        raise BadInput(
+            f"Another service is using {settings.home}. Stop it, or set another GATEKEEPER_HOME."
+        ) from None
+    with lock:
+        yield

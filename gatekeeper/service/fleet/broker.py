@@ -1,0 +1,54 @@
+"""Celery over Redis. A message holds only a job's key, and may be lost or doubled at no cost."""
+
+from typing import Self
+
+from celery import Celery
+
+TASK = "gatekeeper.run_job"
+SOCKET_SECONDS = 5
+
+
+def celery_app(broker_url: str) -> Celery:
+    app = Celery("gatekeeper", broker=broker_url, set_as_current=False)
+    app.conf.update(
+        task_default_queue="gatekeeper",
+        task_ignore_result=True,
+        task_publish_retry=False,
+        # A message is acknowledged as its job starts, so the visibility timeout can never hand a
+        # long game out again. The service's leases recover the jobs of a dead worker.
+        task_acks_late=False,
+        worker_prefetch_multiplier=1,
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        broker_connection_max_retries=None,
+        broker_transport_options={
+            "socket_timeout": SOCKET_SECONDS,
+            "socket_connect_timeout": SOCKET_SECONDS,
+        },
+    )
+    return app
+
+
+class Broker:
+    """The sending side."""
+
+    def __init__(self, url: str):
+        self._app = celery_app(url)
+        self._app.conf.broker_transport_options["max_retries"] = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._app.close()
+
+    def send(self, key: str, priority: int) -> None:
+        self._app.send_task(TASK, args=[key], priority=priority, ignore_result=True)
+
+    def trouble(self) -> str | None:
+        try:
+            with self._app.connection_for_write() as connection:
+                connection.default_channel.client.ping()
+        except Exception as error:
+            return str(error)
+        return None

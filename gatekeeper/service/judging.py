@@ -1,0 +1,97 @@
+"""Taking each open check to its conclusion, in a thread of its own."""
+
+import logging
+import threading
+import time
+
+import sqlalchemy as sa
+
+from gatekeeper.games.protocol import Game
+from gatekeeper.runs import history, runner
+from gatekeeper.runs.executor import Executor
+from gatekeeper.runs.loop import Progress
+from gatekeeper.runs.outcome import Report
+from gatekeeper.service import conclusions
+from gatekeeper.service.changes import Check, Obstacle
+from gatekeeper.service.checks import Checks
+
+PROGRESS_SECONDS = 60
+"""Updates may count against GitHub's 500 new items an hour."""
+
+_STORAGE_TROUBLE = OSError, sa.exc.DBAPIError
+
+log = logging.getLogger(__name__)
+
+
+class _Stopping(Exception):
+    """The run stays open, and the next start of the service resumes it."""
+
+
+class Judging:
+    def __init__(self, checks: Checks, game: Game, executor: Executor, retry_seconds: float):
+        self.progress: dict[str, Progress] = {}
+        """By the key of each check that is running."""
+        self._checks = checks
+        self._game = game
+        self._executor = executor
+        self._retry_seconds = retry_seconds
+        self._threads: dict[str, threading.Thread] = {}
+        self._stopping = threading.Event()
+
+    def start_missing(self) -> None:
+        """Whether a check is new, or was left by a restart or a full disk, makes no difference."""
+        self._threads = {key: thread for key, thread in self._threads.items() if thread.is_alive()}
+        for check in self._checks.unconcluded():
+            if check.key not in self._threads:
+                name = f"{check.change.repository} {check.change.ref}"
+                thread = threading.Thread(target=self._judge, args=[check], name=name, daemon=True)
+                self._threads[check.key] = thread
+                thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        for thread in self._threads.values():
+            thread.join()
+
+    def _judge(self, check: Check) -> None:
+        try:
+            try:
+                self._checks.conclude(check, self._outcome(check))
+            except (_Stopping, *_STORAGE_TROUBLE):
+                raise
+            except Exception as error:
+                log.exception("a run crashed", extra={"check": check.key})
+                crash = Obstacle(kind="error", message=f"Gatekeeper crashed: {error!r}")
+                self._checks.conclude(check, crash)
+        except _Stopping:
+            pass
+        except _STORAGE_TROUBLE:
+            log.exception("a run will be resumed", extra={"check": check.key})
+            self._stopping.wait(self._retry_seconds)
+        finally:
+            self.progress.pop(check.key, None)
+
+    def _outcome(self, check: Check) -> Report | Obstacle:
+        if isinstance(check.subject, Obstacle):
+            return check.subject
+        run = history.get(self._executor.store, check.subject)
+        if run.report:
+            return run.report
+        what = f"Run {run.id}: {run.plan.request.head}, against {run.plan.request.base}."
+        self._checks.show(check, conclusions.running(what, None))
+        shown_at = time.monotonic()
+
+        def watch(progress: Progress) -> None:
+            nonlocal shown_at
+            if self._stopping.is_set():
+                raise _Stopping
+            self.progress[check.key] = progress
+            if time.monotonic() - shown_at >= PROGRESS_SECONDS:
+                shown_at = time.monotonic()
+                self._checks.show(check, conclusions.running(what, progress))
+
+        report = runner.execute(run, self._game, self._executor, watch)
+        log.info(
+            "a run ended", extra={"check": check.key, "run": run.id, "verdict": report.verdict}
+        )
+        return report

@@ -1,0 +1,123 @@
+"""What GitHub has yet to be told. It is stored with the decision, and sent until it arrives."""
+
+import logging
+import time
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from gatekeeper.github.app import GitHubApp, GitHubError
+from gatekeeper.github.check_runs import CheckState
+from gatekeeper.service.background import backoff
+from gatekeeper.settings import Settings
+from gatekeeper.store.store import Store
+from gatekeeper.store.tables import check_runs, outbox
+
+GIVE_UP_SECONDS = 14 * 24 * 3600
+"""By then GitHub has marked an unfinished check as stale, which blocks a merge."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class CheckRun:
+    key: str
+    """GitHub keeps it as the `external_id`, by which a run can be found again."""
+    repository: str
+    head_sha: str
+    name: str
+
+
+def post(connection: sa.Connection, run: CheckRun, state: CheckState) -> None:
+    """Replaces an unsent message of the same status. A conclusion that has arrived is final."""
+    completed = connection.scalar(
+        sa.select(check_runs.c.completed).where(check_runs.c.key == run.key)
+    )
+    if completed:
+        return
+    if completed is None:
+        connection.execute(check_runs.insert(), asdict(run))
+    place = {"check_run": run.key, "status": state.status}
+    connection.execute(outbox.delete().filter_by(**place))
+    message = {"state": state.model_dump_json(), "created_at": time.time(), "tries": 0, "due_at": 0}
+    connection.execute(outbox.insert(), place | message)
+
+
+def names_on(connection: sa.Connection, repository: str, head_sha: str) -> set[str]:
+    query = sa.select(check_runs.c.name).filter_by(repository=repository, head_sha=head_sha)
+    return set(connection.scalars(query))
+
+
+@dataclass(frozen=True)
+class Sender:
+    store: Store
+    github: GitHubApp
+    settings: Settings
+
+    def send_next(self) -> bool:
+        if self.github.rate_limited or not (message := self._next()):
+            return False
+        state = CheckState.model_validate_json(message.state)
+        try:
+            github_id = self._send(message, state)
+        except GitHubError as error:
+            self._put_back(message, state, error)
+            return True
+        with self.store.db.begin() as connection:
+            completed = state.status == "completed"
+            _update_run(
+                connection, message, github_id=github_id, in_doubt=False, completed=completed
+            )
+            sent = outbox.c.check_run == message.key if completed else outbox.c.id == message.id
+            connection.execute(outbox.delete().where(sent))
+        time.sleep(self.settings.github_write_seconds)
+        return True
+
+    def _next(self) -> sa.Row[Any] | None:
+        """A commit's messages go in order, since its newest check is the one that counts."""
+        joined = outbox.join(check_runs, outbox.c.check_run == check_runs.c.key)
+        heads = (
+            sa.select(sa.func.min(outbox.c.id))
+            .select_from(joined)
+            .group_by(check_runs.c.repository, check_runs.c.head_sha)
+            .correlate(None)
+        )
+        due = sa.select(joined).where(outbox.c.id.in_(heads), outbox.c.due_at <= time.time())
+        with self.store.db.connect() as connection:
+            return connection.execute(due.order_by(outbox.c.id).limit(1)).first()
+
+    def _send(self, message: sa.Row[Any], state: CheckState) -> int:
+        run = message.repository, message.head_sha, message.name, message.key
+        github_id: int | None = message.github_id
+        # Sent twice, a creation would make a twin, and a conclusion would double its annotations.
+        if message.in_doubt and (found := self.github.find_check(*run)):
+            github_id, status = found
+            if status == "completed":
+                return github_id
+        with self.store.db.begin() as connection:
+            _update_run(connection, message, in_doubt=True)
+        if github_id is None:
+            return self.github.create_check(*run, state)
+        self.github.update_check(message.repository, github_id, state)
+        return github_id
+
+    def _put_back(self, message: sa.Row[Any], state: CheckState, error: GitHubError) -> None:
+        log.warning("a check was not posted", extra={"check": message.key, "cause": str(error)})
+        rejected = error.status == 422
+        expired = time.time() - message.created_at > GIVE_UP_SECONDS
+        this = outbox.c.id == message.id
+        with self.store.db.begin() as connection:
+            if expired or (rejected and state == state.bare()):
+                connection.execute(outbox.delete().where(this))
+                return
+            again = outbox.update().values(
+                state=(state.bare() if rejected else state).model_dump_json(),
+                tries=message.tries + 1,
+                due_at=time.time() + backoff(self.settings.retry_seconds, message.tries),
+            )
+            connection.execute(again.where(this))
+
+
+def _update_run(connection: sa.Connection, message: sa.Row[Any], **values: object) -> None:
+    connection.execute(check_runs.update().where(check_runs.c.key == message.key).values(**values))

@@ -1,0 +1,71 @@
+"""Fetching a change from GitHub, and pinning it as a local check would."""
+
+import logging
+
+from gatekeeper.errors import BadInput
+from gatekeeper.github import mirror
+from gatekeeper.github.app import GitHubApp, Pull
+from gatekeeper.github.events import QueueChanged
+from gatekeeper.policy.document import InvalidFile
+from gatekeeper.runs.pinning.change import pin_commits
+from gatekeeper.runs.pinning.git import SHORT, GitError, Repository, open_repository
+from gatekeeper.runs.pinning.inputs import Pins
+from gatekeeper.runs.plan import Plan, Request
+from gatekeeper.runs.workspace import Workspace
+from gatekeeper.service.changes import Change, Grant, Obstacle
+from gatekeeper.service.conclusions import ATTEMPT
+from gatekeeper.values import digest
+
+PATIENT_TRIES = 8
+"""Then a failing fetch is shown in a check. The sweep replaces that once the fetch works."""
+
+log = logging.getLogger(__name__)
+
+
+def pin_change(
+    workspace: Workspace,
+    github: GitHubApp,
+    pull: Pull,
+    change: Change,
+    grants: tuple[Grant, ...],
+    tries: int,
+) -> Plan | Obstacle | None:
+    """None for a merge group that is gone. Raises what is worth another try."""
+    folder = workspace.settings.home / "repositories" / digest(change.repository)[:16]
+    token = github.token(change.repository)
+    try:
+        mirror.fetch(folder, pull.clone_url, token, change.number)
+        with open_repository(folder) as repository:
+            return _pin(workspace.pins, repository, pull, change, grants)
+    except (GitError, OSError) as error:
+        if tries < PATIENT_TRIES:
+            raise
+        return Obstacle(kind="error", message=f"The commits cannot be fetched: {error}")
+    except BadInput as error:
+        diagnostics = error.diagnostics if isinstance(error, InvalidFile) else ()
+        return Obstacle(kind="bad input", message=str(error), diagnostics=diagnostics)
+    except Exception as error:
+        log.exception("pinning crashed")
+        return Obstacle(kind="error", message=f"Gatekeeper crashed: {error!r}")
+
+
+def _pin(
+    pins: Pins, repository: Repository, pull: Pull, change: Change, grants: tuple[Grant, ...]
+) -> Plan | None:
+    queued = change.event if isinstance(change.event, QueueChanged) else None
+    if queued and repository.find(queued.head_ref) != change.head_sha:
+        return None
+    base = repository.find(queued.base_sha if queued else f"refs/heads/{pull.base_branch}")
+    if not base or not repository.find(change.head_sha):
+        raise GitError("GitHub did not send the commits that its API names.")
+    head, name = change.head_sha, f"pull request {change.number}"
+    request = Request(
+        repository=change.repository,
+        change=name,
+        base=f"{pull.base_branch} at {base[:SHORT]}",
+        head=f"{name}{' in the merge queue' if queued else ''} at {head[:SHORT]}",
+        command=f"gatekeeper check --base {base[:SHORT]} --head {head[:SHORT]}",
+        draft=change.draft,
+        extra_attempts=sum(grant.button == ATTEMPT.identifier for grant in grants),
+    )
+    return pin_commits(pins, repository, base, head, request, author_ref=change.author_sha)

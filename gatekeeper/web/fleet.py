@@ -1,0 +1,74 @@
+"""The API for workers, and for local checks that borrow them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Path, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse
+
+from gatekeeper.service.coordinator import Coordinator
+from gatekeeper.service.fleet import wire
+from gatekeeper.service.fleet.executor import FleetExecutor
+from gatekeeper.values import Value
+from gatekeeper.web.guards import MIB, parse, read_body
+
+MAX_MESSAGE_BYTES = MIB
+MAX_PARCEL_BYTES = 128 * MIB
+
+Key = Annotated[str, Path(pattern=r"^[0-9a-f]{32,64}$")]
+
+
+class FleetApi:
+    def __init__(self, service: Coordinator):
+        self._service = service
+        self.routes = APIRouter(prefix="/api")
+        self.routes.get("/status")(self.status)
+        self.routes.post("/workers")(self.greet)
+        self.routes.post("/jobs/{key}/lease")(self.claim)
+        self.routes.post("/jobs/{key}/reply")(self.deliver)
+        self.routes.get("/blobs/{key}")(self.blob)
+        self.routes.put("/orders/{key}")(self.order)
+
+    async def status(self) -> wire.Status:
+        roster = self._service.roster
+        broker = isinstance(self._service.executor, FleetExecutor)
+        return wire.Status(broker=broker, workers=tuple(roster.alive()), banned=roster.banned)
+
+    async def greet(self, request: Request) -> wire.Welcome:
+        self._fleet()
+        self._service.roster.admit(parse(wire.Worker, await read_body(request, MAX_MESSAGE_BYTES)))
+        return wire.Welcome(lease_seconds=self._service.workspace.settings.lease_seconds)
+
+    async def claim(self, key: Key, request: Request) -> Response:
+        claim = parse(wire.Claim, await read_body(request, MAX_MESSAGE_BYTES))
+        job = self._fleet().claim(key, claim)
+        return _json(job) if job else Response(status_code=204)
+
+    async def deliver(self, key: Key, request: Request) -> Response:
+        body = await read_body(request, MAX_PARCEL_BYTES)
+        await run_in_threadpool(lambda: self._fleet().deliver(key, parse(wire.Delivery, body)))
+        return Response(status_code=204)
+
+    async def blob(self, key: Key) -> Response:
+        blobs = self._service.workspace.store.blobs
+        if key not in blobs:
+            raise HTTPException(404, f"There is no blob {key}.")
+        return FileResponse(blobs.path(key), media_type="application/zstd")
+
+    async def order(self, key: Key, request: Request) -> Response:
+        order = await run_in_threadpool(
+            parse, wire.Order, await read_body(request, MAX_PARCEL_BYTES)
+        )
+        self._service.roster.engine.require(order.engine)
+        return _json(await run_in_threadpool(self._service.errands.serve, key, order))
+
+    def _fleet(self) -> FleetExecutor:
+        if not isinstance(self._service.executor, FleetExecutor):
+            raise wire.TurnedAway(
+                "The service plays its own games. Set GATEKEEPER_BROKER_URL there, and restart it."
+            )
+        return self._service.executor
+
+
+def _json(value: Value) -> Response:
+    return Response(value.model_dump_json(), media_type="application/json")

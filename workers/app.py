@@ -1,0 +1,87 @@
+"""The Celery worker. It holds no GitHub or database credentials: only the service's token."""
+
+import logging
+import os
+import re
+import signal
+import socket
+import tempfile
+import threading
+import time
+from functools import cache
+from pathlib import Path
+
+from celery import signals
+
+from gatekeeper.errors import BadInput
+from gatekeeper.games.installed import load_game
+from gatekeeper.runs.guarded import default_jobs
+from gatekeeper.service.fleet.broker import TASK, Broker, celery_app
+from gatekeeper.service.fleet.client import ServiceClient, Unreachable
+from gatekeeper.service.fleet.wire import WORKER_NAME, Engine, TurnedAway, Worker, worker_token
+from gatekeeper.settings import Settings
+from workers.slot import Slot
+
+GREETINGS_A_LEASE = 6
+
+log = logging.getLogger(__name__)
+
+
+def work(settings: Settings, name: str | None, jobs: int | None) -> None:
+    """Until it is stopped. Raises TurnedAway if the service gives it no jobs."""
+    url = settings.require("public_url", "It is the address of the service.")
+    broker_url = settings.require("broker_url", "It is the service's Redis, as redis://HOST.")
+    token, name = worker_token(settings), name or socket.gethostname()
+    if not re.fullmatch(WORKER_NAME, name):
+        raise BadInput(
+            f"'{name}' cannot name a worker. Give a --name of letters, digits and dashes."
+        )
+    engine = Engine.of(load_game(settings.cache))
+    worker = Worker(name=name, slots=jobs or default_jobs(), engine=engine)
+    with Broker(broker_url) as broker:
+        if trouble := broker.trouble():
+            raise BadInput(f"Redis cannot be used: {trouble} Check GATEKEEPER_BROKER_URL.")
+    presence = _Presence(ServiceClient(url, token), worker)
+    app = celery_app(broker_url)
+
+    with tempfile.TemporaryDirectory(prefix="gatekeeper-worker-") as scratch:
+
+        @cache
+        def slot() -> Slot:
+            """Each process of the pool makes its own, after the fork."""
+            folder, client = Path(scratch, str(os.getpid())), ServiceClient(url, token)
+            return Slot(client, worker, presence.lease_seconds, folder, settings.cache)
+
+        app.task(name=TASK, shared=False)(lambda key: slot().run(key))
+        signals.setup_logging.connect(lambda **_: None, weak=False)
+        signals.worker_ready.connect(lambda **_: presence.start(), weak=False)
+        signals.worker_process_shutdown.connect(lambda **_: slot().close(), weak=False)
+        alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
+        app.Worker(hostname=name, concurrency=worker.slots, quiet=True, **alone).start()
+    if presence.refusal:
+        raise presence.refusal
+
+
+class _Presence(threading.Thread):
+    """Tells the service that the worker is there, even while it has no job."""
+
+    def __init__(self, client: ServiceClient, worker: Worker):
+        super().__init__(name="presence", daemon=True)
+        self.lease_seconds = client.greet(worker).lease_seconds
+        self.refusal: TurnedAway | None = None
+        self._client = client
+        self._worker = worker
+
+    def run(self) -> None:
+        log.info(
+            "the worker is ready", extra={"worker": self._worker.name, "slots": self._worker.slots}
+        )
+        while not self.refusal:
+            try:
+                self._client.greet(self._worker)
+            except TurnedAway as refusal:
+                self.refusal = refusal
+                os.kill(os.getpid(), signal.SIGTERM)
+            except (Unreachable, BadInput) as error:
+                log.warning("the service does not answer", extra={"cause": str(error)})
+            time.sleep(self.lease_seconds / GREETINGS_A_LEASE)
