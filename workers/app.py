@@ -52,7 +52,10 @@ def work(settings: Settings, name: str | None, jobs: int | None) -> None:
             folder, client = Path(scratch, str(os.getpid())), ServiceClient(url, token)
             return Slot(client, worker, presence.lease_seconds, folder, settings.cache)
 
-        app.task(name=TASK, shared=False)(lambda key: slot().run(key))
+        def run_job(key: str) -> None:
+            slot().run(key)
+
+        app.task(run_job, name=TASK, shared=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)
         signals.worker_ready.connect(lambda **_: presence.start(), weak=False)
         signals.worker_process_shutdown.connect(lambda **_: slot().close(), weak=False)

@@ -46,6 +46,7 @@ def start_logging(settings: Settings) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines(settings))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
     logging.getLogger("github").handlers.clear()
     for ours in "gatekeeper", "workers":
         logging.getLogger(ours).setLevel(logging.INFO)

@@ -81,9 +81,9 @@ class StandIn:
         folder.mkdir(parents=True, exist_ok=True)
         self.key_file.write_bytes(self.key.private_bytes(pem, form, serialization.NoEncryption()))
 
-    def service_settings(self, home: Path, **more: object) -> Settings:
+    def service_settings(self, home: Path, **more: Any) -> Settings:
         """For a service that talks to the stand-in. Of the user's own, only the cache is kept."""
-        here = {
+        here: Json = {
             "home": home,
             "cache": Settings().cache,
             "github_api_url": self.url,
