@@ -39,7 +39,7 @@ class Dragon:
                 process.end_turn()
                 break
             output = self._next_output()
-        return framer.take()
+        return bytes(framer.take())
 
     def _start(self) -> bytes:
         """Run up to the first read, and give what comes before the first turn's text.

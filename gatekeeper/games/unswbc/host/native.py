@@ -49,7 +49,7 @@ class Linker(PlainLinker):
 
     def define_pause(self, module: str, name: str) -> None:
         """Define a function that suspends the Fiber which calls it."""
-        typed = cast(_pause, api.wasmtime_func_async_callback_t)
+        typed = cast(_PAUSE, api.wasmtime_func_async_callback_t)
         self._define(api.wasmtime_linker_define_async_func, module, name, FuncType([], []), typed)
 
     def instantiate_pausable(self, store: Store, module: Module) -> Instance:
@@ -155,19 +155,19 @@ def _raw_callback(params: Sequence[str], returns: bool, function: Callable[..., 
 _pausing = False
 
 
-@CFUNCTYPE(c_bool, c_void_p)
 def _may_go_on(_data: int) -> bool:
     global _pausing
     resumed, _pausing = not _pausing, False
     return resumed
 
 
-_MAY_GO_ON = cast(_may_go_on, c_void_p).value
-
-
-@CFUNCTYPE(None, *[c_void_p] * 8)
 def _pause(*arguments: int) -> None:
     global _pausing
     _pausing = True
     continuation = arguments[-1]
-    c_void_p.from_address(continuation).value = _MAY_GO_ON
+    c_void_p.from_address(continuation).value = _MAY_GO_ON_ADDRESS
+
+
+_MAY_GO_ON = CFUNCTYPE(c_bool, c_void_p)(_may_go_on)
+_MAY_GO_ON_ADDRESS = cast(_MAY_GO_ON, c_void_p).value
+_PAUSE = CFUNCTYPE(None, *[c_void_p] * 8)(_pause)

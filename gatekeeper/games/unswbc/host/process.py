@@ -13,7 +13,7 @@ from gatekeeper.games.unswbc import versions
 from gatekeeper.games.unswbc.host import compiled_bots, kernel, modules, python_bots
 from gatekeeper.games.unswbc.host.native import Call, Linker, export, view
 from gatekeeper.games.unswbc.host.program import map_image
-from gatekeeper.games.unswbc.host.syscalls import CALLS_A_TURN, Stopped, SystemCalls
+from gatekeeper.games.unswbc.host.syscalls import Stopped, SystemCalls
 
 _WASI = "wasi_snapshot_preview1"
 _IN_KERNEL = ("fd_read", "fd_write", "fd_pwrite", "clock_time_get")
@@ -79,7 +79,7 @@ class Process:
         end = kernel.INPUT_AT + len(waiting)
         self._input[kernel.INPUT_AT : end] = waiting
         mailbox.input_next, mailbox.input_end, mailbox.refill_due = kernel.INPUT_AT, end, True
-        self._system.calls_left = CALLS_A_TURN
+        self._system.calls_made = 0
 
     def run(self) -> int:
         """Run until the bot writes or waits for input, and say which. Raises Stopped."""

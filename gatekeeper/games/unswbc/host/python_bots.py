@@ -5,16 +5,18 @@ import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from filelock import FileLock
 from unswbc import sandbox
-from unswbc.project import BUILD_DIR_NAME
+from unswbc.project import BUILD_DIR_NAME, BUILD_STAMP
 
 from gatekeeper.games.bots import BadBot, Diagnostic, Files, unpack
 from gatekeeper.games.unswbc import versions
 from gatekeeper.games.unswbc.host import kernel, modules
 from gatekeeper.games.unswbc.host.program import Program
 from gatekeeper.games.unswbc.host.syscalls import SteadySandbox
+from gatekeeper.games.unswbc.manifest import MANIFEST, read_manifest
 from gatekeeper.values import digest, sha256
 
 _MOUNTS = {f"/{name}": sandbox.ROOT_PATH / name for name in ("usr", "pycache", "sbin")}
@@ -24,8 +26,8 @@ _COMPILE = "python -P -m compileall -b -q --invalidation-mode unchecked-hash --"
 # The interpreter looks for these in its working folder as it starts, before any limit applies.
 _START_UP_FILES = re.compile(r"~/|pybuilddir\.txt$|Modules/Setup\.local$", re.IGNORECASE)
 _COMPLAINT = re.compile(
-    r"^\*\*\* Error compiling '(?P<file>.+)'\.\.\.\n"
-    r"(?:(?!\*\*\* ).*\n)*?(?P<kind>\w+Error): (?P<message>.*)",
+    r"^\*\*\* Error compiling .(?P<file>.+).\.\.\.\n"
+    r"(?:(?!\*\*\* ).*\n)*?(?:Sorry: )?(?P<kind>\w+Error): (?P<message>.*)",
     re.MULTILINE,
 )
 _LINE = re.compile(r", line (\d+)\)?$", re.MULTILINE)
@@ -74,8 +76,9 @@ def _made(name: str, make: Callable[[Path], None], cache: Path) -> Path:
 def _boot(folder: Path) -> None:
     box = SteadySandbox(root=folder, mounts=_MOUNTS, cwd="/bot", template="preinit", argv=[*_BOOT])
     run = box.preinit()
+    exports: Any = box._exports
     # The only other global that changes is the stack pointer, which starts afresh.
-    kept = {"__tls_base": box._exports["__tls_base"].value(box.store)}
+    kept = {"__tls_base": exports["__tls_base"].value(box.store)}
     (folder / "memory").write_bytes(box.rd(0, box.memory.data_len()))
     (folder / "state.json").write_text(json.dumps({"run": run, "globals": kept}))
     box.store.close()
@@ -86,7 +89,7 @@ def _compile(files: Files, root: Path) -> None:
     if "main.py" not in files:
         raise BadBot("A Python bot needs a main.py at the top of its folder.")
     bot = root / "bot"
-    sources = sorted(path for path in _write(files, bot) if path.endswith(".py"))
+    sources = sorted(path for path in _write(_staged(files), bot) if path.endswith(".py"))
     argv = [*_COMPILE, *sources]
     box = SteadySandbox(root=root, mounts=_MOUNTS, writable=("/bot",), cwd="/bot", argv=argv)
     code = box.run()
@@ -96,6 +99,13 @@ def _compile(files: Files, root: Path) -> None:
         raise BadBot("The bot's Python does not compile.", _diagnostics(log), log)
     for source in sources:
         (bot / source).unlink()
+
+
+def _staged(files: Files) -> Files:
+    """The folder that the toolkit would run. Imports list it, so every name in it costs points."""
+    left_out = MANIFEST in files and not read_manifest(files).includes(MANIFEST)
+    kept = {path: files[path] for path in files if not (left_out and path == MANIFEST)}
+    return {**kept, BUILD_STAMP: b"0" * 64}
 
 
 def _write(files: Files, bot: Path) -> list[str]:

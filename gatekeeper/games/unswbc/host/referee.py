@@ -21,7 +21,8 @@ MAX_REPLAY_BYTES = 128 << 20
 _DEBUG = engine.DEBUG_ALL | engine.DEBUG_LIMITS
 _RESULT = struct.Struct("<ii40x")
 _WINNERS: tuple[Side | None, ...] = (None, "A", "B")
-_ADDRESS_SPACE = 1 << 32
+# Room to build the largest replay, and little enough for every pointer to be a positive i32.
+_ENGINE_BYTES = 1536 << 20
 
 
 class Players(Protocol):
@@ -56,12 +57,12 @@ class _Engine:
             linker.define_raw("unswbc", name, (["i32"] * params, ["i32"] * results), function)
         linker.define_wasi()
         store.set_wasi(WasiConfig())
-        # Under 2 GiB, every pointer is a positive i32.
-        store.set_limits(memory_size=12 * MAX_REPLAY_BYTES)
+        store.set_limits(memory_size=_ENGINE_BYTES)
         instance = linker.instantiate(store, modules.shipped(engine.WASM_PATH, cache))
         self._exports: Any = instance.exports(store)
         # The runtime reserves the whole address space, so the memory grows without moving.
-        self._memory = view(self._exports["memory"].data_ptr(store), _ADDRESS_SPACE)
+        memory: Any = self._exports["memory"]
+        self._memory = view(memory.data_ptr(store), _ENGINE_BYTES)
         self._call("_initialize")
 
     def run(self, setup: Setup) -> Outcome:

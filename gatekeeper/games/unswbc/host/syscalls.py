@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from unswbc import sandbox
-from wasmtime import Func, FuncType, Global, SharedMemory, Store, Table
+from wasmtime import Func, FuncType, Global, SharedMemory, Store
 
 from gatekeeper.games.play import FaultKind
 from gatekeeper.games.unswbc.host.kernel import Mailbox
@@ -39,10 +39,7 @@ class SteadySandbox(sandbox.Sandbox):
     """The toolkit's sandbox, showing a bot nothing that differs from one disk to the next."""
 
     def _filestat(self, path: Path, out: int) -> int:
-        if not self.writable:
-            status = _lasting_status(path, self.root)
-        else:
-            status = _status(path, self.root)
+        status = (_status if self.writable else _lasting_status)(path, self.root)
         if status is None:
             return sandbox.ENOENT
         self.wr(out, status)
@@ -69,7 +66,7 @@ class SystemCalls(SteadySandbox):
 
     mailbox: Mailbox
     meter: Global
-    _table: Table | None
+    _table: Any
 
     def __init__(self, program: Program, store: Store, memory: SharedMemory):
         self.store, self.memory = store, memory
@@ -81,7 +78,7 @@ class SystemCalls(SteadySandbox):
         self.cwd = program.cwd.encode()
         self.writable = ()
         self.slept_ns = 0
-        self.calls_left = CALLS_A_TURN
+        self.calls_made = 0
         self._fds = {fd: sandbox.Node("/", self.root, sandbox.DIR, preopen="/") for fd in (3, 4)}
         self._impl = self._build_impl()
 
@@ -109,12 +106,12 @@ class SystemCalls(SteadySandbox):
         self._impl.clear()
 
     def _count(self, name: str, arguments: tuple[int, ...]) -> None:
-        self.calls_left -= 1
+        self.calls_made += 1
         if name == "random_get":
             start, size = arguments
             self.bound(start, size)
-            self.calls_left -= size // _RANDOM_BYTES_A_CALL
-        if self.calls_left < 0:
+            self.calls_made += size // _RANDOM_BYTES_A_CALL
+        if self.calls_made > CALLS_A_TURN:
             raise Stopped("timeout", f"ran out of time in system calls, the last being {name}")
 
     def spent(self) -> int:

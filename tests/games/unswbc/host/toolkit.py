@@ -38,7 +38,7 @@ def play(setup: Setup, cache: Path) -> Reference:
         mock.patch.dict(os.environ, XDG_CACHE_HOME=folder, UNSWBC_WARM="1"),
         mock.patch.object(sandbox, "SandboxBot", _recording(reference)),
         mock.patch.object(run, "EngineModule", _engine),
-        mock.patch.object(turn, "WALL_LIMIT_S", 600),
+        mock.patch.object(turn, "WALL_LIMIT_S", 60),
     ):
         Path("board.map").write_text(setup.map_text)
         for label, artifact in zip(setup.labels, setup.artifacts, strict=True):
@@ -53,9 +53,8 @@ def play(setup: Setup, cache: Path) -> Reference:
 def _write(folder: Path, artifact: bytes) -> None:
     files = {"main.wasm": artifact} if artifact.startswith(b"\0asm") else unpack(artifact)
     for path, contents in files.items():
-        if path != "bot.toml":
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_bytes(contents)
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(contents)
 
 
 def _recording(reference: Reference):

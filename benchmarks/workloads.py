@@ -1,0 +1,78 @@
+"""The bots and maps that the host is measured on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gatekeeper.games.bots import Files
+from gatekeeper.games.maps import GameMap
+from gatekeeper.games.unswbc import maps
+from gatekeeper.games.unswbc.starters import protocol_helper, starter
+
+BOTS = Path(__file__).with_name("bots")
+
+
+@dataclass(frozen=True)
+class Workload:
+    files: Files
+    maps: tuple[GameMap, ...]
+    must: float
+    aim: float
+    seeds: int = 1
+
+
+def bot(language: str, sources: Files) -> Files:
+    manifest = f'[project]\nlanguage = "{language}"\ninclude = ["*"]\n'
+    return {"bot.toml": manifest.encode(), **sources}
+
+
+def cpp_forager(units: int, playouts: int, deadline: int = 0, last_round: int = 500) -> Files:
+    settings = {"UNITS": units, "PLAYOUTS": playouts, "DEADLINE": deadline}
+    defines = (f"#define {name} {value}\n" for name, value in settings.items())
+    source = f"{''.join(defines)}#define LAST_ROUND {last_round}\n".encode()
+    source += (BOTS / "forager.cpp").read_bytes()
+    return bot("cpp", {"main.cpp": source, **protocol_helper("cpp")})
+
+
+def python_forager() -> Files:
+    source = (BOTS / "forager.py").read_bytes()
+    return bot("python", {"main.py": source, **protocol_helper("python")})
+
+
+def parade(side: int) -> GameMap:
+    """A bare board with 64 dragons a team, all heading east."""
+    across = side // 4 if side < 64 else 2
+    heads = [(side // across * (n % across) + 1, n // across) for n in range(128)]
+    dragons = [f"DRAGON {n % 2} 2 {x} {y} {x - 1} {y}" for n, (x, y) in enumerate(heads)]
+    return _bare(f"parade_{side}", side, [], dragons)
+
+
+def cage() -> GameMap:
+    """A game that ends at once: there is kelp everywhere but under the two dragons."""
+    side = 8
+    walls = [n for n in range(2 * side * (side + 1)) if n not in (side + 2, side + 6)]
+    edges = [f"EDGE {n} 1 -1" for n in walls]
+    return _bare("cage", side, edges, ["DRAGON 0 2 1 0 0 0", "DRAGON 1 2 5 0 4 0"])
+
+
+def _bare(name: str, side: int, edges: list[str], dragons: list[str]) -> GameMap:
+    lines = [f"MAP {side} {side}", "TILE_COUNT 0", f"EDGE_COUNT {len(edges)}", *edges]
+    lines += [f"DRAGON_COUNT {len(dragons)}", *dragons]
+    return GameMap(name=name, text="\n".join(lines) + "\n")
+
+
+def workloads() -> dict[str, Workload]:
+    def bundled(*names: str) -> tuple[GameMap, ...]:
+        return tuple(maps.bundled()[name] for name in names)
+
+    busy, calm = bundled("default", "big_empty"), bundled("default_small", "big_empty")
+    searcher = cpp_forager(units=1, playouts=10**9, deadline=70_000_000, last_round=50)
+    minimal = bot("c", {"main.c": (BOTS / "minimal.c").read_bytes()})
+    small = bundled("arena", "default_small")
+    return {
+        "splitting": Workload(cpp_forager(units=16, playouts=400), busy, must=2, aim=3),
+        "clock": Workload(searcher, calm, must=5, aim=15),
+        "minimal": Workload(minimal, (parade(24), parade(64)), must=3, aim=8),
+        "python": Workload(python_forager(), busy, must=2.5, aim=4),
+        "short": Workload(bot("cpp", starter("cpp")), small, must=8, aim=15, seeds=4),
+        "heavy": Workload(cpp_forager(1, playouts=60_000, last_round=150), calm, must=1, aim=1.3),
+    }
