@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from gatekeeper.games.kpis import Kpi, Reading
 from gatekeeper.games.unswbc.kpis.tally import Tally
 from gatekeeper.games.unswbc.maps.board import Ints
@@ -28,7 +26,7 @@ def missing() -> Reading:
 
 def built_up(by_round: Ints) -> Reading:
     """The last of the values, with its history up to the last change: `after` knows the rest."""
-    changed = np.flatnonzero(by_round != by_round[-1])
+    (changed,) = (by_round != by_round[-1]).nonzero()
     history = by_round[: changed[-1] + 1].tolist() if len(changed) else ()
     return Reading(value=by_round[-1], by_round=history)
 

@@ -24,7 +24,7 @@ _SHARES: dict[str, tuple[str, Callable[[Tally], Ints]]] = {
     ),
     "pearl": ("pearls eaten", lambda tally: tally.pearls[:, -1]),
     "exploration": ("distinct tiles on which a head stood", lambda tally: tally.explored),
-    "survival": ("dragon-turns", lambda tally: tally.summed(tally.units)),
+    "survival": ("dragon-turns", lambda tally: tally.dragon_turns),
     "combat": (
         "enemy segments that died against a team's heads and bodies",
         lambda tally: tally.segments_destroyed,

@@ -24,10 +24,10 @@ def nearer_team(board: Board, roll: Roll, cells: Ints, rounds: Ints) -> Ints:
     waiting = np.arange(len(cells))
     places, bits = cells * 2 * words + rounds // 64, _bit(rounds)
     for _ in range(MAX_STEPS + 1):
-        first, second = ((reached.take(places + team * words) & bits) != 0 for team in (0, 1))
-        nearer[waiting[first & ~second]] = 0
-        nearer[waiting[second & ~first]] = 1
-        unreached = np.flatnonzero(~(first | second))
+        first, second = reached.take(places) & bits, reached.take(places + words) & bits
+        won = first != second
+        nearer[waiting[won]] = first[won] == 0
+        (unreached,) = (first | second == 0).nonzero()
         if not len(unreached):
             break
         waiting, places, bits = waiting[unreached], places[unreached], bits[unreached]

@@ -72,7 +72,7 @@ def _deaths(cause: Cause) -> Definition:
 
 def _death_rate(cause: Cause) -> Definition:
     def read(tally: Tally, team: int) -> Reading:
-        return Reading(value=1000 * tally.deaths[team, cause], per=tally.summed(tally.units)[team])
+        return Reading(value=1000 * tally.deaths[team, cause], per=tally.dragon_turns[team])
 
     kpi = Kpi(
         name=f"deaths_{cause.name.lower()}_rate",

@@ -15,6 +15,7 @@ from gatekeeper.games.unswbc.replay.container import require
 from gatekeeper.games.unswbc.replay.events import MAX_ROUNDS, NOBODY, QUEENS, Cause, Replay
 
 CORPSE_ROUNDS = 60
+_ROUNDS = np.arange(MAX_ROUNDS + 1)
 
 
 def _count(team: Ints, column: Ints, columns: int, weights: Ints | None = None) -> Ints:
@@ -39,7 +40,7 @@ class Tally:
         return self._carry(_count(self._roll.team, self._roll.round, self.played + 1, weights))
 
     def _carry(self, table: Ints) -> Ints:
-        return table[:, np.minimum(np.arange(MAX_ROUNDS + 1), self.played)]
+        return table.take(_ROUNDS, axis=1, mode="clip")
 
     @cached_property
     def units(self) -> Ints:
@@ -63,6 +64,10 @@ class Tally:
     def summed(self, table: Ints, start: int = 0, stop: int = MAX_ROUNDS) -> Ints:
         """The sum over the starts of those of the rounds that were played."""
         return np.asarray(table[:, start : min(stop, self.played)].sum(axis=1))
+
+    @cached_property
+    def dragon_turns(self) -> Ints:
+        return self.summed(self.units)
 
     @cached_property
     def pearls(self) -> Ints:
@@ -98,6 +103,8 @@ class Tally:
         """The length of the enemies that died against a team's heads and bodies."""
         deaths, teams, bodies = self.replay.deaths, self.replay.teams, self._bodies
         collided = (deaths.cause == Cause.HIT_OTHER_BODY) | (deaths.cause == Cause.HEAD_TO_HEAD)
+        if not collided.any():
+            return np.zeros(2, np.int64)
         at, victim = deaths.at[collided], deaths.dragon[collided]
         mover = self.replay.actor_at(at)
         killer = np.where(victim == mover, self._obstacle(mover, at), mover)

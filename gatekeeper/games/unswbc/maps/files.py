@@ -31,9 +31,11 @@ def read(name: str, contents: bytes) -> GameMap:
         del lines[lines.index("END") + 1 :]
     try:
         # Blank lines stay until now so that a complaint gives the line's number in the file.
-        parse("\n".join(lines))
+        board = parse("\n".join(lines))
     except BadInput as error:
         raise BadInput(f"Map {name}: {error}.") from None
+    if not (board.heads(0) and board.heads(1)):
+        raise BadInput(f"Map {name}: each team needs a dragon; add DRAGON lines for teams 0 and 1.")
     return GameMap(name=name, text="".join(f"{line}\n" for line in lines if line))
 
 

@@ -131,8 +131,6 @@ def _dragons(lines: Lines, grid: Grid) -> tuple[Dragon, ...]:
         if _off_board(x, y, grid).any():
             raise lines.complaint("DRAGON", row, "a segment is off the board")
         dragons.append(Dragon(team, tuple((y * grid.width + x).tolist())))
-    if len(dragons) < 2:
-        raise BadInput("each team needs a dragon; add DRAGON lines for teams 0 and 1")
     return tuple(dragons)
 
 

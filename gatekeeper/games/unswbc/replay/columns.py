@@ -4,7 +4,7 @@ The encoding is described at https://capnproto.org/encoding.html. Offsets come f
 every pointer's type and reach are checked before it is followed.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -40,6 +40,17 @@ def _slot(struct: str, field: str) -> _Slot:
     elif kind == "list" and slot.type.list.elementType.which() == "struct":
         target = described.schema.elementType.node.displayName
     return _Slot(slot.offset, kind, target.rpartition(":")[2])
+
+
+class _Union(NamedTuple):
+    offset: int
+    members: tuple[str, ...]
+
+
+@cache
+def _union(struct: str) -> _Union:
+    described = getattr(schema(), struct).schema
+    return _Union(described.node.struct.discriminantOffset, described.union_fields)
 
 
 def spans(starts: Ints, counts: Ints, stride: Ints | int = 1) -> Ints:
@@ -95,22 +106,30 @@ class Structs:
 
     def which(self) -> Ints:
         """The member of the union that each struct holds."""
-        offset = getattr(schema(), self.name).schema.node.struct.discriminantOffset
-        return self._bits(offset, 16)
+        return self._bits(_union(self.name).offset, 16)
+
+    def member(self, number: int) -> "Structs":
+        """That member of the union, which every one of the structs must hold."""
+        return self.struct(_union(self.name).members[number])
 
     def number(self, field: str) -> Ints:
         slot = _slot(self.name, field)
-        values = self._bits(slot.offset, _BITS[slot.type])
-        return values << 32 >> 32 if slot.type == "int32" else values
+        return self._bits(slot.offset, _BITS[slot.type], signed=slot.type == "int32")
 
     def has(self, field: str) -> Flags:
         return np.not_equal(self._pointer(field)[1], 0)
 
     def struct(self, field: str) -> "Structs":
-        return self._behind(_slot(self.name, field).target, self.message, *self._pointer(field))
+        name = _slot(self.name, field).target
+        if not len(self.starts):
+            return replace(self, name=name)
+        return self._behind(name, self.message, *self._pointer(field))
 
     def structs(self, field: str) -> tuple["Structs", Ints]:
         """The elements of all the lists, end to end, and the length of each list."""
+        name = _slot(self.name, field).target
+        if not len(self.starts):
+            return replace(self, name=name), self.starts
         starts, sizes = self._list(field, _OF_STRUCTS)
         # A tag leads the elements. It is shaped like a pointer, with their count as its offset.
         tags = self.message.words.take(starts, mode="clip") * (sizes > 0)
@@ -118,7 +137,7 @@ class Structs:
         require((counts >= 0) & (counts * np.maximum(data_words + pointers, 1) <= sizes), _ASTRAY)
         shape = np.repeat(data_words, counts), np.repeat(pointers, counts)
         elements = spans(starts + 1, counts, shape[0] + shape[1])
-        return Structs(_slot(self.name, field).target, self.message, elements, *shape), counts
+        return Structs(name, self.message, elements, *shape), counts
 
     def enums(self, field: str) -> tuple[Ints, Ints]:
         """The elements of all the lists, end to end, and the length of each list."""
@@ -130,11 +149,16 @@ class Structs:
         without_nul = np.maximum(sizes - 1, 0)
         return Texts(self.message.words.view(np.uint8), 8 * starts, without_nul)
 
-    def _bits(self, offset: int, bits: int) -> Ints:
+    def _bits(self, offset: int, bits: int, *, signed: bool = False) -> Ints:
+        if not len(self.starts):
+            return self.starts
         word, shift = divmod(offset * bits, 64)
         values = self.message.words.take(self.starts + word, mode="clip")
         values *= self.data_words > word
-        if bits < 64:
+        if signed:
+            values <<= 64 - bits - shift
+            values >>= 64 - bits
+        elif bits < 64:
             values >>= shift
             values &= (1 << bits) - 1
         return values
@@ -147,11 +171,15 @@ class Structs:
         return places, pointers
 
     def _list(self, field: str, element: int) -> tuple[Ints, Ints]:
+        if not len(self.starts):
+            return self.starts, self.starts
         starts, pointers = _follow(self.message, *self._pointer(field))
         require((pointers == 0) | (pointers & (7 << 32 | 3) == element << 32 | _LIST), _ASTRAY)
         sizes = pointers >> 35 & (1 << 29) - 1
         words = -(-sizes // _PER_WORD[element]) + (element == _OF_STRUCTS) * (sizes > 0)
         _check_reach(self.message, starts, words)
+        # Lists never overlap. If they could, a small file might claim a vast traversal.
+        require(words.sum() <= len(self.message.words), _ASTRAY)
         return starts, sizes
 
 
@@ -167,7 +195,7 @@ def _shape(pointers: Ints) -> tuple[Ints, Ints]:
 def _follow(message: Message, places: Ints, pointers: Ints) -> tuple[Ints, Ints]:
     """Where the pointers lead, and the words that describe what lies there."""
     starts = places + 1 + _offset(pointers)
-    far = np.flatnonzero(pointers & 3 == _FAR)
+    (far,) = (pointers & 3 == _FAR).nonzero()
     if len(far):
         # A far pointer leads to a pad in another segment. A single pad is an ordinary pointer; a
         # double one is a far pointer to the contents, followed by their description.
@@ -176,19 +204,17 @@ def _follow(message: Message, places: Ints, pointers: Ints) -> tuple[Ints, Ints]
         _check_reach(message, pads, 1 + double)
         pointers[far] = described = message.words[pads + double]
         starts[far] = pads + 1 + _offset(described)
-        twice = np.flatnonzero(double)
-        starts[far[twice]] = _far_target(message, message.words[pads[twice]])
+        if len(twice := double.nonzero()[0]):
+            starts[far[twice]] = _far_target(message, message.words[pads[twice]])
     return starts, pointers
 
 
 def _far_target(message: Message, pointers: Ints) -> Ints:
     segment = pointers >> 32 & 0xFFFFFFFF
     require(segment < len(message.segments), _ASTRAY)
-    return message.segments[segment] + (pointers >> 3 & (1 << 29) - 1)
+    starts: Ints = message.segments[segment]
+    return starts + (pointers >> 3 & (1 << 29) - 1)
 
 
 def _check_reach(message: Message, starts: Ints, words: Ints) -> None:
-    """Objects never overlap, which also keeps a small file from claiming a long traversal."""
-    length = len(message.words)
-    inside = (starts >= 0) & (starts + words <= length)
-    require(bool((inside | (words == 0)).all() and words.sum() <= length), _ASTRAY)
+    require((starts >= 0) & (starts + words <= len(message.words)) | (words == 0), _ASTRAY)

@@ -54,7 +54,7 @@ def unpack(contents: bytes) -> Message:
 
 
 def require(sound: Flags | np.bool_ | bool, what: str) -> None:
-    if not (sound.all() if isinstance(sound, np.ndarray) else sound):
+    if np.count_nonzero(sound) < np.size(sound):
         raise BadInput(f"The replay is damaged: {what}. Copy or download it again.")
 
 

@@ -59,7 +59,7 @@ def _result(result: Structs) -> events.Result:
 
 def _below(values: Ints, limit: int, what: str) -> Ints:
     # Seen without their signs, negative numbers are too large as well.
-    require(values.view(np.uint64).max(initial=0) < limit, f"it names an unknown {what}")
+    require(values.view(np.uint64) < limit, f"it names an unknown {what}")
     return values
 
 
@@ -98,8 +98,7 @@ class _Decoder:
 
     def select(self, kind: Kind) -> tuple[Ints, Structs]:
         at = np.flatnonzero(self.kinds == kind)
-        members = container.schema().Event.schema.union_fields
-        return at, self.everything[at].struct(members[kind])
+        return at, self.everything[at].member(kind)
 
     def dragon(self, structs: Structs, field: str = "id") -> Ints:
         return _below(structs.number(field), self.dragons, "dragon")
