@@ -39,9 +39,15 @@ class Settings(BaseSettings):
     github_private_key_file: AbsolutePath | None = None
     github_api_url: WebAddress = "https://api.github.com"
     webhook_secret: SecretStr | None = None
+    ladder_url: WebAddress | None = None
+    ladder_key: SecretStr | None = None
+    ladder_repository: str | None = None
+    """On a service, the one repository whose bot plays under that key."""
+    ladder_seconds: PositiveFloat = 60
+    """Between two looks at the ladder."""
     gated_branches: str = ""
     """Patterns, with commas between them. Each repository's default branch is always gated."""
-    audit_share: Annotated[float, Field(ge=0, le=1)] = 0.02
+    spot_check_share: Annotated[float, Field(ge=0, le=1)] = 0.02
     """Of the fleet's games, those that a second worker plays too."""
     lease_seconds: PositiveFloat = 30
     """How long a worker may be silent before its jobs move on."""

@@ -39,8 +39,7 @@ def work(settings: Settings, name: str | None, jobs: int | None) -> None:
     engine = Engine.of(load_game(settings.cache))
     worker = Worker(name=name, slots=jobs or default_jobs(), engine=engine)
     with Broker(broker_url) as broker:
-        if trouble := broker.trouble():
-            raise BadInput(f"Redis cannot be used: {trouble} Check GATEKEEPER_BROKER_URL.")
+        broker.require()
     presence = _Presence(ServiceClient(url, token), worker)
     app = celery_app(broker_url)
 

@@ -73,7 +73,10 @@ class Slot:
     def _attempt(self, job: Job, lease: _Lease) -> Delivery:
         try:
             self._keep(job.inputs)
-            self._client.download(job.inputs, self._blobs)
+            for name in job.inputs:
+                self._client.download([name], self._blobs)
+                if not lease.held():
+                    raise Withdrawn
             record = self._process.run(job, lease.held)
             outputs = Parcel.of(self._blobs, record.outputs)
             for name in set(record.outputs) - self._kept.keys():
@@ -99,5 +102,5 @@ class Slot:
         for name in names:
             self._kept[name] = None
             self._kept.move_to_end(name)
-        while len(self._kept) > KEPT_BLOBS:
+        while len(self._kept) > KEPT_BLOBS + len(names):
             self._blobs.path(self._kept.popitem(last=False)[0]).unlink(missing_ok=True)

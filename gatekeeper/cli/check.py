@@ -11,6 +11,7 @@ from gatekeeper.errors import BadInput
 if TYPE_CHECKING:
     from gatekeeper.runs.local import LocalExecutor
     from gatekeeper.runs.outcome import Report
+    from gatekeeper.runs.plan import Plan
     from gatekeeper.runs.workspace import Workspace
     from gatekeeper.service.fleet.remote import RemoteExecutor
 
@@ -41,30 +42,44 @@ def check(
     json: JsonOption = False,
 ) -> None:
     """Judge a change to the bot from real games."""
-    from gatekeeper.cli.progress import CheckProgress
-    from gatekeeper.policy.fields import duration
-    from gatekeeper.runs import history, runner
     from gatekeeper.runs.pinning.local import CheckOptions, pin_check
     from gatekeeper.runs.workspace import Workspace
 
-    try:
-        seconds = duration(budget) if budget else None
-    except ValueError as error:
-        raise BadInput(f"--budget: {error}.") from error
-    workspace = Workspace.open()
+    seconds, workspace = budget_seconds(budget), Workspace.open()
     options = CheckOptions(base, head, baseline, candidate, policy, switch or (), kpi, only or ())
     plan = pin_check(workspace.pins, options)
-    executor = _executor(workspace, server, jobs)
+    report = judge(workspace, plan, _executor(workspace, server, jobs), seconds)
+    print_report(report, json)
+    raise typer.Exit(EXIT_CODES[report.verdict])
+
+
+def budget_seconds(budget: str | None) -> float | None:
+    from gatekeeper.policy.fields import duration
+
+    try:
+        return duration(budget) if budget else None
+    except ValueError as error:
+        raise BadInput(f"--budget: {error}.") from error
+
+
+def judge(
+    workspace: "Workspace",
+    plan: "Plan",
+    executor: "LocalExecutor | RemoteExecutor",
+    budget: float | None,
+    secret: str | None = None,
+) -> "Report":
+    from gatekeeper.cli.progress import CheckProgress
+    from gatekeeper.runs import history, runner
+
     run = history.start(workspace.store, plan)
     try:
         with executor, CheckProgress(plan, workspace.store, executor.jobs) as progress:
-            report = runner.execute(run, workspace.game, executor, progress.show, seconds)
+            return runner.execute(run, workspace.game, executor, progress.show, budget, secret)
     except KeyboardInterrupt:
         history.cancel(workspace.store, run.id)
         say("Interrupted. The finished games are kept: run the same command to resume.")
         raise typer.Exit(INTERRUPTED) from None
-    print_report(report, json)
-    raise typer.Exit(EXIT_CODES[report.verdict])
 
 
 def _executor(

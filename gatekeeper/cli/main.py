@@ -11,7 +11,19 @@ from typing import Annotated
 
 import typer
 
-from gatekeeper.cli import check, demo, kpis, maps, play, policy, runs, service, start
+from gatekeeper.cli import (
+    action,
+    check,
+    demo,
+    kpis,
+    maps,
+    play,
+    policy,
+    runs,
+    service,
+    start,
+    upkeep,
+)
 from gatekeeper.cli.output import say
 from gatekeeper.errors import BadInput, MachineFault
 
@@ -37,6 +49,10 @@ app.add_typer(policy.app, name="policy")
 app.add_typer(runs.app, name="runs")
 app.command()(service.serve)
 app.command()(service.worker)
+app.add_typer(upkeep.github_app, name="app")
+app.command()(upkeep.doctor)
+app.command()(upkeep.gc)
+app.command(hidden=True)(action.action)
 
 
 def _show_version(asked: bool) -> None:

@@ -13,13 +13,24 @@ def init(
         Path | None, typer.Option(metavar="DIR", help="The bot to gate, if there are several.")
     ] = None,
     preset: Annotated[str, typer.Option(metavar="NAME", help="The preset to extend.")] = "quick",
+    workflow: Annotated[
+        str | None,
+        typer.Option(metavar="OWNER/REPO@REF", help="Also write a workflow that uses this Action."),
+    ] = None,
 ) -> None:
     """Find the bot and write a policy for it."""
+    from gatekeeper.policy.loading import POLICY_PATH
     from gatekeeper.runs.pinning.specs import Surroundings
     from gatekeeper.runs.starting import write_policy
     from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.service.action import write_workflow
 
     with Surroundings(Workspace.open().pins) as here:
+        if workflow:
+            root = here.repository.root
+            print(f"Wrote {write_workflow(root, workflow)}. Make `gatekeeper` a required check.")
+            if (root / POLICY_PATH).exists():
+                return
         path, folder = write_policy(here, preset.lower(), bot)
     print(
         f"Wrote {path}: the preset {preset}, for the bot in {folder}.\n\n"

@@ -65,6 +65,10 @@ def latest(store: Store, limit: int, repository: str | None = None) -> list[Run]
     return _select(store, query.where(runs.c.repository == repository) if repository else query)
 
 
+def every(store: Store) -> list[Run]:
+    return _select(store, runs.select())
+
+
 def seconds_a_game(store: Store, repository: str) -> float | None:
     reports = (run.report for run in latest(store, 5, repository) if run.report)
     return next(filter(None, (report.games.seconds_each for report in reports)), None)

@@ -22,8 +22,12 @@ def execute(
     executor: Executor,
     watch: Callable[[Progress], None] = lambda _: None,
     budget: float | None = None,
+    secret: str | None = None,
 ) -> Report:
-    """Calling it again for a run that was interrupted resumes that run."""
+    """Calling it again for a run that was interrupted resumes that run.
+
+    The seeds come from `secret` where the store cannot be trusted to keep one.
+    """
     store, plan = executor.store, run.plan
     started = time.monotonic()
 
@@ -36,7 +40,7 @@ def execute(
         if history.is_cancelled(store, run.id):
             raise CutShort(f"the run was cancelled in the {position.stage} stage, {reached}")
 
-    secret = store.secret(SEED_SECRET)
+    secret = secret or store.secret(SEED_SECRET)
     evaluation = Evaluation(plan, game, store.blobs, secret, partial(ledger.enter, store))
     if plan.proposed:
         evaluation.results.append(review_policy(plan, plan.proposed, game, store))

@@ -32,7 +32,7 @@ def write_policy(here: Surroundings, preset: str, bot: Path | None) -> tuple[Pat
     except BadBot as error:
         raise BadInput(f"The bot in {folder} cannot be used: {error}") from error
     others = [other for other in folders_with(tree, manifest) if other != folder]
-    return _create(root / POLICY_PATH, policy_file(preset, folder, others)), folder
+    return create_file(root / POLICY_PATH, policy_file(preset, folder, others)), folder
 
 
 def write_registration(
@@ -62,10 +62,10 @@ def write_registration(
         here.pins.bot(tree, folder, registration.switched("on"))
     except BadBot as error:
         warning = str(error)
-    return _create(path, text), warning
+    return create_file(path, text), warning
 
 
-def _create(path: Path, text: str) -> Path:
+def create_file(path: Path, text: str) -> Path:
     shown = Path(os.path.relpath(path))
     if path.exists():
         raise BadInput(f"{shown} is already there. Edit it, or delete it first.")

@@ -32,7 +32,7 @@ class Metrics(Collector):
             ("records", "Stored builds and games.", self._count(tables.records)),
             ("workers", "Workers that are alive.", len(workers)),
             ("worker_slots", "The jobs that they do at a time.", sum(w.slots for w in workers)),
-            ("workers_banned", "Workers that failed an audit.", len(service.roster.banned)),
+            ("workers_banned", "Workers that failed a spot check.", len(service.roster.banned)),
             ("disk_free_bytes", "Free space under GATEKEEPER_HOME.", free),
         ):
             yield GaugeMetricFamily(f"gatekeeper_{name}", meaning, value)

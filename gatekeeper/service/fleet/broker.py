@@ -4,6 +4,8 @@ from typing import Self
 
 from celery import Celery
 
+from gatekeeper.errors import BadInput
+
 TASK = "gatekeeper.run_job"
 SOCKET_SECONDS = 5
 
@@ -45,10 +47,11 @@ class Broker:
     def send(self, key: str, priority: int) -> None:
         self._app.send_task(TASK, args=[key], priority=priority, ignore_result=True)
 
-    def trouble(self) -> str | None:
+    def require(self) -> None:
         try:
             with self._app.connection_for_write() as connection:
                 connection.default_channel.client.ping()
         except Exception as error:
-            return str(error)
-        return None
+            raise BadInput(
+                f"Redis cannot be used ({error}). Start it, or correct GATEKEEPER_BROKER_URL."
+            ) from error

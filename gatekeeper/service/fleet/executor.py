@@ -30,13 +30,6 @@ FIRST, SOON, BULK = 0, 3, 6
 IDLE_LEASES = 20
 """A fleet that takes no job for so many leases' time has failed the jobs that wait."""
 
-_RECORDS: dict[str, tuple[type, ...]] = {
-    "build": (jobs.Built, jobs.Broken),
-    "play": (jobs.GameRecord,),
-    "measure": (jobs.Measured,),
-    "compare": (jobs.Compared,),
-}
-
 log = logging.getLogger(__name__)
 
 
@@ -49,7 +42,7 @@ class _Ticket:
     expires: float = 0
     failed_on: set[str] = field(default_factory=set)
     results: dict[str, str] = field(default_factory=dict)
-    """Of a game under audit: the hash of each worker's record."""
+    """Of a spot-checked game: the hash of each worker's record."""
 
     def release(self) -> None:
         self.holder, self.announce_at, self.waiting_since = None, 0, time.monotonic()
@@ -107,13 +100,14 @@ class FleetExecutor(Executor):
         """A delivery that comes late or twice is dropped."""
         worker, record = delivery.claim.worker.name, delivery.reply.record
         delivery.outputs.unpack(self.store.blobs)
+        if record and any(name not in self.store.blobs for name in record.outputs):
+            raise BadInput("The record came without its blobs.")
         with self._settling:
             if not (ticket := self._claimed(key, delivery.claim)):
                 return
             if record is None:
                 self._lose(ticket, f"on the worker {worker}, {delivery.reply.fault}")
             else:
-                self._require_fit(ticket.job, record)
                 self._settle(ticket, worker, record)
         self._keeper.wake()
 
@@ -158,15 +152,9 @@ class FleetExecutor(Executor):
             ticket.release()
             self.fail(ticket.job, reason)
 
-    def _require_fit(self, job: Job, record: Record) -> None:
-        if not isinstance(record, _RECORDS[job.kind]):
-            raise BadInput(f"A {job.kind} job cannot have a record of the kind '{record.kind}'.")
-        if any(name not in self.store.blobs for name in record.outputs):
-            raise BadInput("The record came without its blobs.")
-
     def _settle(self, ticket: _Ticket, worker: str, record: Record) -> None:
-        """A game under audit stands once two workers agree, or if there is only one to ask."""
-        sampled = int(ticket.job.key[:8], 16) < self._settings.audit_share * 2**32
+        """A spot-checked game stands once two workers agree, or if there is only one to ask."""
+        sampled = int(ticket.job.key[:8], 16) < self._settings.spot_check_share * 2**32
         if isinstance(record, jobs.GameRecord) and sampled:
             result = digest(record.replay, record.winner, record.usage, record.faults)
             results = {**ticket.results, worker: result}

@@ -1,0 +1,56 @@
+# The service, Redis and workers on one machine. See docs/service.md.
+x-gatekeeper: &gatekeeper
+  build: .
+  restart: unless-stopped
+  init: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-fleet: &fleet
+  GATEKEEPER_BROKER_URL: redis://:${GATEKEEPER_REDIS_PASSWORD:?}@redis
+  GATEKEEPER_WORKER_TOKEN: ${GATEKEEPER_WORKER_TOKEN:?}
+
+services:
+  service:
+    <<: *gatekeeper
+    environment:
+      <<: *fleet
+      GATEKEEPER_PUBLIC_URL: ${GATEKEEPER_PUBLIC_URL:?}
+      GATEKEEPER_GITHUB_API_URL: ${GATEKEEPER_GITHUB_API_URL:-}
+      GATEKEEPER_GITHUB_APP_ID: ${GATEKEEPER_GITHUB_APP_ID:?}
+      GATEKEEPER_GITHUB_PRIVATE_KEY_FILE: /run/secrets/github-app
+      GATEKEEPER_WEBHOOK_SECRET: ${GATEKEEPER_WEBHOOK_SECRET:?}
+      GATEKEEPER_GATED_BRANCHES: ${GATEKEEPER_GATED_BRANCHES:-}
+    secrets:
+      - {source: github-app, uid: "10001", mode: 0o400}
+    # For a proxy on this machine, which adds TLS.
+    ports: ["127.0.0.1:8000:8000"]
+    volumes: ["data:/data"]
+    stop_grace_period: 30s
+    depends_on: [redis]
+    healthcheck:
+      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8000/health').raise_for_status()"]
+      start_period: 30s
+
+  # Each uses all the cores that it sees.
+  worker:
+    <<: *gatekeeper
+    command: [worker]
+    environment:
+      <<: *fleet
+      GATEKEEPER_PUBLIC_URL: http://service:8000
+    depends_on:
+      service: {condition: service_healthy}
+
+  # It keeps nothing on disk: the service announces lost jobs again.
+  redis:
+    image: docker.io/library/redis:7-alpine
+    command: [redis-server, --save, "", --requirepass, "${GATEKEEPER_REDIS_PASSWORD:?}"]
+    restart: unless-stopped
+
+secrets:
+  github-app:
+    environment: GITHUB_APP_KEY
+
+volumes:
+  data:

@@ -1,0 +1,34 @@
+"""`gatekeeper action`, which action.yml calls."""
+
+from typing import Annotated
+
+import typer
+
+from gatekeeper.cli.check import EXIT_CODES, budget_seconds, judge, print_report
+from gatekeeper.errors import BadInput
+
+
+def action(
+    budget: Annotated[
+        str | None, typer.Option(help="Stop as inconclusive after this long.")
+    ] = None,
+    seed_secret: Annotated[str | None, typer.Option(envvar="GATEKEEPER_SEED_SECRET")] = None,
+) -> None:
+    """Check the pull request of a GitHub Actions run, and write the step's summary."""
+    from gatekeeper.runs.pinning.local import pin_check
+    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.service.action import Runner
+
+    runner = Runner()
+    options = runner.options()
+    try:
+        seconds, workspace = budget_seconds(budget), Workspace.open()
+        plan = pin_check(workspace.pins, options)
+    except BadInput as error:
+        runner.summarise(error)
+        raise
+    secret = seed_secret or runner.repository_id
+    report = judge(workspace, plan, workspace.local_executor(None), seconds, secret)
+    runner.summarise(report)
+    print_report(report, json=False)
+    raise typer.Exit(EXIT_CODES[report.verdict])

@@ -1,0 +1,70 @@
+"""`gatekeeper app create`, `gatekeeper doctor` and `gatekeeper gc`."""
+
+import shlex
+from typing import Annotated
+
+import typer
+
+from gatekeeper.cli.output import say
+
+MARKS = {"ok": "✓", "problem": "✗", "unknown": "?", "unused": "-"}
+
+github_app = typer.Typer(help="Set up the GitHub App.", no_args_is_help=True)
+
+
+@github_app.command()
+def create(
+    org: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Its owner.", show_default="your account")
+    ] = None,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="For the local page.")
+    ] = 8001,
+) -> None:
+    """Create the App in a browser, and save its credentials. Set GATEKEEPER_PUBLIC_URL first."""
+    from gatekeeper.settings import Settings
+    from gatekeeper.web.creation import SETTINGS_FILE, create_github_app
+
+    def invite(page: str) -> None:
+        say(f"Open {page}\nFrom another machine, first: ssh -L {port}:127.0.0.1:{port} THIS-HOST")
+
+    settings = Settings()
+    url = settings.require("public_url", "It is the address at which GitHub reaches the service.")
+    app = create_github_app(settings.github_api_url, url, org, port, settings.home, invite)
+    print(
+        f"Created the App, and saved its credentials in {settings.home}.\n\n"
+        "Next:\n"
+        f"  1. Install it on your repositories: {app.page}/installations/new\n"
+        f"  2. set -a; . {shlex.quote(str(settings.home / SETTINGS_FILE))}; set +a\n"
+        "  3. gatekeeper serve\n"
+        "  4. gatekeeper doctor"
+    )
+
+
+def doctor() -> None:
+    """Test the toolkit, the disk and whatever is set up of the service. Exits 1 on a problem."""
+    from gatekeeper.demo.examples import example
+    from gatekeeper.report.terminal import wrapped
+    from gatekeeper.service.doctor import examine
+    from gatekeeper.settings import Settings
+
+    healthy = True
+    for found in examine(Settings(), [example("forager"), example("forager_py")]):
+        print(wrapped(found.text, f"{MARKS[found.state]} {found.topic:<8} "), flush=True)
+        healthy &= found.state != "problem"
+    raise typer.Exit(0 if healthy else 1)
+
+
+def gc(
+    days: Annotated[int, typer.Option(min=0, metavar="N", help="Keep games this young.")] = 30,
+) -> None:
+    """Remove old games and their replays. Evidence against a change always stays."""
+    from gatekeeper.gates.results import counted
+    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.service.retention import collect
+
+    done = collect(Workspace.open().store, days)
+    print(
+        f"Removed {counted(done.games, 'game')} and {done.bytes / 2**20:,.1f} MiB of replays. "
+        f"Kept {counted(done.kept_as_evidence, 'old game')} as evidence."
+    )

@@ -1,0 +1,63 @@
+"""Creating the App through GitHub's manifest flow."""
+
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
+
+from github import Github, GithubException
+
+from gatekeeper.errors import BadInput
+from gatekeeper.github.app import PERMISSIONS
+
+APP_PERMISSIONS = PERMISSIONS | {"merge_queues": "read"}
+EVENTS = ("merge_group", "pull_request", "push")
+"""An App that writes checks gets `check_run` and `check_suite` unasked."""
+
+
+@dataclass(frozen=True)
+class NewApp:
+    id: int
+    page: str
+    private_key: str = field(repr=False)
+    webhook_secret: str = field(repr=False)
+
+
+def manifest(public_url: str, redirect_url: str) -> dict[str, object]:
+    return {
+        "url": public_url,
+        "description": "Judges pull requests of game bots from paired games.",
+        "hook_attributes": {"url": f"{public_url}/webhook"},
+        "redirect_url": redirect_url,
+        # Anyone could install a public App, and play games on our workers.
+        "public": False,
+        "default_permissions": APP_PERMISSIONS,
+        "default_events": [*EVENTS, "check_run", "check_suite"],
+    }
+
+
+def form_address(api_url: str, organization: str | None, state: str) -> str:
+    site = api_url.removesuffix("/api/v3").replace("://api.", "://", 1)
+    owner = f"/organizations/{quote(organization, safe='')}" if organization else ""
+    return f"{site}{owner}/settings/apps/new?state={state}"
+
+
+def convert(api_url: str, code: str) -> NewApp:
+    """The code works once, within an hour."""
+    path = f"/app-manifests/{quote(code, safe='')}/conversions"
+    try:
+        _, made = Github(base_url=api_url, retry=None).requester.requestJsonAndCheck("POST", path)
+    except (GithubException, OSError) as error:
+        raise BadInput(
+            f"GitHub did not hand over the App ({error}). Delete it there, and try again."
+        ) from error
+    return NewApp(made["id"], made["html_url"], made["pem"], made["webhook_secret"])
+
+
+def shortfalls(app: dict[str, Any]) -> list[str]:
+    """What an App that was made by hand may lack."""
+    lacking = [
+        f"the permission {name}: {level}"
+        for name, level in APP_PERMISSIONS.items()
+        if app["permissions"].get(name) not in (level, "write")
+    ]
+    return lacking + [f"the event {event}" for event in EVENTS if event not in app["events"]]

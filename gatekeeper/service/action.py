@@ -1,0 +1,59 @@
+"""The check as a GitHub Action, for teams with no server."""
+
+import re
+from importlib import resources
+from pathlib import Path
+
+from pydantic_core import from_json
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from gatekeeper.errors import BadInput
+from gatekeeper.report import markdown
+from gatekeeper.runs.outcome import Report
+from gatekeeper.runs.pinning.local import CheckOptions
+from gatekeeper.runs.starting import create_file
+
+WORKFLOW_PATH = ".github/workflows/gatekeeper.yml"
+CAVEAT = (
+    "This ran as an Action, whose cache can be lost, so attempts are not enforced. "
+    "Nor is approval: review any change to the policy or the workflow yourself."
+)
+
+
+class Runner(BaseSettings):
+    """The variables that GitHub sets for a step."""
+
+    model_config = SettingsConfigDict(env_prefix="GITHUB_", frozen=True)
+
+    event_name: str = ""
+    event_path: Path = Path()
+    repository_id: str = ""
+    step_summary: Path = Path()
+
+    def options(self) -> CheckOptions:
+        if self.event_name not in ("pull_request", "merge_group"):
+            raise BadInput("Run the Action on the events `pull_request` and `merge_group` only.")
+        subject = from_json(self.event_path.read_bytes())[self.event_name]
+        if self.event_name == "merge_group":
+            return CheckOptions(base=subject["base_sha"], head=subject["head_sha"])
+        # The event's own base commit may be behind the branch.
+        return CheckOptions(base=f"origin/{subject['base']['ref']}", head=subject["head"]["sha"])
+
+    def summarise(self, outcome: Report | BadInput) -> None:
+        if isinstance(outcome, BadInput):
+            parts = ["❌ **Cannot run**", markdown.fenced(str(outcome))]
+        else:
+            output = markdown.render(outcome)
+            parts = [output.summary, output.text, CAVEAT]
+        with self.step_summary.open("a", encoding="utf-8") as summary:
+            summary.write("\n\n".join(parts) + "\n")
+
+
+def write_workflow(root: Path, action: str) -> Path:
+    if not re.fullmatch(r"\w[\w.-]*/[\w./-]+@[\w./-]+", action):
+        raise BadInput(
+            f"--workflow: '{action}' is not OWNER/REPO@REF. "
+            "Name the GitHub repository that holds Gatekeeper, and a commit or tag of it."
+        )
+    template = (resources.files(__package__) / "workflow.yml").read_text()
+    return create_file(root / WORKFLOW_PATH, template.replace("OWNER/REPO@REF", action))

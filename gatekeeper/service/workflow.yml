@@ -1,0 +1,28 @@
+# Judges each pull request from real games. Make the job `gatekeeper` a required check.
+name: Gatekeeper
+
+# No path filter and no `if`: a job that is skipped satisfies a required check.
+on:
+  pull_request:
+    types: [opened, reopened, synchronize, ready_for_review, edited]
+  merge_group:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: gatekeeper-${{ github.event.pull_request.number || github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  gatekeeper:
+    runs-on: ubuntu-latest
+    timeout-minutes: 350
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: OWNER/REPO@REF
+        with:
+          seed-secret: ${{ secrets.GATEKEEPER_SEED_SECRET }}
