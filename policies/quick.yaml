@@ -27,8 +27,9 @@ census:
     - no_worse: {metric: score, by: 100 elo}
     - no_harm: score
 
-# A short look at the CPU: the unit limit under sonar flooding, for 60 rounds.
+# A short look at the CPU: the unit limit under sonar flooding.
 cpu:
   max_points: 95M
   max_memory: 40MiB
   scenarios: [worst64]
+  rounds: 12

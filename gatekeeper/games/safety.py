@@ -25,6 +25,8 @@ class Scenario(Value):
     """Bundled maps, or the game's safety maps."""
     opponent: str | None = None
     """One of the game's safety bots."""
+    rounds_switch: str | None = None
+    """The opponent's switch that says how long the game lasts."""
     stressed: bool = False
     units: int = 1
     """It has measured nothing unless so many of the bot's units act in one round."""

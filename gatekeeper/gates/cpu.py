@@ -25,7 +25,10 @@ from gatekeeper.policy.safety import Cpu, Fallback
 NAME = "cpu"
 SEED = 7
 """Fixed, so that the self-test and the baseline's games are played only once."""
-UNTESTED = "the fallback is untested, as the policy names no `cpu: {fallback: {switch:, marker:}}`"
+_FALLBACK_REQUIRED = (
+    "the fallback is untested, which the policy does not accept. Name the burn switch and its "
+    "log line: `cpu: {fallback: {switch: BURN, marker: fb95}}`"
+)
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ class CpuGate:
         if forced and self.rules.fallback:
             findings.append((yield from self._fallback(*forced, self.rules.fallback)))
         elif self.rules.require_fallback:
-            findings.append(_Finding("inconclusive", f"{UNTESTED}, and it requires one"))
+            findings.append(_Finding("inconclusive", _FALLBACK_REQUIRED))
         else:
             notes.append("The fallback is untested, as the policy names no burn switch.")
         return _result(findings, tables, notes, _headline(ours))

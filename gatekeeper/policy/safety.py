@@ -1,6 +1,7 @@
 """The policy's sections for the gates that must hold whatever the results say."""
 
 import math
+import re
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field
@@ -14,7 +15,6 @@ from gatekeeper.policy.fields import (
     Several,
     Size,
     SwitchName,
-    Word,
     switch_value,
 )
 
@@ -24,6 +24,12 @@ T = TypeVar("T")
 def _on_or_off(typed: object) -> object:
     position = switch_value(typed)
     return {} if position is True else None if position is False else typed
+
+
+def _hash(typed: object) -> str:
+    if not re.fullmatch("[0-9a-f]{64}", word := str(typed).strip().lower()):
+        raise ValueError("a SHA-256 has 64 hexadecimal digits. Leave it out to be told it")
+    return word
 
 
 def _cap(typed: object) -> object:
@@ -52,6 +58,8 @@ class Cpu(Section):
     max_memory: Annotated[Size, Field(gt=0)] = 40 * 2**20
     scenarios: Several[Name] = ()
     """All that the game has, where none is named."""
+    rounds: Annotated[int, Field(ge=5, le=500)] = 60
+    """Of the scenarios that are not full games."""
     large_maps: Several[MapSet] = ()
     """In place of the game's own choice, where the bot plays itself."""
     never_splits: bool = False
@@ -90,7 +98,7 @@ class Generality(Section):
 
 
 Frozen = Annotated[
-    dict[RepositoryPath, Annotated[str, Field(pattern=r"^[0-9a-f]{64}$"), Word] | None],
+    dict[RepositoryPath, Annotated[str, BeforeValidator(_hash)] | None],
     Field(max_length=500),
 ]
 """Released bots by folder. The gate gives the hash of one that is listed without it."""

@@ -96,7 +96,7 @@ class Evaluation:
         trying = self.trying = Trying(lineup, self.secret, self.enter)
         # By its sources, since what a change adds switched off the next one only switches on.
         if policy.generality and gates.sources_differ:
-            yield generality.NAME, gates.generality
+            yield generality.NAME, gates.generality()
         compared = False
         if isinstance(lineup.baseline, Broken):
             yield BUILD, self._without_baseline(lineup.baseline)

@@ -18,7 +18,8 @@ from gatekeeper.policy.model import MIRROR
 from gatekeeper.runs import schedules
 from gatekeeper.runs.building import broken_result, build
 from gatekeeper.runs.lineup import Lineup
-from gatekeeper.runs.pinning.inputs import Pins, describe_switches
+from gatekeeper.runs.pinning.inputs import Pins
+from gatekeeper.runs.pinning.safety import frozen_by
 from gatekeeper.runs.plan import Bot, PinnedRelease, PinnedScenario, Plan
 from gatekeeper.runs.trying import Trying
 
@@ -26,10 +27,12 @@ GATES = (frozen.NAME, generality.NAME, cpu.NAME, unseen.NAME)
 
 
 def check_frozen(plan: Plan, game: Game) -> Steps[GateResult]:
-    pinned = {(release.folder, release.listed) for release in plan.releases}
-    if not pinned.issuperset((plan.terms.policy.frozen or {}).items()):
+    # A stored run may be judged again under another policy than the one that it was pinned for.
+    listed = {*frozen_by(plan.terms), *frozen_by(plan.proposed)}
+    releases = [each for each in plan.releases if (each.folder, each.listed) in listed]
+    if len(releases) < len(listed):
         raise CutShort("the run did not pin the folders that this policy freezes")
-    pairs = [bot for release in plan.releases for bot in (release.before, release.after) if bot]
+    pairs = [bot for release in releases for bot in (release.before, release.after) if bot]
     built = dict(zip(pairs, (yield from build(game, pairs)), strict=True))
 
     def version(bot: Bot | Broken) -> frozen.Version | Broken:
@@ -43,7 +46,7 @@ def check_frozen(plan: Plan, game: Game) -> Steps[GateResult]:
         before = version(it.before) if it.before else None
         return frozen.Release(it.folder, it.listed, it.established, before, version(it.after))
 
-    return frozen.frozen([*map(release, plan.releases)])
+    return frozen.frozen([*map(release, releases)])
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class SafetyGates:
             isinstance(before, Bot) and isinstance(after, Bot) and before.code == after.code
         )
 
-    def generality(self) -> Steps[GateResult]:
+    def generality(self) -> GateResult:
         plan, game = self.lineup.plan, self.pins.game
         terms = plan.terms
         assert terms.policy.generality
@@ -70,7 +73,6 @@ class SafetyGates:
             known[pinned.name] = GameMap(name=pinned.name, text=text)
         maps = [m for m in known.values() if m.name.lower() not in terms.policy.generality.allow]
         before, after = self._files(plan.baseline), self._files(plan.candidate)
-        yield from ()  # Steps, though it needs no job, so that it scans only when its turn comes.
         return generality.generality(self._safety, maps, before, after, plan.folder)
 
     def cpu(self) -> Steps[GateResult]:
@@ -139,7 +141,6 @@ class SafetyGates:
         candidate = self.lineup.plan.candidate
         assert isinstance(candidate, Bot)
         try:
-            files = self.pins.game.set_switches(self._files(candidate), {switch: True})
+            return self.pins.uploaded(self._files(candidate), candidate.spec, {switch: True})
         except BadBot as error:
             return Broken.by(error)
-        return self.pins.uploaded(files, candidate.spec + describe_switches({switch: True}))

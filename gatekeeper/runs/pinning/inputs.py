@@ -27,14 +27,14 @@ class Pins:
         files = tree.files(folder)
         if self.game.manifest not in files:
             raise BadBot(f"there is no {self.game.manifest} in {tree.spec(folder)}")
-        upload = self.game.upload(files)
+        return self.uploaded(self.game.upload(files), tree.spec(folder), switches)
+
+    def uploaded(self, upload: Files, spec: str, switches: Mapping[str, SwitchValue]) -> Bot:
+        """Raises BadBot."""
         if switches:
             upload = self.game.set_switches(upload, switches)
-        return self.uploaded(upload, tree.spec(folder) + describe_switches(switches))
-
-    def uploaded(self, upload: Files, spec: str) -> Bot:
         return Bot(
-            spec=spec,
+            spec=spec + describe_switches(switches),
             source=self.blobs.put(pack(upload)),
             code=sha256(pack(self.game.without_comments(upload))),
         )

@@ -22,10 +22,11 @@ def pin_scenarios(
     def pin(scenario: Scenario) -> PinnedScenario:
         name = scenario.opponent
         chosen = () if name else tuple(large_maps)
+        length = {scenario.rounds_switch: rules.rounds} if scenario.rounds_switch else {}
         return PinnedScenario(
             scenario=scenario,
             maps=chosen or tuple(pins.map(maps[spec], spec, classes) for spec in scenario.maps),
-            opponent=pins.uploaded(bots[name], name) if name else None,
+            opponent=pins.uploaded(bots[name], name, length) if name else None,
         )
 
     wanted = (s for s in safety.scenarios if not rules.scenarios or s.name in rules.scenarios)
@@ -44,13 +45,14 @@ def pin_releases(
         PinnedRelease(
             folder=folder,
             listed=expected,
-            established=(folder, expected) in _listed(on_base),
+            established=(folder, expected) in frozen_by(on_base),
             before=before(folder) if before else None,
             after=after(folder),
         )
-        for folder, expected in dict.fromkeys(entry for p in policies for entry in _listed(p))
+        for folder, expected in dict.fromkeys(entry for p in policies for entry in frozen_by(p))
     )
 
 
-def _listed(terms: object) -> ItemsView[str, str | None]:
+def frozen_by(terms: object) -> ItemsView[str, str | None]:
+    """Folders and their hashes. What is not valid terms freezes nothing."""
     return ((terms.policy.frozen if isinstance(terms, Terms) else None) or {}).items()

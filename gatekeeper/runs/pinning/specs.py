@@ -56,12 +56,13 @@ class Surroundings(ExitStack):
         return working_terms(self.pins, tree, self.at, chosen), name
 
     def bot(self, spec: str) -> Bot:
-        if (safety := self.pins.game.safety) and (files := safety.bots().get(spec)):
-            return self.pins.uploaded(files, spec)
         place, *settings = [spec] if Path(spec).exists() else re.split(r",(?=\w+=)", spec)
         pairs = (setting.split("=", 1) for setting in settings)
+        switches = {name: parse_switch_value(value) for name, value in pairs}
         try:
-            return self.pins.bot(*self._find(place), {k: parse_switch_value(v) for k, v in pairs})
+            if (safety := self.pins.game.safety) and (files := safety.bots().get(place)):
+                return self.pins.uploaded(files, place, switches)
+            return self.pins.bot(*self._find(place), switches)
         except BadBot as error:
             raise BadInput(f"The bot {spec} cannot be used: {error}") from error
 

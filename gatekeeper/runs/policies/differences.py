@@ -24,6 +24,7 @@ LOOSER_WHEN_HIGHER = {
     "sprt.elo": False,
     "cpu.max_points": True,
     "cpu.max_memory": True,
+    "cpu.rounds": False,
     "cpu.never_splits": True,
     "cpu.require_fallback": False,
     "unseen.maps": False,

@@ -11,7 +11,7 @@ SAFETY_LISTS = (
     "cpu.scenarios",
     "cpu.large_maps",
     "unseen.held_out",
-    "unseen.silent_deaths.per_game",
+    "unseen.silent_deaths",
     "generality.allow",
 )
 """The settings that are compared by what they come to."""
@@ -28,6 +28,8 @@ def safety_lists(terms: Terms) -> dict[tuple[str, bool], list[str]]:
         ]
     if policy.unseen:
         lists["held-out maps", False] = [pinned.name for pinned in terms.held_out]
+        marker = policy.unseen.silent_deaths.marker
+        lists["markers of silent deaths", True] = [f"'{marker}'"] if marker else []
     if policy.generality:
         lists["maps that the bot may know", True] = list(policy.generality.allow)
     if policy.frozen is not None:
@@ -59,7 +61,8 @@ def _cpu(rules: Cpu, staged: CpuScenarios) -> Iterator[str]:
     )
     yield (
         f"A bot that changes must never time out, take over {points(rules.max_points)} points in "
-        f"a turn or reach {mebibytes(rules.max_memory)} in these scenarios: {scenarios}."
+        f"a turn or reach {mebibytes(rules.max_memory)} in these scenarios: {scenarios}. "
+        f"The short ones last {rules.rounds} rounds."
     )
     if rules.never_splits:
         yield "The bot is declared never to split."

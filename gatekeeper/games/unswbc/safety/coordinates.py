@@ -15,6 +15,7 @@ MIN_SURPRISE = 45
 """In bits. A million numbers, tried in every way against every map, give about 30 by chance."""
 MIN_STEPS = 3
 """Different steps from one place to the next. With fewer, the numbers only count."""
+NEARLY_ALL = 0.9
 ROW_WIDTHS = (2, 3, 4)
 """An x and a y may be followed by other values, such as a bed's gaps."""
 
@@ -79,12 +80,18 @@ def _telling_runs(cells: Ints, widths: Sequence[int], landmark: Landmark) -> Ite
 
 
 def _is_telling(run: list[int], landmark: Landmark) -> bool:
-    """Chance is judged within the run's own box, where a wall or a field of beds may be dense."""
+    """Small numbers can lie along one wall by chance, so a mere part must show more than a whole.
+
+    Its chance is that of a hit when the run's own x and y values are paired up differently.
+    """
     cells = list(dict.fromkeys(run))
-    if len(cells) < MIN_RUN or len(set(np.diff(cells))) < MIN_STEPS:
+    count = len(cells)
+    if count < MIN_RUN or len(set(np.diff(cells))) < MIN_STEPS:
         return False
-    grid = landmark.grid
-    y, x = np.divmod(cells, grid.width)
-    board = landmark.cells[:-1].reshape(grid.height, grid.width)
-    density = board[y.min() : y.max() + 1, x.min() : x.max() + 1].mean()
-    return bool(-len(cells) * np.log2(density) >= MIN_SURPRISE)
+    grid, chance = landmark.grid, landmark.cells.mean()
+    if count < NEARLY_ALL * landmark.cells.sum():
+        y, x = np.divmod(cells, grid.width)
+        board = landmark.cells[:-1].reshape(grid.height, grid.width)
+        hits = np.bincount(y, minlength=grid.height) @ board @ np.bincount(x, minlength=grid.width)
+        chance = max(chance, (hits - count) / (count * (count - 1)))
+    return bool(-count * np.log2(chance) >= MIN_SURPRISE)

@@ -18,9 +18,11 @@ BLIND_SPOTS = (
 
 # The names that no bot has another use for. Any other may be an ordinary word, like `default`.
 _UNMISTAKABLE = re.compile(
-    rb"athena|atlantis|australia|autarky|colosseum|ezam|maelstrom|ouroboros|queen_?of_?spades"
+    rb"athena|atlantis|australia|autarky|colosseum|maelstrom|ouroboros|queen_?of_?spades"
     rb"|schooltime|slithery_?fight|thermopylae|tower_?defense|trolley_?problem|weakhold"
     rb"|whale_?song"
+    # Four letters turn up by chance in encoded weights.
+    rb"|(?<=[\"'])ezam(?=[\"'])"
 )
 TABLE_NAMES = 3
 TABLE_BYTES = 600
@@ -92,7 +94,7 @@ def _unmistakable_names(text: bytes, names: Mapping[bytes, str]) -> Iterator[Fou
     known = {key.replace(b"_", b""): name for key, name in names.items()}
     for match in _UNMISTAKABLE.finditer(lowered := text.lower()):
         start, end = match.span()
-        # A name counts as a word of its own or of an identifier: not in `freezamount`.
+        # A name counts as a word of its own or of an identifier: not in `australian`.
         begins = not lowered[start - 1 : start].isalpha() or text[start : start + 1].isupper()
         ends = not text[end : end + 1].islower()
         if begins and ends and (name := known.get(match[0].replace(b"_", b""))):

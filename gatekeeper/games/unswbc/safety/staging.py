@@ -21,6 +21,7 @@ SCENARIOS = (
         description=f"{UNIT_LIMIT} dragons under sonar flooding",
         maps=(WORST64,),
         opponent=FLOODER,
+        rounds_switch="ROUNDS",
         units=UNIT_LIMIT,
     ),
     # Many bots stop splitting long before the limit, so a lone dragon gets its chance too.
@@ -29,6 +30,7 @@ SCENARIOS = (
         description="children's first turns with a full inbox",
         maps=(NEWBORN, LONE_PARENT),
         opponent=FLOODER,
+        rounds_switch="ROUNDS",
         stressed=True,
         needs_children=True,
     ),
@@ -40,7 +42,11 @@ SCENARIOS = (
 )
 SELF_TEST = Scenario(name="self-test", description="a hog", maps=(DUEL,), opponent=HOG)
 FALLBACK = Scenario(
-    name="fallback", description="two dragons for 60 rounds", maps=(DUEL,), opponent=FLOODER
+    name="fallback",
+    description="two dragons a side",
+    maps=(DUEL,),
+    opponent=FLOODER,
+    rounds_switch="ROUNDS",
 )
 
 Point = tuple[int, int]

@@ -3,13 +3,14 @@
 
 #include <unistd.h>
 
-enum { ROUNDS_IN_COMPANY = 60, ROUNDS_ALONE = 200 };
+#define ROUNDS 60
 
 int main(void) {
     int rounds = 0;
     buffer_output();
     while (next_turn()) {
-        if (!rounds) rounds = team_size > 1 ? ROUNDS_IN_COMPANY : ROUNDS_ALONE;
+        /* Against a lone flooder, the bot is given time to grow and split. */
+        if (!rounds) rounds = team_size > 1 ? ROUNDS : 3 * ROUNDS;
         unsigned long long values[4];
         getentropy(values, sizeof values);
         /* A dragon on the older protocol hears only values that fit in 32 bits. */
