@@ -22,7 +22,7 @@ MAX_READ = 2**29
 
 def kpis(
     replays: Annotated[
-        list[Path] | None, typer.Argument(metavar="REPLAY...", help="Files, or folders of them.")
+        list[Path] | None, typer.Argument(metavar="REPLAY", help="Files, or folders of them.")
     ] = None,
     kpi: Annotated[
         list[str] | None,
