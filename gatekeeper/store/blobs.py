@@ -1,6 +1,7 @@
 """Contents on disk, named by their SHA-256 and compressed with Zstandard."""
 
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,9 +38,12 @@ class Blobs:
 
     def get(self, name: str) -> bytes:
         try:
-            contents = zstandard.decompress(self.path(name).read_bytes())
-        except (OSError, zstandard.ZstdError) as error:
+            with suppress(zstandard.ZstdError):
+                contents = zstandard.decompress(self.path(name).read_bytes())
+                if sha256(contents) == name:
+                    return contents
+            # Removed, so that the next `put` of these contents mends it.
+            self.path(name).unlink()
+        except OSError as error:
             raise MachineFault(f"blob {name[:12]} cannot be read: {error}") from error
-        if sha256(contents) != name:
-            raise MachineFault(f"blob {name[:12]} is damaged: {self.path(name)}")
-        return contents
+        raise MachineFault(f"blob {name[:12]} was damaged; run this again to rebuild it")

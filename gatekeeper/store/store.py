@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from gatekeeper.errors import BadInput
-from gatekeeper.games.jobs import RECORD, Job, Record
+from gatekeeper.games.jobs import RECORD, Built, Job, Record
 from gatekeeper.store import database, tables
 from gatekeeper.store.blobs import Blobs
 
@@ -36,7 +37,9 @@ class Store:
     def find(self, job: Job) -> Record | None:
         with self.db.connect() as connection:
             found = connection.scalar(_RECORD_BY_KEY, {"key": job.key})
-        return found and RECORD.validate_json(found)
+        record = RECORD.validate_json(found) if found else None
+        # Doing the job again puts back an artifact that was lost.
+        return None if isinstance(record, Built) and record.artifact not in self.blobs else record
 
     def save(self, job: Job, record: Record, worker: str | None = None) -> None:
         """The first record of a job stands, so a job that was done twice changes nothing."""
@@ -55,6 +58,14 @@ class Store:
         with self.db.connect() as connection:
             query = sa.select(tables.secrets.c.value).where(tables.secrets.c.name == name)
             return str(connection.execute(query).scalar_one())
+
+    def replace(self, table: sa.Table, rows: Sequence[Mapping[str, object]]) -> None:
+        """Write all of the rows or none, each in place of any with its key."""
+        same = table.delete().where(*(key == sa.bindparam(key.name) for key in table.primary_key))
+        if rows:
+            with self.db.begin() as connection:
+                connection.execute(same, rows)
+                connection.execute(table.insert(), rows)
 
     def insert_once(self, table: sa.Table, /, **row: object) -> None:
         with suppress(sa.exc.IntegrityError), self.db.begin() as connection:

@@ -32,9 +32,16 @@ def test_many_can_open_a_new_store_at_once_and_agree_on_its_secret(tmp_path):
 def test_the_first_record_of_a_job_stands(tmp_path):
     store = Store.open(tmp_path)
     assert store.find(JOB) is None
-    store.save(JOB, Built(artifact="b" * 64))
+    built = Built(artifact=store.blobs.put(b"wasm"))
+    store.save(JOB, built)
     store.save(JOB, Broken(problem="late"))
-    assert Store.open(tmp_path).find(JOB) == Built(artifact="b" * 64)
+    assert Store.open(tmp_path).find(JOB) == built
+
+
+def test_a_build_whose_artifact_is_lost_is_missing_again(tmp_path):
+    store = Store.open(tmp_path)
+    store.save(JOB, Built(artifact="b" * 64))
+    assert store.find(JOB) is None
 
 
 def test_a_store_from_a_newer_version_is_refused(tmp_path):
@@ -65,3 +72,4 @@ def test_a_damaged_blob_is_never_used(tmp_path):
         blobs.get(name)
     with pytest.raises(MachineFault, match="cannot be read"):
         blobs.get(other)
+    assert blobs.get(blobs.put(b"one")) == b"one"

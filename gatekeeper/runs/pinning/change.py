@@ -64,7 +64,6 @@ def pin_commits(
     elif isinstance(on_base, Terms):
         terms = on_base
         approvals += ["It edits the policy, and is judged by the base's."] * edits_policy
-        approvals += _edited_inputs(terms, base, merged, _bot_folder(pins, base, terms))
     elif isinstance(on_merged, InvalidFile):
         raise on_merged
     elif on_merged or on_base:
@@ -77,9 +76,12 @@ def pin_commits(
     folder = _bot_folder(pins, merged, chosen, on_merged, terms)
     lone = folders_with(base, pins.game.manifest)
     base_folder = _named_bot(chosen, on_base) or (lone[0] if len(lone) == 1 else folder)
+    if terms is on_base:
+        approvals += _edited_inputs(terms, base, merged, base_folder)
     name, claim = (None, overrides.registration) if overrides.registration else _claim(base, merged)
     registration = _registration(pins, claim, terms)
-    own = _bot(pins, head, folder)
+    as_left = _switched(pins, head, folder, registration)
+    own = as_left.on if isinstance(as_left, Switched) else _bot(pins, head, folder)
     candidate = _bot(pins, merged, folder)
     proposed = None
     if edits_policy or isinstance(on_base, Terms) > isinstance(on_merged, Terms):
@@ -136,6 +138,10 @@ def working_terms(pins: Pins, tree: Snapshot, at: AtRef, chosen: Document | None
     if isinstance(own := _own_terms(pins, tree, at), InvalidFile):
         raise own
     return own or _default_terms(pins, tree)
+
+
+def own_bot_folder(pins: Pins, tree: Snapshot, at: AtRef) -> str:
+    return _bot_folder(pins, tree, _own_terms(pins, tree, at))
 
 
 def _own_terms(pins: Pins, tree: Snapshot, at: AtRef) -> Terms | InvalidFile | None:

@@ -93,7 +93,8 @@ def _share(dimension: str) -> Definition:
 
 def _win_share() -> Definition:
     win = score()
-    changes = {"name": "win_share", "unit": "share", "headline": False}
+    # With no direction it cannot be a target, and so cannot dodge the rules that guard score.
+    changes = {"name": "win_share", "unit": "share", "headline": False, "better": None}
     kpi = win.kpi.model_copy(update={**changes, "description": "The score, as one of six shares"})
     return Definition(kpi, win.read)
 
