@@ -11,8 +11,8 @@ from gatekeeper.games.unswbc.maps.board import Flags, Grid, Ints
 from gatekeeper.games.unswbc.maps.parsing import parse
 
 MIN_RUN = 8
-MIN_SURPRISE = 45
-"""In bits. A million numbers, tried in every way against every map, give about 30 by chance."""
+MIN_SURPRISE = 25
+"""In bits, on top of the log of a file's numbers. Trying every reading and map explains ten."""
 MIN_STEPS = 3
 """Different steps from one place to the next. With fewer, the numbers only count."""
 NEARLY_ALL = 0.9
@@ -68,18 +68,18 @@ def _value(number: bytes) -> int:
 
 
 def _telling_runs(cells: Ints, widths: Sequence[int], landmark: Landmark) -> Iterator[int]:
-    hits = landmark.cells[cells]
+    hits, telling = landmark.cells[cells], MIN_SURPRISE + np.log2(len(cells))
     for width in widths:
         for first in range(width):
             column = cells[first::width]
             edges = np.flatnonzero(np.diff(hits[first::width], prepend=False, append=False))
             spans = edges.reshape(-1, 2)
             for start, stop in spans[spans[:, 1] - spans[:, 0] >= MIN_RUN].tolist():
-                if _is_telling(column[start:stop].tolist(), landmark):
+                if _surprise(column[start:stop].tolist(), landmark) >= telling:
                     yield first + width * start
 
 
-def _is_telling(run: list[int], landmark: Landmark) -> bool:
+def _surprise(run: list[int], landmark: Landmark) -> float:
     """Small numbers can lie along one wall by chance, so a mere part must show more than a whole.
 
     Its chance is that of a hit when the run's own x and y values are paired up differently.
@@ -87,11 +87,11 @@ def _is_telling(run: list[int], landmark: Landmark) -> bool:
     cells = list(dict.fromkeys(run))
     count = len(cells)
     if count < MIN_RUN or len(set(np.diff(cells))) < MIN_STEPS:
-        return False
+        return 0
     grid, chance = landmark.grid, landmark.cells.mean()
     if count < NEARLY_ALL * landmark.cells.sum():
         y, x = np.divmod(cells, grid.width)
         board = landmark.cells[:-1].reshape(grid.height, grid.width)
         hits = np.bincount(y, minlength=grid.height) @ board @ np.bincount(x, minlength=grid.width)
         chance = max(chance, (hits - count) / (count * (count - 1)))
-    return bool(-count * np.log2(chance) >= MIN_SURPRISE)
+    return float(-count * np.log2(chance))
