@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test lint install bench install-check lock
+.PHONY: demo test faults contracts lint install bench install-check lock
 
 demo: install
 	$(BIN)/gatekeeper demo
@@ -10,6 +10,18 @@ demo: install
 test: lint
 	scripts/get-redis .tools
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+
+# Each fault on its own, with real Redis and real workers.
+faults: install
+	scripts/get-redis .tools
+	$(BIN)/pytest -m faults
+
+# Against GitHub's published schema and examples, an emulator, PostgreSQL and the linters.
+contracts: install
+	scripts/get-redis .tools
+	scripts/get-contracts .tools
+	$(BIN)/pip install --quiet "psycopg[binary]"
+	$(BIN)/pytest -m contracts
 
 lint: install
 	$(BIN)/ruff check .
