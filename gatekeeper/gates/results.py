@@ -72,7 +72,9 @@ def deciding(results: Iterable[Judged]) -> Judged:
 def decimals(se: float | None, *values: float) -> int:
     """Enough for two digits of the error or, without one, three of the values."""
     scale = se if se and math.isfinite(se) else max(map(abs, values), default=0) / 10
-    return min(6, max(0, 1 - math.floor(math.log10(scale)))) if scale else 0
+    places = max(0, 1 - math.floor(math.log10(scale))) if scale else 0
+    # Past three places, a second digit only makes a column harder to read.
+    return min(6, places - (places > 3))
 
 
 def plus_minus(difference: float, se: float | None, places: int | None = None) -> str:

@@ -17,6 +17,7 @@ SCREEN_Z = z_for(0.001)
 """A screen stops a change only on evidence this strong."""
 DOUBT = 0.1
 """A guard's p-value under this, uncorrected, rules out an early pass."""
+WHOLE = "the census"
 POWER_Z = z_for(1 - POWER)
 
 
@@ -63,7 +64,7 @@ def clearly_bad(design: Design, sample: Sample) -> str | None:
 def guard_groups(rule: NoHarm, labels: Labels) -> Iterator[tuple[str, Mask]]:
     scope = labels.within(rule)
     if not rule.per:
-        yield "the census", scope
+        yield WHOLE, scope
     for grouping in rule.per:
         for name, mask in labels.groups(grouping, scope):
             yield f"{grouping} {name}", mask
@@ -73,7 +74,7 @@ def small_groups(rule: NoHarm, labels: Labels) -> list[str]:
     sizes = {name: int(mask.sum()) for name, mask in guard_groups(rule, labels)}
     return [
         f"{name} has {counted(size, 'block')}, and a guard needs {MIN_GUARD_BLOCKS}"
-        for name, size in (sizes or {"the census": 0}).items()
+        for name, size in (sizes or {WHOLE: 0}).items()
         if size < MIN_GUARD_BLOCKS
     ]
 
@@ -210,4 +211,5 @@ def _loosest(gains: dict[str, Estimate], alpha: float) -> str:
     name = min(lows, key=lows.__getitem__)
     if lows[name] >= 0:
         return ""
-    return f"; a loss of up to {_size(-lows[name], gains[name])} in {name} is not ruled out"
+    where = "" if name == WHOLE else f" in {name}"
+    return f"; a loss of up to {_size(-lows[name], gains[name])}{where} is not ruled out"

@@ -26,15 +26,20 @@ def tables(sample: Sample, stage: str, leading: Sequence[str], asked: Sequence[s
         return Table(title=title, heading="KPI", rows=rows, folded=folded)
 
     def by(name: str, groupings: Sequence[Grouping]) -> Table:
-        rows = [
-            _row(sample, name, f"{grouping} {label}" if groupings[1:] else label, mask)
+        groups = [
+            (grouping, label, mask)
             for grouping in groupings
             for label, mask in sample.labels.groups(grouping, everything)
             if not mask.all()
         ]
+        kinds = list(dict.fromkeys(grouping for grouping, _, _ in groups))
+        rows = (
+            _row(sample, name, f"{grouping} {label}" if kinds[1:] else label, mask)
+            for grouping, label, mask in groups
+        )
         return Table(
-            title=f"{name} by {' and '.join(groupings)}",
-            heading="Group" if groupings[1:] else groupings[0].capitalize(),
+            title=f"{name} by {' and '.join(kinds)}",
+            heading="".join(kinds).capitalize() if len(kinds) == 1 else "Group",
             rows=tuple(rows),
             folded=name not in leading or groupings == ["opponent"],
         )
