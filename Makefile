@@ -41,6 +41,7 @@ install: .venv/installed
 bench: install
 	$(BIN)/python -m benchmarks.games
 	$(BIN)/python -m benchmarks.kpis
+	$(BIN)/python -m benchmarks.league
 
 # The demo, from a wheel and from a Git URL, each installed outside the checkout.
 install-check:

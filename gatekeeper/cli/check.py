@@ -48,7 +48,7 @@ def check(
     seconds, workspace = budget_seconds(budget), Workspace.open()
     options = CheckOptions(base, head, baseline, candidate, policy, switch or (), kpi, only or ())
     plan = pin_check(workspace.pins, options)
-    report = judge(workspace, plan, _executor(workspace, server, jobs), seconds)
+    report = judge(workspace, plan, choose_executor(workspace, server, jobs), seconds)
     print_report(report, json)
     raise typer.Exit(EXIT_CODES[report.verdict])
 
@@ -82,7 +82,7 @@ def judge(
         raise typer.Exit(INTERRUPTED) from None
 
 
-def _executor(
+def choose_executor(
     workspace: "Workspace", server: str | None, jobs: int | None
 ) -> "LocalExecutor | RemoteExecutor":
     if not server:

@@ -16,12 +16,14 @@ from gatekeeper.cli import (
     check,
     demo,
     kpis,
+    league,
     maps,
     play,
     policy,
     runs,
     service,
     start,
+    trial,
     upkeep,
 )
 from gatekeeper.cli.output import say
@@ -46,6 +48,8 @@ app.command(context_settings={"allow_extra_args": True})(play.play)
 app.command()(kpis.kpis)
 app.add_typer(maps.app, name="maps")
 app.add_typer(policy.app, name="policy")
+app.add_typer(league.app, name="league")
+app.add_typer(trial.app, name="trial")
 app.add_typer(runs.app, name="runs")
 app.command()(service.serve)
 app.command()(service.worker)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from gatekeeper.games.bots import Files, SwitchValue
+from gatekeeper.games.contest import Contest
 from gatekeeper.games.kpis import Kpi, KpiRequest, Readings
 from gatekeeper.games.maps import ClassRules, GameMap
 from gatekeeper.games.play import Difference, Played, Setup, Side
@@ -17,6 +18,10 @@ class Game(Protocol):
     """What the game calls the thing that takes a turn."""
     safety: Safety | None
     """Without it, a policy cannot have the `cpu`, `unseen` or `generality` gate."""
+    contest: Contest | None
+    """Without it, ladder results can only be imported."""
+    dimensions: tuple[str, ...]
+    """The KPIs that a league rates, each a side's share of a game. The first is its result."""
 
     def toolchain_version(self) -> str:
         """Changes whenever the same files could build to another artifact."""

@@ -17,7 +17,7 @@ from gatekeeper.errors import BadInput
 from gatekeeper.github.check_runs import CheckState
 from gatekeeper.settings import Settings
 
-PERMISSIONS = {"checks": "write", "contents": "read", "metadata": "read", "pull_requests": "read"}
+PERMISSIONS = {"checks": "write", "contents": "read", "metadata": "read", "pull_requests": "write"}
 TOKEN_MARGIN_SECONDS = 600
 """A token must outlast the longest fetch."""
 RATE_LIMIT_RETRIES = 12
@@ -48,6 +48,9 @@ class Pull:
     base_branch: str
     default_branch: str
     clone_url: str
+    merge_sha: str | None = None
+    """Only once it is merged."""
+    merged_at: str = ""
 
 
 @dataclass(frozen=True)
@@ -139,6 +142,8 @@ class GitHubApp:
             base_branch=base["ref"],
             default_branch=base["repo"]["default_branch"],
             clone_url=base["repo"]["clone_url"],
+            merge_sha=found["merge_commit_sha"] if found.get("merged_at") else None,
+            merged_at=found.get("merged_at") or "",
         )
 
     def can_write(self, repository: str, login: str) -> bool:
@@ -170,6 +175,18 @@ class GitHubApp:
         with self._on(repository) as remote:
             listed = remote.get_commit(sha).get_check_runs(check_name=name, filter="all")
             return next(((run.id, run.status) for run in listed if run.external_id == key), None)
+
+    def set_comment(self, repository: str, number: int, marker: str, text: str) -> None:
+        """Edit the first comment that has the marker, or else write one."""
+        body = f"{marker}\n{text}"
+        with self._on(repository) as remote:
+            issue = remote.get_issue(number)
+            if ours := next(
+                (found for found in issue.get_comments() if marker in found.body), None
+            ):
+                ours.edit(body)
+            else:
+                issue.create_comment(body)
 
     @contextmanager
     def _on(self, repository: str) -> Iterator[Repository]:

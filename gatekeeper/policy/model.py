@@ -21,6 +21,7 @@ from gatekeeper.policy.fields import (
 )
 from gatekeeper.policy.rules import TARGET, RuleEntry, Scoped
 from gatekeeper.policy.safety import Cpu, Frozen, Generality, Switchable, Unseen
+from gatekeeper.policy.trial import TrialRule
 from gatekeeper.stats.sprt import PairTest, Triangular, Truncated
 
 MIRROR = "mirror"
@@ -132,6 +133,7 @@ class Policy(Section):
     generality: Switchable[Generality] = None
     cpu: Switchable[Cpu] = None
     unseen: Switchable[Unseen] = None
+    trial: TrialRule = TrialRule()
 
     @model_validator(mode="after")
     def _judges_results(self) -> "Policy":

@@ -31,7 +31,7 @@ def wrapped(text: str, lead: str = "") -> str:
     return lines.replace("\0±\0", " ± ")
 
 
-def columns(rows: list[list[str]]) -> str:
+def columns(rows: list[list[str]], numbers: int = 3) -> str:
     """Words to the left and numbers to the right, the first column giving way if it must."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     widths[0] = max(12, min(widths[0], WIDTH - sum(width + 2 for width in widths[1:]) - 2))
@@ -40,6 +40,6 @@ def columns(rows: list[list[str]]) -> str:
         if len(label) > widths[0]:
             lines.append(f"  {label}")
             label = ""
-        aligned = [value.rjust(width) for value, width in zip(values[:3], widths[1:], strict=False)]
-        lines.append("  ".join(["", label.ljust(widths[0]), *aligned, *values[3:]]).rstrip())
+        aligned = map(str.rjust, values[:numbers], widths[1:])
+        lines.append("  ".join(["", label.ljust(widths[0]), *aligned, *values[numbers:]]).rstrip())
     return "\n".join(lines)

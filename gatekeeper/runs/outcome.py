@@ -25,3 +25,4 @@ class Report(Value):
     attempt: Attempt | None
     out_of_attempts: bool
     needs_approval: tuple[str, ...]
+    warnings: tuple[str, ...] = ()

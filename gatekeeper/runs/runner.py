@@ -12,7 +12,9 @@ from gatekeeper.runs.executor import Executor
 from gatekeeper.runs.history import Run
 from gatekeeper.runs.loop import Loop, Progress
 from gatekeeper.runs.outcome import Report
+from gatekeeper.runs.plan import Bot
 from gatekeeper.runs.policies.review import review_policy
+from gatekeeper.runs.releases.battles import ladder_of
 from gatekeeper.runs.schedules import SEED_SECRET
 
 
@@ -51,6 +53,7 @@ def execute(
     attempt = trying.attempt if trying and trying.shown else None
     if attempt:
         ledger.count(store, attempt, decider.verdict)
+    ladder = ladder_of(store, plan.request.repository)
     report = Report(
         verdict=decider.verdict,
         reason=decider.summary,
@@ -67,6 +70,7 @@ def execute(
         attempt=attempt,
         out_of_attempts=bool(trying and trying.out_of_attempts),
         needs_approval=(*plan.needs_approval, *evaluation.needs_approval),
+        warnings=ladder.warnings(plan.baseline) if isinstance(plan.baseline, Bot) else (),
     )
     history.finish(store, report)
     return report

@@ -1,5 +1,6 @@
 """The service without its HTTP side: its parts, joined and started."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -20,7 +21,9 @@ from gatekeeper.service.fleet.wire import Engine, worker_token
 from gatekeeper.service.inbox import Inbox
 from gatekeeper.service.judging import Judging
 from gatekeeper.service.outbox import Sender
+from gatekeeper.service.releasing import Releasing
 from gatekeeper.service.triage import Triage
+from gatekeeper.service.trials import Trials
 from gatekeeper.settings import Settings
 
 
@@ -62,7 +65,13 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
         judging = Judging(checks, workspace.game, executor, retry)
         errands = Errands(executor, settings.lease_seconds)
         running.callback(judging.stop)
+        trials = Repeating(
+            Trials(workspace, github).follow, settings.ladder_seconds, settings.ladder_seconds
+        )
+        releasing = Releasing(workspace, github, executor, trials.wake, threading.Event())
         for repeating in (
+            trials,
+            Repeating(releasing.release_merges, retry),
             Repeating(Sender(store, github, settings).send_next, retry),
             Repeating(judging.start_missing, retry),
             Repeating(triage.handle_next, retry),
@@ -70,6 +79,7 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
             Repeating(errands.drop_silent, retry),
         ):
             running.enter_context(repeating)
+        running.callback(releasing.stopping.set)
         yield Coordinator(workspace, secret, inbox, checks, executor, judging, roster, errands)
 
 

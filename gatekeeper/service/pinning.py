@@ -12,7 +12,7 @@ from gatekeeper.runs.pinning.git import SHORT, GitError, Repository, open_reposi
 from gatekeeper.runs.pinning.inputs import Pins
 from gatekeeper.runs.plan import Plan, Request
 from gatekeeper.runs.workspace import Workspace
-from gatekeeper.service.changes import Change, Grant, Obstacle
+from gatekeeper.service.changes import Change, Grant, Obstacle, pull_name
 from gatekeeper.service.conclusions import ATTEMPT
 from gatekeeper.values import digest
 
@@ -58,7 +58,7 @@ def _pin(
     base = repository.find(queued.base_sha if queued else f"refs/heads/{pull.base_branch}")
     if not base or not repository.find(change.head_sha):
         raise GitError("GitHub did not send the commits that its API names.")
-    head, name = change.head_sha, f"pull request {change.number}"
+    head, name = change.head_sha, pull_name(change.number)
     request = Request(
         repository=change.repository,
         change=name,

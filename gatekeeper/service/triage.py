@@ -26,6 +26,7 @@ from gatekeeper.service.changes import Change, Check, Grant, Obstacle, inputs_di
 from gatekeeper.service.checks import Checks, Standing
 from gatekeeper.service.inbox import Inbox
 from gatekeeper.service.pinning import pin_change
+from gatekeeper.service.releasing import note_merge
 
 _QUEUE_REF = re.compile(r"refs/heads/gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+")
 
@@ -108,6 +109,7 @@ class Triage:
             iter(self.checks.standing(repository=event.repository, ref=change.ref)), None
         )
         if reason := self._why_not_checked(pull):
+            note_merge(self.workspace.store, event.repository, pull)
             self._retire(standing, reason)
             return
         if standing and standing.check.change.head_sha != change.head_sha:

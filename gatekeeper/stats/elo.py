@@ -12,6 +12,7 @@ EMPTY_CELL = 0.001
 """The count given to a pair outcome that never occurred, as in Fishtest."""
 PAIR_SCORES = np.array([0, 0.25, 0.5, 0.75, 1])
 Z_95 = 1.959964
+ELO_PER_LOGIT = 400 / math.log(10)
 
 
 def expected_score(elo: float) -> float:

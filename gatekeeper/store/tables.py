@@ -13,7 +13,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData()
 
@@ -135,3 +135,18 @@ banned_workers = Table(
     Column("name", Text, primary_key=True),
     Column("reason", Text, nullable=False),
 )
+
+
+def _by_repository(name: str, *keys: Column[int]) -> Table:
+    repository = Column("repository", Text, primary_key=True)
+    return Table(name, metadata, repository, *keys, Column("body", Text, nullable=False))
+
+
+leagues = _by_repository("leagues")
+ladders = _by_repository("ladders")
+battles = _by_repository("battles", Column("id", BigInteger, primary_key=True))
+releases = _by_repository("releases", Column("number", Integer, primary_key=True))
+# Merged pull requests that the service has yet to make releases of.
+merges = _by_repository("merges", Column("number", Integer, primary_key=True))
+# What GitHub has been told of each release.
+trial_posts = _by_repository("trial_posts", Column("number", Integer, primary_key=True))

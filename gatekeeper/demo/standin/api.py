@@ -29,7 +29,7 @@ def stand_in(folder: Path) -> Iterator[StandIn]:
     app = FastAPI(openapi_url=None)
     app.middleware("http")(_Watcher(github))
     app.add_exception_handler(HTTPException, _as_github_does)
-    for routes in _app_routes, _repository_routes, _check_routes, _git_routes:
+    for routes in _app_routes, _repository_routes, _check_routes, _comment_routes, _git_routes:
         app.include_router(routes(github))
     with github.http, serving(app, listener):
         yield github
@@ -200,6 +200,31 @@ def _check_routes(github: StandIn) -> APIRouter:
         runs = _hosted(github, owner, name).checks_on(sha, check_name)
         runs = runs if filter == "all" else runs[-1:]
         return {"total_count": len(runs), "check_runs": runs}
+
+    return routes
+
+
+def _comment_routes(github: StandIn) -> APIRouter:
+    routes, ids = _needing(github, "pull_requests"), itertools.count(1)
+
+    @routes.get("/repos/{owner}/{name}/issues/{number}/comments")
+    def listed(owner: str, name: str, number: int) -> list[Json]:
+        return _hosted(github, owner, name).pulls[number].comments
+
+    @routes.post("/repos/{owner}/{name}/issues/{number}/comments", status_code=201)
+    def create(owner: str, name: str, number: int, body: Json) -> Json:
+        comment_id = next(ids)
+        url = f"{github.url}/repos/{owner}/{name}/issues/comments/{comment_id}"
+        listed(owner, name, number).append(comment := {"id": comment_id, "url": url, **body})
+        return comment
+
+    @routes.patch("/repos/{owner}/{name}/issues/comments/{comment_id}")
+    def update(owner: str, name: str, comment_id: int, body: Json) -> Json:
+        for pull in _hosted(github, owner, name).pulls.values():
+            for comment in (found for found in pull.comments if found["id"] == comment_id):
+                comment.update(body)
+                return comment
+        raise HTTPException(404, "Not Found")
 
     return routes
 

@@ -5,6 +5,7 @@ import json
 import secrets
 import uuid
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -63,8 +64,8 @@ class StandIn:
         self.app: Json = {
             "id": APP_ID,
             "slug": "gatekeeper-stand-in",
-            "permissions": {"checks": "write"}
-            | dict.fromkeys(("contents", "merge_queues", "metadata", "pull_requests"), "read"),
+            "permissions": {"checks": "write", "pull_requests": "write"}
+            | dict.fromkeys(("contents", "merge_queues", "metadata"), "read"),
             "events": ["check_run", "check_suite", "merge_group", "pull_request", "push"],
         }
         self.permissions = {MAINTAINER: "write"}
@@ -116,6 +117,15 @@ class StandIn:
     def push(self, repository: HostedRepository, edits: Edits, branch: str = "main") -> None:
         repository.commit(f"refs/heads/{branch}", branch, edits)
         self.send(repository, "push", ref=f"refs/heads/{branch}")
+
+    def merge(self, repository: HostedRepository, pull: HostedPull) -> str:
+        repository.git("checkout", "--quiet", "--detach", pull.base)
+        repository.git("merge", "--quiet", "--no-ff", "--no-edit", pull.head_sha)
+        repository.git("update-ref", f"refs/heads/{pull.base}", "HEAD")
+        pull.merge_sha = repository.git("rev-parse", "HEAD")
+        pull.state, pull.merged_at = "closed", datetime.now(UTC).isoformat()
+        self.announce(repository, pull, "closed")
+        return pull.merge_sha
 
     def announce(
         self, repository: HostedRepository, pull: HostedPull, action: str, **more: object

@@ -30,6 +30,9 @@ class HostedPull:
     fork: bool = False
     draft: bool = False
     state: str = "open"
+    merge_sha: str | None = None
+    merged_at: str | None = None
+    comments: list[Json] = field(default_factory=list)
 
 
 @dataclass
@@ -78,6 +81,8 @@ class HostedRepository:
             "number": pull.number,
             "state": pull.state,
             "draft": pull.draft,
+            "merge_commit_sha": pull.merge_sha,
+            "merged_at": pull.merged_at,
             "user": {"login": pull.author},
             "head": {"sha": pull.head_sha, "repo": source},
             "base": {"ref": pull.base, "repo": self.json()},

@@ -7,11 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gatekeeper.games.bots import Files
+from gatekeeper.games.contest import Contest
 from gatekeeper.games.kpis import KpiRequest, Readings
 from gatekeeper.games.play import Difference, Played, Setup, Side
 from gatekeeper.games.safety import Safety
 from gatekeeper.games.unswbc import comments, kpis, maps, replay, switches, upload, versions
+from gatekeeper.games.unswbc.contest import BattlecodeContest
 from gatekeeper.games.unswbc.safety import BattlecodeSafety
+
+DIMENSIONS = "win", "length", "pearl", "exploration", "survival", "combat"
 
 
 @dataclass
@@ -20,6 +24,8 @@ class Battlecode:
     manifest: str = "bot.toml"
     unit: str = "dragon"
     safety: Safety | None = field(default_factory=BattlecodeSafety)
+    contest: Contest | None = field(default_factory=BattlecodeContest)
+    dimensions: tuple[str, ...] = tuple(f"{name}_share" for name in DIMENSIONS)
 
     toolchain_version = staticmethod(versions.toolchain)
     rules_version = staticmethod(versions.rules)

@@ -112,7 +112,7 @@ class Repository:
         named = self._git("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD", allow=1)
         for local in filter(None, [named.removeprefix("origin/"), "main", "master", "trunk"]):
             ours, theirs = self.find(f"refs/heads/{local}"), self.find(f"origin/{local}")
-            if ours and (not theirs or (self.branch() != local and self._holds(ours, theirs))):
+            if ours and (not theirs or (self.branch() != local and self.holds(ours, theirs))):
                 return local
             if theirs:
                 return f"origin/{local}"
@@ -130,7 +130,7 @@ class Repository:
         """What would land. Without a head it is the working tree, new files included."""
         base = self.commit(base_ref)
         head = self.commit(head_ref) if head_ref else self._commit_working_tree()
-        if self._holds(head, base):
+        if self.holds(head, base):
             contents, version = self._tree(head), head[:SHORT]
         else:
             contents = self._tree(self._merged_tree(base, head, base_ref))
@@ -142,7 +142,7 @@ class Repository:
             return Listed(contents, lambda path: f"{path}@{version}")
         return Listed(contents, Disk(self.root).spec)
 
-    def _holds(self, commit: str, ancestor: str) -> bool:
+    def holds(self, commit: str, ancestor: str) -> bool:
         return self._git("merge-base", commit, ancestor, allow=1) == ancestor
 
     def _shallow_hint(self) -> str:

@@ -28,6 +28,8 @@ LOOSER_WHEN_HIGHER = {
     "cpu.never_splits": True,
     "cpu.require_fallback": False,
     "unseen.maps": False,
+    "trial.alpha": False,
+    "trial.battles": False,
 }
 """Any other setting can cut both ways, and is only said to have changed."""
 GATES = ("census", "sprt", "cpu", "cpu.fallback", "unseen", "generality", "frozen")

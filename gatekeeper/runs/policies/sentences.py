@@ -37,6 +37,12 @@ def sentences(terms: Terms) -> Iterator[str]:
     yield (
         f"A change gets {counted(policy.attempts, 'attempt')} before a maintainer must allow more."
     )
+    trial = policy.trial
+    yield (
+        f"On the ladder, a release has {trial.battles} battles in which to fall clearly below its "
+        f"predecessor, with {trial.alpha * 100:g}% false alarms. If it does, it is rolled back "
+        + ("at once." if trial.rollback == "auto" else "only on request.")
+    )
 
 
 def listed(items: Sequence[object], last: str = "and") -> str:

@@ -1,0 +1,122 @@
+"""`gatekeeper league`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gatekeeper.cli.check import INTERRUPTED, choose_executor
+from gatekeeper.cli.output import JobsOption, JsonOption, print_json, say
+from gatekeeper.errors import BadInput
+
+if TYPE_CHECKING:
+    from gatekeeper.studies.league.standings import League
+
+app = typer.Typer(help="Play and score a round robin of versions.", no_args_is_help=True)
+
+
+@app.command()
+def run(
+    bots: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="BOT...", help="Who joins: a release (r3), a ref or a folder."),
+    ] = None,
+    releases: Annotated[bool, typer.Option("--releases", help="All releases join.")] = False,
+    drop: Annotated[
+        list[str] | None, typer.Option(metavar="BOT", help="Who leaves. Repeatable.")
+    ] = None,
+    laps: Annotated[
+        int | None,
+        typer.Option(min=1, max=1000, help="Battles of each pair on each map.", show_default="2"),
+    ] = None,
+    policy: Annotated[
+        str | None, typer.Option(metavar="FILE|PRESET", help="Take the maps from this policy.")
+    ] = None,
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Play on this service's workers.")
+    ] = None,
+    jobs: JobsOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Add bots to this repository's league, and play the games that it lacks."""
+    from gatekeeper.cli.progress import ProgressBar
+    from gatekeeper.runs.league import season
+    from gatekeeper.runs.league.entering import LeagueOptions, enter
+    from gatekeeper.runs.loop import Loop
+    from gatekeeper.runs.releases.trial import History
+    from gatekeeper.runs.releases.versions import repository_here
+    from gatekeeper.runs.workspace import Workspace
+
+    workspace = Workspace.open()
+    repository = repository_here(workspace)
+    options = LeagueOptions(bots or (), releases, drop or (), laps, policy)
+    entry = enter(workspace, repository, options)
+    say(f"{len(entry.entrants)} bots, and {entry.games:,} games if none is stored.")
+    try:
+        with choose_executor(workspace, server, jobs) as executor, ProgressBar() as progress:
+            loop = Loop(executor, progress.show)
+            played = loop.run(season.play(workspace.game, entry))
+    except KeyboardInterrupt:
+        say("Interrupted. The finished games are kept: run the same command to resume.")
+        raise typer.Exit(INTERRUPTED) from None
+    season.save(workspace.store, repository, played)
+    league = season.standings(played, History.read(workspace.store, repository))
+    if json:
+        print_json({**dict(league), "games": loop.games})
+    else:
+        _print(league, None)
+        print(f"\nGames: {loop.games.played:,} played, {loop.games.reused:,} reused")
+
+
+@app.command()
+def score(
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="Battles in CSV or JSON.", show_default="this repository's league"),
+    ] = None,
+    bot: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Show this bot's pairings too.")
+    ] = None,
+    anchor: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Measure drift from here.", show_default="the oldest"),
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """Rank bots by LiteRumble's scores, and rate them.
+
+    A file has the columns a, b, a_points and b_points, and may have a_rounds_won, b_rounds_won
+    and rounds.
+    """
+    from gatekeeper.runs.league.importing import score_file
+
+    if file and anchor:
+        raise BadInput(
+            "--anchor is for the stored league: a file does not say which bot is newest."
+        )
+    league = score_file(file, bot) if file else _stored(bot, anchor)
+    if json:
+        print_json(league)
+    else:
+        _print(league, bot)
+
+
+def _stored(bot: str | None, anchor: str | None) -> "League":
+    from gatekeeper.runs.league.season import season_of, standings
+    from gatekeeper.runs.releases.trial import History
+    from gatekeeper.runs.releases.versions import repository_here
+    from gatekeeper.runs.workspace import Workspace
+
+    workspace = Workspace.open()
+    repository = repository_here(workspace)
+    if not (season := season_of(workspace.store, repository)):
+        raise BadInput(
+            "There is no league here. Name a file, or start with `gatekeeper league run`."
+        )
+    return standings(season, History.read(workspace.store, repository), bot, anchor)
+
+
+def _print(league: "League", bot: str | None) -> None:
+    from gatekeeper.report.league import render
+
+    print(render(league, bot))

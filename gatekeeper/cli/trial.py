@@ -1,0 +1,131 @@
+"""`gatekeeper trial`."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gatekeeper.cli.output import JsonOption, print_json, say
+
+if TYPE_CHECKING:
+    from gatekeeper.runs.workspace import Workspace
+
+app = typer.Typer(help="Follow releases on the ladder.", no_args_is_help=True)
+
+EXIT_CODES = {"no drop detected": 0, "clearly below": 1, "running": 3, "too few games": 3}
+ReleaseArgument = Annotated[str | None, typer.Argument(help="As r3.", show_default="the latest")]
+
+
+def _here() -> tuple["Workspace", str]:
+    from gatekeeper.runs.releases.versions import repository_here
+    from gatekeeper.runs.workspace import Workspace
+
+    workspace = Workspace.open()
+    return workspace, repository_here(workspace)
+
+
+@app.command()
+def record(
+    version: Annotated[str, typer.Argument(help="A ref, or a bot's folder.")] = "HEAD",
+    pull: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The pull request that it came from.")
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """Make a release of a merged version, as the service does for each merge."""
+    from gatekeeper.report.trial import render_release
+    from gatekeeper.runs.loop import Loop
+    from gatekeeper.runs.releases.local import record_here
+
+    workspace, repository = _here()
+    with workspace.local_executor(1) as executor:
+        release = record_here(workspace, repository, Loop(executor), version, pull)
+    if json:
+        print_json(release)
+    else:
+        print(render_release(release) if release else "That bot is the latest release already.")
+
+
+@app.command()
+def status(
+    release: ReleaseArgument = None,
+    follow: Annotated[
+        bool,
+        typer.Option("--follow", help="Wait for the end, and roll back if the policy says so."),
+    ] = False,
+    json: JsonOption = False,
+) -> None:
+    """A release against its predecessor. With a key set, new battles are fetched first.
+
+    Exit codes: 0 no drop detected, 1 clearly below, 3 not known yet.
+    """
+    from gatekeeper.ladder.following import look
+    from gatekeeper.report.templating import printable
+    from gatekeeper.report.terminal import wrapped
+    from gatekeeper.report.trial import headline, render_text
+    from gatekeeper.runs.releases.release import choose, releases_of
+    from gatekeeper.runs.releases.trial import History
+
+    workspace, repository = _here()
+    name, told = choose(releases_of(workspace.store, repository), release).name, set[str]()
+    while True:
+        if follow or workspace.settings.ladder_key:
+            for news in look(workspace, repository, act=follow):
+                say(wrapped(news))
+        history = History.read(workspace.store, repository)
+        trial = history.trial(choose(history.releases, name))
+        if not follow or trial.concluded or trial.superseded:
+            break
+        for line in (line for line in (*trial.alerts, headline(trial)) if line not in told):
+            told.add(line)
+            say(wrapped(printable(line)))
+        time.sleep(workspace.settings.ladder_seconds)
+    if json:
+        print_json(trial)
+    else:
+        print(render_text(trial))
+    raise typer.Exit(EXIT_CODES[trial.state])
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(help="Battles in CSV or JSON.")], json: JsonOption = False
+) -> None:
+    """Add ladder results from a file.
+
+    It has the columns battle (a number that rises with time), release, opponent_rating, wins and
+    losses, and may have draws, opponent, map and ranked.
+    """
+    from gatekeeper.gates.results import counted
+    from gatekeeper.runs.releases.importing import import_battles
+
+    workspace, repository = _here()
+    imported = import_battles(workspace.store, repository, file)
+    if json:
+        print_json(imported)
+    else:
+        print(f"Added {counted(imported.added, 'battle')}; {imported.known:,} already stored.")
+
+
+@app.command()
+def upload(
+    release: ReleaseArgument = None,
+    force: Annotated[bool, typer.Option("--force", help="Even if it did not pass.")] = False,
+) -> None:
+    """Send a release's files to the ladder, or activate them if they are there."""
+    from gatekeeper.ladder import control
+    from gatekeeper.runs.releases.release import choose, releases_of
+
+    workspace, repository = _here()
+    print(
+        control.upload(workspace, choose(releases_of(workspace.store, repository), release), force)
+    )
+
+
+@app.command()
+def rollback(release: ReleaseArgument = None) -> None:
+    """Activate a release's predecessor, if that release is still the active one."""
+    from gatekeeper.ladder import control
+
+    print(control.roll_back(*_here(), release))

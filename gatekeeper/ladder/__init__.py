@@ -1,0 +1,1 @@
+"""The contest server: following its battles, uploading to it and rolling back."""

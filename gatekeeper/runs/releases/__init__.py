@@ -1,0 +1,1 @@
+"""Releases, the ladder battles that they played, and their trials."""

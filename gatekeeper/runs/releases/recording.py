@@ -1,0 +1,90 @@
+"""Making a release of a version that was merged."""
+
+import time
+from dataclasses import dataclass
+
+from filelock import FileLock
+
+from gatekeeper.games.bots import SwitchValue
+from gatekeeper.games.jobs import Build, Built
+from gatekeeper.gates.census import gate as census
+from gatekeeper.gates.results import Row
+from gatekeeper.policy.trial import TrialRule
+from gatekeeper.runs.history import Run
+from gatekeeper.runs.outcome import Report
+from gatekeeper.runs.plan import Bot, Switched
+from gatekeeper.runs.releases.release import Release, add, releases_of
+from gatekeeper.runs.workspace import Workspace
+
+RECENT_RUNS = 500
+"""How far back the check of a version is looked for."""
+
+
+@dataclass(frozen=True)
+class Version:
+    bot: Bot
+    artifact: str
+    commit: str | None = None
+    pull: int | None = None
+
+
+def vouches(run: Run) -> bool:
+    """A check of a bot against itself passes without a game, and says nothing about it."""
+    arms = run.plan.baseline, run.plan.candidate
+    changed = len({arm.code if isinstance(arm, Bot) else None for arm in arms}) > 1
+    return bool(changed and run.report and not run.report.partial and not run.cancelled)
+
+
+def tests(workspace: Workspace, run: Run, version: Version) -> bool:
+    """Whether the run's candidate is that version, comments aside."""
+    candidate = run.plan.candidate
+    if not isinstance(candidate, Bot):
+        return False
+    job = Build(toolchain=workspace.game.toolchain_version(), source=candidate.source)
+    built = workspace.store.find(job)
+    same_build = isinstance(built, Built) and built.artifact == version.artifact
+    return candidate.code == version.bot.code or same_build
+
+
+def record(
+    workspace: Workspace, repository: str, version: Version, run: Run | None, rule: TrialRule
+) -> Release | None:
+    """None if it is the latest release's bot. A run's policy gives the rule, where there is one."""
+    with FileLock(workspace.settings.home / "releases.lock"):
+        known = releases_of(workspace.store, repository)
+        if known and (
+            known[-1].artifact == version.artifact or known[-1].bot.code == version.bot.code
+        ):
+            return None
+        report = run and run.report
+        release = Release(
+            repository=repository,
+            number=len(known) + 1,
+            created_at=time.time(),
+            commit=version.commit,
+            pull=version.pull,
+            bot=version.bot,
+            artifact=version.artifact,
+            toolkit=workspace.game.toolchain_version(),
+            rule=run.plan.terms.policy.trial if run else rule,
+            run=run.id if run else None,
+            verdict=report.verdict if report else None,
+            tested=bool(run and tests(workspace, run, version)),
+            switches=_switches(run) if run else {},
+            predicted=_predicted(report) if report else (),
+        )
+        add(workspace.store, release)
+    return release
+
+
+def _switches(run: Run) -> dict[str, SwitchValue]:
+    """The registered ones, as committed."""
+    plan, switched = run.plan, run.plan.switched
+    if not isinstance(switched, Switched) or not isinstance(plan.candidate, Bot):
+        return {}
+    return plan.claim.switched("off" if plan.candidate.code == switched.off.code else "on")
+
+
+def _predicted(report: Report) -> tuple[Row, ...]:
+    tables = (gate.tables for gate in report.gates if gate.name == census.NAME and gate.tables)
+    return next((found[0].rows for found in tables), ())

@@ -1,0 +1,128 @@
+"""From a merged pull request to a release."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from gatekeeper.errors import BadInput, MachineFault
+from gatekeeper.github import mirror
+from gatekeeper.github.app import GitHubApp, GitHubError, Pull
+from gatekeeper.policy.trial import TrialRule
+from gatekeeper.runs import history
+from gatekeeper.runs.executor import Executor
+from gatekeeper.runs.history import Run
+from gatekeeper.runs.loop import Loop, Progress
+from gatekeeper.runs.pinning.git import GitError, open_repository
+from gatekeeper.runs.plan import Bot
+from gatekeeper.runs.playing import build_all
+from gatekeeper.runs.releases import recording
+from gatekeeper.runs.releases.recording import RECENT_RUNS, Version
+from gatekeeper.runs.releases.release import releases_of
+from gatekeeper.runs.releases.versions import bot_at
+from gatekeeper.runs.workspace import Workspace
+from gatekeeper.service.changes import pull_name
+from gatekeeper.store.store import Store
+from gatekeeper.store.tables import merges
+from gatekeeper.values import Value, digest
+
+log = logging.getLogger(__name__)
+
+
+class Merge(Value):
+    repository: str
+    number: int
+    commit: str
+    merged_at: str
+    clone_url: str
+
+
+def note_merge(store: Store, repository: str, pull: Pull) -> None:
+    """Only stored here, as building it must not hold up other events."""
+    if pull.merge_sha and pull.base_branch == pull.default_branch:
+        merge = Merge(
+            repository=repository,
+            number=pull.number,
+            commit=pull.merge_sha,
+            merged_at=pull.merged_at,
+            clone_url=pull.clone_url,
+        )
+        store.insert_once(
+            merges, repository=repository, number=pull.number, body=merge.model_dump_json()
+        )
+
+
+@dataclass(frozen=True)
+class Releasing:
+    workspace: Workspace
+    github: GitHubApp
+    executor: Executor
+    recorded: Callable[[], None]
+    stopping: threading.Event
+
+    def release_merges(self) -> None:
+        """In each repository's order of merging. One that fails holds up only its own."""
+        store, held = self.workspace.store, dict[str, Exception]()
+        with store.db.connect() as connection:
+            noted = [
+                Merge.model_validate_json(row.body) for row in connection.execute(merges.select())
+            ]
+        for merge in sorted(noted, key=lambda merge: merge.merged_at):
+            if merge.repository in held:
+                continue
+            try:
+                self._release(merge)
+            except (GitError, GitHubError, MachineFault) as error:
+                held[merge.repository] = error
+                continue
+            except BadInput as error:
+                log.warning(
+                    "a merge cannot be released", extra={**_named(merge), "cause": str(error)}
+                )
+            with store.db.begin() as connection:
+                connection.execute(
+                    merges.delete().filter_by(repository=merge.repository, number=merge.number)
+                )
+        for failure in held.values():
+            raise failure
+
+    def _release(self, merge: Merge) -> None:
+        workspace = self.workspace
+        known = releases_of(workspace.store, merge.repository)
+        # Apart from the checks' mirror, which only one thread may fetch into.
+        folder = workspace.settings.home / "releases" / digest(merge.repository)[:16]
+        mirror.fetch(folder, merge.clone_url, self.github.token(merge.repository), merge.number)
+        with open_repository(folder) as repository:
+            last = next((release.commit for release in known[::-1] if release.commit), None)
+            if last and repository.find(last) and repository.holds(last, merge.commit):
+                return
+            bot = bot_at(workspace.pins, repository, merge.commit)
+        runs = self._runs_of(merge)
+        run = next(filter(recording.vouches, runs), None)
+        rule = runs[0].plan.terms.policy.trial if runs else known[-1].rule if known else TrialRule()
+        baseline = runs and runs[0].plan.baseline
+        # What stood before, if no pull request brought it, so that this one has a predecessor.
+        if isinstance(baseline, Bot) and baseline.code not in {r.bot.code for r in known}:
+            with suppress(BadInput):
+                recording.record(workspace, merge.repository, self._built(baseline), None, rule)
+        version = replace(self._built(bot), commit=merge.commit, pull=merge.number)
+        if release := recording.record(workspace, merge.repository, version, run, rule):
+            log.info("a release was recorded", extra={**_named(merge), "release": release.name})
+            self.recorded()
+
+    def _built(self, bot: Bot) -> Version:
+        def watch(_: Progress) -> None:
+            if self.stopping.is_set():
+                raise MachineFault("the service is stopping")
+
+        [artifact] = Loop(self.executor, watch).run(build_all(self.workspace.game, [bot]))
+        return Version(bot, artifact)
+
+    def _runs_of(self, merge: Merge) -> list[Run]:
+        runs = history.latest(self.workspace.store, RECENT_RUNS, merge.repository)
+        return [run for run in runs if run.plan.request.change == pull_name(merge.number)]
+
+
+def _named(merge: Merge) -> dict[str, object]:
+    return {"repository": merge.repository, "pull": merge.number}

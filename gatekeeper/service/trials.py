@@ -1,0 +1,122 @@
+"""Following the ladder, and showing each trial as a check and a comment."""
+
+import logging
+from dataclasses import dataclass
+
+from gatekeeper.errors import BadInput
+from gatekeeper.github.app import GitHubApp, GitHubError
+from gatekeeper.github.check_runs import CheckState, Conclusion
+from gatekeeper.ladder.following import look
+from gatekeeper.report.trial import render_markdown
+from gatekeeper.runs.releases.release import Release, repositories
+from gatekeeper.runs.releases.trial import History, Trial
+from gatekeeper.runs.workspace import Workspace
+from gatekeeper.service import outbox
+from gatekeeper.store.tables import trial_posts
+from gatekeeper.values import Value, digest
+
+CHECK_NAME = "gatekeeper trial"
+COMMENT_SECRET = "comments"
+
+log = logging.getLogger(__name__)
+
+
+class Post(Value):
+    """What GitHub has been told of a release."""
+
+    check: int = 0
+    """A conclusion is final, so news after one takes a new check run."""
+    concluded: str | None = None
+    """A digest of what that conclusion rests on."""
+    checked: str | None = None
+    commented: str | None = None
+    """Digests of the two texts."""
+
+
+@dataclass(frozen=True)
+class Trials:
+    workspace: Workspace
+    github: GitHubApp
+
+    def __post_init__(self) -> None:
+        if (settings := self.workspace.settings).ladder_key:
+            settings.require("ladder_url", "It is the contest site's address, with https://.")
+            settings.require("ladder_repository", "It is the OWNER/NAME whose bot the key is for.")
+
+    def follow(self) -> None:
+        settings = self.workspace.settings
+        if settings.ladder_key and (repository := settings.ladder_repository):
+            try:
+                for news in look(self.workspace, repository, act=True):
+                    log.warning("news of the ladder", extra={"news": news})
+            except BadInput as error:
+                log.error("the ladder is not followed", extra={"cause": str(error)})
+        for repository in repositories(self.workspace.store):
+            history = History.read(self.workspace.store, repository)
+            followed = bool(history.ladder.polled_at or history.battles)
+            for release in history.releases:
+                # A team with no ladder hears only of a release that is in doubt.
+                if release.commit and release.pull and (followed or release.doubt):
+                    self._show(history, release, release.commit, release.pull)
+
+    def _show(self, history: History, release: Release, commit: str, pull: int) -> None:
+        store, place = self.workspace.store, release.repository
+        post = self._post_of(release)
+        old = release not in history.releases[-2:] and release != history.active
+        if old and post.concluded and post.commented == post.checked:
+            return
+        trial = history.trial(release)
+        state = _check_state(trial)
+        text = digest(state)
+        if text != post.checked:
+            grounds = digest(state.conclusion, trial.state, trial.alerts, release.rolled_back_to)
+            check = post.check + (post.concluded not in (None, grounds))
+            run = outbox.CheckRun(
+                digest(release.created_at, commit, check), place, commit, CHECK_NAME
+            )
+            with store.db.begin() as connection:
+                outbox.post(connection, run, state)
+            concluded = grounds if state.conclusion else None
+            post = self._save(release, post, check=check, concluded=concluded, checked=text)
+        if text != post.commented:
+            # Nobody can know it before it is posted, and so pass a comment off as ours.
+            marker = f"<!-- {digest(store.secret(COMMENT_SECRET), place, pull)} -->"
+            try:
+                self.github.set_comment(place, pull, marker, state.summary)
+            except GitHubError as error:
+                log.warning("a comment was not posted", extra={"pull": pull, "cause": str(error)})
+            else:
+                self._save(release, post, commented=text)
+
+    def _post_of(self, release: Release) -> Post:
+        query = trial_posts.select().filter_by(repository=release.repository, number=release.number)
+        with self.workspace.store.db.connect() as connection:
+            row = connection.execute(query).first()
+        return Post.model_validate_json(row.body) if row else Post()
+
+    def _save(self, release: Release, post: Post, **changes: object) -> Post:
+        post = post.model_copy(update=changes)
+        key = {"repository": release.repository, "number": release.number}
+        self.workspace.store.replace(trial_posts, [key | {"body": post.model_dump_json()}])
+        return post
+
+
+def _check_state(trial: Trial) -> CheckState:
+    output, conclusion = render_markdown(trial), _conclusion(trial)
+    return CheckState(
+        status="completed" if conclusion else "in_progress",
+        conclusion=conclusion,
+        title=output.title,
+        summary=output.summary,
+    )
+
+
+def _conclusion(trial: Trial) -> Conclusion | None:
+    if trial.state == "clearly below":
+        return "failure"
+    if trial.alerts:
+        return "action_required"
+    if trial.concluded:
+        return "success"
+    ended = trial.superseded or trial.candidate.release.rolled_back_to
+    return "cancelled" if ended else None

@@ -1,0 +1,1 @@
+"""A round robin of bots: its games, its scores and its ratings."""

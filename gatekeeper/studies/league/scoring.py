@@ -1,0 +1,173 @@
+"""From battles to a league's standings."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gatekeeper.gates.results import counted
+from gatekeeper.stats import bradley_terry, rumble
+from gatekeeper.stats.bradley_terry import Contrast, Fit
+from gatekeeper.stats.trial import Performance
+from gatekeeper.stats.weights import BOTS_PER_WEIGHT, Rated, fit_weights
+from gatekeeper.studies.league.games import Results
+from gatekeeper.studies.league.standings import Calibration, Drift, League, Pairing, Standing
+
+MAX_RATED_BOTS = 2_000
+SMALL_LEAGUE = 100
+"""Bots. A larger league has too many pairings to list them all."""
+POINTS = "points"
+
+Ratings = dict[str, list[Contrast]]
+
+
+@dataclass(frozen=True)
+class Field:
+    """The bots of a league, by number, and all that is known of them."""
+
+    names: Sequence[str]
+    battles: rumble.Battles
+    fits: dict[str, Fit]
+    sided: bool
+    notes: tuple[str, ...] = ()
+    ladder: Mapping[int, Performance] = field(default_factory=dict)
+
+
+def field_of_games(names: Sequence[str], results: Results) -> Field:
+    """A battle's points are its games' results, and its rounds are its two games."""
+    bots = np.array([results.a, results.b])
+    shares = {name: np.array(values) for name, values in results.shares.items()}
+    result = next(iter(shares.values())).reshape(-1, 2)
+    first = np.column_stack([result[:, 0], 1 - result[:, 1]])
+    scores = np.array([first, 1 - first])
+    battles = rumble.Battles(bots[:, ::2], scores.sum(axis=2), (scores == 1).mean(axis=2))
+    clusters = np.arange(bots.shape[1]) // 2
+    fits = {name: bradley_terry.fit(bots, share, clusters) for name, share in shares.items()}
+    return Field(names, battles, fits, sided=True, notes=results.notes)
+
+
+def field_of_battles(names: Sequence[str], battles: rumble.Battles) -> Field:
+    if len(names) > MAX_RATED_BOTS:
+        note = f"Ratings are left out: they are fitted for up to {MAX_RATED_BOTS:,} bots."
+        return Field(names, battles, {}, sided=False, notes=(note,))
+    share = battles.shares[0]
+    fit = bradley_terry.fit(battles.bots, share, np.arange(len(share)), sided=False)
+    return Field(names, battles, {POINTS: fit}, sided=False)
+
+
+def league(field: Field, about: int | None = None, drift: tuple[int, int] | None = None) -> League:
+    """`about` is a bot whose pairings are wanted. `drift` is the latest bot and its anchor."""
+    scores = rumble.score(field.battles)
+    ratings = {name: fit.ratings() for name, fit in field.fits.items()}
+    calibration = _calibration(field, ratings)
+    return League(
+        battles=field.battles.bots.shape[1],
+        ranking=tuple(_ranking(field, scores, ratings, calibration)),
+        pairings=tuple(_pairings(field.names, scores, about)),
+        side={name: fit.side() for name, fit in field.fits.items() if field.sided},
+        drift=_drift(field, *drift) if drift else None,
+        calibration=calibration,
+        notes=(*field.notes, *_notes(field, scores)),
+    )
+
+
+def _known(value: float) -> float | None:
+    return None if math.isnan(value) else value
+
+
+def _groups(field: Field) -> rumble.Ints:
+    return next((fit.groups for fit in field.fits.values()), np.zeros(len(field.names), np.int64))
+
+
+def _ranking(
+    field: Field, scores: rumble.Scores, ratings: Ratings, calibration: Calibration | None
+) -> Iterator[Standing]:
+    met, played = np.bincount(scores.pairings.bot), np.bincount(field.battles.bots.ravel())
+    groups = _groups(field)
+    for bot in scores.order:
+        own = {name: rated[bot] for name, rated in ratings.items()}
+        predicted = None
+        if calibration:
+            weighted = (weight * own[name].elo for name, weight in calibration.weights.items())
+            predicted = calibration.offset + sum(weighted)
+        yield Standing(
+            rank=scores.rank[bot],
+            bot=field.names[bot],
+            aps=scores.aps[bot],
+            aps_ci=_known(scores.aps_ci[bot]),
+            pwin=scores.pwin[bot],
+            anpp=scores.anpp[bot],
+            vote=scores.vote[bot],
+            survival=_known(scores.survival[bot]),
+            pairings=met[bot],
+            battles=played[bot],
+            ratings=own,
+            group=groups[bot] + 1,
+            predicted_ladder=predicted,
+        )
+
+
+def _pairings(names: Sequence[str], scores: rumble.Scores, about: int | None) -> Iterator[Pairing]:
+    """In the ranking's order."""
+    pairings, place = scores.pairings, np.argsort(scores.order)
+    wanted = np.flatnonzero((pairings.bot == about) | (len(names) <= SMALL_LEAGUE))
+    for at in sorted(
+        wanted, key=lambda at: (place[pairings.bot[at]], place[pairings.opponent[at]])
+    ):
+        yield Pairing(
+            bot=names[pairings.bot[at]],
+            opponent=names[pairings.opponent[at]],
+            battles=pairings.battles[at],
+            score=pairings.score[at],
+            ci=_known(rumble.Z * pairings.se[at]),
+            survival=_known(pairings.survival[at]),
+            npp=scores.npp[at],
+            knnpbi=_known(scores.knnpbi[at]),
+        )
+
+
+def _drift(field: Field, latest: int, anchor: int) -> Drift:
+    found = {name: fit.difference(latest, anchor) for name, fit in field.fits.items()}
+    elo = {name: contrast for name, contrast in found.items() if contrast}
+    return Drift(latest=field.names[latest], anchor=field.names[anchor], elo=elo)
+
+
+def _calibration(field: Field, ratings: Ratings) -> Calibration | None:
+    rows = [[rated[bot] for rated in ratings.values()] for bot in field.ladder]
+    fitted = fit_weights(
+        Rated(
+            elo=np.array([[contrast.elo for contrast in row] for row in rows]),
+            elo_se=np.array([[contrast.se for contrast in row] for row in rows]),
+            ladder=np.array([found.rating for found in field.ladder.values()]),
+            ladder_se=np.array([found.se for found in field.ladder.values()]),
+        )
+    )
+    if not fitted:
+        return None
+    return Calibration(
+        releases=len(rows),
+        offset=fitted.offset,
+        weights=dict(zip(ratings, fitted.weights, strict=True)),
+        se=dict(zip(ratings, fitted.se, strict=True)),
+        held_out_error=fitted.held_out_error,
+    )
+
+
+def _notes(field: Field, scores: rumble.Scores) -> Iterator[str]:
+    bots = len(field.names)
+    if unplayed := (bots * (bots - 1) - len(scores.pairings.bot)) // 2:
+        yield (
+            f"{counted(unplayed, 'pair')} of bots never met. APS and ANPP leave those out, "
+            "and PWIN counts them as not won."
+        )
+    if groups := int(_groups(field).max()):
+        yield (
+            f"The bots form {groups + 1} groups that no battle links. "
+            "Scores and ratings compare only within a group."
+        )
+    if 0 < len(field.ladder) < BOTS_PER_WEIGHT:
+        yield (
+            f"Weights need {BOTS_PER_WEIGHT} releases with ladder ratings; "
+            f"this league has {len(field.ladder)}."
+        )
