@@ -25,10 +25,10 @@ def bot(language: str, sources: Files) -> Files:
     return {"bot.toml": manifest.encode(), **sources}
 
 
-def cpp_forager(units: int, playouts: int, deadline: int = 0, last_round: int = 500) -> Files:
-    settings = {"UNITS": units, "PLAYOUTS": playouts, "DEADLINE": deadline}
-    defines = (f"#define {name} {value}\n" for name, value in settings.items())
-    source = f"{''.join(defines)}#define LAST_ROUND {last_round}\n".encode()
+def cpp_forager(**changes: int) -> Files:
+    settings = {"units": 1, "playouts": 10**9, "deadline": 0, "stride": 1, "last_round": 500}
+    defines = (f"#define {name.upper()} {value}\n" for name, value in (settings | changes).items())
+    source = "".join(defines).encode()
     source += (BOTS / "forager.cpp").read_bytes()
     return bot("cpp", {"main.cpp": source, **protocol_helper("cpp")})
 
@@ -65,14 +65,17 @@ def workloads() -> dict[str, Workload]:
         return tuple(maps.bundled()[name] for name in names)
 
     busy, calm = bundled("default", "big_empty"), bundled("default_small", "big_empty")
-    searcher = cpp_forager(units=1, playouts=10**9, deadline=70_000_000, last_round=50)
+    # A walk costs about 1,200 points, so these read the clock some 1,800 and 14,000 times a turn.
+    sparing = cpp_forager(deadline=70_000_000, stride=32, last_round=50)
+    eager = cpp_forager(deadline=70_000_000, stride=4, last_round=15)
     minimal = bot("c", {"main.c": (BOTS / "minimal.c").read_bytes()})
     small = bundled("arena", "default_small")
     return {
         "splitting": Workload(cpp_forager(units=16, playouts=400), busy, must=2, aim=3),
-        "clock": Workload(searcher, calm, must=5, aim=15),
+        "clock-2k": Workload(sparing, calm, must=5, aim=15),
+        "clock-14k": Workload(eager, calm, must=5, aim=15),
         "minimal": Workload(minimal, (parade(24), parade(64)), must=3, aim=8),
         "python": Workload(python_forager(), busy, must=2.5, aim=4),
         "short": Workload(bot("cpp", starter("cpp")), small, must=8, aim=15, seeds=4),
-        "heavy": Workload(cpp_forager(1, playouts=60_000, last_round=150), calm, must=1, aim=1.3),
+        "heavy": Workload(cpp_forager(playouts=60_000, last_round=150), calm, must=1, aim=1.3),
     }

@@ -2,6 +2,7 @@
 //   UNITS       how many dragons to split to
 //   PLAYOUTS    random walks a turn, at most
 //   DEADLINE    nanoseconds after which to stop walking, or 0 never to read the clock
+//   STRIDE      walks between two readings of the clock
 //   LAST_ROUND  when to stop acting, which ends the game
 #include "helper.hpp"
 
@@ -13,7 +14,6 @@ using namespace unswbc;
 using Clock = std::chrono::steady_clock;
 
 constexpr int SIDE = 7, CENTRE = SIDE * SIDE / 2, STEPS = 20;
-constexpr int WALKS_BETWEEN_CLOCK_READS = 32;
 
 struct Window {
     std::array<std::array<int, 4>, SIDE * SIDE> next;  // -1 where the step is not safe
@@ -60,7 +60,7 @@ Direction choose(Controller const& self, std::minstd_rand& random) {
     auto const deadline = DEADLINE ? Clock::now() + std::chrono::nanoseconds(DEADLINE) : Clock::time_point();
     std::array<long long, 4> worth{};
     for (int playout = 0; playout < PLAYOUTS; playout++) {
-        if (DEADLINE && playout % WALKS_BETWEEN_CLOCK_READS == 0 && Clock::now() >= deadline)
+        if (DEADLINE && playout % STRIDE == 0 && Clock::now() >= deadline)
             break;
         worth[playout % 4] += walk(window, playout % 4, random);
     }

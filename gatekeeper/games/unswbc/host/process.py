@@ -68,7 +68,7 @@ class Process:
             map_image(program.image, start, self._memory.data_len())
         self._system = launcher.running = SystemCalls(program, self._store, self._memory)
         self._main = self._link()
-        self.greeting = program.greeting
+        self.greeting: bytes = program.greeting
 
     def seed(self, team: str, dragon: str) -> None:
         self._system.rng = sandbox.Rng(team, dragon)

@@ -39,23 +39,25 @@ class SteadySandbox(sandbox.Sandbox):
     """The toolkit's sandbox, showing a bot nothing that differs from one disk to the next."""
 
     def _filestat(self, path: Path, out: int) -> int:
-        status = (_status if self.writable else _lasting_status)(path, self.root)
-        if status is None:
+        try:
+            status = (_status if self.writable else _lasting_status)(path, self.root)
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+                raise
             return sandbox.ENOENT
         self.wr(out, status)
         return sandbox.OK
 
 
-def _status(path: Path, root: Path) -> bytes | None:
-    if not path.exists():
-        return None
+def _status(path: Path, root: Path) -> bytes:
+    size = path.stat().st_size
     mounted = not path.is_relative_to(root)
     name = str(path).removeprefix(str(sandbox.ROOT_PATH.resolve() if mounted else root))
     # A number's size changes what Python pays to hold it, so keep to the range of common disks.
     inode = 1 << 24 | zlib.crc32(name.encode()) >> 8
     if path.is_dir():
         return _FILE_STATUS.pack(1, inode, sandbox.DIR, 1, 0 if mounted else 4096)
-    return _FILE_STATUS.pack(1, inode, sandbox.REGULAR, 1, path.stat().st_size)
+    return _FILE_STATUS.pack(1, inode, sandbox.REGULAR, 1, size)
 
 
 _lasting_status = lru_cache(maxsize=4096)(_status)

@@ -39,7 +39,9 @@ def files():
     except OSError as error:
         denied = error.errno
     data = os.read(os.open("/bot/data.txt", os.O_RDONLY), 99)
-    return denied, data, os.listdir("/"), sorted(os.listdir("/bot")), os.getcwd(), greeting.TEXT
+    names = [entry.name for folder in ("/", "/bot", ".") for entry in os.scandir(folder)]
+    missing = [os.access(path, os.F_OK) for path in ("nothing", "data.txt/x", "x" * 300)]
+    return denied, data, names, missing, greeting.TEXT
 
 
 def surroundings():
