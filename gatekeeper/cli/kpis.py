@@ -9,15 +9,12 @@ import typer
 
 from gatekeeper.cli.output import JsonOption, print_json, say
 from gatekeeper.errors import BadInput
+from gatekeeper.runs.replay_files import read_replay, replay_files
 
 if TYPE_CHECKING:
     from gatekeeper.games.kpis import Kpi, KpiRequest, Readings
     from gatekeeper.games.play import Side
     from gatekeeper.games.protocol import Game
-
-SUFFIXES = (".replay", ".gz", ".zst")
-MAX_READ = 2**29
-"""More than a game accepts, so that a huge file is refused without being read to its end."""
 
 
 def kpis(
@@ -50,18 +47,11 @@ def kpis(
     elif explain:
         print("\n".join(map(_description, shown)))
     elif replays:
-        _measure(game, [file for path in replays for file in _files(path)], request, shown, json)
+        _measure(
+            game, [file for path in replays for file in replay_files(path)], request, shown, json
+        )
     else:
         raise BadInput("Name a replay or a folder of replays, or ask for --list.")
-
-
-def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    files = [file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES and file.is_file()]
-    if not files:
-        raise BadInput(f"{path} has no file ending in {', '.join(SUFFIXES)}. Name the replays.")
-    return sorted(files)
 
 
 def _measure(
@@ -73,7 +63,7 @@ def _measure(
     games: list[dict[str, object]] = []
     for file in files:
         try:
-            readings = game.measure(_contents(file), request)
+            readings = game.measure(read_replay(file), request)
         except BadInput as error:
             if len(files) == 1:
                 raise BadInput(printable(f"{file}: {error}")) from None
@@ -90,14 +80,6 @@ def _measure(
         print_json(games)
     if unread := len(files) - len(games):
         raise BadInput(f"{unread} of {len(files)} files could not be read; see above.")
-
-
-def _contents(file: Path) -> bytes:
-    try:
-        with file.open("rb") as stream:
-            return stream.read(MAX_READ)
-    except OSError as error:
-        raise BadInput(f"{error.strerror}. Check the path.") from None
 
 
 def _table(readings: dict["Side", "Readings"], shown: list["Kpi"]) -> Iterator[str]:

@@ -6,6 +6,8 @@ from gatekeeper.values import Value
 
 SCORE = "score"
 """Every game has this KPI: 1 for a win, 0.5 for a draw, 0 for a loss."""
+ROUNDS_SHARE = "rounds_share"
+"""A game whose rounds each have a winner has this KPI: the share of them that a side won."""
 
 
 class Kpi(Value):
@@ -28,7 +30,8 @@ class Marker(Value):
     """A team's own KPI, taken from the log lines of its bot that begin with `marker`."""
 
     marker: str
-    take: Literal["count", "sum", "first_round"] = "count"
+    take: Literal["count", "sum", "first_round", "timeline"] = "count"
+    """A timeline is the count, with its history by round."""
 
 
 class KpiRequest(Value):

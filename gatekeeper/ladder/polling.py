@@ -144,6 +144,7 @@ class Poll:
             replay = self._client.replay(game)
             with suppress(BadInput):
                 both = self._connection.workspace.game.measure(replay, KpiRequest())
-                ours = both[detail.side_of(self._connection.ladder.team)]
-                found["kpis"] = {name: (read.value, read.per) for name, read in ours.items()}
+                found["side"] = side = detail.side_of(self._connection.ladder.team)
+                found["kpis"] = {name: (read.value, read.per) for name, read in both[side].items()}
+                found["replay"] = self._connection.workspace.store.blobs.put(replay)
         return found

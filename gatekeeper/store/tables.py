@@ -13,7 +13,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = MetaData()
 
@@ -134,6 +134,15 @@ banned_workers = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("reason", Text, nullable=False),
+)
+
+studies = Table(
+    "studies",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", String(64), nullable=False, unique=True),
+    Column("repository", Text, nullable=False),
+    Column("body", Text, nullable=False),
 )
 
 

@@ -1,7 +1,9 @@
 """Which stored verdicts another policy would have changed. No game is played, and nothing saved."""
 
+from collections.abc import Callable
 from functools import partial
 
+from gatekeeper.games.installed import game_named
 from gatekeeper.games.jobs import Audit, Compare, Measure, Record
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.results import Verdict
@@ -51,12 +53,21 @@ def what_if(
     return list(found.values())
 
 
-def _rejudge(plan: Plan, report: Report, game: Game, store: Store) -> Rejudged:
+def retrace(
+    plan: Plan, report: Report, game: Game, store: Store, gather: Callable[[Need], list[Record]]
+) -> Evaluation:
+    """Go through a finished run again, on the seeds of its own attempt."""
+
     def as_it_was(entry: Entry) -> Attempt:
         return report.attempt or Attempt(row=0, number=1, candidate=entry.candidate, earlier=())
 
     evaluation = Evaluation(plan, game, store.blobs, store.secret(SEED_SECRET), as_it_was)
-    drive(evaluation.steps(), partial(_stored, game, store))
+    drive(evaluation.steps(), gather)
+    return evaluation
+
+
+def _rejudge(plan: Plan, report: Report, game: Game, store: Store) -> Rejudged:
+    evaluation = retrace(plan, report, game, store, partial(stored, game, store))
     decider = evaluation.deciding()
     return Rejudged(
         run=report.run,
@@ -67,11 +78,11 @@ def _rejudge(plan: Plan, report: Report, game: Game, store: Store) -> Rejudged:
     )
 
 
-def _stored(game: Game, store: Store, need: Need) -> list[Record]:
-    records = []
+def stored(game: Game, store: Store, need: Need) -> list[Record]:
+    records, blobs = [], store.blobs
     for job in need.jobs:
         record = store.find(job)
         if not record and not isinstance(job, Measure | Compare | Audit):
             raise CutShort(f"its {need.position.stage} stage needs games that were never played")
-        records.append(record or perform(job, game, store.blobs))
+        records.append(record or perform(job, game_named(job.game, game, blobs.get), blobs))
     return records

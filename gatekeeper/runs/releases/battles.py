@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from gatekeeper.games.jobs import Hash
+from gatekeeper.games.play import Side
 from gatekeeper.runs.plan import Bot
 from gatekeeper.runs.releases.release import Release
 from gatekeeper.store.store import Store
@@ -26,6 +27,9 @@ class LadderGame(Value):
     """The server's account of a crash or timeout."""
     kpis: dict[str, tuple[float, float]] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Our value, and what it is per."""
+    replay: Hash | None = None
+    side: Side | None = None
+    """Ours, in the replay."""
 
 
 class Battle(Value):

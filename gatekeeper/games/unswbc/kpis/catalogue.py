@@ -7,7 +7,7 @@ from functools import cache
 from gatekeeper.errors import BadInput
 from gatekeeper.games.kpis import Kpi, KpiRequest, Readings
 from gatekeeper.games.play import SIDES, Side
-from gatekeeper.games.unswbc.kpis import economy, markers, outcome, survival
+from gatekeeper.games.unswbc.kpis import economy, endings, markers, outcome, survival
 from gatekeeper.games.unswbc.kpis.definition import Definition
 from gatekeeper.games.unswbc.kpis.tally import Tally
 from gatekeeper.games.unswbc.replay.events import MAX_ROUNDS, Replay
@@ -44,13 +44,19 @@ def _standard() -> dict[str, Definition]:
     return {definition.kpi.name: definition for definition in every}
 
 
+@cache
+def _on_request() -> dict[str, Definition]:
+    return {definition.kpi.name: definition for definition in endings.definitions()}
+
+
 def _definitions(request: KpiRequest) -> dict[str, Definition]:
     chosen = dict(_standard())
     for name in request.names:
         if name not in chosen and name not in request.markers:
-            chosen[name] = _at_round(name, [*chosen, *request.markers])
+            known = [*chosen, *_on_request(), *request.markers]
+            chosen[name] = _on_request().get(name) or _at_round(name, known)
     for name, marker in request.markers.items():
-        if name in chosen or _AT_ROUND.fullmatch(name):
+        if name in chosen or name in _on_request() or _AT_ROUND.fullmatch(name):
             raise BadInput(
                 f"The marker {name!r} has the name of one of the game's own KPIs. "
                 f"Did you mean to call it something like 'my_{name}'?"

@@ -2,8 +2,10 @@
 
 import re
 
+import numpy as np
+
 from gatekeeper.games.kpis import Kpi, Marker, Reading
-from gatekeeper.games.unswbc.kpis.definition import Definition, missing
+from gatekeeper.games.unswbc.kpis.definition import Definition, built_up, missing
 from gatekeeper.games.unswbc.kpis.tally import Tally
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -11,6 +13,7 @@ MAX_TERM = 1e30
 """Keeps sums and their squares finite, whatever a bot prints."""
 _WORDS = {
     "count": ("lines", "LOG lines that begin with {}", "The count so far"),
+    "timeline": ("lines", "LOG lines that begin with {}, round by round", "The count so far"),
     "sum": ("sum", "The sum of the first number after {} in LOG lines", "The sum so far"),
     "first_round": ("round", "The first round with a LOG line that begins with {}", "Missing"),
 }
@@ -23,6 +26,8 @@ def marked(name: str, marker: Marker) -> Definition:
         rows = rows[replay.teams[logs.dragon[rows]] == team]
         if marker.take == "count":
             return Reading(value=len(rows))
+        if marker.take == "timeline":
+            return built_up(np.bincount(replay.round_at[logs.at[rows]] + 1, minlength=1).cumsum())
         if marker.take == "sum":
             start = len(marker.marker)
             return Reading(value=sum(_first_number(logs.text[row][start:]) for row in rows))

@@ -88,15 +88,20 @@ class Tally:
         return np.asarray(np.count_nonzero(visits, axis=1))
 
     @cached_property
-    def queen_exits(self) -> Ints:
-        """The queen's turns by the number of sides, 0 to 4, to which she could step and live."""
+    def around_queens(self) -> tuple[Ints, Ints]:
+        """For each turn of a queen: which queen, and in a column who is on each of her sides."""
         turns, bodies = self.replay.turns, self._bodies
         hers = turns.dragon < QUEENS
         at, queen = turns.at[hers], turns.dragon[hers]
         # A step into kelp stays on her own head, so it is not free either.
         around = self.replay.board.steps[:, bodies.poses.head[bodies.pose(queen, at)]]
-        free = (bodies.occupant(around, at) == NOBODY).sum(axis=0)
-        return _count(self.replay.teams[queen], free, 5)
+        return queen, bodies.occupant(around, at)
+
+    @cached_property
+    def queen_exits(self) -> Ints:
+        """The queen's turns by the number of sides, 0 to 4, to which she could step and live."""
+        queen, around = self.around_queens
+        return _count(self.replay.teams[queen], (around == NOBODY).sum(axis=0), 5)
 
     @cached_property
     def segments_destroyed(self) -> Ints:

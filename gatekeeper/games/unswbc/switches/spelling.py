@@ -12,6 +12,7 @@ _OFF_AND_ON = (("false", "true"), ("False", "True"), ("FALSE", "TRUE"))
 _FLAG_OFF_AND_ON = ("undef", "define")
 _INTEGER = re.compile(r"([-+]?(?:0x[\da-f]{1,32}|0b[01]+|0o[0-7]+|\d{1,40}))([ulz]*)", re.I)
 _FLOAT = re.compile(r"([-+]?(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d+)?)([fl]?)", re.I)
+_PADDING = "() \t\r\n"
 _SPILLS_OVER = re.compile(r"[;#]|//|/\*|\\$")
 
 
@@ -26,7 +27,7 @@ class _Number(NamedTuple):
 
 def spell(value: SwitchValue, old: str, kind: Kind) -> str:
     """Returns `old` itself where it already means `value`."""
-    bare = old.strip("() \t\r\n")
+    bare = old.strip(_PADDING)
     if kind == "reassignment":
         raise Unsuitable("is not set by a plain assignment. Write it as NAME = value.")
     if kind == "flag":
@@ -45,6 +46,11 @@ def spell(value: SwitchValue, old: str, kind: Kind) -> str:
         # Any value but 0 is on already, and replacing it with 1 would test another bot.
         return old if bool(number.value) == value else _numeral(int(value), number, kind)
     return old if number and number.value == value else _numeral(value, number, kind)
+
+
+def number_in(text: str) -> int | float | None:
+    number = _number(text.strip(_PADDING))
+    return number.value if number else None
 
 
 def _word(value: SwitchValue, words: tuple[str, str]) -> str:

@@ -1,0 +1,133 @@
+"""`gatekeeper ablate`, `sweep` and `tune`: the studies that vary the working tree's bot."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from gatekeeper.cli import studying
+from gatekeeper.cli.check import EXIT_CODES
+from gatekeeper.cli.output import JobsOption, JsonOption, say
+from gatekeeper.cli.studying import AllOption, Manner, PolicyOption, ServerOption
+
+if TYPE_CHECKING:
+    from gatekeeper.runs.studies.history import Study
+    from gatekeeper.runs.studies.subject import Subject
+    from gatekeeper.runs.workspace import Workspace
+
+KpiOption = Annotated[str, typer.Option(metavar="NAME", help="The KPI that should move.")]
+BotOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The bot.", show_default="the gated one")
+]
+PatchOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", dir_okay=False, help="Save a confirmed change as a patch."),
+]
+
+
+def _count(help: str, most: int, default: str | bool = True, least: int = 2) -> object:
+    return typer.Option(min=least, max=most, metavar="N", help=help, show_default=default)
+
+
+def ablate(
+    switches: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SWITCH[=OFF]]...", help="By default, the policy's modules."),
+    ] = None,
+    kpi: KpiOption = "score",
+    twins: Annotated[int, _count("For each switch.", 20_000)] = 160,
+    replays: studying.ReplaysOption = None,
+    bot: BotOption = None,
+    policy: PolicyOption = None,
+    server: ServerOption = None,
+    jobs: JobsOption = None,
+    unfolded: AllOption = False,
+    json: JsonOption = False,
+) -> None:
+    """Turn each switch off in turn, and show where its module helps."""
+    from gatekeeper.runs.studies.experiments import ablation
+
+    workspace, subject = _open(policy, bot, kpi)
+    experiment = ablation(subject, switches or (), twins)
+    study = studying.conduct(workspace, experiment, Manner(server, jobs, json, unfolded))
+    studying.save_replays(workspace, study, replays)
+
+
+def sweep(
+    grid: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SWITCH=A,B,C]...", help="Every combination is a variant."),
+    ] = None,
+    variant: Annotated[
+        list[str] | None, typer.Option(metavar="X=A,Y=B", help="One variant. Repeatable.")
+    ] = None,
+    kpi: KpiOption = "score",
+    twins: Annotated[int | None, _count("Of the screen.", 20_000, "the policy's, or 88")] = None,
+    finalists: Annotated[int, _count("The most that are confirmed.", 10, least=1)] = 3,
+    patch: PatchOption = None,
+    bot: BotOption = None,
+    policy: PolicyOption = None,
+    server: ServerOption = None,
+    jobs: JobsOption = None,
+    unfolded: AllOption = False,
+    json: JsonOption = False,
+) -> None:
+    """Screen switch values, and confirm the best on fresh seeds."""
+    from gatekeeper.runs.studies.experiments import sweeping
+
+    workspace, subject = _open(policy, bot, kpi)
+    experiment = sweeping(subject, grid or (), variant or (), twins, finalists)
+    study = studying.conduct(workspace, experiment, Manner(server, jobs, json, unfolded))
+    _finish(workspace, study, patch)
+
+
+def tune(
+    knobs: Annotated[
+        list[str], typer.Argument(metavar="KNOB=LOW..HIGH...", help="Such as A=1..8 or B=0.5..2.")
+    ],
+    kpi: KpiOption = "score",
+    optimiser: Annotated[str, typer.Option(metavar="spsa|cma", help="The method.")] = "spsa",
+    games: Annotated[
+        int | None, _count("The budget, confirmation included.", 200_000, "2000 and that")
+    ] = None,
+    games_per_point: Annotated[
+        int | None, _count("For each build.", 10_000, "what a build costs")
+    ] = None,
+    seed: Annotated[int, _count("Of the search.", 2**31 - 1, least=0)] = 0,
+    patch: PatchOption = None,
+    bot: BotOption = None,
+    policy: PolicyOption = None,
+    server: ServerOption = None,
+    jobs: JobsOption = None,
+    unfolded: AllOption = False,
+    json: JsonOption = False,
+) -> None:
+    """Optimise knobs on paired seeds, and confirm the result on fresh ones."""
+    from gatekeeper.runs.studies.experiments import TuneOptions, tuning
+
+    workspace, subject = _open(policy, bot, kpi)
+    experiment = tuning(subject, TuneOptions(knobs, optimiser, games, games_per_point, seed))
+    study = studying.conduct(workspace, experiment, Manner(server, jobs, json, unfolded))
+    _finish(workspace, study, patch)
+
+
+def _open(policy: str | None, bot: Path | None, kpi: str) -> tuple["Workspace", "Subject"]:
+    from gatekeeper.runs.pinning.specs import Surroundings
+    from gatekeeper.runs.studies.subject import pin_subject
+    from gatekeeper.runs.workspace import Workspace
+
+    workspace = Workspace.open()
+    with Surroundings(workspace.pins) as here:
+        return workspace, pin_subject(here, policy, bot, kpi)
+
+
+def _finish(workspace: "Workspace", study: "Study", patch: Path | None) -> NoReturn:
+    result = study.result
+    assert result.kind == "sweep" or result.kind == "tuning"
+    if patch and result.proposal:
+        patch.parent.mkdir(parents=True, exist_ok=True)
+        patch.write_bytes(workspace.store.blobs.get(result.proposal.file))
+        say(f"Wrote {patch}. At the repository's top, `git apply` it, then run: gatekeeper check")
+    elif patch:
+        say(f"Nothing is confirmed, so {patch} is not written.")
+    raise typer.Exit(EXIT_CODES[result.verdict])

@@ -1,0 +1,134 @@
+"""KPIs of how a game was lost. They are measured only on request."""
+
+from typing import Literal
+
+import numpy as np
+
+from gatekeeper.games.kpis import Kpi, Reading
+from gatekeeper.games.unswbc.kpis.definition import CARRIED, Definition, Reader, built_up, missing
+from gatekeeper.games.unswbc.kpis.tally import Tally
+from gatekeeper.games.unswbc.replay.events import NOBODY, QUEENS, Cause, Verb
+
+LATE = 400
+
+
+def _queen_death(tally: Tally, team: int) -> int | None:
+    """Its row among the deaths."""
+    dead = tally.replay.deaths.dragon
+    (rows,) = ((dead < QUEENS) & (tally.replay.teams[dead] == team)).nonzero()
+    return int(rows[0]) if len(rows) else None
+
+
+def _death_round(tally: Tally, team: int) -> Reading:
+    replay, row = tally.replay, _queen_death(tally, team)
+    return missing() if row is None else Reading(value=replay.round_at[replay.deaths.at[row]])
+
+
+def _head_on(tally: Tally, team: int) -> Reading:
+    row = _queen_death(tally, team)
+    return Reading(
+        value=row is not None and int(tally.replay.deaths.cause[row]) == Cause.HEAD_TO_HEAD
+    )
+
+
+def _boxed_in(tally: Tally, team: int) -> Reading:
+    replay = tally.replay
+    if (row := _queen_death(tally, team)) is None:
+        return Reading(value=0)
+    queens, around = tally.around_queens
+    queen = replay.deaths.dragon[row]
+    if replay.actor_at(replay.deaths.at[row : row + 1])[0] != queen:
+        return Reading(value=0)
+    sides = around[:, queens == queen][:, -1]
+    teammates = (sides != queen) & (replay.teams[sides] == team)
+    return Reading(value=bool((sides != NOBODY).all() and teammates.any()))
+
+
+def _first_fault(tally: Tally, team: int) -> Reading:
+    replay, actions = tally.replay, tally.replay.actions
+    timed_out = actions.verb == Verb.UNRECORDED
+    at = np.concatenate([replay.complaints.at, actions.at[timed_out]])
+    dragons = np.concatenate([replay.complaints.dragon, actions.dragon[timed_out]])
+    ours = at[replay.teams[dragons] == team]
+    return Reading(value=replay.round_at[ours.min()]) if len(ours) else missing()
+
+
+def _mean_unit_lead(tally: Tally, team: int) -> Reading:
+    turns = tally.dragon_turns
+    return Reading(value=turns[team] - turns[1 - team], per=tally.played)
+
+
+def _length_lead(tally: Tally, team: int) -> Reading:
+    return built_up((tally.total_length[team] - tally.total_length[1 - team])[: LATE + 1])
+
+
+def _growth_lead(tally: Tally, team: int) -> Reading:
+    growth = tally.total_length[:, -1] - tally.total_length[:, LATE]
+    return Reading(value=growth[team] - growth[1 - team])
+
+
+def _of_the_queen(name: str, description: str, read: Reader) -> Definition:
+    kpi = Kpi(
+        name=name,
+        unit="share of games",
+        better="lower",
+        description=description,
+        early_end="0 if she outlived the game",
+    )
+    return Definition(kpi, read)
+
+
+def _round(name: str, description: str, read: Reader) -> Definition:
+    kpi = Kpi(
+        name=name,
+        unit="round",
+        better=None,
+        description=description,
+        early_end="Missing if there is none",
+        can_be_missing=True,
+    )
+    return Definition(kpi, read)
+
+
+def _lead(
+    name: str, unit: Literal["dragons", "segments"], description: str, read: Reader
+) -> Definition:
+    early_end = "Over the rounds played" if unit == "dragons" else CARRIED
+    kpi = Kpi(name=name, unit=unit, better="higher", description=description, early_end=early_end)
+    return Definition(kpi, read)
+
+
+def definitions() -> list[Definition]:
+    return [
+        _of_the_queen("queen_killed_head_on", "The queen died head to head", _head_on),
+        _of_the_queen(
+            "queen_boxed_in",
+            "The queen died in a turn that she began with no free side, and a teammate on one",
+            _boxed_in,
+        ),
+        _round("queen_death_round", "The round in which the queen died", _death_round),
+        _round(
+            "first_fault_round",
+            "The first round with a complaint of the engine, or a timeout on the server",
+            _first_fault,
+        ),
+        _round("last_round", "The game's last round", lambda t, _: Reading(value=t.played - 1)),
+        _lead(
+            "mean_unit_lead",
+            "dragons",
+            "Living dragons less the opponent's, over all round starts",
+            _mean_unit_lead,
+        ),
+        _lead(
+            f"length_lead_at_{LATE}",
+            "segments",
+            f"Total length less the opponent's at the start of round {LATE}",
+            _length_lead,
+        ),
+        _lead(
+            f"growth_lead_after_{LATE}",
+            "segments",
+            f"Total length gained from round {LATE} on, less the opponent's",
+            _growth_lead,
+        ),
+    ]

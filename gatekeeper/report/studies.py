@@ -1,0 +1,210 @@
+"""A study as a list of parts, which any format can lay out, and those parts for a terminal."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gatekeeper.gates.results import Detail, GateResult, Row, Table, counted, plus_minus
+from gatekeeper.report.phrases import cells
+from gatekeeper.report.templating import printable
+from gatekeeper.report.terminal import columns, wrapped
+from gatekeeper.runs.studies.history import Study
+from gatekeeper.stats.shares import Share
+from gatekeeper.studies.results import (
+    Ablation,
+    Advice,
+    Contender,
+    Example,
+    Finding,
+    Proposal,
+    Review,
+    Sweep,
+    Tuning,
+)
+
+EXPLAINED = 3
+"""The patterns whose evidence is shown unasked."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """Its fields are shown in this order. All of it is plain text."""
+
+    title: str = ""
+    points: Sequence[str] = ()
+    cells: Sequence[list[str]] = ()
+    """A table, with its heading first."""
+    examples: Sequence[Example] = ()
+    code: str = ""
+    folded: bool = False
+
+
+def parts(study: Study) -> list[Part]:
+    """All that follows the result's summary."""
+    match result := study.result:
+        case Review():
+            return list(_review(result))
+        case Ablation():
+            return list(_ablation(result))
+        case Sweep():
+            return [*_sweep(result), *_proposal(result.proposal)]
+        case Tuning():
+            return [*_tuning(result), *_proposal(result.proposal)]
+
+
+def render(study: Study, unfolded: bool = False) -> str:
+    shown = [part for part in parts(study) if unfolded or not part.folded]
+    facts = [wrapped(study.subject, "Subject    ")]
+    if study.games.played or study.games.reused:
+        facts.append(f"Games      {study.games.played:,} played, {study.games.reused:,} reused")
+    facts += [f"Study      {study.id}", f"Reproduce  {study.command}"]
+    blocks = [wrapped(study.result.summary), *map(_text, shown), "\n".join(facts)]
+    return printable("\n\n".join(filter(None, blocks)))
+
+
+def replay_name(example: Example) -> str:
+    return f"{example.replay[:10]}.replay"
+
+
+def _text(part: Part) -> str:
+    lines = [wrapped(part.title), *(wrapped(point, "  - ") for point in part.points)]
+    if part.cells:
+        lines.append(columns(list(part.cells)))
+    for example in part.examples:
+        when = "" if example.round is None else f", round {example.round}"
+        where = f"side {example.side}{when}: {example.game}"
+        lines.append(wrapped(where, f"  {replay_name(example)}  "))
+    lines.append(textwrap.indent(part.code.rstrip(), "  "))
+    return "\n".join(filter(None, lines))
+
+
+def _table(table: Table, first: str, second: str) -> list[list[str]]:
+    heading, *rows = cells(table)
+    return [[heading[0], first, second, *heading[3:]], *rows]
+
+
+def _detail(lead: str, detail: Detail) -> Part:
+    code = "\n".join(filter(None, [detail.text.strip(), detail.command]))
+    return Part(f"{lead}: {detail.title.lower()}", code=code)
+
+
+def _interval(share: Share) -> str:
+    return f"{share.low:.0%} to {share.high:.0%}"
+
+
+def _out_of(share: Share, what: str) -> str:
+    return f"{share.count:,} of {share.of:,} {what} ({share.value:.0%}; {_interval(share)})"
+
+
+def _review(review: Review) -> Iterator[Part]:
+    found = [*review.findings, *filter(None, [review.unexplained])]
+    rows = [
+        [each.pattern, f"{each.losses.count:,}", f"{each.losses.value:.0%}", _interval(each.losses)]
+        for each in found
+    ]
+    if rows:
+        heading = ["Pattern", "Losses", "Share", "95% interval"]
+        yield Part("A loss can fit several patterns.", cells=[heading, *rows])
+    absent = [f"No loss fits: {', '.join(review.absent)}."] if review.absent and rows else []
+    if notes := [*review.notes, *absent]:
+        yield Part(points=notes)
+    largest = sorted(found, key=lambda each: -each.losses.count)[:EXPLAINED]
+    for finding in found:
+        yield _finding(finding, folded=finding not in largest)
+
+
+def _finding(finding: Finding, folded: bool) -> Part:
+    apart = Table(title="", heading="What sets them apart", rows=finding.apart)
+    return Part(
+        f"{finding.pattern}: {finding.description}",
+        list(_advice(finding.advice, finding.target)) if finding.advice else (),
+        _table(apart, "Other games", "These") if apart.rows else (),
+        finding.examples,
+        folded=folded,
+    )
+
+
+def _advice(advice: Advice, target: str | None) -> Iterator[str]:
+    yield f"Coverage: {', '.join(m.switch for m in advice.modules) or 'no module in the policy'}."
+    for module in advice.modules:
+        if module.executed:
+            yield f"Execution: {module.switch} fired in {_out_of(module.executed, 'such losses')}."
+        if module.still_lost:
+            lost = _out_of(module.still_lost, f"games in which {module.switch} fired")
+            yield f"Effect: {lost} were still lost this way."
+    if advice.fixes:
+        yield f"Merged fixes: {', '.join(advice.fixes)}."
+    aim = f" It should move {target}." if target and advice.remedy != "none yet" else ""
+    yield f"Change: {advice.remedy}, as {advice.reason}.{aim}"
+
+
+def _ablation(ablation: Ablation) -> Iterator[Part]:
+    for diagnosis in ablation.diagnoses:
+        yield Part(diagnosis.summary, diagnosis.notes)
+        yield from (_detail(f"{diagnosis.switch} off", detail) for detail in diagnosis.details)
+        for table in diagnosis.tables:
+            yield Part(table.title, cells=_table(table, "On", "Off"), folded=table.folded)
+        if diagnosis.fired:
+            yield Part(diagnosis.fired, examples=diagnosis.examples)
+
+
+def _moved(row: Row | None) -> str:
+    if not row or row.baseline is None or row.candidate is None:
+        return "-"
+    return plus_minus(row.candidate - row.baseline, row.se)
+
+
+def _sweep(sweep: Sweep) -> Iterator[Part]:
+    rows = [
+        [each.name, _moved(each.screen), _moved(each.confirmed), _stage(each)]
+        for each in sweep.contenders
+    ]
+    title = (
+        f"The difference in {sweep.target} from the bot as it is, ± SE. The screen "
+        f"({sweep.screen_twins} twins) flatters its best; only the confirmation is evidence."
+    )
+    yield Part(title, cells=[["Variant", "Screen", "Confirmation", "Verdict"], *rows])
+    yield Part(points=[f"{each.name}: {each.outcome}." for each in sweep.contenders])
+    for contender in sweep.contenders:
+        yield from _contender(contender, folded=contender.values != sweep.winner)
+
+
+def _stage(contender: Contender) -> str:
+    return contender.verdict if contender.confirmation else "out"
+
+
+def _contender(contender: Contender, folded: bool) -> Iterator[Part]:
+    yield from (_detail(contender.name, detail) for detail in contender.details)
+    if contender.confirmation and contender.confirmation.rules:
+        yield from _confirmation(contender.name, contender.confirmation, folded)
+
+
+def _confirmation(name: str, result: GateResult, folded: bool) -> Iterator[Part]:
+    rules = [f"{rule.verdict.capitalize()}: {rule.summary}." for rule in result.rules]
+    yield Part(f"The rules for {name}", [*rules, *result.notes], folded=folded)
+    for place, table in enumerate(result.tables):
+        yield Part(table.title, cells=cells(table), folded=folded or place > 0)
+
+
+def _tuning(tuning: Tuning) -> Iterator[Part]:
+    rows = [
+        [
+            knob.name,
+            f"{knob.low}..{knob.high}",
+            str(knob.start),
+            str(tuning.tuned.values[knob.name]),
+        ]
+        for knob in tuning.knobs
+    ]
+    effort = (
+        f"{tuning.optimiser} took {counted(len(tuning.path), 'step')}: "
+        f"{counted(tuning.points, 'point')} of {tuning.games_per_point} games each."
+    )
+    yield Part(effort, tuning.notes, [["Knob", "Range", "Now", "Tuned"], *rows])
+    yield from _contender(tuning.tuned.model_copy(update={"name": "the tuned bot"}), folded=False)
+
+
+def _proposal(proposal: Proposal | None) -> Iterator[Part]:
+    if proposal:
+        title = "The change and its registration. `--patch FILE` saves them for `git apply`."
+        yield Part(title, code=proposal.patch)

@@ -1,0 +1,1 @@
+"""Ranking the ways in which a bot loses."""

@@ -1,0 +1,88 @@
+"""The games under review, each from our side."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatekeeper.games.jobs import Broken, Measure, Measuring
+from gatekeeper.games.kpis import SCORE, Readings
+from gatekeeper.games.losses import LossPattern
+from gatekeeper.games.play import Side
+from gatekeeper.gates.arena import LOOK_AHEAD
+from gatekeeper.gates.steps import Need, Position, Steps
+from gatekeeper.stats.paired import Floats
+from gatekeeper.stats.shares import Share, share
+
+
+@dataclass(frozen=True)
+class Seat:
+    game: str
+    replay: str
+    side: Side
+    cluster: str
+    """The same for games that share their luck, as those of a block or a battle do."""
+    faulted: bool = False
+    """By the game's record or the server's log."""
+    fault_round: int | None = None
+
+
+@dataclass(frozen=True)
+class Outing:
+    seat: Seat
+    readings: Readings
+
+    @property
+    def lost(self) -> bool:
+        return self.readings[SCORE].value == 0
+
+    def lost_to(self, pattern: LossPattern) -> bool:
+        return self.lost and ((pattern.fault and self.seat.faulted) or pattern.fits(self.readings))
+
+
+def measure(seats: Sequence[Seat], measuring: Measuring) -> Steps[tuple[list[Outing], list[str]]]:
+    """Also gives what is wrong with each replay that cannot be read."""
+    jobs = [Measure(replay=seat.replay, measuring=measuring) for seat in seats]
+    outings, problems = [], []
+    for done, (seat, job) in enumerate(zip(seats, jobs, strict=True)):
+        later = jobs[done + 1 : done + LOOK_AHEAD]
+        [record] = yield Need([job], Position("review", done, len(jobs)), later)
+        if isinstance(record, Broken):
+            problems.append(f"{seat.game}: {record.problem}")
+        else:
+            outings.append(Outing(seat, record.readings[seat.side]))
+    return outings, problems
+
+
+@dataclass(frozen=True)
+class Tally:
+    outings: Sequence[Outing]
+    last_round: str | None
+
+    @cached_property
+    def _clusters(self) -> NDArray[np.intp]:
+        return np.unique([outing.seat.cluster for outing in self.outings], return_inverse=True)[1]
+
+    def sums(self, kpi: str) -> Floats:
+        readings = (outing.readings[kpi] for outing in self.outings)
+        return np.array([(reading.value, reading.per) for reading in readings])
+
+    def clustered(self, sums: Floats, mask: NDArray[np.bool_]) -> Floats:
+        return np.column_stack([np.bincount(self._clusters, column * mask) for column in sums.T])
+
+    def share(
+        self, counts: Callable[[Outing], bool], among: Callable[[Outing], bool]
+    ) -> Share | None:
+        mask = np.array([*map(among, self.outings)])
+        sums = np.array([(counts(outing), 1) for outing in self.outings], dtype=float)
+        return share(self.clustered(sums, mask))
+
+    def round(self, pattern: LossPattern, outing: Outing) -> int | None:
+        if pattern.fault and outing.seat.fault_round is not None:
+            return outing.seat.fault_round
+        if isinstance(pattern.round, int):
+            return pattern.round
+        numbers = (outing.readings[kpi].number for kpi in (pattern.round, self.last_round) if kpi)
+        return next((int(number) for number in numbers if number is not None), None)

@@ -1,0 +1,119 @@
+"""Which patterns the losses fit, and the evidence for each."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from gatekeeper.games.kpis import Kpi
+from gatekeeper.games.losses import Losses, LossPattern
+from gatekeeper.gates.results import Row, counted
+from gatekeeper.policy.patterns import Module
+from gatekeeper.stats.trial import ratio_by_battle
+from gatekeeper.studies.results import Example, Finding, Review
+from gatekeeper.studies.review.advice import advise
+from gatekeeper.studies.review.outings import Outing, Tally
+
+ENOUGH_GAMES = 100
+EXAMPLES = 3
+APART = 4
+APART_Z = 3
+"""Many KPIs are tried, so two standard errors would pick some by chance."""
+APART_GAMES = 5
+UNEXPLAINED = "no known pattern"
+ANY_LOSS = LossPattern(description="add what these games share to the policy's patterns", when={})
+
+
+@dataclass(frozen=True)
+class Reviewer:
+    losses: Losses
+    """With the policy's patterns."""
+    kpis: Mapping[str, Kpi]
+    """Those that may set games apart."""
+    modules: Sequence[Module]
+    fixes: Mapping[str, Sequence[str]]
+    """The merged registrations of each pattern."""
+
+    def review(self, outings: Sequence[Outing], notes: Sequence[str] = ()) -> Review:
+        tally, patterns = Tally(outings, self.losses.last_round), self.losses.patterns
+        findings = []
+        for name, pattern in patterns.items():
+            if finding := self._finding(
+                name, pattern, tally, partial(Outing.lost_to, pattern=pattern)
+            ):
+                modules = [module for module in self.modules if name in module.covers]
+                advice = advise(pattern, finding.losses, modules, self.fixes.get(name, ()), tally)
+                findings.append(finding.model_copy(update={"advice": advice}))
+        findings.sort(key=lambda finding: -finding.losses.count)
+
+        def unexplained(outing: Outing) -> bool:
+            return outing.lost and not any(map(outing.lost_to, patterns.values()))
+
+        games, lost = len(outings), sum(outing.lost for outing in outings)
+        few = f"{counted(games, 'game')} make rough shares: a review wants {ENOUGH_GAMES} or more."
+        return Review(
+            summary=_summary(games, lost, findings),
+            games=games,
+            losses=lost,
+            findings=tuple(findings),
+            unexplained=self._finding(UNEXPLAINED, ANY_LOSS, tally, unexplained),
+            absent=tuple(name for name in patterns if name not in {f.pattern for f in findings}),
+            notes=(*[few] * (games < ENOUGH_GAMES), *notes),
+        )
+
+    def _finding(
+        self, name: str, pattern: LossPattern, tally: Tally, fits: Callable[[Outing], bool]
+    ) -> Finding | None:
+        losses = tally.share(fits, among=lambda outing: outing.lost)
+        if not losses or not losses.count:
+            return None
+        these = list(filter(fits, tally.outings))
+        # Evenly spaced, so that they are not all of one map or opponent.
+        shown = these[:: math.ceil(len(these) / EXAMPLES)]
+        rows = sorted(self._apart(pattern, tally, fits), key=lambda found: -found[0])
+        return Finding(
+            pattern=name,
+            description=pattern.description,
+            target=pattern.target,
+            losses=losses,
+            examples=tuple(
+                Example(
+                    game=outing.seat.game,
+                    side=outing.seat.side,
+                    round=tally.round(pattern, outing),
+                    replay=outing.seat.replay,
+                )
+                for outing in shown
+            ),
+            apart=tuple(row for _, row in rows[:APART]),
+            advice=None,
+        )
+
+    def _apart(
+        self, pattern: LossPattern, tally: Tally, fits: Callable[[Outing], bool]
+    ) -> Iterator[tuple[float, Row]]:
+        """Each with its size in standard errors. A KPI that defines the pattern shows nothing."""
+        inside = np.array([*map(fits, tally.outings)])
+        if min(inside.sum(), (~inside).sum()) < APART_GAMES:
+            return
+        for name, kpi in self.kpis.items():
+            if name in pattern.when or name in self.losses.outcomes or kpi.can_be_missing:
+                continue
+            sums = tally.sums(name)
+            these, others = (ratio_by_battle(tally.clustered(sums, m)) for m in (inside, ~inside))
+            if these and others and these.se is not None and others.se is not None:
+                # As in a census, one event's worth of spread keeps ties from reading as certainty.
+                se = math.hypot(these.se, others.se, kpi.step / sums[inside, 1].sum())
+                if (z := abs(these.value - others.value) / se) >= APART_Z:
+                    means = {"baseline": others.value, "candidate": these.value}
+                    yield z, Row(label=name, **means, se=se)
+
+
+def _summary(games: int, lost: int, findings: Sequence[Finding]) -> str:
+    lead = f"{counted(games, 'game')}, {lost:,} lost."
+    if not findings:
+        return f"{lead} {'No known pattern fits.' if lost else 'There is nothing to review.'}"
+    top = findings[0]
+    return f"{lead} The top pattern is {top.pattern}, in {top.losses.value:.0%} of the losses."

@@ -1,0 +1,83 @@
+"""Several variants compete: a screen on fixed seeds picks finalists, and fresh seeds judge them."""
+
+import math
+from collections.abc import Sequence
+
+from gatekeeper.gates.census import gate as census
+from gatekeeper.gates.census.design import Design
+from gatekeeper.gates.results import Row, Verdict, counted
+from gatekeeper.gates.steps import Position, Steps
+from gatekeeper.gates.twins import Block
+from gatekeeper.studies.finals import Entrant, Finals, confirm, knocked_out, target_row
+from gatekeeper.studies.lab import Lab, Setback, Variant, build, builds, staged
+from gatekeeper.studies.results import Contender, Sweep, Values
+
+BEST_FIRST: tuple[Verdict, ...] = ("pass", "inconclusive", "fail")
+
+
+def sweep(
+    lab: Lab, settings: Sequence[Values], screen: list[Block], finals: Finals, places: int
+) -> Steps[Sweep]:
+    """At most `places` variants become finalists."""
+    ahead, out = yield from _screen(lab, [*map(lab.variant, settings)], screen, finals.design)
+    ahead.sort(key=lambda entrant: -_gain(lab, entrant.screen))
+    finalists = yield from confirm(lab, finals, ahead[:places])
+    missed = f"it is not among the screen's best {places}"
+    out += [entrant.contender(missed) for entrant in ahead[places:]]
+    passed = [finalist for finalist in finalists if finalist.verdict == "pass"]
+    winner = max(passed, key=lambda finalist: _gain(lab, finalist.confirmed), default=None)
+    verdicts = (finalist.verdict for finalist in finalists)
+    return Sweep(
+        summary=_summary(lab, winner, len(passed), len(finalists), len(settings)),
+        verdict=min(verdicts, key=BEST_FIRST.index, default="inconclusive"),
+        target=lab.target,
+        screen_twins=2 * len(screen),
+        alpha=finals.design.alpha / max(1, len(finalists)),
+        contenders=tuple(sorted([*finalists, *out], key=lambda each: -_gain(lab, each.screen))),
+        winner=winner.values if winner else None,
+    )
+
+
+def _screen(
+    lab: Lab, variants: Sequence[Variant], blocks: list[Block], design: Design
+) -> Steps[tuple[list[Entrant], list[Contender]]]:
+    """Those that are ahead of the baseline, and those that are out."""
+    ahead, out = [], []
+    known = {lab.baseline: "the bot as it is"}
+    for place, variant in enumerate(variants, 1):
+        stage, later = f"screen {place} of {len(variants)}", builds(variants[place:])
+        try:
+            artifact = (yield from build(variant, Position(stage, 0, 1), later)).artifact
+            if artifact in known:
+                raise Setback(f"it is the same build as {known[artifact]}")
+            known[artifact] = variant.name
+            arena = lab.arena_of(variant, artifact)
+            steps = census.screen(arena, design, blocks, lab.baseline, artifact)
+            result = yield from staged(steps, stage, later[:1])
+        except Setback as setback:
+            out.append(knocked_out(variant, setback))
+            continue
+        entrant = Entrant(variant, artifact, target_row(lab, result))
+        if result.verdict == "fail":
+            out.append(entrant.contender(result.summary))
+        elif _gain(lab, entrant.screen) <= 0:
+            out.append(entrant.contender("it is not ahead in the screen"))
+        else:
+            ahead.append(entrant)
+    return ahead, out
+
+
+def _gain(lab: Lab, row: Row | None) -> float:
+    if not row or row.baseline is None or row.candidate is None:
+        return -math.inf
+    sign = -1 if lab.arena.kpis[lab.target].better == "lower" else 1
+    return round(sign * (row.candidate - row.baseline), 9)
+
+
+def _summary(lab: Lab, winner: Contender | None, passed: int, finalists: int, total: int) -> str:
+    if winner:
+        rivals = f" It is ahead of {counted(passed - 1, 'other')} that passed, perhaps by chance."
+        return f"Winner: {winner.name}. On fresh seeds, {winner.outcome}.{rivals * (passed > 1)}"
+    if finalists:
+        return f"No winner: of {counted(finalists, 'finalist')}, none is confirmed on fresh seeds."
+    return f"No winner: of {counted(total, 'variant')}, none came through the screen."

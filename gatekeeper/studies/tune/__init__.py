@@ -1,0 +1,1 @@
+"""Optimising a bot's knobs on paired seeds."""

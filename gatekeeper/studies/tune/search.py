@@ -1,0 +1,139 @@
+"""A search within a budget of games, and the confirmation of where it ends."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from statistics import fmean
+
+import numpy as np
+
+from gatekeeper.gates.results import counted
+from gatekeeper.gates.steps import Position, Steps
+from gatekeeper.gates.twins import Block
+from gatekeeper.stats.paired import Floats
+from gatekeeper.studies.finals import Entrant, Finals, confirm, knocked_out
+from gatekeeper.studies.lab import Lab, Setback, Variant, build, builds
+from gatekeeper.studies.results import Contender, Knob, Tuning, Values
+from gatekeeper.studies.tune import space
+from gatekeeper.studies.tune.optimisers import OPTIMISERS, Optimiser
+from gatekeeper.studies.tune.step import Step, play_step
+
+MIN_BLOCKS = 2
+"""Of a point. The first step has so many, and times builds and games for the others."""
+MIN_STEPS = 10
+AVERAGED = 0.3
+"""The last part of the path. Its mean is less noisy than its end."""
+
+
+@dataclass(frozen=True)
+class Brief:
+    knobs: tuple[Knob, ...]
+    optimiser: str
+    games: int
+    """For the search alone."""
+    seed: int = 0
+    games_per_point: int | None = None
+    """By default, as many as cost what a build does."""
+
+    def start(self) -> Optimiser:
+        knobs = self.knobs
+        return OPTIMISERS[self.optimiser](space.start(knobs), space.grain(knobs), self.seed)
+
+    @property
+    def fewest_games(self) -> int:
+        return MIN_STEPS * self.start().population * (self.games_per_point or 2 * MIN_BLOCKS)
+
+
+@dataclass
+class Search:
+    lab: Lab
+    brief: Brief
+    blocks: Callable[[int], list[Block]]
+    """The schedule's next so many."""
+
+    path: list[Floats] = field(default_factory=list)
+    size: int = MIN_BLOCKS
+    setbacks: list[tuple[Variant, Setback]] = field(default_factory=list)
+
+    def steps(self) -> Steps[Values]:
+        brief, optimiser = self.brief, self.brief.start()
+        self.size = (brief.games_per_point or 2 * MIN_BLOCKS) // 2
+        asked: deque[tuple[list[Floats], list[Variant]]] = deque()
+        total, spent = MIN_STEPS, 0
+        while len(self.path) < total:
+            while len(asked) < min(1 + optimiser.lead, total - len(self.path)):
+                points = optimiser.ask()
+                variants = [self.lab.variant(space.values(brief.knobs, x)) for x in points]
+                asked.append((points, variants))
+            points, variants = asked.popleft()
+            coming = builds([variant for _, later in asked for variant in later])
+            at = Position("tune", spent, brief.games)
+            step = yield from play_step(self.lab, variants, self.blocks(self.size), at, coming)
+            spent += 2 * self.size * optimiser.population
+            self.setbacks += step.setbacks
+            if not self.path:
+                left = (brief.games - spent) // (2 * optimiser.population)
+                if not brief.games_per_point:
+                    self.size = _balanced(step, left, optimiser.most_steps)
+                total = 1 + left // self.size
+            optimiser.tell(points, step.fitness, total)
+            self.path.append(optimiser.centre)
+        last = self.path[-math.ceil(AVERAGED * total) :]
+        return space.values(brief.knobs, np.mean(last, axis=0))
+
+
+def _balanced(step: Step, blocks: int, most_steps: int) -> int:
+    """The blocks of a point that cost what its build does, as far as the number of steps allows.
+
+    The times are those of stored records, so a search that resumes makes the same choice.
+    """
+    even = 0
+    if step.game_seconds and (each := fmean(step.game_seconds)):
+        # The quickest, since a first build may include preparing the compiler.
+        even = math.ceil(min(step.build_seconds) / (2 * each))
+    return max(MIN_BLOCKS, min(max(even, blocks // most_steps), blocks // (MIN_STEPS - 1)))
+
+
+def tune(
+    lab: Lab, brief: Brief, blocks: Callable[[int], list[Block]], finals: Finals
+) -> Steps[Tuning]:
+    search = Search(lab, brief, blocks)
+    tuned = yield from _confirmed(lab, lab.variant((yield from search.steps())), finals)
+    lead = "Better, on fresh seeds" if tuned.verdict == "pass" else "Not shown to be better"
+    optimiser = brief.start()
+    return Tuning(
+        summary=f"{lead}: {tuned.outcome}.",
+        verdict=tuned.verdict,
+        target=lab.target,
+        optimiser=optimiser.name,
+        knobs=brief.knobs,
+        path=tuple(space.values(brief.knobs, centre) for centre in search.path),
+        points=len(search.path) * optimiser.population,
+        games_per_point=2 * search.size,
+        tuned=tuned,
+        notes=tuple(_notes(search, tuned.values)),
+    )
+
+
+def _confirmed(lab: Lab, variant: Variant, finals: Finals) -> Steps[Contender]:
+    try:
+        artifact = (yield from build(variant, Position("confirm", 0, 1), ())).artifact
+        if artifact == lab.baseline:
+            raise Setback("the search ended at the same build as the bot as it is")
+    except Setback as setback:
+        return knocked_out(variant, setback)
+    [tuned] = yield from confirm(lab, finals, [Entrant(variant, artifact)])
+    return tuned
+
+
+def _notes(search: Search, tuned: Values) -> Iterator[str]:
+    if search.setbacks:
+        point, setback = search.setbacks[0]
+        failed = counted(len(search.setbacks), "point")
+        yield f"{failed} failed, and counted as the worst. The first is {point.name}: {setback}."
+    for knob in search.brief.knobs:
+        if not knob.low <= knob.start <= knob.high:
+            yield f"{knob.name} is outside its range now, so the search began at the nearer end."
+        if tuned[knob.name] in (knob.low, knob.high):
+            yield f"{knob.name} ended at an end of its range, and the best may lie beyond."
