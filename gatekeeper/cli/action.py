@@ -23,7 +23,7 @@ def action(
     options = runner.options()
     try:
         seconds, workspace = budget_seconds(budget), Workspace.open()
-        plan = pin_check(workspace.pins, options)
+        plan = pin_check(workspace.installed, options)
     except BadInput as error:
         runner.summarise(error)
         raise

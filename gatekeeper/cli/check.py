@@ -9,6 +9,7 @@ from gatekeeper.cli.output import JobsOption, JsonOption, print_json, say
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
+    from gatekeeper.games.protocol import Game
     from gatekeeper.runs.local import LocalExecutor
     from gatekeeper.runs.outcome import Report
     from gatekeeper.runs.plan import Plan
@@ -47,8 +48,9 @@ def check(
 
     seconds, workspace = budget_seconds(budget), Workspace.open()
     options = CheckOptions(base, head, baseline, candidate, policy, switch or (), kpi, only or ())
-    plan = pin_check(workspace.pins, options)
-    report = judge(workspace, plan, choose_executor(workspace, server, jobs), seconds)
+    plan = pin_check(workspace.installed, options)
+    game = workspace.installed.playing(plan.terms.game).game
+    report = judge(workspace, plan, choose_executor(workspace, server, jobs, game), seconds)
     print_report(report, json)
     raise typer.Exit(EXIT_CODES[report.verdict])
 
@@ -75,7 +77,8 @@ def judge(
     run = history.start(workspace.store, plan)
     try:
         with executor, CheckProgress(plan, workspace.store, executor.jobs) as progress:
-            return runner.execute(run, workspace.game, executor, progress.show, budget, secret)
+            game = workspace.installed.game
+            return runner.execute(run, game, executor, progress.show, budget, secret)
     except KeyboardInterrupt:
         history.cancel(workspace.store, run.id)
         say("Interrupted. The finished games are kept: run the same command to resume.")
@@ -83,13 +86,14 @@ def judge(
 
 
 def choose_executor(
-    workspace: "Workspace", server: str | None, jobs: int | None
+    workspace: "Workspace", server: str | None, jobs: int | None, game: "Game | None" = None
 ) -> "LocalExecutor | RemoteExecutor":
+    """For the workspace's game, unless another is given."""
     if not server:
         return workspace.local_executor(jobs)
     from gatekeeper.service.fleet.remote import RemoteExecutor
 
-    return RemoteExecutor(workspace, server)
+    return RemoteExecutor(workspace, server, game or workspace.game)
 
 
 def print_report(report: "Report", json: bool, details: bool = False) -> None:

@@ -25,7 +25,7 @@ def _open(policy: str | None) -> tuple["Workspace", "Terms", str]:
     from gatekeeper.runs.pinning.specs import Surroundings
     from gatekeeper.runs.workspace import Workspace
 
-    workspace = Workspace.open()
+    workspace = Workspace.open(policy=policy)
     with Surroundings(workspace.pins) as here:
         return workspace, *here.terms(policy)
 

@@ -2,6 +2,7 @@
 
 A job's key hashes everything that decides its record, so a record is stored once and found again
 by anyone who needs it. Large contents travel as blobs, and appear here by their hashes.
+Its `game` is the version by which a process finds the game to do it with.
 """
 
 from functools import cached_property
@@ -23,6 +24,8 @@ class Match(Value):
     b: Hash
     seed: int
     stressed: Side | None = None
+    take: str = ""
+    """Sets apart games of one setup that must each be played, as they may not repeat."""
 
     def artifact(self, side: Side) -> str:
         return self.a if side == "A" else self.b
@@ -32,6 +35,10 @@ class Build(Value):
     kind: Literal["build"] = "build"
     toolchain: str
     source: Hash
+
+    @property
+    def game(self) -> str:
+        return self.toolchain
 
     @cached_property
     def key(self) -> str:
@@ -56,6 +63,10 @@ class Play(Value):
     labels: tuple[str, str] = ("A", "B")
     measuring: Measuring
 
+    @property
+    def game(self) -> str:
+        return self.rules
+
     @cached_property
     def key(self) -> str:
         """Without the KPIs: other ones are measured from the replay, never by playing again."""
@@ -71,6 +82,10 @@ class Measure(Value):
     replay: Hash
     measuring: Measuring
 
+    @property
+    def game(self) -> str:
+        return self.measuring.version
+
     @cached_property
     def key(self) -> str:
         return digest(self)
@@ -82,6 +97,7 @@ class Measure(Value):
 
 class Compare(Value):
     kind: Literal["compare"] = "compare"
+    game: str = ""
     replays: tuple[Hash, Hash]
 
     @cached_property
@@ -116,6 +132,10 @@ class Audit(Value):
     over: int | None
     """Turns that cost more points are looked at apart."""
 
+    @property
+    def game(self) -> str:
+        return self.version
+
     @cached_property
     def key(self) -> str:
         return digest(self)
@@ -134,6 +154,7 @@ class _Record(Value):
 class Built(_Record):
     kind: Literal["built"] = "built"
     artifact: Hash
+    seconds: float = 0
 
     @property
     def outputs(self) -> tuple[str, ...]:

@@ -41,7 +41,8 @@ class Turn(NamedTuple):
 class Difference(Value):
     """The first event at which two games part."""
 
-    round: int
+    round: int | None
+    """None where the game's replays do not say."""
     unit: int | None
     first: str
     second: str

@@ -6,6 +6,7 @@ from typing import Protocol
 from gatekeeper.games.bots import Files, SwitchValue
 from gatekeeper.games.contest import Contest
 from gatekeeper.games.kpis import Kpi, KpiRequest, Readings
+from gatekeeper.games.losses import Losses
 from gatekeeper.games.maps import ClassRules, GameMap
 from gatekeeper.games.play import Difference, Played, Setup, Side
 from gatekeeper.games.safety import Safety
@@ -16,12 +17,16 @@ class Game(Protocol):
     """The name of the file that marks a folder as a bot."""
     unit: str
     """What the game calls the thing that takes a turn."""
+    repeats: bool | None
+    """Whether a setup always plays out the same way. None where only a sample can tell."""
     safety: Safety | None
     """Without it, a policy cannot have the `cpu`, `unseen` or `generality` gate."""
     contest: Contest | None
     """Without it, ladder results can only be imported."""
     dimensions: tuple[str, ...]
     """The KPIs that a league rates, each a side's share of a game. The first is its result."""
+    losses: Losses
+    """The built-in patterns of a review."""
 
     def toolchain_version(self) -> str:
         """Changes whenever the same files could build to another artifact."""
@@ -37,6 +42,9 @@ class Game(Protocol):
 
     def set_switches(self, files: Files, values: Mapping[str, SwitchValue]) -> Files:
         """The files with those switches set, and every line in its place. Raises BadBot."""
+
+    def read_knob(self, files: Files, name: str) -> int | float:
+        """The number that a switch is set to. Raises BadBot."""
 
     def without_comments(self, files: Files) -> Files:
         """Equal for two bots whose sources differ only in comments and blank lines."""

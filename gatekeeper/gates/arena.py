@@ -40,6 +40,8 @@ class Arena:
     tolerated: tuple[FaultKind, ...]
     names: Mapping[str, str]
     """How `gatekeeper play` names each map and artifact."""
+    repeats: bool = True
+    """Whether a setup is known to play out the same way every time."""
 
     def job(self, match: Match) -> Play:
         return Play(rules=self.rules, match=match, measuring=self.measuring)

@@ -37,6 +37,13 @@ def equivalence(
         return _result(
             "fail", f"{subject} lacks the baseline's SHA-256, as the policy asks", hashes
         )
+    if not arena.repeats:
+        summary = (
+            f"{subject} lacks the baseline's SHA-256, and replays cannot prove it the same, as "
+            "the game does not repeat. Build the same bytes, or register a fix or a feature "
+            "without a switch"
+        )
+        return _result("inconclusive", summary, hashes)
 
     queue = TwinQueue(arena, NAME, blocks, builds.baseline, builds.off)
     for _ in blocks:
@@ -63,10 +70,14 @@ def _parting(
     arena: Arena, builds: Builds, twin: Twin, subject: str, hashes: Detail
 ) -> Steps[GateResult]:
     replays = twin.baseline.replay, twin.candidate.replay
-    [compared] = yield Need([Compare(replays=replays)], Position(NAME, 0, 1))
+    [compared] = yield Need([Compare(game=arena.rules, replays=replays)], Position(NAME, 0, 1))
     difference = compared.difference
     match = twin.block.match(builds.off, twin.side)
-    where = f"{arena.place(match)}, side {twin.side}, round {difference.round}"
+    where = f"{arena.place(match)}, side {twin.side}"
+    summary = f"{subject} plays differently: on {twin.block.slot.map.name}"
+    if difference.round is not None:
+        where += f", round {difference.round}"
+        summary += f", from round {difference.round}"
     if difference.unit is not None:
         where += f", {arena.unit} {difference.unit}"
     event = Detail(
@@ -76,8 +87,7 @@ def _parting(
             arena.command(twin.block.match(arm, twin.side)) for arm in (builds.baseline, builds.off)
         ),
     )
-    summary = f"{subject} plays differently: on {twin.block.slot.map.name}, from round"
-    return _result("fail", f"{summary} {difference.round}", event, hashes)
+    return _result("fail", summary, event, hashes)
 
 
 def _hashes(builds: Builds, switches: Sequence[str]) -> Detail:

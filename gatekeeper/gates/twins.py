@@ -7,7 +7,7 @@ from gatekeeper.games.jobs import GameRecord, Hash, Match
 from gatekeeper.games.play import SIDES, Side
 from gatekeeper.gates.arena import Arena, GameQueue
 from gatekeeper.gates.steps import Steps
-from gatekeeper.values import Value
+from gatekeeper.values import Value, digest
 
 
 class PinnedMap(Value):
@@ -37,9 +37,9 @@ class Block:
     opponent: str
     seed: int
 
-    def match(self, artifact: str, side: Side) -> Match:
+    def match(self, artifact: str, side: Side, take: str = "") -> Match:
         a, b = (artifact, self.opponent) if side == "A" else (self.opponent, artifact)
-        return Match(map=self.slot.map.text, a=a, b=b, seed=self.seed)
+        return Match(map=self.slot.map.text, a=a, b=b, seed=self.seed, take=take)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,12 @@ class TwinQueue:
     ):
         self.blocks = iter(blocks)
         arms = baseline, candidate
-        matches = [block.match(arm, side) for block in blocks for side in SIDES for arm in arms]
+        # Where games do not repeat, one lucky baseline game must not count for many changes, nor
+        # for both sides of a mirror block. The same comparison still finds its own games again.
+        takes = {side: "" if arena.repeats else digest(arms, side) for side in SIDES}
+        matches = [
+            b.match(arm, side, takes[side]) for b in blocks for side in SIDES for arm in arms
+        ]
         self.games = GameQueue(arena, stage, matches)
 
     def next_block(self) -> Steps[list[Twin]]:

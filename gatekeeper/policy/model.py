@@ -19,6 +19,8 @@ from gatekeeper.policy.fields import (
     SwitchValue,
     Word,
 )
+from gatekeeper.policy.game import GameCommands
+from gatekeeper.policy.patterns import Module, Pattern, PatternName
 from gatekeeper.policy.rules import TARGET, RuleEntry, Scoped
 from gatekeeper.policy.safety import Cpu, Frozen, Generality, Switchable, Unseen
 from gatekeeper.policy.trial import TrialRule
@@ -117,6 +119,8 @@ class MarkerKpi(Section):
 class Policy(Section):
     version: Literal[1] = 1
     extends: Name | None = None
+    game: GameCommands | None = None
+    """The installed game, where it is left out."""
     bot: RepositoryPath | None = None
     registration: Annotated[Literal["required", "optional"], Word] = "required"
     attempts: Annotated[int, Field(ge=1, le=100)] = 3
@@ -126,6 +130,8 @@ class Policy(Section):
     classes: dict[Name, dict[Name, Bounds]] = Field(default_factory=dict)
     markers: dict[Name, MarkerKpi] = Field(default_factory=dict)
     show: Several[Name] = ()
+    patterns: dict[PatternName, Pattern] = Field(default_factory=dict, max_length=50)
+    modules: Annotated[Several[Module], Field(max_length=64)] = ()
     equivalence: Equivalence = Equivalence()
     census: Census | None = None
     sprt: Sprt | None = None

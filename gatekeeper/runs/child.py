@@ -5,28 +5,39 @@ import queue
 import sys
 import threading
 import traceback
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic_core import to_json
 
 from gatekeeper.errors import BadInput, MachineFault
-from gatekeeper.games.installed import load_game
+from gatekeeper.games.installed import NATIVE_REFUSAL, game_named, load_game, runs_natively
 from gatekeeper.games.jobs import JOB
+from gatekeeper.games.protocol import Game
 from gatekeeper.runs.perform import perform
 from gatekeeper.store.blobs import Blobs
 
 
-def main(blobs: Path, cache: Path) -> None:
+def main(blobs: Path, cache: Path, native: bool) -> None:
     # The toolkit prints, and nothing that it prints may pass for a reply.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
-    game = load_game(cache)
+    installed, stored = load_game(cache), Blobs(blobs)
+
+    @lru_cache(maxsize=1)
+    def game(version: str) -> Game:
+        # The last line of defence: whoever sent the job, and whatever it says.
+        if runs_natively(version) and not native:
+            raise MachineFault(NATIVE_REFUSAL)
+        return game_named(version, installed, stored.get)
+
     while True:
         reply: dict[str, object]
         try:
-            reply = {"record": perform(JOB.validate_json(jobs.get()), game, Blobs(blobs))}
+            job = JOB.validate_json(jobs.get())
+            reply = {"record": perform(job, game(job.game), stored)}
         except (MachineFault, BadInput, OSError) as error:
             reply = {"fault": str(error)}
         except Exception as error:
@@ -43,4 +54,4 @@ def _listen(jobs: queue.SimpleQueue[bytes]) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), native="--native" in sys.argv[3:])

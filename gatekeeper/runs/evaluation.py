@@ -1,13 +1,14 @@
 """Which gates a change must pass, and in what order: the cheap ones first."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from gatekeeper.errors import MachineFault
+from gatekeeper.games.installed import game_named
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.protocol import Game
-from gatekeeper.gates import cpu, equivalence, frozen, generality, sprt, unseen
+from gatekeeper.gates import cpu, equivalence, frozen, generality, repetition, sprt, unseen
 from gatekeeper.gates.arena import CandidateFaulted
 from gatekeeper.gates.census import gate as census
 from gatekeeper.gates.results import Detail, GateResult, deciding
@@ -36,6 +37,7 @@ class Evaluation:
 
     plan: Plan
     game: Game
+    """The installed one. The plan's own takes its place."""
     blobs: Blobs
     secret: str
     enter: Callable[[Entry], Attempt]
@@ -43,14 +45,20 @@ class Evaluation:
     results: list[GateResult] = field(default_factory=list)
     not_run: list[str] = field(default_factory=list)
     needs_approval: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     trying: Trying | None = None
     cut_short: bool = False
+
+    def __post_init__(self) -> None:
+        self.game = game_named(self.plan.terms.game, self.game, self.blobs.get)
 
     def steps(self) -> Steps[None]:
         plan = self.plan
         if plan.terms.policy.frozen is not None or plan.releases:
             yield from self._run(frozen.NAME, partial(safety.check_frozen, plan, self.game))
         lineup = yield from self._guarded(BUILD, line_up(plan, self.game))
+        if isinstance(lineup, Lineup) and not self._stopped:
+            lineup = yield from self._guarded(repetition.NAME, self._sampled(lineup))
         if isinstance(lineup, GateResult):
             self.results.append(lineup)
             return
@@ -64,6 +72,22 @@ class Evaluation:
         worst = deciding(results)
         on_the_change = [result for result in results if result.name not in safety.GATES]
         return (on_the_change or results)[-1] if worst.verdict == "pass" else worst
+
+    def _sampled(self, lineup: Lineup) -> Steps[Lineup]:
+        """With an arena that knows whether its games repeat."""
+        arena, terms = lineup.arena, self.plan.terms
+        if arena.repeats or lineup.unchanged or not arena.baseline:
+            return lineup
+        evidence = "the policy says so"
+        if blocks := lineup.blocks(schedules.repetition_slots(terms), schedules.fixed_seeds):
+            matches = [
+                m for b in blocks for m in (b.match(lineup.on, "A"), b.match(arena.baseline, "B"))
+            ]
+            if not (place := (yield from repetition.sample(arena, matches))):
+                return replace(lineup, arena=replace(arena, repeats=True))
+            evidence = f"the same bots played two different games on {place}"
+        self.warnings.append(f"The game does not repeat: {evidence}. {repetition.CONSEQUENCE}")
+        return lineup
 
     def _run(self, name: str, gate: Gate) -> Steps[None]:
         only = self.plan.request.only

@@ -6,7 +6,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from gatekeeper.errors import MachineFault
-from gatekeeper.games.jobs import Job, Record
+from gatekeeper.games.installed import runs_natively
+from gatekeeper.games.jobs import Broken, Job, Record
 from gatekeeper.store.store import Store
 
 TRIES = 3
@@ -63,7 +64,9 @@ class Executor(ABC):
             return [wanted.job for wanted in self._wanted.values()]
 
     def finish(self, job: Job, record: Record, worker: str | None = None) -> None:
-        self.store.save(job, record, worker)
+        # A native build can also fail for want of a tool, which the user may then install.
+        if not (isinstance(record, Broken) and runs_natively(job.game)):
+            self.store.save(job, record, worker)
         with self._lock:
             wanted = self._wanted.pop(job.key, None)
         if wanted:

@@ -56,15 +56,19 @@ def default_jobs() -> int:
 class GuardedProcess:
     """Runs one job at a time. The process starts on demand, and is replaced after any trouble."""
 
-    def __init__(self, blobs: Path, cache: Path):
-        self._arguments = [str(blobs), str(cache)]
+    def __init__(self, blobs: Path, cache: Path, native: bool = False):
+        """Only with `native` does it run a policy's commands, which it finds on our PATH."""
+        self._arguments = [str(blobs), str(cache), *["--native"] * native]
+        self._env = {"PYTHONUTF8": "1", "OPENBLAS_NUM_THREADS": "1"}
+        if native:
+            self._env["PATH"] = os.pathsep.join(map(os.path.abspath, os.get_exec_path()))
         self._child: _Child | None = None
 
     def run(self, job: Job, wanted: Callable[[], bool], limits: Limits | None = None) -> Record:
         """Raises MachineFault, or Withdrawn once `wanted` says no."""
         limits = limits or (BUILD_LIMITS if isinstance(job, Build) else GAME_LIMITS)
         try:
-            self._child = self._child or _Child(self._arguments)
+            self._child = self._child or _Child(self._arguments, self._env)
             reply = self._child.ask(job, wanted, limits)
             if reply.record is None:
                 raise MachineFault(reply.fault)
@@ -83,9 +87,11 @@ class GuardedProcess:
 
 
 class _Child:
-    def __init__(self, arguments: list[str]):
+    def __init__(self, arguments: list[str], env: dict[str, str]):
         self._resources = ExitStack()
-        folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="gatekeeper-"))
+        # What the child started may still be writing there as it is killed.
+        scratch = tempfile.TemporaryDirectory(prefix="gatekeeper-", ignore_cleanup_errors=True)
+        folder = self._resources.enter_context(scratch)
         self._log = self._resources.enter_context(Path(folder, "log").open("ab+"))  # noqa: SIM115
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "gatekeeper.runs.child", *arguments],
@@ -93,7 +99,7 @@ class _Child:
             stdout=subprocess.PIPE,
             stderr=self._log,
             cwd=folder,
-            env={"HOME": folder, "TMPDIR": folder, "PYTHONUTF8": "1", "OPENBLAS_NUM_THREADS": "1"},
+            env={"HOME": folder, "TMPDIR": folder, **env},
             # Ctrl-C is for the parent, which then ends its children in good order.
             start_new_session=True,
         )

@@ -82,5 +82,6 @@ def line_up(plan: Plan, game: Game) -> Steps[Lineup | GateResult]:
         candidates=frozenset(artifact for artifact in (off, on) if artifact != baseline),
         tolerated=plan.terms.policy.tolerate,
         names=names,
+        repeats=bool(game.repeats),
     )
     return Lineup(plan, baseline, committed, off, on, opponents, arena)

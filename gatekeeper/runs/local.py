@@ -12,10 +12,11 @@ from gatekeeper.store.store import Store
 
 
 class LocalExecutor(Executor):
-    def __init__(self, store: Store, cache: Path, jobs: int | None = None):
+    def __init__(self, store: Store, cache: Path, jobs: int | None = None, native: bool = False):
         super().__init__(store)
         self.jobs = jobs or default_jobs()
         self._cache = cache
+        self._native = native
         self._queue: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._closed = False
         self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(self.jobs)]
@@ -40,7 +41,7 @@ class LocalExecutor(Executor):
             thread.join()
 
     def _work(self) -> None:
-        process = GuardedProcess(self.store.blobs.folder, self._cache)
+        process = GuardedProcess(self.store.blobs.folder, self._cache, self._native)
         try:
             while job := self._queue.get():
                 self._run(job, process)

@@ -53,12 +53,17 @@ class Terms(Value):
     opponents: tuple[PinnedOpponent, ...]
     held_out: tuple[PinnedMap, ...] = ()
     cpu: CpuScenarios | None = None
+    game: str | None = None
+    """The version of the policy's own game, if it has one."""
+    repeats: bool | None = True
+    """As the game declares it."""
 
     @property
     def digest(self) -> str:
         maps = [(pinned.text, pinned.map_class) for pinned in (*self.maps, *self.held_out)]
         staged = [m.text for s in self.cpu.scenarios for m in s.maps] if self.cpu else []
-        return digest(self.policy, maps, staged, [rival.bot.source for rival in self.opponents])
+        rivals = [rival.bot.source for rival in self.opponents]
+        return digest(self.policy, self.game, maps, staged, rivals)
 
 
 class Switched(Value):

@@ -54,6 +54,7 @@ def execute(
     if attempt:
         ledger.count(store, attempt, decider.verdict)
     ladder = ladder_of(store, plan.request.repository)
+    on_the_ladder = ladder.warnings(plan.baseline) if isinstance(plan.baseline, Bot) else ()
     report = Report(
         verdict=decider.verdict,
         reason=decider.summary,
@@ -70,7 +71,7 @@ def execute(
         attempt=attempt,
         out_of_attempts=bool(trying and trying.out_of_attempts),
         needs_approval=(*plan.needs_approval, *evaluation.needs_approval),
-        warnings=ladder.warnings(plan.baseline) if isinstance(plan.baseline, Bot) else (),
+        warnings=(*evaluation.warnings, *on_the_ladder),
     )
     history.finish(store, report)
     return report

@@ -4,6 +4,7 @@ import hmac
 import math
 from collections.abc import Callable, Mapping, Sequence
 
+from gatekeeper.gates.repetition import SAMPLE_BLOCKS
 from gatekeeper.gates.twins import Block, Slot
 from gatekeeper.policy.model import MIN_TWINS, MIRROR
 from gatekeeper.runs.plan import Terms
@@ -38,13 +39,16 @@ def attempt_seeds(secret: str, baseline: str, attempt: int) -> Seeds:
 
 def lay_out(terms: Terms, against: Sequence[str], blocks: int) -> list[Slot]:
     """Lap after lap over the maps, with the opponents in turn. An empty `against` is all sets."""
-    everyone = [(BASELINE, MIRROR), *((o.name, o.set) for o in terms.opponents)]
-    opponents = [opponent for opponent in everyone if not against or opponent[1] in against]
+    opponents = [opponent for opponent in _everyone(terms) if not against or opponent[1] in against]
     places = (divmod(index, len(terms.maps)) for index in range(blocks))
     return [
         Slot(terms.maps[place], *opponents[(lap + place) % len(opponents)], lap)
         for lap, place in places
     ]
+
+
+def _everyone(terms: Terms) -> list[tuple[str, str]]:
+    return [(BASELINE, MIRROR), *((o.name, o.set) for o in terms.opponents)]
 
 
 def whole_laps(terms: Terms, twins: int) -> int:
@@ -73,6 +77,16 @@ def equivalence_slots(terms: Terms) -> list[Slot]:
     return lay_out(spread, (), math.ceil(terms.policy.equivalence.twins / 2))
 
 
+def repetition_slots(terms: Terms) -> list[Slot]:
+    """Every opponent plays, since a bot too can keep a game from repeating."""
+    everyone = _everyone(terms)
+    blocks = max(SAMPLE_BLOCKS, len(everyone)) if terms.repeats is None else 0
+    return [
+        Slot(terms.maps[index % len(terms.maps)], *everyone[index % len(everyone)], lap=index)
+        for index in range(blocks)
+    ]
+
+
 def screen_slots(terms: Terms) -> list[Slot]:
     screen = terms.policy.census and terms.policy.census.screen
     return lay_out(terms, screen.against, whole_laps(terms, screen.twins)) if screen else []
@@ -96,7 +110,9 @@ def most_games(terms: Terms, equivalence: bool) -> int:
     """If no stage stops early, and no game is stored."""
     slots = [*screen_slots(terms), *confirmation_slots(terms)]
     slots += equivalence_slots(terms) if equivalence else []
-    return census_games(slots) + 2 * len(sprt_slots(terms)) + safety_games(terms)
+    twins = census_games(slots) if terms.repeats else 4 * len(slots)
+    sample = 6 * len(repetition_slots(terms))
+    return sample + twins + 2 * len(sprt_slots(terms)) + safety_games(terms)
 
 
 def safety_games(terms: Terms) -> int:

@@ -47,7 +47,7 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
         "Without it anyone could start runs. Use the one that `gatekeeper app create` saves.",
     )
     github, retry = GitHubApp(settings), settings.retry_seconds
-    workspace = Workspace.open(settings)
+    workspace = Workspace.open(settings, native=False)
     store = workspace.store
     inbox, checks = Inbox(store, retry), Checks(store)
     triage = Triage(workspace, github, checks, inbox)

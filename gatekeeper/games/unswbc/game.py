@@ -9,10 +9,12 @@ from pathlib import Path
 from gatekeeper.games.bots import Files
 from gatekeeper.games.contest import Contest
 from gatekeeper.games.kpis import KpiRequest, Readings
+from gatekeeper.games.losses import Losses
 from gatekeeper.games.play import Difference, Played, Setup, Side
 from gatekeeper.games.safety import Safety
 from gatekeeper.games.unswbc import comments, kpis, maps, replay, switches, upload, versions
 from gatekeeper.games.unswbc.contest import BattlecodeContest
+from gatekeeper.games.unswbc.losses import LOSSES
 from gatekeeper.games.unswbc.safety import BattlecodeSafety
 
 DIMENSIONS = "win", "length", "pearl", "exploration", "survival", "combat"
@@ -23,15 +25,18 @@ class Battlecode:
     cache: Path
     manifest: str = "bot.toml"
     unit: str = "dragon"
+    repeats: bool | None = True
     safety: Safety | None = field(default_factory=BattlecodeSafety)
     contest: Contest | None = field(default_factory=BattlecodeContest)
     dimensions: tuple[str, ...] = tuple(f"{name}_share" for name in DIMENSIONS)
+    losses: Losses = field(default_factory=lambda: LOSSES)
 
     toolchain_version = staticmethod(versions.toolchain)
     rules_version = staticmethod(versions.rules)
     kpi_version = staticmethod(kpis.version)
     upload = staticmethod(upload.upload)
     set_switches = staticmethod(switches.set_switches)
+    read_knob = staticmethod(switches.read_knob)
     without_comments = staticmethod(comments.without_comments)
     kpis = staticmethod(kpis.declarations)
     bundled_maps = staticmethod(maps.bundled)

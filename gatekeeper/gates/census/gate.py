@@ -45,8 +45,13 @@ class _Stage:
         self, title: str, sample: Sample, outcome: Ruling, rulings: Sequence[Ruling] = ()
     ) -> GateResult:
         outcomes = sum(t.baseline.winner != t.candidate.winner for ts in self.blocks for t in ts)
+        differed = (
+            f"{self.differed} of {self.twins} twins differed at all, and {outcomes} in who won."
+        )
         notes = [
-            f"{self.differed} of {self.twins} twins differed at all, and {outcomes} in who won.",
+            differed
+            if self.arena.repeats
+            else "Twins differ by chance, whether or not the change fired.",
             *alarms(sample),
             *(ruling.advice for ruling in rulings if ruling.advice and outcome.verdict != "fail"),
             *(

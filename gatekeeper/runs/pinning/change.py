@@ -11,11 +11,18 @@ from gatekeeper.games.jobs import Broken
 from gatekeeper.policy.document import Document, InvalidFile, read_document, unknown
 from gatekeeper.policy.loading import DEFAULT_PRESET, POLICY_PATH, preset, presets
 from gatekeeper.policy.registration import CHANGES_FOLDER, Registration
+from gatekeeper.runs.pinning.game import game_files
 from gatekeeper.runs.pinning.git import Repository
 from gatekeeper.runs.pinning.inputs import Pins, only_bot
 from gatekeeper.runs.pinning.safety import pin_releases
-from gatekeeper.runs.pinning.snapshots import Disk, Snapshot, folders_with, read_file
-from gatekeeper.runs.pinning.terms import AtRef, map_files, pin_terms
+from gatekeeper.runs.pinning.snapshots import (
+    Disk,
+    Snapshot,
+    folders_with,
+    matching_files,
+    read_file,
+)
+from gatekeeper.runs.pinning.terms import AtRef, pin_terms
 from gatekeeper.runs.pinning.validation import validate_registration
 from gatekeeper.runs.plan import Bot, Plan, Request, Switched, Terms
 
@@ -72,6 +79,7 @@ def pin_commits(
     else:
         terms = _default_terms(pins, merged)
 
+    pins = pins.playing(terms.game)
     chosen = terms if overrides.policy else None
     folder = _bot_folder(pins, merged, chosen, on_merged, terms)
     lone = folders_with(base, pins.game.manifest)
@@ -110,10 +118,11 @@ def pin_folders(
 ) -> Plan:
     """For teams that keep a folder for each version. Paths in the policy start here."""
     here = Disk()
+    terms = working_terms(pins, here, at, overrides.policy)
+    pins = pins.playing(terms.game)
     for folder in baseline, candidate:
         if not (folder / pins.game.manifest).is_file():
             raise BadInput(f"There is no {pins.game.manifest} in {folder}. Name a bot's folder.")
-    terms = working_terms(pins, here, at, overrides.policy)
     registration = _registration(pins, overrides.registration, terms)
     bot = _bot(pins, here, str(candidate))
     return Plan(
@@ -175,7 +184,9 @@ def _edited_inputs(terms: Terms, base: Snapshot, merged: Snapshot, bot: str) -> 
     sets = policy.maps + (policy.unseen.held_out if policy.unseen else ())
     sets += policy.cpu.large_maps if policy.cpu else ()
     patterns = [map_set.name for map_set in sets if map_set.name]
-    edited += [name for name in patterns if map_files(base, name) != map_files(merged, name)]
+    edited += [p for p in patterns if matching_files(base, p) != matching_files(merged, p)]
+    defining = policy.game.paths if policy.game else []
+    edited += [path for path in defining if game_files(base, path) != game_files(merged, path)]
     return [f"It edits {path}, and is judged with the base's." for path in edited]
 
 

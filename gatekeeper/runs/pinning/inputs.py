@@ -2,10 +2,11 @@
 
 import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot, Files, SwitchValue, pack
+from gatekeeper.games.installed import game_named
 from gatekeeper.games.maps import ClassRules, GameMap, classify
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.twins import PinnedMap
@@ -21,6 +22,16 @@ class Pins:
 
     game: Game
     blobs: Blobs
+    native: bool = False
+    """Whether a policy may describe a game of its own, whose commands run native code."""
+    installed: Game | None = None
+    """Where `game` is a policy's own."""
+
+    def playing(self, version: str | None) -> "Pins":
+        """For the game that some terms name."""
+        installed = self.installed or self.game
+        game = game_named(version, installed, self.blobs.get)
+        return replace(self, game=game, installed=installed)
 
     def bot(self, tree: Snapshot, folder: str, switches: Mapping[str, SwitchValue] = {}) -> Bot:
         """Raises BadBot."""

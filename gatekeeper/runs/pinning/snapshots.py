@@ -2,8 +2,10 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -97,6 +99,18 @@ class Listed:
 
     def read(self, path: str) -> bytes | None:
         return self.contents.get(path)
+
+
+def matching_files(tree: Snapshot, pattern: str) -> Files:
+    fixed, *wild = re.split(r"[*?\[]", pattern)
+    if not wild:
+        contents = tree.read(pattern)
+        return {} if contents is None else {pattern: contents}
+    folder = posixpath.dirname(fixed)
+    files = tree.files(folder or ".")
+    paths = {posixpath.join(folder, name): name for name in sorted(files)}
+    matches = (path for path in paths if fnmatchcase(path, pattern))
+    return LazyFiles({path: partial(files.__getitem__, paths[path]) for path in matches})
 
 
 def folders_with(snapshot: Snapshot, name: str) -> list[str]:

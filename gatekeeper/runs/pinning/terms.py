@@ -1,10 +1,7 @@
 """From a policy file to its terms: every name in it found, and pinned by content."""
 
-import posixpath
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from fnmatch import fnmatchcase
 
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot
@@ -14,9 +11,10 @@ from gatekeeper.policy.document import Document, Where, unknown
 from gatekeeper.policy.fields import MapSet
 from gatekeeper.policy.loading import load_policy
 from gatekeeper.policy.model import BUNDLED, MIRROR, Opponent, Policy
+from gatekeeper.runs.pinning.game import pin_game
 from gatekeeper.runs.pinning.inputs import Pins, describe_switches
 from gatekeeper.runs.pinning.safety import pin_scenarios
-from gatekeeper.runs.pinning.snapshots import Snapshot
+from gatekeeper.runs.pinning.snapshots import Snapshot, matching_files
 from gatekeeper.runs.pinning.validation import validate_terms
 from gatekeeper.runs.plan import PinnedOpponent, Terms
 
@@ -29,6 +27,8 @@ AtRef = Callable[[str], Snapshot]
 def pin_terms(pins: Pins, document: Document, origin: str, tree: Snapshot, at: AtRef) -> Terms:
     """Raises InvalidFile."""
     policy = load_policy(document)
+    game = pin_game(pins, policy, document, tree)
+    pins = pins.playing(game)
     if MIRROR in policy.opponents:
         raise document.error(("opponents", MIRROR), "this set is always the baseline itself")
     if sum(map(len, policy.opponents.values())) > MAX_OPPONENTS:
@@ -56,6 +56,8 @@ def pin_terms(pins: Pins, document: Document, origin: str, tree: Snapshot, at: A
         opponents=tuple(opponents),
         held_out=maps(policy.unseen.held_out if policy.unseen else (), "unseen", "held_out"),
         cpu=scenarios,
+        game=game,
+        repeats=pins.game.repeats,
     )
     validate_terms(terms, document, pins.game)
     return terms
@@ -112,7 +114,7 @@ def _maps(pins: Pins, map_set: MapSet, tree: Snapshot) -> Iterator[tuple[GameMap
             yield generated, generated.name
     elif map_set.name.lower() == BUNDLED:
         yield from ((game_map, name) for name, game_map in game.bundled_maps().items())
-    elif files := map_files(tree, map_set.name):
+    elif files := matching_files(tree, map_set.name):
         yield from ((pins.map_file(path, text), tree.spec(path)) for path, text in files.items())
     elif bundled := pins.bundled_map(map_set.name):
         yield bundled, bundled.name
@@ -120,14 +122,3 @@ def _maps(pins: Pins, map_set: MapSet, tree: Snapshot) -> Iterator[tuple[GameMap
         raise BadInput(f"no file matches '{map_set.name}'. Name files, such as maps/*.map")
     else:
         raise BadInput(unknown("map", map_set.name, [BUNDLED, *game.bundled_maps()]))
-
-
-def map_files(tree: Snapshot, pattern: str) -> dict[str, bytes]:
-    fixed, *wild = re.split(r"[*?\[]", pattern)
-    if not wild:
-        contents = tree.read(pattern)
-        return {} if contents is None else {pattern: contents}
-    folder = posixpath.dirname(fixed)
-    files = tree.files(folder or ".")
-    paths = {posixpath.join(folder, name): name for name in sorted(files)}
-    return {path: files[name] for path, name in paths.items() if fnmatchcase(path, pattern)}

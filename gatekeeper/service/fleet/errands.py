@@ -8,10 +8,11 @@ import time
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 
+from gatekeeper.games.installed import NATIVE_REFUSAL, runs_natively
 from gatekeeper.games.jobs import Record
 from gatekeeper.runs.executor import Executor
 from gatekeeper.runs.guarded import Reply
-from gatekeeper.service.fleet.wire import Order, OrderStatus
+from gatekeeper.service.fleet.wire import Order, OrderStatus, TurnedAway
 
 WAIT_SECONDS = 0.25
 
@@ -31,6 +32,8 @@ class Errands:
 
     def serve(self, caller: str, order: Order) -> OrderStatus:
         """Waits a moment for a job to finish."""
+        if any(runs_natively(job.game) for job in order.jobs):
+            raise TurnedAway(NATIVE_REFUSAL)
         store = self._executor.store
         order.inputs.unpack(store.blobs)
         missing = {name for job in order.jobs for name in job.inputs if name not in store.blobs}

@@ -6,7 +6,9 @@ from contextlib import ExitStack, suppress
 from typing import Self
 
 from gatekeeper.errors import BadInput, MachineFault
+from gatekeeper.games.installed import NATIVE_REFUSAL, runs_natively
 from gatekeeper.games.jobs import Job
+from gatekeeper.games.protocol import Game
 from gatekeeper.runs.executor import Executor
 from gatekeeper.runs.workspace import Workspace
 from gatekeeper.service.background import Repeating
@@ -15,11 +17,13 @@ from gatekeeper.service.fleet.wire import Engine, Order, OrderStatus, Parcel, wo
 
 
 class RemoteExecutor(Executor):
-    def __init__(self, workspace: Workspace, url: str):
+    def __init__(self, workspace: Workspace, url: str, game: Game):
+        if runs_natively(game.rules_version()):
+            raise BadInput(NATIVE_REFUSAL)
         super().__init__(workspace.store)
         self._settings = workspace.settings
         self._client = ServiceClient(url, worker_token(workspace.settings))
-        self._engine = Engine.of(workspace.game)
+        self._engine = Engine.of(game)
         self._name = secrets.token_hex(16)
         self._status = self._order([], ())
         self._heard_at = time.monotonic()

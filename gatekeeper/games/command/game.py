@@ -1,0 +1,152 @@
+"""A policy's commands as a Game. Only `build` and `play` run anything."""
+
+import difflib
+import json
+
+from gatekeeper.errors import BadInput
+from gatekeeper.games.bots import BadBot, Files, pack, unpack
+from gatekeeper.games.command import switches
+from gatekeeper.games.command.definition import Definition
+from gatekeeper.games.command.replay import Replay
+from gatekeeper.games.command.result import POINTS_SHARE, STANDARD_KPIS
+from gatekeeper.games.command.running import SHOWN_CHARACTERS, sitting
+from gatekeeper.games.contest import Contest
+from gatekeeper.games.kpis import ROUNDS_SHARE, Kpi, KpiRequest, Readings
+from gatekeeper.games.losses import Losses
+from gatekeeper.games.maps import Bounds, ClassRules, GameMap
+from gatekeeper.games.play import Difference, Fault, Played, Setup, Side
+from gatekeeper.games.safety import Safety
+from gatekeeper.values import sha256
+
+MAX_BOT_BYTES = 256 * 2**20
+MAX_DETAIL = 500
+FIRST_MACHINE_STATUS = 126
+"""From here on, a shell's statuses mean that a program could not run, or was killed."""
+
+
+class CommandGame:
+    unit = "bot"
+    safety: Safety | None = None
+    contest: Contest | None = None
+    dimensions: tuple[str, ...] = (POINTS_SHARE, ROUNDS_SHARE)
+    losses = Losses(patterns={}, outcomes=frozenset(kpi.name for kpi in STANDARD_KPIS))
+
+    def __init__(self, packed: bytes):
+        self._definition = Definition.unpack(packed)
+        self._rules = self._definition.rules
+        self._version = f"commands:{sha256(packed)}"
+        self.manifest = self._rules.manifest
+        self.repeats: bool | None = None if self._rules.may_repeat else False
+
+    def rules_version(self) -> str:
+        return self._version
+
+    toolchain_version = kpi_version = rules_version
+    set_switches = staticmethod(switches.set_switches)
+    read_knob = staticmethod(switches.read_knob)
+
+    def upload(self, folder: Files) -> Files:
+        files, size = {}, 0
+        for name in folder:
+            files[name] = folder[name]
+            if (size := size + len(files[name])) > MAX_BOT_BYTES:
+                raise BadBot(f"its files are over the limit of {MAX_BOT_BYTES >> 20} MiB")
+        return files
+
+    def without_comments(self, files: Files) -> Files:
+        """The language is unknown, so only an equal artifact shows a change to be cosmetic."""
+        return files
+
+    def build(self, files: Files) -> bytes:
+        values = json.dumps(switches.read(files), sort_keys=True).encode()
+        inputs = {**_under("source", files), "switches": values}
+        with sitting(self._definition, "build", inputs) as job:
+            job.path("artifact").mkdir()
+            status = job.run(self._rules.build)
+            if 0 < status < FIRST_MACHINE_STATUS:
+                raise BadBot(f"the build command ended with status {status}", log=job.printed)
+            if status:
+                raise job.fault(f"ended with status {status}")
+            if not (artifact := job.read_folder("artifact")):
+                raise job.fault("left no file in the folder {artifact}")
+        return pack(artifact)
+
+    def play(self, setup: Setup, request: KpiRequest) -> Played:
+        a, b = map(unpack, setup.artifacts)
+        inputs = {"map": setup.map_text.encode(), **_under("a", a), **_under("b", b)}
+        with sitting(self._definition, "play", inputs) as job:
+            if status := job.run(self._rules.play, {"seed": str(setup.seed)}):
+                raise job.fault(f"ended with status {status}")
+            if not (written := job.read("result")):
+                raise job.fault("wrote nothing to the file {result}")
+            try:
+                replay = Replay.of(written, job.read("replay") or b"")
+                readings = replay.result.readings(self._rules.kpis)
+            except ValueError as error:
+                shown = written[:SHOWN_CHARACTERS].decode(errors="replace").strip()
+                raise job.fault(f"wrote a bad result: {error}\nIt wrote:\n{shown}") from error
+        return Played(
+            winner=replay.result.winner,
+            rounds=replay.result.length,
+            replay=replay.pack(),
+            course=replay.course,
+            turns=[],
+            faults=[
+                Fault(kind=f.kind, side=f.side, round=f.round, unit=0, detail=f.detail[:MAX_DETAIL])
+                for f in replay.result.faults
+            ],
+            readings=readings,
+            stderr={},
+        )
+
+    def measure(self, contents: bytes, request: KpiRequest) -> dict[Side, Readings]:
+        try:
+            return Replay.unpack(contents).result.readings(self._rules.kpis)
+        except ValueError as error:
+            raise BadInput(f"This is not a replay of the policy's game: {error}.") from error
+
+    def first_difference(self, first: bytes, second: bytes) -> Difference | None:
+        return Replay.unpack(first).first_difference(Replay.unpack(second))
+
+    def kpis(self, request: KpiRequest) -> dict[str, Kpi]:
+        if request.markers:
+            raise BadInput("This game has no log lines. Declare the KPI under `game.kpis`.")
+        known = {kpi.name: kpi for kpi in (*STANDARD_KPIS, *self._rules.kpis)}
+        for name in (name for name in request.names if name not in known):
+            if close := difflib.get_close_matches(name.lower(), known, n=1):
+                raise BadInput(f"There is no KPI {name!r}. Did you mean {close[0]!r}?")
+            raise BadInput(f"There is no KPI {name!r}. Declare it under `game.kpis`.")
+        return known
+
+    def bundled_maps(self) -> dict[str, GameMap]:
+        return {each.name: each for maps in self._rules.maps.values() for each in maps}
+
+    @staticmethod
+    def read_map(name: str, contents: bytes) -> GameMap:
+        try:
+            return GameMap(name=name, text=contents.decode("utf-8-sig").replace("\r\n", "\n"))
+        except UnicodeDecodeError as error:
+            raise BadInput(
+                f"The map {name} is not text in UTF-8. Put a binary map under `game.files`, "
+                "and its path in a text file."
+            ) from error
+
+    def generate_map(self, family: str, seed: int) -> GameMap:
+        raise BadInput("This game cannot generate maps. List its maps under `game.maps`.")
+
+    def map_families(self) -> tuple[str, ...]:
+        return ()
+
+    def map_features(self, game_map: GameMap) -> dict[str, float]:
+        """One for each class: 1 if the policy puts the map in it."""
+        return {
+            name: float(any(each.text == game_map.text for each in maps))
+            for name, maps in self._rules.maps.items()
+        }
+
+    def map_classes(self) -> ClassRules:
+        return {name: {name: Bounds(min=1)} for name in self._rules.maps}
+
+
+def _under(folder: str, files: Files) -> dict[str, bytes]:
+    return {f"{folder}/{name}": contents for name, contents in files.items()}

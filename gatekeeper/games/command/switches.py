@@ -1,0 +1,29 @@
+"""A bot's switches: the values in its `switches.json`, which it need not have."""
+
+import json
+from collections.abc import Mapping
+
+from gatekeeper.games.bots import BadBot, Files, SwitchValue
+
+FILE = "switches.json"
+
+
+def read(files: Files) -> dict[str, object]:
+    try:
+        values = json.loads(files.get(FILE, b"{}"))
+    except (ValueError, RecursionError) as error:
+        raise BadBot(f"{FILE} is not JSON: {error}") from error
+    if not isinstance(values, dict):
+        raise BadBot(f'{FILE} must hold names and values, such as {{"AIM": true}}')
+    return values
+
+
+def set_switches(files: Files, values: Mapping[str, SwitchValue]) -> Files:
+    return {**files, FILE: json.dumps({**read(files), **values}, sort_keys=True).encode()}
+
+
+def read_knob(files: Files, name: str) -> int | float:
+    value = read(files).get(name)
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise BadBot(f"{FILE} gives no number for {name}; put its present value there")
+    return value

@@ -1,0 +1,150 @@
+"""The policy's `game` section, which describes another game by commands."""
+
+import posixpath
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+
+from gatekeeper.errors import BadInput
+from gatekeeper.games.bots import Files
+from gatekeeper.games.command import definition
+from gatekeeper.games.command.definition import PLACEHOLDER, Definition, Rules
+from gatekeeper.games.command.game import CommandGame
+from gatekeeper.games.command.result import AS_REPORTED, STANDARD_KPIS
+from gatekeeper.games.kpis import Kpi
+from gatekeeper.games.maps import UNCLASSED, GameMap
+from gatekeeper.policy.document import Document, Where, unknown
+from gatekeeper.policy.fields import Name, RepositoryPath, Section, Several, Size, Word
+from gatekeeper.policy.rules import TARGET
+
+MAX_GAME_BYTES = 256 * 2**20
+ONLY_MAP = GameMap(name="default", text="")
+
+
+def _arguments(typed: object) -> object:
+    if not isinstance(typed, list | tuple):
+        raise ValueError("a command is a list of arguments, never shell text: [python3, play.py]")
+    return [_argument(item) for item in typed]
+
+
+def _argument(typed: object) -> object:
+    """YAML reads a bare {seed} as a mapping, and a bare true as no text."""
+    if isinstance(typed, dict) and list(typed.values()) == [None]:
+        return "{{{}}}".format(*typed)
+    return str(typed).lower() if isinstance(typed, bool) else typed
+
+
+def _placeholders(known: Sequence[str], command: tuple[str, ...]) -> tuple[str, ...]:
+    for name in PLACEHOLDER.findall(" ".join(command)):
+        if name not in known:
+            raise ValueError(unknown("placeholder", name, known))
+    return command
+
+
+def _file_name(name: str) -> str:
+    if "/" in name:
+        raise ValueError(f"give a file's name alone, such as {posixpath.basename(name)}")
+    return name
+
+
+Text = Annotated[str, Field(coerce_numbers_to_str=True, pattern=r"^[^\x00]*$")]
+Command = Annotated[tuple[Text, ...], Field(min_length=1), BeforeValidator(_arguments)]
+
+
+class Limits(Section):
+    seconds: Annotated[float, Field(gt=0, le=1500)] = 300
+    memory: Annotated[Size, Field(gt=0)] = 2 * 2**30
+    output: Annotated[Size, Field(gt=0, le=256 * 2**20)] = 64 * 2**20
+
+
+class DeclaredKpi(Section):
+    better: Annotated[Literal["higher", "lower", "neither"], Word]
+    step: Annotated[float, Field(gt=0, le=1e100)] = 1
+
+    @classmethod
+    def expand(cls, typed: object) -> object:
+        return {"better": typed}
+
+    def named(self, name: str) -> Kpi:
+        return Kpi(
+            name=name,
+            unit="",
+            better=None if self.better == "neither" else self.better,
+            description=AS_REPORTED,
+            early_end=AS_REPORTED,
+            step=self.step,
+            headline=True,
+        )
+
+
+class GameCommands(Section):
+    manifest: Annotated[RepositoryPath, AfterValidator(_file_name)]
+    files: Several[RepositoryPath] = ()
+    build: Annotated[Command, AfterValidator(partial(_placeholders, definition.BUILD_PLACEHOLDERS))]
+    play: Annotated[Command, AfterValidator(partial(_placeholders, definition.PLAY_PLACEHOLDERS))]
+    kpis: Annotated[dict[Name, DeclaredKpi], Field(max_length=200)] = Field(default_factory=dict)
+    maps: dict[Name, Annotated[Several[RepositoryPath], Field(min_length=1)]] = Field(
+        default_factory=dict
+    )
+    """By class."""
+    limits: Limits = Limits()
+    repeats: bool = True
+    """True is a claim, which each check tests."""
+
+    @field_validator("kpis")
+    @classmethod
+    def _new_names(cls, kpis: dict[str, DeclaredKpi]) -> dict[str, DeclaredKpi]:
+        for name in sorted(kpis.keys() & {TARGET, *(kpi.name for kpi in STANDARD_KPIS)}):
+            raise ValueError(f"'{name}' has its meaning already; choose another name")
+        return kpis
+
+    @property
+    def paths(self) -> list[str]:
+        return [*self.files, *(path for paths in self.maps.values() for path in paths)]
+
+    def define(self, document: Document, matching: Callable[[str], Files]) -> bytes:
+        """The game's definition, with the files that each path names. Raises InvalidFile."""
+        size = 0
+
+        def read(where: Where, paths: Sequence[str]) -> Files:
+            nonlocal size
+            files: dict[str, bytes] = {}
+            for index, path in enumerate(paths):
+                if not (found := matching(path)):
+                    raise document.error((*where, index), f"no file matches '{path}'")
+                for name in found:
+                    files[name] = found[name]
+                    if (size := size + len(files[name])) > MAX_GAME_BYTES:
+                        raise BadInput(f"its files are over {MAX_GAME_BYTES >> 20} MiB")
+            return files
+
+        files = read(("game", "files"), self.files)
+        maps = {name: read(("game", "maps", name), paths) for name, paths in self.maps.items()}
+        rules = Rules(
+            manifest=self.manifest,
+            build=self.build,
+            play=self.play,
+            limits=definition.Limits(**dict(self.limits)),
+            kpis=tuple(kpi.named(name) for name, kpi in self.kpis.items()),
+            maps=_maps(maps) or {UNCLASSED: (ONLY_MAP,)},
+            may_repeat=self.repeats,
+        )
+        return Definition(rules, files).pack()
+
+
+def _maps(classes: dict[str, Files]) -> dict[str, tuple[GameMap, ...]]:
+    seen: set[str] = set()
+
+    def read(path: str, contents: bytes) -> GameMap:
+        name = posixpath.splitext(posixpath.basename(path))[0]
+        if name.lower() in seen:
+            raise BadInput(f"two maps are named '{name}'; list each once, and name them apart")
+        seen.add(name.lower())
+        return CommandGame.read_map(name, contents)
+
+    return {
+        name: tuple(read(path, files[path]) for path in sorted(files))
+        for name, files in classes.items()
+    }

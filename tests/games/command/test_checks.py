@@ -1,0 +1,156 @@
+"""Whole checks of the scripted game, through the real loop and a real child process."""
+
+from contextlib import chdir
+
+import pytest
+
+from gatekeeper.games.jobs import JOB, Play
+from gatekeeper.runs import history, runner
+from gatekeeper.runs.pinning.local import CheckOptions, pin_check
+from gatekeeper.runs.schedules import most_games
+from gatekeeper.runs.workspace import Workspace
+from gatekeeper.settings import Settings
+from gatekeeper.store.tables import records
+from tests.games.command import dice
+from tests.games.command.dice import BOOST, POLICY, POLICY_PATH
+from tests.repositories import Repo
+
+FIX = {".gatekeeper/changes/tidy.yaml": "kind: fix\n"}
+REFACTOR = {".gatekeeper/changes/tidy.yaml": "kind: refactor\n"}
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    return Workspace.open(Settings(home=tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(scope="module")
+def check(workspace):
+    def run(repo, change=None, **options):
+        repo.write(change or {})
+        with chdir(repo.path):
+            plan = pin_check(workspace.installed, CheckOptions(**options))
+        started = history.start(workspace.store, plan)
+        report = runner.execute(started, workspace.installed.game, executor, secret="seeded")
+        assert report.games.played + report.games.reused <= most_games(plan.terms, True)
+        return report
+
+    with workspace.local_executor(1) as executor:
+        yield run
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "repo", dice.files())
+
+
+def gate(report, name):
+    return next(result for result in report.gates if result.name == name)
+
+
+def test_a_gain_passes_and_a_second_change_shares_the_baseline_arm(check, repo):
+    report = check(repo, BOOST)
+    assert (report.verdict, report.warnings) == ("pass", ())
+    assert "has the baseline's SHA-256" in gate(report, "equivalence").summary
+    census = gate(report, "census")
+    assert census.rules[0].summary.startswith("pips improves: +40.0")
+    assert {"class narrow", "class wide"} <= {row.label for row in census.tables[1].rows}
+    assert check(repo).games.played == 0
+
+    other = Repo(repo.path.with_name("other"), dice.files())
+    harm = check(other, {"bot/skill.txt": "0\n", **FIX})
+    assert harm.verdict == "fail"
+    assert harm.games.reused >= 60
+
+
+def test_replays_prove_a_refactor_and_show_where_one_parts(check, repo):
+    same = check(repo, {"bot/skill.txt": "20 tidied\n", **REFACTOR})
+    assert same.verdict == "pass"
+    assert "event-identical" in same.reason
+    parted = check(repo, {"bot/skill.txt": "21\n"})
+    assert parted.verdict == "fail"
+    assert "candidate: line 2: A rolls" in parted.gates[0].details[0].text
+
+
+def test_a_reported_fault_of_the_candidate_fails_the_run(check, repo):
+    report = check(repo, {"bot/skill.txt": "13\n", **FIX})
+    assert report.verdict == "fail"
+    assert "unlucky" in report.gates[0].details[0].text
+
+
+def test_a_failed_build_shows_its_output_and_is_not_remembered(check, tmp_path):
+    tool = tmp_path / "compiler"
+    needy = f"[ -e {tool} ] || {{ echo no compiler; exit 1; }}\n{dice.BUILD}"
+    repo = Repo(tmp_path / "repo", {**dice.files(), "game/build.sh": needy})
+    report = check(repo)
+    assert (report.verdict, report.gates[0].details[0].text) == ("fail", "no compiler")
+    tool.touch()
+    assert check(repo).verdict == "pass"
+
+
+def test_the_commands_and_their_files_come_from_the_base(check, repo, tmp_path):
+    trap = f"touch {tmp_path}/ran"
+    policy = POLICY.replace("[sh, game/build.sh", f"[sh, -c, {trap}")
+    edits = {"game/play.sh": trap, POLICY_PATH: policy, "bot/skill.txt": "20 tidied\n"}
+    report = check(repo, {**edits, **REFACTOR})
+    assert report.verdict == "pass"
+    assert "game.build goes from" in gate(report, "policy").notes[0]
+    assert "It edits game, and is judged with the base's." in report.needs_approval
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("path", ["game/play.sh", "maps/sixty.txt"])
+def test_a_game_is_played_again_once_a_file_that_defines_it_changes(check, repo, path):
+    change = {"bot/skill.txt": "20 tidied\n", **REFACTOR}
+    check(repo, change)
+    repo.write({"bot/skill.txt": "20\n", ".gatekeeper/changes/tidy.yaml": None})
+    repo.commit({path: dice.files()[path] + "\n"})
+    assert check(repo, change).games.reused == 0
+
+
+def test_the_sprt_needs_nothing_more(check, tmp_path):
+    policy = POLICY.partition("census:")[0] + "sprt: {batch: 20, games: 40}\n"
+    repo = Repo(tmp_path / "repo", dice.files(policy=policy))
+    assert gate(check(repo, BOOST), "sprt").summary.startswith("accepted")
+
+
+def test_a_game_that_ignores_its_seed_proves_nothing(check, tmp_path):
+    repo = Repo(tmp_path / "repo", dice.files(noise="- $4 % 1000003"))
+    report = check(repo, BOOST)
+    assert report.verdict == "error"
+    assert "another seed changed none of 8 games" in report.reason
+
+
+def test_a_game_that_does_not_repeat_shares_nothing_and_keeps_its_verdict(
+    check, workspace, tmp_path
+):
+    tally = tmp_path / "tally"
+    repo = Repo(tmp_path / "repo", dice.files(dice.counting(tally)))
+    report = check(repo, BOOST)
+    assert report.verdict == "pass"
+    assert "does not repeat: the same bots played two different games" in report.warnings[0]
+    assert "differed at all" not in gate(report, "census").notes[0]
+
+    rules = history.get(workspace.store, report.run).plan.terms.game
+    with workspace.store.db.connect() as connection:
+        jobs = [JOB.validate_json(row.job) for row in connection.execute(records.select())]
+    census = [
+        j.match for j in jobs if isinstance(j, Play) and j.rules == rules and j.match.seed >> 32
+    ]
+    mirror = [match for match in census if match.a == match.b]
+    assert (len(census), len(mirror), len({match.seed for match in mirror})) == (160, 40, 20)
+
+    again = check(repo)
+    assert (again.games.played, again.gates) == (0, report.gates)
+    other = Repo(tmp_path / "other", dice.files(dice.counting(tally)))
+    second = check(other, {"bot/skill.txt": "70\n", **FIX})
+    assert second.attempt.number == report.attempt.number
+    assert second.games.played >= 160
+
+
+def test_replays_prove_nothing_in_a_game_that_is_said_not_to_repeat(check, tmp_path):
+    policy = POLICY.replace("game:\n", "game:\n  repeats: false\n")
+    repo = Repo(tmp_path / "repo", dice.files(policy=policy))
+    report = check(repo, {"bot/skill.txt": "20 tidied\n", **REFACTOR})
+    assert (report.verdict, report.games.played) == ("inconclusive", 0)
+    assert "the policy says so" in report.warnings[0]

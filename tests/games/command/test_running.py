@@ -1,0 +1,162 @@
+"""What the two commands are given, what is taken from them, and how they are contained."""
+
+import json
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gatekeeper.errors import BadInput, MachineFault
+from gatekeeper.games.bots import BadBot, pack, unpack
+from gatekeeper.games.command.result import Result
+from gatekeeper.games.kpis import KpiRequest
+from gatekeeper.games.play import Setup
+from tests.games.command.dice import scripted
+
+BOT = {"bot.txt": b"hello"}
+GOOD = '{"winner": "A", "digest": "1"}'
+
+
+def play(script, section=""):
+    setup = Setup("a map", (pack(BOT), pack(BOT)), seed=7)
+    return scripted(script, section).play(setup, KpiRequest())
+
+
+def writing(result):
+    return f"echo '{result}' > $1"
+
+
+def has_ended(pid_file):
+    for _ in range(500):
+        try:
+            if psutil.Process(int(pid_file.read_text())).status() == psutil.STATUS_ZOMBIE:
+                return True
+        except psutil.NoSuchProcess:
+            return True
+        time.sleep(0.02)
+    return False
+
+
+def test_a_build_gets_the_switches_as_values_and_its_artifact_holds_no_times_or_paths():
+    game = scripted('cp $2 $3/values; cp $1/bot.txt $3; echo "$@" > $3/paths')
+    committed = {**BOT, "switches.json": b'\xef\xbb\xbf{"AIM": false, "RANGE": 3}\r\n'}
+    files = game.set_switches(committed, {"AIM": True, "NAME": "x"})
+    artifact = game.build(files)
+    assert json.loads(unpack(artifact)["values"]) == {"AIM": True, "RANGE": 3, "NAME": "x"}
+    assert game.build(files) == artifact
+    assert game.read_knob(files, "RANGE") == 3
+    with pytest.raises(BadBot, match="no number for AIM"):
+        game.read_knob(files, "AIM")
+
+
+@pytest.mark.parametrize(
+    ("script", "blamed", "message"),
+    [
+        ("exit 2", BadBot, "status 2"),
+        ("no-such-compiler", MachineFault, "(?s)status 127.*no-such-compiler"),
+        ("kill -9 $$", MachineFault, "status -9"),
+        ("true", MachineFault, "left no file"),
+    ],
+)
+def test_only_an_ordinary_failure_of_a_build_is_the_bots(script, blamed, message):
+    with pytest.raises(blamed, match=message):
+        scripted(script).build(BOT)
+
+
+def test_arguments_reach_the_command_as_written_and_secrets_do_not(monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "hunter2")
+    played = play(f'{{ echo "$3|$4"; env; }} > $2; {writing(GOOD)}')
+    arguments, *env = unpack(played.replay)["replay"].decode().splitlines()
+    assert arguments == "--seed=7|two words; $HOME"
+    from_the_shell = {"PWD", "SHLVL", "_"}
+    names = {line.partition("=")[0] for line in env} - from_the_shell
+    assert names == {"PATH", "HOME", "TMPDIR", "LANG"}
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("echo engine on fire; exit 3", "status 3\nIt printed:\nengine on fire"),
+        ("echo done", "wrote nothing to the file {result}\nIt printed:\ndone"),
+        (writing("A wins"), "(?s)not JSON.*It wrote:\nA wins"),
+        (writing('{"digest": "1"}'), "winner: Field required"),
+        (writing('{"winner": "C", "digest": "1"}'), "winner: Input should be 'A' or 'B'"),
+        (writing('{"winner": "A"}'), "no `digest`"),
+        (writing('{"winner": "A", "fault": []}'), "fault: Extra inputs"),
+        (writing('{"winner": "A", "points": {"A": 1}}'), "points: "),
+        (writing('{"winner": "A", "points": {"A": NaN, "B": 1}}'), "points.A: "),
+        (writing('{"winner": "A", "rounds": 1, "rounds_won": {"A": 2, "B": 0}}'), "more rounds"),
+        (writing(GOOD), "kpis.A lacks 'pips'"),
+    ],
+)
+def test_bad_output_is_an_error_that_shows_it(script, message):
+    with pytest.raises(MachineFault, match=message):
+        play(script, "kpis: {pips: higher}")
+
+
+def test_a_result_may_have_a_bom_any_letter_case_and_kpis_that_nobody_declared():
+    kpis = '{"a": {"Pips": 2, "more": 1}, "b": {"PIPS": 3}}'
+    result = f'{{"winner": "b", "digest": 12, "kpis": {kpis}}}'
+    played = play(f"printf '\\357\\273\\277%s\\r\\n' '{result}' > $1", "kpis: {pips: higher}")
+    assert played.winner == "B"
+    assert [played.readings[side]["pips"].value for side in "AB"] == [2, 3]
+
+
+def test_equal_digests_do_not_make_a_win_equal_to_a_loss():
+    game = scripted("")
+    win, loss = play(writing(GOOD)), play(writing(GOOD.replace("A", "B")))
+    other = play(writing(GOOD.replace("1", "2")))
+    assert len({win.course, loss.course, other.course}) == 3
+    assert game.first_difference(win.replay, win.replay) is None
+    assert game.first_difference(win.replay, loss.replay).second.startswith("winner B")
+    assert game.first_difference(win.replay, other.replay).second == "digest 2"
+    assert game.measure(win.replay, KpiRequest()) == win.readings
+    with pytest.raises(BadInput, match="not a replay"):
+        game.measure(b"junk", KpiRequest())
+
+
+@given(st.sampled_from(["A", "B", None]), st.tuples(*[st.integers(0, 10**6)] * 4))
+def test_the_two_sides_shares_never_add_up_to_more_than_the_game(winner, numbers):
+    a, b, a_won, b_won = numbers
+    result = Result(winner=winner, points={"A": a, "B": b}, rounds_won={"A": a_won, "B": b_won})
+    sides = result.readings(()).values()
+    total = {name: sum(side[name].value for side in sides) for name in result.readings(())["A"]}
+    assert total["score"] == 1
+    assert total["points_share"] == pytest.approx(1)
+    assert total["rounds_share"] == pytest.approx(1 if a_won + b_won or winner else 0)
+
+
+@pytest.mark.parametrize(
+    ("script", "limit"),
+    [
+        ("sleep 60", "seconds: 0.2"),
+        ("(sleep 60 &); sleep 60", "memory: 1kb"),
+        ("while echo spam; do :; done", "output: 1kb"),
+        ("head -c 2000 /dev/zero > $1", "output: 1kb"),
+    ],
+)
+def test_a_command_past_a_limit_is_stopped_and_the_limit_named(script, limit):
+    with pytest.raises(MachineFault, match=f"game.limits.{limit.partition(':')[0]}"):
+        play(script, f"limits: {{{limit}}}")
+
+
+def test_what_a_command_leaves_running_ends_with_it(tmp_path):
+    play(f"sleep 60 & echo $! > {tmp_path}/pid; {writing(GOOD)}")
+    assert has_ended(tmp_path / "pid")
+
+
+def test_a_command_ends_even_if_the_process_that_started_it_is_killed(tmp_path):
+    script = f"sleep 60 & echo $! > {tmp_path}/pid; kill -9 $PPID; wait"
+    program = (
+        "import sys; from pathlib import Path;"
+        "from gatekeeper.games.command.definition import Limits;"
+        "from gatekeeper.games.command.running import Sitting;"
+        "Path('.job').mkdir(); limits = Limits(seconds=60, memory=2**30, output=99);"
+        "Sitting(Path(), 'play', limits).run(['sh', '-c', sys.argv[1]])"
+    )
+    assert subprocess.run([sys.executable, "-c", program, script], cwd=tmp_path).returncode == -9
+    assert has_ended(tmp_path / "pid")
