@@ -4,13 +4,15 @@ import csv
 import io
 import json
 import re
-import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from sys import intern
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from bs4 import UnicodeDammit
@@ -51,13 +53,17 @@ class Sheet:
     def cells(self, column: str) -> list[str]:
         return self.columns.get(column) or [""] * len(self.places)
 
-    def names(self, column: str, required: bool = True) -> list[str]:
-        cells = self.cells(column)
-        tidy = {cell: " ".join(unicodedata.normalize("NFC", cell).split()) for cell in set(cells)}
+    def names(self, *columns: str, required: bool = True) -> list[str]:
+        """Column after column. All the spellings of one name become the commonest."""
+        cells = [cell for column in columns for cell in self.cells(column)]
+        tidy = {cell: " ".join(cell.split()) for cell, _ in Counter(cells).most_common()}
         if bad := {cell for cell, name in tidy.items() if not required <= len(name) <= MAX_NAME}:
-            advice = f"give a name of up to {MAX_NAME} characters"
-            self.reject(np.array([cell in bad for cell in cells]), column, advice)
-        return list(map(tidy.__getitem__, cells))
+            for column in columns:
+                marked = np.array([cell in bad for cell in self.cells(column)])
+                self.reject(marked, column, f"give a name of up to {MAX_NAME} characters")
+        usual = {_folded(name): normalize("NFC", name) for name in reversed(tidy.values())}
+        spelt = {cell: usual[_folded(name)] for cell, name in tidy.items()}
+        return list(map(spelt.__getitem__, cells))
 
     def numbers(self, column: str, required: bool = True) -> NDArray[np.float64]:
         """An empty cell of an optional column is NaN."""
@@ -92,6 +98,8 @@ def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str]) -> 
         raise BadInput(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     if len(contents) > MAX_MEBIBYTES << 20:
         raise BadInput(f"{path} is over the limit of {MAX_MEBIBYTES} MiB. Split it.")
+    if not contents:
+        raise BadInput(f"{path} is empty. Give it the columns {', '.join(required)}.")
     text = UnicodeDammit(contents, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:
         raise BadInput(f"{path} is not text. Save it as CSV or JSON, in UTF-8.")
@@ -106,13 +114,17 @@ def _error(file: str, unit: str, place: int, message: str) -> BadInput:
     return BadInput(f"{file}, {unit} {place}: {message}.")
 
 
+def _folded(name: str) -> str:
+    return normalize("NFKC", name).casefold().removesuffix(".")
+
+
 def _key(heading: str) -> str:
     """`A Points`, `a-points` and `aPoints` are all `a_points`."""
     return re.sub(r"[\W_]", "", heading).casefold()
 
 
 def _number(cell: str, delimiter: str | None) -> float:
-    text = re.sub(r"[\s'’]", "", cell.replace("−", "-"))
+    text = re.sub(r"[\s'’]", "", normalize("NFKC", cell).replace("−", "-"))
     if text.lower() in _BLANKS:
         return np.nan
     # The locales that write 1,5 save with semicolons. Tabs and bars say nothing about a comma.
@@ -127,7 +139,7 @@ def _number(cell: str, delimiter: str | None) -> float:
     except ValueError:
         raise ValueError("give a number") from None
     if not abs(number) <= MAX_NUMBER:
-        raise ValueError(f"give a number below {MAX_NUMBER:g}")
+        raise ValueError(f"give a finite number, below {MAX_NUMBER:g}")
     return number
 
 
@@ -148,7 +160,7 @@ def _read_csv(file: str, text: str, required: Sequence[str], wanted: Sequence[st
                 if "".join(row[width:]).strip():
                     raise csv.Error(f"it has {len(row)} cells, and the header has {width}")
                 row = (row + [""] * width)[:width]
-            cells += row
+            cells += map(intern, row)
             places.append(above + reader.line_num)
             if len(places) > MAX_ROWS:
                 raise csv.Error(f"the limit is {MAX_ROWS:,} rows")
@@ -195,7 +207,7 @@ def _read_json(file: str, text: str, required: Sequence[str], wanted: Sequence[s
 def _json_rows(file: str, text: str) -> list[dict[str, object]]:
     """A list of objects, bare or under `battles`. Numbers stay text, as they are in CSV."""
     try:
-        data = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
+        data = json.loads(text, parse_int=intern, parse_float=intern, parse_constant=str)
     except json.JSONDecodeError as error:
         raise _error(file, "line", error.lineno, f"malformed JSON: {error.msg}") from None
     except RecursionError:

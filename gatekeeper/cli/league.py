@@ -47,7 +47,7 @@ def run(
     from gatekeeper.runs.releases.versions import repository_here
     from gatekeeper.runs.workspace import Workspace
 
-    workspace = Workspace.open()
+    workspace = Workspace.open(policy=policy)
     repository = repository_here(workspace)
     options = LeagueOptions(bots or (), releases, drop or (), laps, policy)
     entry = enter(workspace, repository, options)

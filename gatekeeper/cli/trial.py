@@ -17,11 +17,12 @@ EXIT_CODES = {"no drop detected": 0, "clearly below": 1, "running": 3, "too few 
 ReleaseArgument = Annotated[str | None, typer.Argument(help="As r3.", show_default="the latest")]
 
 
-def _here() -> tuple["Workspace", str]:
+def _here(builds: bool = False) -> tuple["Workspace", str]:
+    """A broken policy in the working tree must not stand in the way of a rollback."""
     from gatekeeper.runs.releases.versions import repository_here
     from gatekeeper.runs.workspace import Workspace
 
-    workspace = Workspace.open()
+    workspace = Workspace.open(native=builds)
     return workspace, repository_here(workspace)
 
 
@@ -33,12 +34,12 @@ def record(
     ] = None,
     json: JsonOption = False,
 ) -> None:
-    """Make a release of a merged version, as the service does for each merge."""
+    """Make a release of a merged version."""
     from gatekeeper.report.trial import render_release
     from gatekeeper.runs.loop import Loop
     from gatekeeper.runs.releases.local import record_here
 
-    workspace, repository = _here()
+    workspace, repository = _here(builds=True)
     with workspace.local_executor(1) as executor:
         release = record_here(workspace, repository, Loop(executor), version, pull)
     if json:
@@ -113,7 +114,7 @@ def upload(
     release: ReleaseArgument = None,
     force: Annotated[bool, typer.Option("--force", help="Even if it did not pass.")] = False,
 ) -> None:
-    """Send a release's files to the ladder, or activate them if they are there."""
+    """Send a release to the ladder, or activate it if it is there."""
     from gatekeeper.ladder import control
     from gatekeeper.runs.releases.release import choose, releases_of
 
@@ -125,7 +126,7 @@ def upload(
 
 @app.command()
 def rollback(release: ReleaseArgument = None) -> None:
-    """Activate a release's predecessor, if that release is still the active one."""
+    """Put the active release's predecessor back."""
     from gatekeeper.ladder import control
 
     print(control.roll_back(*_here(), release))

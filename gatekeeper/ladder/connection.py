@@ -5,7 +5,7 @@ import time
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
 from filelock import FileLock
@@ -63,8 +63,11 @@ class Connection:
         known = {found.id: dict(found) for found in self.ladder.submissions}
         self.change(submissions=tuple(Submission(**known.get(s.id, {}) | dict(s)) for s in listed))
         active = next((found.id for found in listed if found.status == ACTIVE), None)
-        for id in active, *(found.id for found in listed[:NEWEST_LINKED]):
-            self.link(id)
+        self.link(active)
+        for found in listed[:NEWEST_LINKED]:
+            # An idle one that cannot be fetched must not hold up a poll or a rollback.
+            with suppress(LadderTrouble):
+                self.link(found.id)
         if active != self.ladder.active:
             self.change(notices=self._after_switch(active), active=active, expected=None)
         self.change(polled_at=time.time())

@@ -91,7 +91,7 @@ def _findings(trial: Trial) -> Iterator[str]:
 def _performance(arm: Arm) -> str:
     found = arm.performance
     rated = f"performs at {found.rating:.0f} ± {found.se:.0f}" if found else "cannot be rated"
-    games = f"{arm.wins} wins, {arm.draws} draws, {arm.losses} losses"
+    games = f"games: {arm.wins} won, {arm.draws} drawn, {arm.losses} lost"
     return f"{arm.release.name} {rated} over {counted(arm.battles, 'battle')} ({games})."
 
 

@@ -9,6 +9,7 @@ from gatekeeper.ladder import control, polling
 from gatekeeper.ladder.connection import POLLING
 from tests.ladder.standin import JOIN_CODE, KEY, Ladder
 from tests.ladder.team import REPOSITORY, Team, files_of
+from tests.repositories import Repo
 
 
 @pytest.fixture
@@ -222,6 +223,12 @@ def test_rollback_leaves_someone_elses_choice_alone(team, ladder):
     done = team.run("trial", "rollback")
     assert (done.code, ladder.active) == (2, stranger)
     assert "the active submission is v3 (not a release), and not r2" in done.err
+
+
+def test_a_broken_policy_does_not_block_a_rollback(team, ladder, tmp_path, monkeypatch):
+    monkeypatch.chdir(Repo(tmp_path / "repo", {".gatekeeper/policy.yaml": "bot: ["}).path)
+    ladder.submit(files_of(2))
+    assert (team.run("trial", "rollback").code, ladder.active) == (0, team.first)
 
 
 def test_a_rollback_that_did_not_happen_is_an_error(team, ladder):

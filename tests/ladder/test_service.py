@@ -13,9 +13,9 @@ from gatekeeper.store import tables
 from gatekeeper.web.app import create_app
 from gatekeeper.web.server import listen, serving
 from tests.ladder.standin import KEY, Ladder
-from tests.ladder.team import REPOSITORY, files_of
-from tests.repositories import GAIN, POLICY, baseline_files, params
-from tests.service.deployment import concluded, count, share_seeds, until
+from tests.ladder.team import REPOSITORY, Team, files_of
+from tests.repositories import GAIN, POLICY, Repo, baseline_files, params
+from tests.service.deployment import TOKEN, concluded, count, share_seeds, until
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +23,7 @@ def world(tmp_path_factory):
     folder = tmp_path_factory.mktemp("service")
     with stand_in(folder / "github") as github, Ladder() as ladder:
         quick = {"retry_seconds": 0.05, "ladder_seconds": 0.5, "ladder_repository": REPOSITORY}
+        quick |= {"worker_token": TOKEN}
         settings = github.service_settings(folder / "home", **ladder.settings, **quick)
         share_seeds(settings.home).db.dispose()
         with (
@@ -104,3 +105,13 @@ def test_only_a_new_bot_is_a_release_and_an_untested_one_says_so(world):
     assert "What merged is not what was tested" in pull.comments[0]["body"]
     assert [release.pull for release in releases_of(workspace.store, hosted.name)] == [None, 2]
     assert not notes.comments
+
+
+def test_a_league_can_be_played_by_the_service(world, tmp_path, monkeypatch, capsys):
+    github, _, workspace = world
+    team = Team(tmp_path / "home", monkeypatch, capsys, worker_token=TOKEN)
+    monkeypatch.chdir(Repo(tmp_path / "repo").path)
+    games = tables.records.c.job.contains('"play"')
+    before, url = count(workspace.store, tables.records, games), github.webhook_url
+    league = team.json("league", "run", "bot", "sparring", "--server", url.removesuffix("/webhook"))
+    assert league["games"]["played"] == count(workspace.store, tables.records, games) - before == 8

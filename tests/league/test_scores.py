@@ -133,7 +133,7 @@ CLEAN = HEADER + "Zoë,Åsa’s,1240,760.5\nÅsa’s,007,3,1\nZoë,007,2,2\n"
         ("sep=;\n" + CLEAN.replace(",", ";").replace(".", ",")).encode("cp1252"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         "Week 3\n\n" + CLEAN.replace("a_points", "A Points").replace("\nZ", "\n,,,\n Z"),
-        CLEAN.replace("1240", '"1,240"').replace("Zoë,007", "ZOË , 007"),
+        CLEAN.replace("1240", '"1,240"').replace("Zoë,007", "ＺＯË. , 007"),
     ],
     ids=range(6),
 )
@@ -161,7 +161,7 @@ def test_utf_8_is_never_taken_for_another_encoding(score, name):
         (HEADER.replace(",", ";") + "x;y;1.240;2\n", "thousands or decimals"),
         ("a,b,a_points\nx,y,1\n", "no column named b_points"),
         (HEADER, "has no rows"),
-        ("", "no column named a, b"),
+        ("", "is empty"),
         ('[{"a": "x", "b": "y", "a_points": 1, "b_points": 1}, {"a": "x"}]', "row 2: b is empty"),
         ('[{"a": "x",\n "b": }]', "line 2: malformed JSON"),
         ('[{"a": ["x"]}]', "row 1: a holds several values"),

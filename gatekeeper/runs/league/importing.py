@@ -1,6 +1,5 @@
 """Scoring a file of battles."""
 
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -33,14 +32,9 @@ def read_battles(path: Path) -> tuple[list[str], Battles]:
 
 
 def _bots(sheet: Sheet) -> tuple[list[str], Ints]:
-    """Names that differ only in letter case are one bot, under its commonest spelling."""
-    spellings = sheet.names("a") + sheet.names("b")
-    counts = Counter(spellings)
-    usual = {name.casefold(): name for name, _ in reversed(counts.most_common())}
-    numbers = {folded: number for number, folded in enumerate(sorted(usual))}
-    number = {name: numbers[name.casefold()] for name in counts}
-    bots = np.fromiter(map(number.__getitem__, spellings), np.int64).reshape(2, -1)
-    return [usual[folded] for folded in numbers], bots
+    spellings = sheet.names("a", "b")
+    numbers = {name: number for number, name in enumerate(sorted(set(spellings)))}
+    return list(numbers), np.fromiter(map(numbers.__getitem__, spellings), np.int64).reshape(2, -1)
 
 
 def _survival(sheet: Sheet) -> Floats:

@@ -17,7 +17,7 @@ def repository_here(workspace: Workspace) -> str:
     """On a service's machine the setting names it. Elsewhere it is the one that we are in."""
     if named := workspace.settings.ladder_repository:
         return named
-    with Surroundings(workspace.pins) as here, suppress(BadInput):
+    with Surroundings(workspace.installed) as here, suppress(BadInput):
         return here.repository.identity()
     return str(Path.cwd())
 
