@@ -151,7 +151,7 @@ def _read_csv(file: str, text: str, required: Sequence[str], wanted: Sequence[st
         raise _error(file, "line", above, f"there are two columns named {twice[0]}; keep one")
     found = {name: keys.index(_key(name)) for name in wanted if _key(name) in keys}
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    width, cells, places = len(header), [], []
+    width, cells, places = len(header), list[str](), []
     try:
         for row in reader:
             if row == header or not "".join(row).strip():
