@@ -35,8 +35,8 @@ class FleetApi:
         return wire.Status(broker=broker, workers=tuple(roster.alive()), banned=roster.banned)
 
     async def greet(self, request: Request) -> wire.Welcome:
-        self._fleet()
-        self._service.roster.admit(parse(wire.Worker, await read_body(request, MAX_MESSAGE_BYTES)))
+        worker = parse(wire.Worker, await read_body(request, MAX_MESSAGE_BYTES))
+        self._fleet().roster.admit(worker)
         return wire.Welcome(lease_seconds=self._service.workspace.settings.lease_seconds)
 
     async def claim(self, key: Key, request: Request) -> Response:

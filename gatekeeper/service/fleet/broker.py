@@ -16,14 +16,14 @@ def celery_app(broker_url: str) -> Celery:
         task_default_queue="gatekeeper",
         task_ignore_result=True,
         task_publish_retry=False,
-        # A message is acknowledged as its job starts, so the visibility timeout can never hand a
-        # long game out again. The service's leases recover the jobs of a dead worker.
-        task_acks_late=False,
         worker_prefetch_multiplier=1,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
         broker_connection_max_retries=None,
         broker_transport_options={
+            # Leases recover lost jobs, so Redis keeps no copies. No visibility timeout then repeats
+            # a long game, and no acknowledgement can fail, which would idle its slot for good.
+            "ack_emulation": False,
             "socket_timeout": SOCKET_SECONDS,
             "socket_connect_timeout": SOCKET_SECONDS,
         },

@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class _Ticket:
     job: Job
-    waiting_since: float = field(default_factory=time.monotonic)
+    waiting_since: float
     announce_at: float = 0
     holder: Claim | None = None
     expires: float = 0
@@ -59,7 +59,7 @@ class FleetExecutor(Executor):
         self, store: Store, roster: Roster, send: Callable[[str, int], None], settings: Settings
     ):
         super().__init__(store)
-        self._roster = roster
+        self.roster = roster
         self._send = send
         self._settings = settings
         self._tickets: dict[str, _Ticket] = {}
@@ -78,7 +78,7 @@ class FleetExecutor(Executor):
 
     @property
     def capacity(self) -> int:
-        return 2 * max(1, sum(worker.slots for worker in self._roster.alive()))
+        return 2 * max(1, sum(worker.slots for worker in self.roster.alive()))
 
     def waits(self) -> list[float]:
         """For how many seconds each job without a worker has waited."""
@@ -88,7 +88,7 @@ class FleetExecutor(Executor):
 
     def dispatch(self, job: Job) -> None:
         with self._tickets_lock:
-            self._tickets.setdefault(job.key, _Ticket(job))
+            self._tickets.setdefault(job.key, _Ticket(job, time.monotonic()))
         self._keeper.wake()
 
     def claim(self, key: str, claim: Claim) -> Job | None:
@@ -127,7 +127,7 @@ class FleetExecutor(Executor):
             self._send(ticket.job.key, ticket.priority)
 
     def _claimed(self, key: str, claim: Claim) -> _Ticket | None:
-        self._roster.admit(claim.worker)
+        self.roster.admit(claim.worker)
         name, now = claim.worker.name, time.monotonic()
         with self._tickets_lock:
             ticket = self._tickets.get(key)
@@ -142,7 +142,7 @@ class FleetExecutor(Executor):
             return ticket
 
     def _others(self, ticket: _Ticket, names: set[str]) -> bool:
-        return any(worker.name not in names | ticket.failed_on for worker in self._roster.alive())
+        return any(worker.name not in names | ticket.failed_on for worker in self.roster.alive())
 
     def _lose(self, ticket: _Ticket, reason: str) -> None:
         log.warning("a job failed", extra={"job": ticket.job.key, "cause": reason})
@@ -161,16 +161,14 @@ class FleetExecutor(Executor):
             dissenters = [name for name, other in results.items() if other != result]
             if len(results) - len(dissenters) > 1:
                 for name in dissenters:
-                    self._roster.ban(
-                        name, f"two others played game {ticket.job.key[:12]} otherwise"
-                    )
+                    self.roster.ban(name, f"two others played game {ticket.job.key[:12]} otherwise")
             elif self._others(ticket, set(results)):
                 with self._tickets_lock:
                     ticket.results = results
                     ticket.release()
                 return
             elif dissenters:
-                ticket.results = {}
+                ticket.results = results
                 names = " and ".join(sorted(results))
                 self._lose(
                     ticket, f"the workers {names} disagree on a game, and no third can decide"
