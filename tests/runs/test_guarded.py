@@ -1,3 +1,6 @@
+import sys
+from contextlib import closing
+
 import psutil
 import pytest
 
@@ -38,6 +41,16 @@ def test_one_process_serves_many_jobs_and_holds_no_secret(process, build, monkey
     assert isinstance(process.run(build("int main(void) { return 1; }"), lambda: True), Built)
     assert children() == [child]
     assert "hunter2" not in child.environ().values()
+
+
+def test_the_process_finds_packages_where_we_do_but_never_in_the_current_folder(
+    build, tmp_path, cache, monkeypatch
+):
+    monkeypatch.setattr(sys, "path", ["/a/bot", *sys.path, "/the/users/packages"])
+    with closing(GuardedProcess(tmp_path, cache)) as process:
+        process.run(build(), lambda: True)
+        folders = children()[0].environ()["PYTHONPATH"].split(":")
+    assert ("/the/users/packages" in folders, "/a/bot" in folders) == (True, False)
 
 
 @pytest.mark.parametrize(
