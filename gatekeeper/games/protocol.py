@@ -10,19 +10,22 @@ from gatekeeper.games.losses import Losses
 from gatekeeper.games.maps import ClassRules, GameMap
 from gatekeeper.games.play import Difference, Played, Setup, Side
 from gatekeeper.games.safety import Safety
+from gatekeeper.games.viewer import Viewer
 
 
 class Game(Protocol):
     manifest: str
     """The name of the file that marks a folder as a bot."""
     unit: str
-    """What the game calls the thing that takes a turn."""
+    """What the game calls the thing that takes a turn. Empty where that is the whole bot."""
     repeats: bool | None
     """Whether a setup always plays out the same way. None where only a sample can tell."""
     safety: Safety | None
     """Without it, a policy cannot have the `cpu`, `unseen` or `generality` gate."""
     contest: Contest | None
     """Without it, ladder results can only be imported."""
+    viewer: Viewer | None
+    """Without it, pages show no maps and no courses of games."""
     dimensions: tuple[str, ...]
     """The KPIs that a league rates, each a side's share of a game. The first is its result."""
     losses: Losses

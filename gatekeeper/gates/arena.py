@@ -57,12 +57,22 @@ class Arena:
     def turn_detail(
         self, title: str, what: str, match: Match, game: GameRecord, turn: Fault | Incident
     ) -> Detail:
-        where = f"side {turn.side}, round {turn.round}, {self.unit} {turn.unit}"
+        where = f"side {turn.side}, round {turn.round}"
+        where += f", {self.unit} {turn.unit}" if self.unit else ""
         lines = [f"{self.place(match)}, {where}", what]
         if turn.stderr:
             lines += ["its last stderr:", turn.stderr.rstrip()]
         text = "\n".join(lines)
         return Detail(title=title, text=text, command=self.command(match), replay=game.replay)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Taken(Need):
+    """A stage's own games, with what it takes to list them."""
+
+    arena: Arena
+    twinned: bool
+    """Whether they are a block: the baseline's game and the candidate's, for each side."""
 
 
 class GameQueue:
@@ -77,11 +87,11 @@ class GameQueue:
         self.total = len(self.unplayed)
         self.faulty_games: Counter[tuple[str, FaultKind]] = Counter()
 
-    def take(self, count: int) -> Steps[list[GameRecord]]:
+    def take(self, count: int, twinned: bool = False) -> Steps[list[GameRecord]]:
         """Raises CandidateFaulted."""
         start, self.taken = self.taken, self.taken + count
         jobs = self.jobs[start : self.taken]
-        need = self.meanwhile(jobs)
+        need = Taken(**vars(self.meanwhile(jobs)), arena=self.arena, twinned=twinned)
         position, games = need.position, (yield need)
         matches = (job.match for job in jobs)
         for match, game in dict(zip(matches, games, strict=True)).items():

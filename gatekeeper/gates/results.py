@@ -44,6 +44,25 @@ class Detail(Value):
     """The blob of the game that it is about."""
 
 
+class Waypoint(Value):
+    """A sequential test's statistic. It has bounds only where the test may stop."""
+
+    at: int
+    value: float | None
+    """None at a look that was never reached."""
+    low: float | None = None
+    high: float | None = None
+
+
+class Path(Value):
+    """A sequential test passes above `high`, and gives up below `low`."""
+
+    title: str
+    x: str
+    y: str
+    points: tuple[Waypoint, ...]
+
+
 class GateResult(Value):
     name: str
     verdict: Verdict
@@ -54,6 +73,7 @@ class GateResult(Value):
     tables: tuple[Table, ...] = ()
     details: tuple[Detail, ...] = ()
     annotations: tuple[Diagnostic, ...] = ()
+    paths: tuple[Path, ...] = ()
 
 
 class _Judged(Protocol):

@@ -3,7 +3,7 @@
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.play import SIDES
 from gatekeeper.gates.arena import Arena, GameQueue
-from gatekeeper.gates.results import GateResult
+from gatekeeper.gates.results import GateResult, Path, Waypoint
 from gatekeeper.gates.steps import Steps
 from gatekeeper.gates.twins import Block
 from gatekeeper.stats.elo import rate
@@ -17,6 +17,7 @@ def sprt(arena: Arena, test: PairTest, blocks: list[Block], candidate: str) -> S
     queue = GameQueue(arena, NAME, matches)
     scores: list[float] = []
     lead = squares = decision = 0
+    tallies = []
     while not decision:
         games = yield from queue.take(2)
         scores += [
@@ -24,7 +25,8 @@ def sprt(arena: Arena, test: PairTest, blocks: list[Block], candidate: str) -> S
         ]
         pair_lead = round(2 * sum(scores[-2:]) - 2)
         lead, squares = lead + pair_lead, squares + pair_lead**2
-        decision = int(test.decide(len(scores) // 2, lead, squares))
+        tallies.append((len(scores) // 2, lead, squares))
+        decision = int(test.decide(*tallies[-1]))
 
     rating = rate([(a + b) / 2 for a, b in zip(scores[::2], scores[1::2], strict=True)])
     spread = "no observed variation"
@@ -44,4 +46,14 @@ def sprt(arena: Arena, test: PairTest, blocks: list[Block], candidate: str) -> S
             "It accepts about half of all neutral changes, so it is no proof of a gain.",
             *queue.fault_notes(),
         ),
+        paths=(_path(test, tallies),),
     )
+
+
+def _path(test: PairTest, tallies: list[tuple[int, int, int]]) -> Path:
+    points = []
+    for tally in tallies:
+        value, low, high = test.standing(*tally)
+        points.append(Waypoint(at=2 * tally[0], value=value, low=low, high=high))
+    title = "the candidate beats the baseline"
+    return Path(title=title, x="games", y="log-likelihood ratio", points=tuple(points))

@@ -70,5 +70,5 @@ class TwinQueue:
 
     def next_block(self) -> Steps[list[Twin]]:
         block = next(self.blocks)
-        games = yield from self.games.take(4)
+        games = yield from self.games.take(4, twinned=True)
         return [Twin(block, "A", *games[:2]), Twin(block, "B", *games[2:])]

@@ -48,6 +48,8 @@ class Evaluation:
     warnings: list[str] = field(default_factory=list)
     trying: Trying | None = None
     cut_short: bool = False
+    unfinished: str | None = None
+    """The gate that was cut short, or could not measure."""
 
     def __post_init__(self) -> None:
         self.game = game_named(self.plan.terms.game, self.game, self.blobs.get)
@@ -109,9 +111,12 @@ class Evaluation:
         except CandidateFaulted as fault:
             return fault.result(name)
         except MachineFault as fault:
-            return GateResult(name=name, verdict="error", summary=f"could not measure: {fault}")
+            self.unfinished = name
+            summary, _, output = f"could not measure: {fault}".partition("\n\n")
+            details = (Detail(title="The output", text=output),) if output else ()
+            return GateResult(name=name, verdict="error", summary=summary, details=details)
         except CutShort as reason:
-            self.cut_short = True
+            self.cut_short, self.unfinished = True, name
             return GateResult(name=name, verdict="inconclusive", summary=str(reason))
 
     def _gates(self, lineup: Lineup) -> Iterator[tuple[str, Gate]]:

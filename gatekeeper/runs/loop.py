@@ -48,7 +48,8 @@ class Loop:
     """Takes one generator of steps to its end.
 
     `watch` hears of progress at least every POLL_SECONDS while the loop waits. It may raise
-    CutShort, which the steps are told; anything else that it raises ends the loop.
+    CutShort, which the steps are told; anything else that it raises ends the loop. `note` hears
+    of all that the steps are sent.
     """
 
     def __init__(
@@ -56,10 +57,12 @@ class Loop:
         executor: Executor,
         watch: Callable[[Progress], None] = lambda _: None,
         reuse: bool = True,
+        note: Callable[[Need, list[Record]], None] = lambda *_: None,
     ):
         self._executor = executor
         self._watch = watch
         self._reuse = reuse
+        self._note = note
         self._found: dict[str, Record | None] = {}
         self._futures: dict[str, Future[Record]] = {}
         self._unfinished: set[str] = set()
@@ -92,6 +95,7 @@ class Loop:
         for job, record in zip(need.jobs, records, strict=True):
             if isinstance(record, GameRecord):
                 self._game_seconds[job.key] = record.seconds
+        self._note(need, records)
         return records
 
     def _is_done(self, job: Job) -> bool:

@@ -26,3 +26,5 @@ class Report(Value):
     out_of_attempts: bool
     needs_approval: tuple[str, ...]
     warnings: tuple[str, ...] = ()
+    listing: str | None = None
+    """The blob that lists its games."""

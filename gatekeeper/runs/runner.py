@@ -10,6 +10,7 @@ from gatekeeper.runs import history, ledger
 from gatekeeper.runs.evaluation import Evaluation
 from gatekeeper.runs.executor import Executor
 from gatekeeper.runs.history import Run
+from gatekeeper.runs.listing import Lister
 from gatekeeper.runs.loop import Loop, Progress
 from gatekeeper.runs.outcome import Report
 from gatekeeper.runs.plan import Bot
@@ -46,7 +47,8 @@ def execute(
     evaluation = Evaluation(plan, game, store.blobs, secret, partial(ledger.enter, store))
     if plan.proposed:
         evaluation.results.append(review_policy(plan, plan.proposed, game, store))
-    loop = Loop(executor, supervise)
+    lister = Lister(plan)
+    loop = Loop(executor, supervise, note=lister.note)
     loop.run(evaluation.steps())
 
     decider, trying = evaluation.deciding(), evaluation.trying
@@ -72,6 +74,7 @@ def execute(
         out_of_attempts=bool(trying and trying.out_of_attempts),
         needs_approval=(*plan.needs_approval, *evaluation.needs_approval),
         warnings=(*evaluation.warnings, *on_the_ladder),
+        listing=lister.save(store.blobs, evaluation.unfinished),
     )
     history.finish(store, report)
     return report

@@ -16,6 +16,8 @@ from gatekeeper.stats.elo import expected_score
 Counts = int | NDArray[np.int64]
 Decisions = NDArray[np.int64]
 ACCEPT, GO_ON, REJECT = 1, 0, -1
+Standing = tuple[float, float | None, float | None]
+"""The log-likelihood ratio and, if it is read now, the bounds that reject and accept."""
 
 
 class PairTest(Protocol):
@@ -24,6 +26,8 @@ class PairTest(Protocol):
 
     def decide(self, pairs: int, lead: Counts, squares: Counts) -> Decisions:
         """ACCEPT, REJECT or GO_ON. It never goes on at `most_pairs`."""
+
+    def standing(self, pairs: int, lead: int, squares: int) -> Standing: ...
 
 
 @dataclass(frozen=True)
@@ -36,18 +40,30 @@ class Truncated:
     batch_pairs: int
     most_pairs: int
 
-    def decide(self, pairs: int, lead: Counts, squares: Counts) -> Decisions:
+    @property
+    def _bounds(self) -> tuple[float, float]:
+        return math.log(self.beta / (1 - self.alpha)), math.log((1 - self.beta) / self.alpha)
+
+    def _llr(self, pairs: int, lead: Counts) -> NDArray[np.float64]:
         low, high = map(expected_score, self.elo)
         # A draw counts as half a win and half a loss.
         wins, losses = pairs + np.asarray(lead) / 2, pairs - np.asarray(lead) / 2
-        llr = wins * math.log(high / low) + losses * math.log((1 - high) / (1 - low))
+        return wins * math.log(high / low) + losses * math.log((1 - high) / (1 - low))
+
+    def standing(self, pairs: int, lead: int, squares: int) -> Standing:
+        llr = float(self._llr(pairs, lead))
+        if pairs >= self.most_pairs:
+            return llr, 0, 0
+        return (llr, None, None) if pairs % self.batch_pairs else (llr, *self._bounds)
+
+    def decide(self, pairs: int, lead: Counts, squares: Counts) -> Decisions:
+        llr = self._llr(pairs, lead)
         if pairs >= self.most_pairs:
             return _by_sign(llr)
         if pairs % self.batch_pairs:
             return np.full(llr.shape, GO_ON)
-        accept = llr >= math.log((1 - self.beta) / self.alpha)
-        reject = llr <= math.log(self.beta / (1 - self.alpha))
-        return np.select([accept, reject], [ACCEPT, REJECT], GO_ON)
+        reject, accept = self._bounds
+        return np.select([llr >= accept, llr <= reject], [ACCEPT, REJECT], GO_ON)
 
     def thresholds(self) -> list[tuple[int, int, int]]:
         """For each batch: the games so far, the most wins that reject, the fewest that accept."""
@@ -85,6 +101,11 @@ class Triangular:
             - pairs * gap**2 / (4 * variance)
         )
         return gap * total / variance, bound
+
+    def standing(self, pairs: int, lead: int, squares: int) -> Standing:
+        llr, bound = map(float, self.statistic(pairs, lead, squares))
+        bound = 0 if pairs >= self.most_pairs else max(bound, 0)
+        return (llr, None, None) if pairs < self.least_pairs else (llr, -bound, bound)
 
     def decide(self, pairs: int, lead: Counts, squares: Counts) -> Decisions:
         llr, bound = self.statistic(pairs, lead, squares)

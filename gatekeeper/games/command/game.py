@@ -9,13 +9,14 @@ from gatekeeper.games.command import switches
 from gatekeeper.games.command.definition import Definition
 from gatekeeper.games.command.replay import Replay
 from gatekeeper.games.command.result import POINTS_SHARE, STANDARD_KPIS
-from gatekeeper.games.command.running import SHOWN_CHARACTERS, sitting
+from gatekeeper.games.command.running import sitting
 from gatekeeper.games.contest import Contest
 from gatekeeper.games.kpis import ROUNDS_SHARE, Kpi, KpiRequest, Readings
 from gatekeeper.games.losses import Losses
 from gatekeeper.games.maps import Bounds, ClassRules, GameMap
 from gatekeeper.games.play import Difference, Fault, Played, Setup, Side
 from gatekeeper.games.safety import Safety
+from gatekeeper.games.viewer import Viewer
 from gatekeeper.values import sha256
 
 MAX_BOT_BYTES = 256 * 2**20
@@ -25,9 +26,10 @@ FIRST_MACHINE_STATUS = 126
 
 
 class CommandGame:
-    unit = "bot"
+    unit = ""
     safety: Safety | None = None
     contest: Contest | None = None
+    viewer: Viewer | None = None
     dimensions: tuple[str, ...] = (POINTS_SHARE, ROUNDS_SHARE)
     losses = Losses(patterns={}, outcomes=frozenset(kpi.name for kpi in STANDARD_KPIS))
 
@@ -83,8 +85,7 @@ class CommandGame:
                 replay = Replay.of(written, job.read("replay") or b"")
                 readings = replay.result.readings(self._rules.kpis)
             except ValueError as error:
-                shown = written[:SHOWN_CHARACTERS].decode(errors="replace").strip()
-                raise job.fault(f"wrote a bad result: {error}\nIt wrote:\n{shown}") from error
+                raise job.fault(f"wrote a bad result: {error}", written) from error
         return Played(
             winner=replay.result.winner,
             rounds=replay.result.length,

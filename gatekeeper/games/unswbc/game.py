@@ -16,6 +16,8 @@ from gatekeeper.games.unswbc import comments, kpis, maps, replay, switches, uplo
 from gatekeeper.games.unswbc.contest import BattlecodeContest
 from gatekeeper.games.unswbc.losses import LOSSES
 from gatekeeper.games.unswbc.safety import BattlecodeSafety
+from gatekeeper.games.unswbc.viewer import BattlecodeViewer
+from gatekeeper.games.viewer import Viewer
 
 DIMENSIONS = "win", "length", "pearl", "exploration", "survival", "combat"
 
@@ -28,6 +30,7 @@ class Battlecode:
     repeats: bool | None = True
     safety: Safety | None = field(default_factory=BattlecodeSafety)
     contest: Contest | None = field(default_factory=BattlecodeContest)
+    viewer: Viewer | None = field(default_factory=BattlecodeViewer)
     dimensions: tuple[str, ...] = tuple(f"{name}_share" for name in DIMENSIONS)
     losses: Losses = field(default_factory=lambda: LOSSES)
 

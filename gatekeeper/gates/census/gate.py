@@ -6,6 +6,7 @@ from gatekeeper.games.kpis import SCORE
 from gatekeeper.gates.arena import Arena
 from gatekeeper.gates.census.design import Design
 from gatekeeper.gates.census.judge import Ruling, clearly_bad, judge
+from gatekeeper.gates.census.paths import paths
 from gatekeeper.gates.census.sample import Sample
 from gatekeeper.gates.census.tables import alarms, tables
 from gatekeeper.gates.results import GateResult, RuleResult, counted, deciding, plus_minus
@@ -51,7 +52,7 @@ class _Stage:
         notes = [
             differed
             if self.arena.repeats
-            else "Twins differ by chance, whether or not the change fired.",
+            else "The game is not known to repeat, so twins may differ without the change.",
             *alarms(sample),
             *(ruling.advice for ruling in rulings if ruling.advice and outcome.verdict != "fail"),
             *(
@@ -93,8 +94,10 @@ def confirm(
     arena: Arena, design: Design, blocks: list[Block], baseline: str, candidate: str
 ) -> Steps[GateResult]:
     stage = _Stage(arena, design, TwinQueue(arena, NAME, blocks, baseline, candidate))
+    samples = []
     for look, size in enumerate(design.looks):
         sample = yield from stage.play_up_to(size)
+        samples.append(sample)
         if rulings := judge(design, sample, look):
             break
     assert rulings, "the last look always stops"
@@ -106,7 +109,8 @@ def confirm(
     elif suspicion := _suspicious(design, sample, rulings):
         outcome = Ruling(outcome.verdict, f"{outcome.summary}. {suspicion}")
     looks = f", look {look + 1} of {len(design.looks)}" if design.looks[1:] else ""
-    return stage.result(f"Confirmation{looks}", sample, outcome, rulings)
+    result = stage.result(f"Confirmation{looks}", sample, outcome, rulings)
+    return result.model_copy(update={"paths": paths(design, samples)})
 
 
 def _suspicious(design: Design, sample: Sample, rulings: list[Ruling]) -> str | None:

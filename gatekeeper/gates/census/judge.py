@@ -56,7 +56,7 @@ def clearly_bad(design: Design, sample: Sample) -> str | None:
     for rule in design.rules:
         if isinstance(rule, Improves | NoWorse):
             gain = sample.gain(rule.metric, sample.proving(rule))
-            if gain and gain.difference < min(_null(rule), -gain.reach(SCREEN_Z)):
+            if gain and gain.difference < min(null_value(rule), -gain.reach(SCREEN_Z)):
                 return f"{rule.metric}{rule.scope} is clearly worse: {_moved(sample, rule, gain)}"
     return None
 
@@ -87,7 +87,7 @@ def _in_doubt(rule: NoHarm, sample: Sample) -> bool:
     )
 
 
-def _null(rule: Improves | NoWorse) -> float:
+def null_value(rule: Improves | NoWorse) -> float:
     return -rule.by.size if isinstance(rule, NoWorse) else 0
 
 
@@ -122,11 +122,11 @@ def _proof(
     rule: Improves | NoWorse, gain: Estimate, moved: str, design: Design, look: int
 ) -> Ruling:
     limits, what = design.bounds[look], rule.metric + rule.scope
-    edge = gain.difference - _null(rule)
+    edge = gain.difference - null_value(rule)
     low = gain.difference - gain.reach(limits.pass_z)
     high = gain.difference + gain.reach(z_for(design.guard_alpha))
     futile = edge / gain.se <= limits.futility_z
-    if low > _null(rule):
+    if low > null_value(rule):
         claim = "improves" if isinstance(rule, Improves) else f"is no worse, to within {rule.by}"
         sure = f"a {'gain of at least' if low > 0 else 'loss of at most'} {_size(abs(low), gain)}"
         return Ruling("pass", f"{what} {claim}: {moved}, {sure}")
