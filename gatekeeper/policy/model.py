@@ -122,6 +122,7 @@ class Policy(Section):
     game: GameCommands | None = None
     """The installed game, where it is left out."""
     bot: RepositoryPath | None = None
+    other_bots: Several[RepositoryPath] = ()
     registration: Annotated[Literal["required", "optional"], Word] = "required"
     attempts: Annotated[int, Field(ge=1, le=100)] = 3
     tolerate: Several[Annotated[FaultKind, Word]] = ()

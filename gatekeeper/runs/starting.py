@@ -56,13 +56,15 @@ def write_registration(
     tree = here.repository.working_tree()
     terms = working_terms(here.pins, tree, here.at)
     validate_registration(registration, terms, document, here.pins.game)
-    warning = None
-    try:
-        folder = terms.policy.bot or only_bot(tree, here.pins.game.manifest)
-        here.pins.bot(tree, folder, registration.switched("on"))
-    except BadBot as error:
-        warning = str(error)
-    return create_file(path, text), warning
+    main, warnings = terms.policy.bot or only_bot(tree, here.pins.game.manifest), []
+    for folder in main, *terms.policy.other_bots:
+        try:
+            here.pins.bot(tree, folder, registration.switched("on"))
+        except BadBot as error:
+            warnings.append(str(error))
+        else:
+            return create_file(path, text), None
+    return create_file(path, text), warnings[0]
 
 
 def create_file(path: Path, text: str) -> Path:

@@ -121,7 +121,8 @@ class Releasing:
 
     def _runs_of(self, merge: Merge) -> list[Run]:
         runs = history.latest(self.workspace.store, RECENT_RUNS, merge.repository)
-        return [run for run in runs if run.plan.request.change == pull_name(merge.number)]
+        on_main_bot = (r for r in runs if r.plan.folder not in r.plan.terms.policy.other_bots)
+        return [run for run in on_main_bot if run.plan.request.change == pull_name(merge.number)]
 
 
 def _named(merge: Merge) -> dict[str, object]:

@@ -15,6 +15,7 @@ from gatekeeper.runs.pinning.game import game_files
 from gatekeeper.runs.pinning.git import Repository
 from gatekeeper.runs.pinning.inputs import Pins, only_bot
 from gatekeeper.runs.pinning.safety import pin_releases
+from gatekeeper.runs.pinning.several import changed_bot
 from gatekeeper.runs.pinning.snapshots import (
     Disk,
     Snapshot,
@@ -84,6 +85,8 @@ def pin_commits(
     folder = _bot_folder(pins, merged, chosen, on_merged, terms)
     lone = folders_with(base, pins.game.manifest)
     base_folder = _named_bot(chosen, on_base) or (lone[0] if len(lone) == 1 else folder)
+    others = terms.policy.other_bots
+    base_folder, folder = changed_bot(pins, base, merged, (base_folder, folder), others)
     if terms is on_base:
         approvals += _edited_inputs(terms, base, merged, base_folder)
     name, claim = (None, overrides.registration) if overrides.registration else _claim(base, merged)
