@@ -95,6 +95,7 @@ class Redis:
         options = ["--bind", "127.0.0.1", "--port", str(self._port), "--save", ""]
         command = [program("redis-server"), *options, "--requirepass", "redis-password"]
         self._process = subprocess.Popen(command, cwd=self._folder, stdout=subprocess.DEVNULL)
+        self.pid = self._process.pid
         until(self._answers, "Redis")
 
     def stop(self):
