@@ -39,7 +39,8 @@ def kpis(
 
     game = load_game(Settings().cache)
     markers = {f"LOG {text}": Marker(marker=text) for text in marker or []}
-    request = KpiRequest(names=tuple(kpi or []), markers=markers)
+    of_losses = [name for pattern in game.losses.patterns.values() for name in pattern.kpis]
+    request = KpiRequest(names=tuple(kpi or of_losses * explain), markers=markers)
     declared = game.kpis(request)
     shown = [declared[name] for name in dict.fromkeys([*(kpi or declared), *markers])]
     if explain and json:

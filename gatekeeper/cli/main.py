@@ -20,11 +20,13 @@ from gatekeeper.cli import (
     maps,
     play,
     policy,
+    review,
     runs,
     service,
     start,
     trial,
     upkeep,
+    variants,
 )
 from gatekeeper.cli.output import say
 from gatekeeper.errors import BadInput, MachineFault
@@ -50,6 +52,10 @@ app.add_typer(maps.app, name="maps")
 app.add_typer(policy.app, name="policy")
 app.add_typer(league.app, name="league")
 app.add_typer(trial.app, name="trial")
+app.command()(review.review)
+app.command()(variants.ablate)
+app.command()(variants.sweep)
+app.command()(variants.tune)
 app.add_typer(runs.app, name="runs")
 app.command()(service.serve)
 app.command()(service.worker)

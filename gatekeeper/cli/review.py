@@ -47,7 +47,7 @@ def review(
         raise BadInput("--pattern and --switch describe a fix. Name it with --register NAME.")
     if release and bot:
         raise BadInput("A release's games say which side is ours. Leave out --bot.")
-    workspace = Workspace.open()
+    workspace = Workspace.open(policy=policy)
     if run:
         source = sources.of_run(workspace, run, bot)
     elif release:

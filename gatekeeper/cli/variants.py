@@ -88,7 +88,8 @@ def tune(
     kpi: KpiOption = "score",
     optimiser: Annotated[str, typer.Option(metavar="spsa|cma", help="The method.")] = "spsa",
     games: Annotated[
-        int | None, _count("The budget, confirmation included.", 200_000, "2000 and that")
+        int | None,
+        _count("The budget, confirmation included.", 50_000, "2000 and the confirmation"),
     ] = None,
     games_per_point: Annotated[
         int | None, _count("For each build.", 10_000, "what a build costs")
@@ -116,7 +117,7 @@ def _open(policy: str | None, bot: Path | None, kpi: str) -> tuple["Workspace", 
     from gatekeeper.runs.studies.subject import pin_subject
     from gatekeeper.runs.workspace import Workspace
 
-    workspace = Workspace.open()
+    workspace = Workspace.open(policy=policy)
     with Surroundings(workspace.pins) as here:
         return workspace, pin_subject(here, policy, bot, kpi)
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 from pydantic_core import to_json
 
-from gatekeeper.errors import MachineFault
+from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.games import jobs
 from gatekeeper.games.bots import BadBot, unpack
 from gatekeeper.games.play import SIDES, Setup
@@ -21,19 +21,14 @@ def perform(job: jobs.Job, game: Game, blobs: Blobs) -> jobs.Record:
     match job:
         case jobs.Build():
             _require("toolchain", job.toolchain, game.toolchain_version())
-            try:
-                return jobs.Built(artifact=blobs.put(game.build(unpack(blobs.get(job.source)))))
-            except BadBot as error:
-                return jobs.Broken.by(error)
+            return _build(job, game, blobs)
         case jobs.Play():
             _require("engine", job.rules, game.rules_version())
             _require("KPI code", job.measuring.version, game.kpi_version())
             return _play(job, game, blobs)
         case jobs.Measure():
             _require("KPI code", job.measuring.version, game.kpi_version())
-            return jobs.Measured(
-                readings=game.measure(blobs.get(job.replay), job.measuring.request)
-            )
+            return _measure(job, game, blobs)
         case jobs.Audit():
             assert game.safety
             _require("safety code", job.version, game.safety.version)
@@ -48,6 +43,23 @@ def _require(what: str, wanted: str, installed: str) -> None:
             f"the run needs the {what} {wanted}, and this worker has {installed}. "
             "Install the service's version of Gatekeeper on it."
         )
+
+
+def _build(job: jobs.Build, game: Game, blobs: Blobs) -> jobs.Built | jobs.Broken:
+    started = time.monotonic()
+    try:
+        artifact = game.build(unpack(blobs.get(job.source)))
+    except BadBot as error:
+        return jobs.Broken.by(error)
+    return jobs.Built(artifact=blobs.put(artifact), seconds=time.monotonic() - started)
+
+
+def _measure(job: jobs.Measure, game: Game, blobs: Blobs) -> jobs.Measured | jobs.Broken:
+    """Only a replay that came from outside can be broken."""
+    try:
+        return jobs.Measured(readings=game.measure(blobs.get(job.replay), job.measuring.request))
+    except BadInput as error:
+        return jobs.Broken(problem=str(error))
 
 
 def _play(job: jobs.Play, game: Game, blobs: Blobs) -> jobs.GameRecord:

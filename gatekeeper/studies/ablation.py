@@ -57,14 +57,17 @@ def _diagnose(
     twins = [twin for block in played for twin in block]
     differed = sum(twin.differs for twin in twins)
     reading = _reading(sample, lab.target) if differed else "no game changes without it"
-    fired, examples = _fired_and_lost(module, twins)
+    # Where games do not repeat, twins differ whether or not the module acts.
+    traceable = module.marker or lab.arena.repeats
+    fired, examples = _fired_and_lost(module, twins) if traceable else ("", ())
+    changed = [f"{differed} of {len(twins)} twins differed at all."] * lab.arena.repeats
     return Diagnosis(
         switch=module.switch,
         summary=f"{module.switch}: {reading}.",
         tables=_tables(sample, lab, f"{stage}: {len(twins)} twins") if differed else (),
         fired=fired,
         examples=examples,
-        notes=(f"{differed} of {len(twins)} twins differed at all.", *queue.games.fault_notes()),
+        notes=(*changed, *queue.games.fault_notes()),
     )
 
 

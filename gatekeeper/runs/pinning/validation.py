@@ -21,6 +21,7 @@ Problems = Iterator[tuple[Where, str]]
 
 def validate_terms(terms: Terms, document: Document, game: Game) -> None:
     _refuse(document, _unknown_names(terms, game))
+    _refuse(document, _unfit_patterns(terms.policy, game))
     _refuse(document, _unfit_safety(terms, game))
     _refuse(document, _hopeless_rules(terms))
 
@@ -89,6 +90,20 @@ def _unknown_names(terms: Terms, game: Game) -> Problems:
         yield from _unknown((*where, "against"), "opponent set", rule.against, sets)
         yield from _unknown((*where, "classes"), "class", rule.classes, classes)
         yield from _unknown((*where, "maps"), "map", rule.maps, maps)
+
+
+def _unfit_patterns(policy: Policy, game: Game) -> Problems:
+    for name, pattern in policy.patterns.items():
+        where = "patterns", name
+        for kpi in pattern.when:
+            yield from _kpi_problems((*where, "when", kpi), kpi, policy, game, gates=False)
+        if isinstance(pattern.round, str):
+            yield from _kpi_problems((*where, "round"), pattern.round, policy, game, gates=False)
+        if pattern.target:
+            yield from _kpi_problems((*where, "target"), pattern.target, policy, game, gates=True)
+    known = [*game.losses.patterns, *policy.patterns]
+    for index, module in enumerate(policy.modules):
+        yield from _unknown(("modules", index, "covers"), "pattern", module.covers, known)
 
 
 def _unfit_safety(terms: Terms, game: Game) -> Problems:

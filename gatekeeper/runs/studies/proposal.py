@@ -19,9 +19,9 @@ def propose(subject: Subject, values: Values) -> Proposal:
     # A name of its own, since attempts are counted by name and an old file cannot be added again.
     name = digest(subject.variant({}).job, values)[:8]
     lines: list[bytes] = []
-    for path, contents in subject.files.items():
+    for path, contents in edited.items():
         place = posixpath.normpath(posixpath.join(subject.folder, path))
-        lines += _diff(place, contents, edited[path])
+        lines += _diff(place, subject.files.get(path), contents)
     lines += _diff(f"{CHANGES_FOLDER}/retune-{name}.yaml", None, registration.encode())
     patch = b"".join(lines)
     return Proposal(

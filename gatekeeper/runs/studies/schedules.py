@@ -59,8 +59,10 @@ def confirmation_slots(terms: Terms) -> list[Slot]:
     return schedules.lay_out(terms, census_of(terms).confirm.against, schedules.looks(terms)[-1])
 
 
-def most_games(slots: Sequence[Slot], variants: int) -> int:
-    """They all share the baseline's."""
+def most_games(terms: Terms, slots: Sequence[Slot], variants: int) -> int:
+    """They all share the baseline's, if its games repeat."""
+    if not terms.repeats:
+        return 4 * len(slots) * variants
     return schedules.census_games(slots) + 2 * len(slots) * (variants - 1)
 
 

@@ -24,7 +24,7 @@ from gatekeeper.studies.review.outings import Seat
 ARMS = ("candidate", "baseline")
 CONTESTED = ("screen", census.NAME, sprt.NAME, unseen.NAME)
 """The stages whose games are neither staged nor played with the change switched off."""
-MAX_REPLAYS = 20_000
+MAX_REPLAYS = 10_000
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,13 @@ class Source:
     """A commit that holds the fixes merged before these games."""
     notes: Sequence[str] = ()
     unread: Sequence[str] = ()
+    logged: bool = True
+    """False where the replays are known to have lost their log lines."""
 
 
 def of_run(workspace: Workspace, number: int, arm: str | None) -> Source:
     """The run is retraced on its stored records, so these are the very games that it read."""
-    game, store, arm = workspace.game, workspace.store, (arm or ARMS[0]).lower()
+    game, store, arm = workspace.installed.game, workspace.store, (arm or ARMS[0]).lower()
     if arm not in ARMS:
         raise BadInput(f"--bot: {unknown('arm', arm, ARMS)}")
     run = history.get(store, number)
@@ -112,7 +114,7 @@ def of_release(workspace: Workspace, repository: str, name: str) -> Source:
         )
     lacking = len(games) - len(seats)
     notes = [f"Left out for want of a replay: {counted(lacking, 'game')}."] * bool(lacking)
-    return Source(f"the ranked games of {release.name}", seats, release.commit, notes)
+    return Source(f"the ranked games of {release.name}", seats, release.commit, notes, logged=False)
 
 
 def of_files(workspace: Workspace, paths: Sequence[Path], bot: str | None) -> Source:
@@ -120,7 +122,7 @@ def of_files(workspace: Workspace, paths: Sequence[Path], bot: str | None) -> So
     files = [file for path in paths for file in replay_files(path)]
     if len(files) > MAX_REPLAYS:
         raise BadInput(f"That is {len(files):,} replays, over the limit of {MAX_REPLAYS:,}.")
-    found: dict[str, tuple[Path, dict[Side, str]]] = {}
+    found: dict[str, tuple[Path, Mapping[Side, str]]] = {}
     contest, unread = workspace.game.contest, []
     for file in files:
         try:

@@ -14,7 +14,8 @@ from gatekeeper.gates.steps import Steps
 from gatekeeper.policy.document import Document
 from gatekeeper.policy.patterns import Module
 from gatekeeper.policy.registration import Registration
-from gatekeeper.runs.pinning.inputs import Pins, describe_switches, only_bot
+from gatekeeper.runs.pinning.change import own_bot_folder
+from gatekeeper.runs.pinning.inputs import Pins, describe_switches
 from gatekeeper.runs.pinning.snapshots import Disk, Snapshot
 from gatekeeper.runs.pinning.specs import Surroundings
 from gatekeeper.runs.pinning.validation import validate_registration
@@ -74,6 +75,7 @@ class Subject:
             candidates=frozenset(),
             tolerated=terms.policy.tolerate,
             names=names,
+            repeats=bool(game.repeats),
         )
         opponents = dict(
             zip([BASELINE, *(o.name for o in terms.opponents)], artifacts, strict=True)
@@ -100,7 +102,7 @@ def pin_subject(here: Surroundings, policy: str | None, bot: Path | None, kpi: s
     if bot:
         folder = Path(os.path.relpath(bot.resolve(), disk.root.resolve())).as_posix()
     else:
-        folder = terms.policy.bot or only_bot(tree, game.manifest)
+        folder = terms.policy.bot or own_bot_folder(here.pins, tree, here.at)
     files = disk.files(folder)
     if game.manifest not in files:
         raise BadInput(f"There is no {game.manifest} in {disk.spec(folder)}. Name a bot's folder.")

@@ -65,10 +65,13 @@ def _remedy(
         return "none yet", f"no module covers it but it is under {LARGE:.0%} of the losses"
     traced = [(module.executed, module) for module in modules if module.executed]
     if not traced:
-        return "none yet", "only a `marker` in the policy can show whether its module fires"
+        return (
+            "none yet",
+            "execution takes a `marker` in the policy, and local games with their logs",
+        )
     executed, module = max(traced, key=lambda found: found[0].count)
     if not module.still_lost:
-        return "fix the implementation", f"{module.switch} never fired, or this build does not log"
+        return "fix the implementation", f"{module.switch} never fired, if these replays keep logs"
     if executed.value < MOSTLY:
         return "fix the implementation", f"{module.switch} mostly did not fire when it was needed"
     # The costliest advice is given only where the games leave no doubt.

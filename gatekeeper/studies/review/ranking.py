@@ -53,12 +53,13 @@ class Reviewer:
 
         games, lost = len(outings), sum(outing.lost for outing in outings)
         few = f"{counted(games, 'game')} make rough shares: a review wants {ENOUGH_GAMES} or more."
+        rest = self._finding(UNEXPLAINED, ANY_LOSS, tally, unexplained)
         return Review(
-            summary=_summary(games, lost, findings),
+            summary=_summary(games, lost, findings, rest),
             games=games,
             losses=lost,
             findings=tuple(findings),
-            unexplained=self._finding(UNEXPLAINED, ANY_LOSS, tally, unexplained),
+            unexplained=rest,
             absent=tuple(name for name in patterns if name not in {f.pattern for f in findings}),
             notes=(*[few] * (games < ENOUGH_GAMES), *notes),
         )
@@ -111,9 +112,12 @@ class Reviewer:
                     yield z, Row(label=name, **means, se=se)
 
 
-def _summary(games: int, lost: int, findings: Sequence[Finding]) -> str:
+def _summary(games: int, lost: int, findings: Sequence[Finding], rest: Finding | None) -> str:
     lead = f"{counted(games, 'game')}, {lost:,} lost."
     if not findings:
         return f"{lead} {'No known pattern fits.' if lost else 'There is nothing to review.'}"
     top = findings[0]
-    return f"{lead} The top pattern is {top.pattern}, in {top.losses.value:.0%} of the losses."
+    lead += f" The top pattern is {top.pattern}, in {top.losses.value:.0%} of the losses"
+    if rest and rest.losses.count > top.losses.count:
+        return f"{lead}, but {rest.losses.value:.0%} fit no known pattern."
+    return f"{lead}."
