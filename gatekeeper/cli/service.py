@@ -1,5 +1,6 @@
 """`gatekeeper serve` and `gatekeeper worker`."""
 
+import sys
 import threading
 from contextlib import suppress
 from typing import Annotated
@@ -25,6 +26,8 @@ def serve(
 
     settings = Settings()
     start_logging(settings)
+    # A webhook changes threads a few times, and each time waits this long behind a busy one.
+    sys.setswitchinterval(0.001)
     with (
         suppress(KeyboardInterrupt),
         listen(host, port) as listener,

@@ -11,7 +11,7 @@ from gatekeeper.runs.evaluation import Evaluation
 from gatekeeper.runs.executor import Executor
 from gatekeeper.runs.history import Run
 from gatekeeper.runs.listing import Lister
-from gatekeeper.runs.loop import Loop, Progress
+from gatekeeper.runs.loop import POLL_SECONDS, Loop, Progress
 from gatekeeper.runs.outcome import Report
 from gatekeeper.runs.plan import Bot
 from gatekeeper.runs.policies.review import review_policy
@@ -32,16 +32,20 @@ def execute(
     The seeds come from `secret` where the store cannot be trusted to keep one.
     """
     store, plan = executor.store, run.plan
-    started = time.monotonic()
+    started = ask_at = time.monotonic()
 
     def supervise(progress: Progress) -> None:
+        nonlocal ask_at
         watch(progress)
         position = progress.position
         reached = f"at {position.done} of {position.total}; finished games are kept for next time"
         if budget is not None and time.monotonic() - started > budget:
             raise CutShort(f"the budget ran out in the {position.stage} stage, {reached}")
-        if history.is_cancelled(store, run.id):
-            raise CutShort(f"the run was cancelled in the {position.stage} stage, {reached}")
+        # A fleet finishes hundreds of games a second, and the database need not be asked for each.
+        if time.monotonic() >= ask_at:
+            ask_at = time.monotonic() + POLL_SECONDS
+            if history.is_cancelled(store, run.id):
+                raise CutShort(f"the run was cancelled in the {position.stage} stage, {reached}")
 
     secret = secret or store.secret(SEED_SECRET)
     evaluation = Evaluation(plan, game, store.blobs, secret, partial(ledger.enter, store))

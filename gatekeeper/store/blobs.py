@@ -1,6 +1,6 @@
 """Contents on disk, named by their SHA-256 and compressed with Zstandard."""
 
-import tempfile
+import secrets
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,14 +27,21 @@ class Blobs:
     def put(self, contents: bytes) -> str:
         name = sha256(contents)
         if name not in self:
-            path = self.path(name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # Renamed into place, so that no reader and no crash ever sees half a blob.
-            with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-                partial = Path(scratch, name)
-                partial.write_bytes(zstandard.compress(contents, COMPRESSION_LEVEL))
-                partial.replace(path)
+            self.put_compressed(name, zstandard.compress(contents, COMPRESSION_LEVEL))
         return name
+
+    def put_compressed(self, name: str, compressed: bytes) -> None:
+        """The caller has checked the name."""
+        path = self.path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Renamed into place, so that no reader and no crash ever sees half a blob.
+        partial = path.with_suffix(f".{secrets.token_hex(8)}")
+        try:
+            partial.write_bytes(compressed)
+            partial.replace(path)
+        except BaseException:
+            partial.unlink(missing_ok=True)
+            raise
 
     def get(self, name: str) -> bytes:
         try:

@@ -74,13 +74,13 @@ class Parcel(Value):
     def unpack(self, into: Blobs) -> None:
         for name, packed in self.blobs.items():
             try:
-                with zstandard.ZstdDecompressor().stream_reader(packed) as reader:
-                    contents = reader.read(MAX_BLOB_BYTES)
+                fits = 0 <= zstandard.frame_content_size(packed) <= MAX_BLOB_BYTES
+                contents = zstandard.decompress(packed) if fits else None
             except zstandard.ZstdError:
                 contents = None
             if contents is None or sha256(contents) != name:
                 raise BadInput(f"The blob {name[:12]} is too large, or does not match its hash.")
-            into.put(contents)
+            into.put_compressed(name, packed)
 
 
 class Delivery(Value):
