@@ -81,6 +81,12 @@ def test_a_fault_in_the_record_counts_though_the_replay_hides_it():
     assert finding.advice.remedy == "fix the implementation"
 
 
+def test_of_equal_shares_a_fault_goes_first():
+    losses = LOSSES.model_copy(update={"patterns": dict(reversed(LOSSES.patterns.items()))})
+    found = Reviewer(losses, KPIS, (), {}).review(games(3, starved=True, faulted=True))
+    assert [finding.pattern for finding in found.findings] == ["fault", "starved"]
+
+
 COMMON, RARE = games(40, rammed=True) + games(40), games(7, rammed=True) + games(73)
 IN_TIME = games(40, rammed=True, fired=28)
 

@@ -46,7 +46,8 @@ class Reviewer:
                 modules = [module for module in self.modules if name in module.covers]
                 advice = advise(pattern, finding.losses, modules, self.fixes.get(name, ()), tally)
                 findings.append(finding.model_copy(update={"advice": advice}))
-        findings.sort(key=lambda finding: -finding.losses.count)
+        # A fault causes whatever else its games share.
+        findings.sort(key=lambda found: (-found.losses.count, not patterns[found.pattern].fault))
 
         def unexplained(outing: Outing) -> bool:
             return outing.lost and not any(map(outing.lost_to, patterns.values()))
