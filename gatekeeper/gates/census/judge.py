@@ -186,7 +186,7 @@ def _guards(rules: list[NoHarm], sample: Sample, alpha: float) -> dict[Rule, Rul
     for rule in rules:
         gains = {name: gain for owner, name, gain in groups if owner == rule}
         harmed = [
-            f"{name}: {_moved(sample, rule, gain)}"
+            f"{_place(name)}: {_moved(sample, rule, gain)}"
             for (owner, name, gain), harm in zip(groups, harms, strict=True)
             if harm and owner == rule
         ]
@@ -196,7 +196,7 @@ def _guards(rules: list[NoHarm], sample: Sample, alpha: float) -> dict[Rule, Rul
             if name not in gains
         ]
         if harmed:
-            rulings[rule] = Ruling("fail", f"{rule.metric} is harmed in {'; in '.join(harmed)}")
+            rulings[rule] = Ruling("fail", f"{rule.metric} is harmed{';'.join(harmed)}")
         elif unmeasured:
             summary = f"harm to {rule.metric} cannot be judged: {unmeasured[0]}"
             rulings[rule] = Ruling("inconclusive", summary)
@@ -211,5 +211,8 @@ def _loosest(gains: dict[str, Estimate], alpha: float) -> str:
     name = min(lows, key=lows.__getitem__)
     if lows[name] >= 0:
         return ""
-    where = "" if name == WHOLE else f" in {name}"
-    return f"; a loss of up to {_size(-lows[name], gains[name])}{where} is not ruled out"
+    return f"; a loss of up to {_size(-lows[name], gains[name])}{_place(name)} is not ruled out"
+
+
+def _place(group: str) -> str:
+    return "" if group == WHOLE else f" in {group}"
