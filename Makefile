@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test faults contracts lint install bench install-check lock
+.PHONY: demo test faults contracts robocode lint install bench install-check lock
 
 demo: install
 	$(BIN)/gatekeeper demo
@@ -23,6 +24,13 @@ contracts: install
 	$(BIN)/pip install --quiet "psycopg[binary]"
 	$(BIN)/pytest -m contracts
 
+# A check and a league of examples/robocode, in real battles. It installs Debian's packages.
+robocode: install
+	test -e /usr/share/java/robocode.jar && command -v javac || { \
+		$(SUDO) apt-get update && \
+		$(SUDO) apt-get install --yes --no-install-recommends robocode default-jdk-headless; }
+	$(BIN)/pytest -m robocode --capture=no
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -41,7 +49,10 @@ install: .venv/installed
 bench: install
 	$(BIN)/python -m benchmarks.games
 	$(BIN)/python -m benchmarks.kpis
+	scripts/get-redis .tools
+	$(BIN)/python -m benchmarks.service
 	$(BIN)/python -m benchmarks.league
+	$(BIN)/python -m benchmarks.studies
 
 # The demo, from a wheel and from a Git URL, each installed outside the checkout.
 install-check:

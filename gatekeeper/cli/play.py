@@ -47,6 +47,8 @@ def play(
     ]
     workspace = Workspace.open()
     game, blobs = workspace.game, workspace.store.blobs
+    if stress and not game.safety:
+        raise BadInput("This game has no worst input to give. Leave --stress out.")
     with Surroundings(workspace.pins) as here:
         game_map, bots = here.map(map), [here.bot(bot_a), here.bot(bot_b)]
     if replays:
@@ -87,14 +89,14 @@ def _lines(game: "GameSummary", unit: str) -> list[str]:
     outcome = f"{game.winner} wins" if game.winner else "a draw"
     lines = [f"seed {game.seed}: {outcome} after {game.rounds} rounds"]
     for side, team in game.teams.items():
-        lines.append(
-            f"  {side}: at most {team.max_points / 1e6:.1f}M points a turn "
-            f"and {team.max_memory / 2**20:.1f} MiB"
-        )
+        usage = f"at most {team.max_points / 1e6:.1f}M points a turn"
+        usage += f" and {team.max_memory / 2**20:.1f} MiB"
+        kpis = ", ".join(f"{name} {value or 0:.4g}" for name, value in team.kpis.items())
+        # A game without units reports no turns.
+        lines.append(f"  {side}: {usage if unit else kpis}")
         for fault in team.faults[:SHOWN_FAULTS]:
-            lines.append(
-                f"     {fault.kind} in round {fault.round}, {unit} {fault.unit}: {fault.detail}"
-            )
+            whose = f", {unit} {fault.unit}" if unit else ""
+            lines.append(f"     {fault.kind} in round {fault.round}{whose}: {fault.detail}")
             lines += [f"       {line}" for line in fault.stderr.splitlines()[-5:]]
         if more := len(team.faults[SHOWN_FAULTS:]):
             lines.append(f"     and {more} more faults; see --json")

@@ -78,7 +78,7 @@ class Evaluation:
     def _sampled(self, lineup: Lineup) -> Steps[Lineup]:
         """With an arena that knows whether its games repeat."""
         arena, terms = lineup.arena, self.plan.terms
-        if arena.repeats or lineup.unchanged or not arena.baseline:
+        if arena.repeats or lineup.unchanged or not arena.baseline or self._unregistered:
             return lineup
         evidence = "the policy says so"
         if blocks := lineup.blocks(schedules.repetition_slots(terms), schedules.fixed_seeds):
@@ -104,6 +104,10 @@ class Evaluation:
     @property
     def _stopped(self) -> bool:
         return self.cut_short or any(result.verdict in ("fail", "error") for result in self.results)
+
+    @property
+    def _unregistered(self) -> bool:
+        return not self.plan.registration and self.plan.terms.policy.registration == "required"
 
     def _guarded(self, name: str, steps: Steps[T]) -> Steps[T | GateResult]:
         try:
@@ -134,7 +138,7 @@ class Evaluation:
             compared = not same_games
             if same_games or plan.switched:
                 yield equivalence.NAME, partial(_equivalence, lineup, lineup.baseline)
-        if compared and not plan.registration and policy.registration == "required":
+        if compared and self._unregistered:
             yield "registration", _ask_for_registration()
         counts = compared and policy.census and (lineup.switched_on or plan.claim.target)
         ships = lineup.committed != lineup.baseline

@@ -1,16 +1,19 @@
 """What the local processes and the fleet share: the jobs that are wanted and not yet done."""
 
 import threading
+import time
 from abc import ABC, abstractmethod
+from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.installed import runs_natively
-from gatekeeper.games.jobs import Broken, Job, Record
+from gatekeeper.games.jobs import Broken, GameRecord, Job, Record
 from gatekeeper.store.store import Store
 
 TRIES = 3
+RECENT_GAMES = 100_000
 
 
 @dataclass
@@ -26,6 +29,8 @@ class Executor(ABC):
 
     def __init__(self, store: Store):
         self.store = store
+        self.recent_games: deque[tuple[float, str | None]] = deque(maxlen=RECENT_GAMES)
+        """When each was finished, and by which worker."""
         self._lock = threading.Lock()
         self._wanted: dict[str, _Wanted] = {}
 
@@ -67,6 +72,8 @@ class Executor(ABC):
         # A native build can also fail for want of a tool, which the user may then install.
         if not (isinstance(record, Broken) and runs_natively(job.game)):
             self.store.save(job, record, worker)
+        if isinstance(record, GameRecord):
+            self.recent_games.append((time.monotonic(), worker))
         with self._lock:
             wanted = self._wanted.pop(job.key, None)
         if wanted:
@@ -78,8 +85,11 @@ class Executor(ABC):
             if not (wanted := self._wanted.get(job.key)):
                 return
             wanted.tries += 1
-            given_up = wanted.tries >= TRIES and self._wanted.pop(job.key)
+            # A bot can bring a command down. If games do not repeat, another try would hide that.
+            most = 1 if runs_natively(job.game) else TRIES
+            given_up = wanted.tries >= most and self._wanted.pop(job.key)
         if given_up:
-            wanted.future.set_exception(MachineFault(f"{reason} (tried {TRIES} times)"))
+            tried = f" (tried {most} times)" if most > 1 else ""
+            wanted.future.set_exception(MachineFault(reason + tried))
         else:
             self.dispatch(job)

@@ -13,7 +13,7 @@ from gatekeeper.values import Value
 T = TypeVar("T")
 
 POINTS_SHARE = "points_share"
-AS_REPORTED = "As the play command reports it."
+AS_REPORTED = "As the play command reports it"
 STANDARD_KPIS = tuple(
     Kpi(
         name=name,
@@ -24,9 +24,9 @@ STANDARD_KPIS = tuple(
         headline=True,
     )
     for name, description in [
-        (SCORE, "1 for a win, 0.5 for a draw, 0 for a loss."),
-        (POINTS_SHARE, "Of both sides' points. The score, in a game without points."),
-        (ROUNDS_SHARE, "Of the rounds, those won. A game without `rounds_won` is one round."),
+        (SCORE, "1 for a win, 0.5 for a draw, 0 for a loss"),
+        (POINTS_SHARE, "Of both sides' points. The score, in a game without points"),
+        (ROUNDS_SHARE, "Of the rounds, those won. A game without `rounds_won` is one round"),
     ]
 )
 

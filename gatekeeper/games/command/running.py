@@ -16,8 +16,7 @@ from gatekeeper.games.bots import Files
 from gatekeeper.games.command.definition import JOB_FOLDER, PLACEHOLDER, Definition, Limits
 
 WATCH_SECONDS = 0.1
-KEPT_BYTES = 4000
-SHOWN_CHARACTERS = 600
+SHOWN_BYTES = 3000
 
 
 @dataclass(frozen=True)
@@ -81,13 +80,13 @@ class Sitting:
     def printed(self) -> str:
         """The end of it."""
         with self.path("log").open("rb") as log:
-            log.seek(max(0, log.seek(0, os.SEEK_END) - KEPT_BYTES))
-            return log.read(KEPT_BYTES).decode(errors="replace").strip()
+            log.seek(max(0, log.seek(0, os.SEEK_END) - SHOWN_BYTES))
+            return _text(log.read(SHOWN_BYTES))
 
-    def fault(self, problem: str) -> MachineFault:
-        printed = self.printed[-SHOWN_CHARACTERS:]
-        shown = f"\nIt printed:\n{printed}" if printed else ""
-        return MachineFault(f"the {self.what} command {problem}{shown}")
+    def fault(self, problem: str, written: bytes = b"") -> MachineFault:
+        output = {"wrote": _text(written[:SHOWN_BYTES]), "printed": self.printed}
+        evidence = [f"It {how}:\n{text}" for how, text in output.items() if text]
+        return MachineFault("\n\n".join([f"the {self.what} command {problem}", *evidence]))
 
     def _watch(self, process: subprocess.Popen[bytes], group: int) -> int:
         deadline = time.monotonic() + self.limits.seconds
@@ -131,6 +130,10 @@ def _process_group() -> Iterator[int]:
     leader = ["/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0"]
     with subprocess.Popen(leader, stdin=subprocess.PIPE, env={}, process_group=0) as process:
         yield process.pid
+
+
+def _text(output: bytes) -> str:
+    return output.decode(errors="replace").strip()
 
 
 def _memory(group: int) -> int:

@@ -19,7 +19,8 @@ def read(files: Files) -> dict[str, object]:
 
 
 def set_switches(files: Files, values: Mapping[str, SwitchValue]) -> Files:
-    return {**files, FILE: json.dumps({**read(files), **values}, sort_keys=True).encode()}
+    text = json.dumps({**read(files), **values}, indent=2)
+    return {**files, FILE: f"{text}\n".encode()}
 
 
 def read_knob(files: Files, name: str) -> int | float:

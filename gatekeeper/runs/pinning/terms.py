@@ -109,6 +109,8 @@ def _maps(pins: Pins, map_set: MapSet, tree: Snapshot) -> Iterator[tuple[GameMap
     game = pins.game
     if map_set.name is None:
         families = [map_set.family] if map_set.family else game.map_families()
+        if not families:
+            raise BadInput("this game cannot generate maps; list them under `game.maps`")
         for index in range(map_set.generate or 0):
             generated = game.generate_map(families[index % len(families)], map_set.seed + index)
             yield generated, generated.name

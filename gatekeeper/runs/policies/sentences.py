@@ -15,15 +15,19 @@ from gatekeeper.stats.sprt import Truncated
 
 def sentences(terms: Terms) -> Iterator[str]:
     policy = terms.policy
+    if game := policy.game:
+        yield (
+            f"Bots are built by `{' '.join(game.build)}` and play by `{' '.join(game.play)}`. "
+            "That is native code, which the service refuses."
+        )
     if policy.registration == "required":
         yield "A change to the bot needs a registration."
     else:
         yield "A change without a registration is taken as a fix, which claims no gain."
     proof = "With its switch off, a change must build to the baseline's SHA-256"
     twins = 2 * len(schedules.equivalence_slots(terms))
-    yield proof + (
-        f", or play identical games in {twins} twins." * policy.equivalence.replays or "."
-    )
+    by_replays = policy.equivalence.replays and terms.repeats is not False
+    yield proof + (f", or play identical games in {twins} twins." if by_replays else ".")
     classes = Counter(pinned.map_class for pinned in terms.maps)
     by_class = listed([f"{count} {name}" for name, count in classes.most_common()])
     yield f"Games are played from both sides of {counted(len(terms.maps), 'map')}: {by_class}."

@@ -35,13 +35,18 @@ class Field:
 
 
 def field_of_games(names: Sequence[str], results: Results) -> Field:
-    """A battle's points are its games' results, and its rounds are its two games."""
+    """A battle's points are its games' results, and its rounds are theirs, or the two games."""
     bots = np.array([results.a, results.b])
     shares = {name: np.array(values) for name, values in results.shares.items()}
     result = next(iter(shares.values())).reshape(-1, 2)
     first = np.column_stack([result[:, 0], 1 - result[:, 1]])
     scores = np.array([first, 1 - first])
-    battles = rumble.Battles(bots[:, ::2], scores.sum(axis=2), (scores == 1).mean(axis=2))
+    survival = (scores == 1).mean(axis=2)
+    if results.rounds_won:
+        won = np.array(results.rounds_won)
+        # The bots change sides for a battle's second game.
+        survival = (won[::2] + won[1::2, ::-1]).T / 2
+    battles = rumble.Battles(bots[:, ::2], scores.sum(axis=2), survival)
     clusters = np.arange(bots.shape[1]) // 2
     fits = {name: bradley_terry.fit(bots, share, clusters) for name, share in shares.items()}
     return Field(names, battles, fits, sided=True, notes=results.notes)

@@ -78,6 +78,26 @@ def test_a_reported_fault_of_the_candidate_fails_the_run(check, repo):
     assert "unlucky" in report.gates[0].details[0].text
 
 
+def test_bad_output_ends_the_run_as_an_error_that_shows_it(check, tmp_path):
+    repo = Repo(tmp_path / "repo", {**dice.files(), "game/play.sh": "echo A won > $5; echo bye"})
+    report = check(repo, BOOST)
+    assert report.verdict == "error"
+    assert "the play command wrote a bad result: it is not JSON" in report.reason
+    assert report.gates[0].details[0].text == "It wrote:\nA won\n\nIt printed:\nbye"
+
+
+def test_a_command_that_fails_once_is_not_hidden_by_another_try(check, tmp_path):
+    flaky = f"mkdir {tmp_path}/once && exit 1\n{dice.files()['game/play.sh']}"
+    repo = Repo(tmp_path / "repo", {**dice.files(), "game/play.sh": flaky})
+    assert check(repo, {"bot/skill.txt": "20 tidied\n", **REFACTOR}).verdict == "error"
+    assert check(repo).verdict == "pass"
+
+
+def test_a_change_without_its_registration_costs_no_game(check, repo):
+    report = check(repo, {"bot/skill.txt": "22\n"})
+    assert (report.verdict, report.games.played + report.games.reused) == ("fail", 0)
+
+
 def test_a_failed_build_shows_its_output_and_is_not_remembered(check, tmp_path):
     tool = tmp_path / "compiler"
     needy = f"[ -e {tool} ] || {{ echo no compiler; exit 1; }}\n{dice.BUILD}"

@@ -15,7 +15,7 @@ from gatekeeper.store.blobs import Blobs
 from gatekeeper.web.app import create_app
 from gatekeeper.web.server import listen, serving
 from tests.games.command import dice
-from tests.repositories import baseline_files
+from tests.repositories import Gatekeeper, Repo, baseline_files
 from tests.service.deployment import TOKEN, concluded
 from workers.slot import Slot
 
@@ -65,6 +65,16 @@ def test_a_pull_request_cannot_bring_commands_into_a_gated_repository(deployed, 
     check = concluded(hosted, github.open_pull(hosted, edits | broken).head_sha)
     assert check["conclusion"] == "failure"
     assert WHY in check["output"]["summary"]
+
+
+def test_a_local_check_sends_no_commands_to_a_server(deployed, tripwire, tmp_path):
+    gatekeeper = Gatekeeper(tmp_path / "home")
+    gatekeeper.env["GATEKEEPER_WORKER_TOKEN"] = TOKEN
+    repo = Repo(tmp_path / "repo", {**dice.files(), "game/build.sh": tripwire})
+    # The base's policy is the one that counts.
+    repo.write({dice.POLICY_PATH: None})
+    done = gatekeeper.run(repo.path, "check", "--server", deployed[2])
+    assert (done.returncode, WHY in " ".join(done.stderr.split())) == (2, True)
 
 
 def test_an_order_is_turned_away_even_if_it_claims_the_services_engine(deployed, tripwire):

@@ -80,8 +80,8 @@ def test_arguments_reach_the_command_as_written_and_secrets_do_not(monkeypatch):
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("echo engine on fire; exit 3", "status 3\nIt printed:\nengine on fire"),
-        ("echo done", "wrote nothing to the file {result}\nIt printed:\ndone"),
+        ("echo engine on fire; exit 3", "status 3\n\nIt printed:\nengine on fire"),
+        ("echo done", "wrote nothing to the file {result}\n\nIt printed:\ndone"),
         (writing("A wins"), "(?s)not JSON.*It wrote:\nA wins"),
         (writing('{"digest": "1"}'), "winner: Field required"),
         (writing('{"winner": "C", "digest": "1"}'), "winner: Input should be 'A' or 'B'"),

@@ -1,0 +1,55 @@
+"""The scripted game through the commands that users type."""
+
+import json
+
+import pytest
+
+from tests.games.command import dice
+from tests.repositories import Gatekeeper, Repo
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "repo", dice.files())
+
+
+def test_a_league_takes_its_aps_from_points_and_its_survival_from_rounds(gatekeeper, repo):
+    play = """read a _ < $1/skill; read b _ < $2/skill
+    printf '{"winner": null, "digest": 1, "points": {"A": %s, "B": %s}, "rounds": 100,
+      "rounds_won": {"A": %s, "B": %s}, "kpis": {"A": {"pips": 0}, "B": {"pips": 0}}}' \\
+      $a $b $a $b > $5"""
+    repo.write({"game/play.sh": play})
+    ranking = gatekeeper.json(repo.path, "league", "run", "bot", "rival", "--laps=1")["ranking"]
+    assert [row["bot"] for row in ranking] == ["rival", "bot"]
+    assert [row["aps"] for row in ranking] == pytest.approx([60, 40])
+    assert [row["survival"] for row in ranking] == pytest.approx([30, 20])
+
+
+def test_a_sweep_proposes_the_switches_of_a_bot_that_had_none(gatekeeper, repo, tmp_path):
+    options = "--kpi=pips", "--twins=8", "--finalists=1", "--jobs=1", f"--patch={tmp_path}/patch"
+    done = gatekeeper.run(repo.path, "sweep", "EXTRA=0,40", *options)
+    assert done.returncode == 0, done.stderr
+    repo.git("apply", f"{tmp_path}/patch")
+    assert json.loads((repo.path / "bot/switches.json").read_text()) == {"EXTRA": 40}
+
+
+def test_the_action_runs_the_commands_without_its_secrets(tmp_path):
+    spy = f"env >> {tmp_path}/seen\n"
+    files = dice.files()
+    repo = Repo(tmp_path / "repo", files | {p: spy + files[p] for p in files if p.endswith(".sh")})
+    base = repo.git("rev-parse", "HEAD")
+    claim = {".gatekeeper/changes/tidy.yaml": "kind: refactor"}
+    head = repo.branch("tidy", {"bot/skill.txt": "20 tidied\n", **claim})
+    event = {"merge_group": {"base_sha": base, "head_sha": head}}
+    (tmp_path / "event").write_text(json.dumps(event))
+    gatekeeper = Gatekeeper(tmp_path / "home")
+    gatekeeper.env |= {
+        "GITHUB_EVENT_NAME": "merge_group",
+        "GITHUB_EVENT_PATH": f"{tmp_path}/event",
+        "GITHUB_STEP_SUMMARY": f"{tmp_path}/summary",
+        "GITHUB_TOKEN": "hunter2",
+        "GATEKEEPER_SEED_SECRET": "hunter2",
+    }
+    assert gatekeeper.run(repo.path, "action").returncode == 0
+    assert "event-identical" in (tmp_path / "summary").read_text()
+    assert "hunter2" not in (tmp_path / "seen").read_text()
