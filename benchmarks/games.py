@@ -5,10 +5,7 @@ workload is below the ratio that it must reach.
 """
 
 import argparse
-import os
-import resource
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -21,13 +18,13 @@ from unittest.mock import patch
 
 from pydantic_core import from_json
 
+from benchmarks import toolkit
 from benchmarks.workloads import Workload, cage, workloads
 from gatekeeper.games import jobs
-from gatekeeper.games.bots import unpack
 from gatekeeper.games.installed import load_game
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.maps import GameMap
-from gatekeeper.games.play import Turn
+from gatekeeper.games.play import Setup, Turn
 from gatekeeper.games.unswbc import host
 from gatekeeper.games.unswbc.host import match, native
 from gatekeeper.runs.perform import perform
@@ -63,31 +60,8 @@ class Ours:
         return seconds, record
 
 
-class Toolkit:
-    def __init__(self, artifact: bytes, folder: Path):
-        self._folder = folder
-        files = {"main.wasm": artifact} if artifact.startswith(b"\0asm") else unpack(artifact)
-        (folder / LABEL).mkdir()
-        for name, contents in files.items():
-            (folder / LABEL / name).write_bytes(contents)
-
-    def play(self, map_text: str, seed: int) -> tuple[float, bytes]:
-        (self._folder / "board.map").write_text(map_text)
-        command = [sys.executable, "-m", "unswbc.cli", "run", "--sandbox", "board.map"]
-        command += [LABEL, LABEL, "--seed", str(seed), "-o", "game.replay"]
-        quiet = {"UNSWBC_NO_UPDATE": "1", "UNSWBC_NO_VSCODE": "1"}
-        own_cache = {"XDG_CACHE_HOME": str(Settings().cache / "benchmark")}
-        environment = {**os.environ, **quiet, **own_cache}
-        started = _children_seconds()
-        subprocess.run(
-            command, cwd=self._folder, env=environment, stdout=subprocess.DEVNULL, check=True
-        )
-        return _children_seconds() - started, (self._folder / "game.replay").read_bytes()
-
-
-def _children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def by_toolkit(artifact: bytes, map_text: str, seed: int) -> tuple[float, bytes]:
+    return toolkit.play(Setup(map_text, (artifact, artifact), seed, (LABEL, LABEL)))
 
 
 @contextmanager
@@ -114,11 +88,11 @@ def _stopwatches() -> Iterator[Counter[str]]:
         yield seconds
 
 
-def measure(name: str, workload: Workload, board: GameMap, ours: Ours, toolkit: Toolkit) -> bool:
+def measure(name: str, workload: Workload, board: GameMap, ours: Ours) -> bool:
     theirs = total = 0.0
     turns: list[Turn] = []
     for seed in range(1, workload.seeds + 1):
-        seconds, replay = toolkit.play(board.text, seed)
+        seconds, replay = by_toolkit(ours.artifact, board.text, seed)
         theirs += seconds
         seconds, record = ours.play(board.text, seed)
         total += seconds
@@ -153,13 +127,10 @@ def main() -> None:
     for name in chosen:
         with tempfile.TemporaryDirectory() as scratch:
             ours = Ours(known[name], Path(scratch, "home"))
-            toolkit = Toolkit(ours.artifact, Path(scratch))
             # Both sides compile a bot once and keep it, so neither is timed doing that.
             ours.play(cage().text, 0)
-            toolkit.play(cage().text, 0)
-            reached += (
-                measure(name, known[name], each, ours, toolkit) for each in known[name].maps
-            )
+            by_toolkit(ours.artifact, cage().text, 0)
+            reached += (measure(name, known[name], each, ours) for each in known[name].maps)
     if not all(reached):
         sys.exit("A workload is below the ratio that it must reach.")
 

@@ -35,7 +35,7 @@ def review(
     unfolded: studying.AllOption = False,
     json: JsonOption = False,
 ) -> None:
-    """Rank the ways in which the bot loses, and say what kind of change each needs."""
+    """Rank the ways in which the bot loses, and say what to try."""
     from gatekeeper.runs.pinning.specs import Surroundings
     from gatekeeper.runs.releases.versions import repository_here
     from gatekeeper.runs.studies import reviewing, sources

@@ -42,7 +42,7 @@ def create(
 
 
 def doctor() -> None:
-    """Test the toolkit, the disk and whatever is set up of the service. Exits 1 on a problem."""
+    """Test the installation, and say how to fix what is wrong."""
     from gatekeeper.demo.examples import example
     from gatekeeper.report.terminal import wrapped
     from gatekeeper.service.doctor import examine

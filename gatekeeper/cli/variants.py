@@ -103,7 +103,7 @@ def tune(
     unfolded: AllOption = False,
     json: JsonOption = False,
 ) -> None:
-    """Optimise knobs on paired seeds, and confirm the result on fresh ones."""
+    """Optimise knobs, and confirm the result on fresh seeds."""
     from gatekeeper.runs.studies.experiments import TuneOptions, tuning
 
     workspace, subject = _open(policy, bot, kpi)
