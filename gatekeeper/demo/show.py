@@ -1,5 +1,6 @@
 """The demo: three pull requests, from webhook to check run, through the real service."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,7 +24,7 @@ from gatekeeper.service.background import POLL_SECONDS
 from gatekeeper.service.changes import CHECK_NAME, pull_ref
 from gatekeeper.service.coordinator import Coordinator, coordinate
 from gatekeeper.web.app import create_app
-from gatekeeper.web.server import listen, serving
+from gatekeeper.web.server import LOOPBACK, listen, serving
 
 
 @dataclass(frozen=True)
@@ -82,10 +83,14 @@ class Stage:
 
 @contextmanager
 def stage(jobs: int | None) -> Iterator[Stage]:
+    # All of it is on loopback, which a proxy of the user's could not reach.
+    os.environ["no_proxy"] = LOOPBACK
     with (
         TemporaryDirectory(prefix="gatekeeper-demo-") as scratch,
         stand_in(Path(scratch, "github")) as github,
-        coordinate(github.service_settings(Path(scratch, "home")), jobs) as service,
+        coordinate(
+            github.service_settings(Path(scratch, "home"), retry_seconds=0.1), jobs
+        ) as service,
         serving(create_app(service), listen()) as url,
     ):
         github.webhook_url = f"{url}/webhook"

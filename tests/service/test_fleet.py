@@ -1,5 +1,6 @@
 """Leases, retries and spot checks, with the workers' parts played by the test."""
 
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
@@ -7,7 +8,9 @@ import zstandard
 
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.games.jobs import Build
+from gatekeeper.gates.steps import Need, Position
 from gatekeeper.runs.guarded import Reply
+from gatekeeper.runs.loop import Loop
 from gatekeeper.runs.schedules import FIRST_FRESH_SEED
 from gatekeeper.service.fleet import errands, executor, roster
 from gatekeeper.service.fleet.wire import Claim, Delivery, Engine, Order, Parcel, TurnedAway, Worker
@@ -15,6 +18,7 @@ from gatekeeper.settings import Settings
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.store.store import Store
 from gatekeeper.values import sha256
+from tests.service.deployment import until
 from tests.service.fakes import game_record, play
 
 ENGINE = Engine(toolchain="1", rules="1", kpis="1")
@@ -146,6 +150,25 @@ def test_builds_go_before_screens_and_screens_before_confirmations(fleet):
         fleet.executor.submit(job)
     by_priority = sorted(fleet.wait(0), key=lambda message: message[1])
     assert [key for key, _ in by_priority] == [job.key for job in in_order]
+
+
+def test_a_small_run_does_not_wait_for_a_large_one_that_came_first(fleet):
+    def asking(jobs):
+        yield Need(jobs, Position("census", 0, len(jobs)))
+
+    large, small = [play(seed) for seed in range(40)], [play(seed) for seed in range(40, 44)]
+    jobs, queue, played = {job.key: job for job in large + small}, [], []
+    fleet.join("ada")
+    with ThreadPoolExecutor() as pool:
+        for runs, wanted in enumerate([large, small], 1):
+            pool.submit(Loop(fleet.executor).run, asking(wanted))
+            until(lambda runs=runs: len(fleet.executor.waits()) == runs * fleet.executor.capacity)
+        while len(played) < len(jobs):
+            queue += fleet.wait(0)
+            if queue:
+                played.append(jobs[queue.pop(0)[0]])
+                fleet.deliver("ada", played[-1])
+    assert played[4:8] == small
 
 
 def test_capacity_follows_the_workers_that_are_alive(fleet):

@@ -1,0 +1,189 @@
+"""What the service and its fleet cost: python -m benchmarks.service"""
+
+import base64
+import json
+import secrets
+import statistics
+import tempfile
+import threading
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psutil
+import zstandard
+
+from gatekeeper.demo import examples
+from gatekeeper.demo.standin.github import Webhook
+from gatekeeper.games.installed import load_game
+from gatekeeper.games.jobs import Play
+from gatekeeper.runs.guarded import GuardedProcess, Reply
+from gatekeeper.service.fleet.client import ServiceClient
+from gatekeeper.service.fleet.wire import Claim, Delivery, Engine, Parcel, Worker
+from gatekeeper.store import tables
+from gatekeeper.store.blobs import Blobs
+from gatekeeper.values import sha256
+from tests.service.deployment import TOKEN, Deployment, concluded, count, until
+
+JOBS = 2
+WEBHOOKS = 500
+FAKE_GAMES = 2_000
+FAKE_SLOTS = 8
+QUEUES = ["gatekeeper", *(f"gatekeeper\x06\x16{priority}" for priority in (3, 6))]
+
+
+def in_folder(folder, files):
+    return {f"{folder}/{name}": contents for name, contents in files.items()}
+
+
+@contextmanager
+def deployed(twins, maps=examples.MAPS, **settings):
+    """A repository of the example bot, whose census has so many twins."""
+    policy = (
+        f"registration: optional\nmaps: [{', '.join(maps)}]\n"
+        f"census: {{confirm: {{twins: {twins}}}, rules: [no_harm: score]}}\n"
+    )
+    files = {".gatekeeper/policy.yaml": policy, **in_folder("bot", examples.example("forager"))}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Deployment(Path(folder), lease_seconds=30, **settings) as deployment,
+    ):
+        deployment.hosted = deployment.github.create_repository("team/bot", files)
+        yield deployment
+
+
+def start_games(deployment):
+    """Returns once both bots are built."""
+    pull = deployment.github.open_pull(deployment.hosted, in_folder("bot", examples.GAIN.files))
+    until(
+        lambda: (
+            count(deployment.store, tables.records, tables.records.c.job.contains("toolchain")) >= 2
+        )
+    )
+    return pull
+
+
+def start_playing_processes(deployment):
+    deployment.start_service()
+    workers = [deployment.start_worker("one", JOBS)] if deployment.settings.broker_url else []
+    return [psutil.Process(process.pid) for process in (deployment.service, *workers)]
+
+
+def cpu_seconds(processes):
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+def webhook_latency(**settings):
+    with deployed(4_000, **settings) as deployment:
+        start_playing_processes(deployment)
+        start_games(deployment)
+        github, seconds = deployment.github, []
+        # GitHub's own payloads are about this large.
+        payload = github.webhooks[0].payload | {"padding": [{"url": "x" * 60}] * 400}
+        for _ in range(WEBHOOKS):
+            started = time.perf_counter()
+            github.deliver(Webhook("pull_request", payload), github.webhook_url).raise_for_status()
+            seconds.append(time.perf_counter() - started)
+            time.sleep(0.02)
+        assert not deployment.hosted.check_runs[0]["conclusion"], "the games ended too soon"
+    percentiles = statistics.quantiles(seconds, n=100)
+    return f"p50 {1000 * percentiles[49]:.1f} ms, p99 {1000 * percentiles[98]:.1f} ms"
+
+
+class InstantWorker:
+    """Plays one real game, and then answers each other with its record and a replay of its own."""
+
+    def __init__(self, deployment):
+        self.deployment = deployment
+        self.blobs = Blobs(deployment.folder / "instant")
+        engine = Engine.of(load_game(deployment.settings.cache))
+        self.worker = Worker(name="instant", slots=FAKE_SLOTS, engine=engine)
+        self.done, self.stopped, self.template, self.lock = 0, False, None, threading.Lock()
+
+    def work(self):
+        with closing(ServiceClient(self.deployment.url, TOKEN)) as client:
+            while not self.stopped:
+                if popped := self.deployment.redis.client.brpop(QUEUES, 0.5):
+                    [key], *_ = json.loads(base64.b64decode(json.loads(popped[1])["body"]))
+                    claim = Claim(worker=self.worker, lease=secrets.token_hex(8))
+                    if job := client.claim(key, claim):
+                        record, outputs = self.answer(job, client)
+                        reply = Reply(record=record)
+                        client.deliver(key, Delivery(claim=claim, reply=reply, outputs=outputs))
+                        self.done += 1
+
+    def answer(self, job, client):
+        with self.lock:
+            if not (isinstance(job, Play) and self.template):
+                client.download(job.inputs, self.blobs)
+                with closing(
+                    GuardedProcess(self.blobs.folder, self.deployment.settings.cache)
+                ) as child:
+                    record = child.run(job, lambda: True)
+                if isinstance(job, Play):
+                    self.template = record, [*map(self.blobs.get, (record.replay, record.turns))]
+                return record, Parcel.of(self.blobs, record.outputs)
+        record, contents = self.template
+        own = [job.key.encode() + blob for blob in contents]
+        replay, turns = map(sha256, own)
+        packed = {sha256(blob): zstandard.compress(blob, 1) for blob in own}
+        return record.model_copy(update={"replay": replay, "turns": turns}), Parcel(blobs=packed)
+
+
+def throughput(stored):
+    with deployed(2 * FAKE_GAMES, ["default_small"]) as deployment:
+        rows = (
+            {"key": secrets.token_hex(32), "job": "j" * 400, "record": "r" * 4_000, "created_at": 0}
+            for _ in range(stored)
+        )
+        with deployment.store.db.begin() as connection:
+            connection.execute(tables.records.insert(), list(rows))
+        deployment.start_service()
+        service, fake = [psutil.Process(deployment.service.pid)], InstantWorker(deployment)
+        threads = [threading.Thread(target=fake.work) for _ in range(FAKE_SLOTS)]
+        for thread in threads:
+            thread.start()
+        try:
+            deployment.github.open_pull(deployment.hosted, in_folder("bot", examples.GAIN.files))
+            marks = []
+            for games in 100, 100 + FAKE_GAMES:
+                until(lambda games=games: fake.done >= games)
+                marks.append((fake.done, time.perf_counter(), cpu_seconds(service)))
+        finally:
+            fake.stopped = True
+            for thread in threads:
+                thread.join()
+    records, wall, cpu = (last - first for first, last in zip(*marks, strict=True))
+    size = sum(map(len, fake.template[1])) // 1000
+    return f"{records / wall:.0f} a second, {1000 * cpu / records:.2f} ms of CPU and {size} kB each"
+
+
+def census(**settings):
+    """Wall time, and the CPU time that is not the games'."""
+    with deployed(120, ["bundled"], **settings) as deployment:
+        roots = start_playing_processes(deployment)
+        pull = start_games(deployment)
+        family = [*roots, *(child for root in roots for child in root.children(recursive=True))]
+        players = [member for member in family if "gatekeeper.runs.child" in member.cmdline()]
+        others = [*set(family) - set(players), psutil.Process(deployment.redis.pid)]
+        before = time.perf_counter(), cpu_seconds(players), cpu_seconds(others)
+        concluded(deployment.hosted, pull.head_sha)
+        after = time.perf_counter(), cpu_seconds(players), cpu_seconds(others)
+        wall, games, rest = (last - first for first, last in zip(before, after, strict=True))
+        played = count(deployment.store, tables.records) - 2
+    print(f"  {played} games in {wall:.1f} s; CPU: games {games:.1f} s, all else {rest:.1f} s")
+    return wall, (games + rest) / games
+
+
+def main():
+    print(f"Webhooks while a worker plays: {webhook_latency()}")
+    print(f"Webhooks while the service plays: {webhook_latency(broker_url=None)}")
+    for stored in 10_000, 100_000:
+        print(f"Records with {stored:,} stored: {throughput(stored)}")
+    print("A census in the service's own processes, and then through Celery:")
+    wall, cpu = (b / a - 1 for a, b in zip(census(broker_url=None), census(), strict=True))
+    print(f"Celery adds {wall:+.1%} of wall time, and {cpu:+.1%} of CPU for each second of play")
+
+
+if __name__ == "__main__":
+    main()
