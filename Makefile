@@ -10,6 +10,7 @@ demo: install
 
 test: lint
 	scripts/get-redis .tools
+	scripts/get-browser
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 # Each fault on its own, with real Redis and real workers.

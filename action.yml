@@ -45,7 +45,17 @@ runs:
         BUDGET: ${{ inputs.budget }}
       run: |
         "$RUNNER_TEMP/gatekeeper-venv/bin/gatekeeper" gc --days 7
-        exec "$RUNNER_TEMP/gatekeeper-venv/bin/gatekeeper" action --budget "$BUDGET"
+        exec "$RUNNER_TEMP/gatekeeper-venv/bin/gatekeeper" action --budget "$BUDGET" \
+          --html "$RUNNER_TEMP/gatekeeper.html"
+
+    - name: Keep the run's page
+      if: always()
+      uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+      with:
+        name: gatekeeper-page
+        path: ${{ runner.temp }}/gatekeeper.html
+        if-no-files-found: ignore
+        overwrite: true
 
     - name: Save the games, whatever the verdict
       if: always()

@@ -35,6 +35,8 @@ class Settings(BaseSettings):
     broker_url: Annotated[str, Field(pattern=r"^rediss?://")] | None = None
     public_url: WebAddress | None = None
     worker_token: SecretStr | None = None
+    access_token: Annotated[SecretStr, Field(min_length=20)] | None = None
+    """Opens the pages. Anyone can try to guess it, so it must be long."""
     github_app_id: str | None = None
     github_private_key_file: AbsolutePath | None = None
     github_api_url: WebAddress = "https://api.github.com"

@@ -4,7 +4,14 @@ from typing import Annotated
 
 import typer
 
-from gatekeeper.cli.check import EXIT_CODES, budget_seconds, judge, print_report
+from gatekeeper.cli.check import (
+    EXIT_CODES,
+    HtmlOption,
+    budget_seconds,
+    judge,
+    print_report,
+    save_page,
+)
 from gatekeeper.errors import BadInput
 
 
@@ -13,6 +20,7 @@ def action(
         str | None, typer.Option(help="Stop as inconclusive after this long.")
     ] = None,
     seed_secret: Annotated[str | None, typer.Option(envvar="GATEKEEPER_SEED_SECRET")] = None,
+    html: HtmlOption = None,
 ) -> None:
     """Check the pull request of a GitHub Actions run, and write the step's summary."""
     from gatekeeper.runs.pinning.local import pin_check
@@ -31,4 +39,5 @@ def action(
     report = judge(workspace, plan, workspace.local_executor(None), seconds, secret)
     runner.summarise(report)
     print_report(report, json=False)
+    save_page(workspace, report, html)
     raise typer.Exit(EXIT_CODES[report.verdict])

@@ -1,5 +1,6 @@
 """`gatekeeper check`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +19,19 @@ if TYPE_CHECKING:
 
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3, "error": 4}
 INTERRUPTED = 130
+
+
+def _writable(page: Path | None) -> Path | None:
+    """Before the games, and not after them."""
+    if page and not (page.parent.is_dir() and os.access(page.parent, os.W_OK)):
+        raise BadInput(f"--html: {page.parent} is not a folder that you can write in.")
+    return page
+
+
+HtmlOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", dir_okay=False, callback=_writable, help="Save the run's page."),
+]
 
 
 def _text(name: str, help: str, **more: str) -> object:
@@ -39,6 +53,7 @@ def check(
     only: Annotated[list[str] | None, _text("GATE", "Run just this gate. Repeatable.")] = None,
     budget: Annotated[str | None, _text("30m", "Stop as inconclusive after this long.")] = None,
     server: Annotated[str | None, _text("URL", "Play on this service's workers.")] = None,
+    html: HtmlOption = None,
     jobs: JobsOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -52,6 +67,7 @@ def check(
     game = workspace.installed.playing(plan.terms.game).game
     report = judge(workspace, plan, choose_executor(workspace, server, jobs, game), seconds)
     print_report(report, json)
+    save_page(workspace, report, html)
     raise typer.Exit(EXIT_CODES[report.verdict])
 
 
@@ -94,6 +110,14 @@ def choose_executor(
     from gatekeeper.service.fleet.remote import RemoteExecutor
 
     return RemoteExecutor(workspace, server, game or workspace.game)
+
+
+def save_page(workspace: "Workspace", report: "Report", page: Path | None) -> None:
+    if page:
+        from gatekeeper.report.html.run import as_file
+
+        page.write_text(as_file(workspace, report.run), encoding="utf-8")
+        say(f"Wrote {page}.")
 
 
 def print_report(report: "Report", json: bool, details: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Annotated
 
 import typer
@@ -14,26 +14,32 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port.")] = 8000,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     jobs: JobsOption = None,
+    pages_only: Annotated[
+        bool, typer.Option("--pages-only", help="Only show what is stored. Needs no GitHub App.")
+    ] = False,
 ) -> None:
     """Check pull requests as a GitHub App. With no broker set, it plays the games itself."""
     import logging
 
+    from gatekeeper.runs.workspace import Workspace
     from gatekeeper.service.coordinator import coordinate
     from gatekeeper.service.logs import start_logging
     from gatekeeper.settings import Settings
     from gatekeeper.web.app import create_app
     from gatekeeper.web.server import listen, serving
+    from gatekeeper.web.site.app import create_site
 
     settings = Settings()
     start_logging(settings)
     # A webhook changes threads a few times, and each time waits this long behind a busy one.
     sys.setswitchinterval(0.001)
-    with (
-        suppress(KeyboardInterrupt),
-        listen(host, port) as listener,
-        coordinate(settings, jobs) as service,
-        serving(create_app(service), listener) as url,
-    ):
+    with suppress(KeyboardInterrupt), listen(host, port) as listener, ExitStack() as running:
+        if pages_only:
+            settings.require("access_token", "Choose 20 characters or more, and sign in with them.")
+            app = create_site(Workspace.open(settings, native=False))
+        else:
+            app = create_app(running.enter_context(coordinate(settings, jobs)))
+        url = running.enter_context(serving(app, listener))
         logging.getLogger(__name__).info("the service is ready", extra={"url": url})
         threading.Event().wait()
 

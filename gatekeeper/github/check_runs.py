@@ -26,6 +26,7 @@ class CheckState(Value):
     text: str = ""
     annotations: tuple[Diagnostic, ...] = ()
     buttons: tuple[Button, ...] = ()
+    details_url: str | None = None
 
     def fields(self) -> dict[str, Any]:
         """Of the request that creates or updates the check run."""
@@ -38,6 +39,7 @@ class CheckState(Value):
         fields = {
             "status": self.status,
             "conclusion": self.conclusion,
+            "details_url": self.details_url,
             "output": {key: value for key, value in output.items() if value},
             "actions": [button.model_dump() for button in self.buttons],
         }

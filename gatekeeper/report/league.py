@@ -17,24 +17,34 @@ def render(league: League, bot: str | None = None) -> str:
 
 def _parts(league: League, bot: str | None) -> Iterator[str]:
     size = f"{counted(len(league.ranking), 'bot')}, {counted(league.battles, 'battle')}"
-    yield _table(f"{size}. Scores are percentages, and ± is a 95% interval.", _ranking(league))
+    yield _table(f"{size}. Scores are percentages, and ± is a 95% interval.", ranking(league))
     if league.side:
         yield _table("Elo against the league's mean, by dimension", _ratings(league))
-    if league.drift and league.drift.latest != league.drift.anchor:
-        yield wrapped(_drift(league.drift))
-    if league.calibration:
-        yield wrapped(_calibration(league.calibration))
+    yield from map(wrapped, remarks(league))
     if bot:
-        yield _table(f"{bot} by opponent. A negative KNNPBI marks a problem.", _of(league, bot))
+        yield _table(
+            f"{bot} by opponent. A negative KNNPBI marks a problem.", opponents(league, bot)
+        )
     if league.notes:
         yield "\n".join(wrapped(note, "- ") for note in league.notes)
 
 
-def _table(title: str, cells: Cells) -> str:
+def remarks(league: League) -> Iterator[str]:
+    if league.drift and league.drift.latest != league.drift.anchor:
+        yield _drift(league.drift)
+    if league.calibration:
+        yield _calibration(league.calibration)
+
+
+def filled(cells: Cells) -> Cells:
     """Without the columns that are empty."""
     kept = [column for column in zip(*cells, strict=True) if set(column[1:]) != {"-"}]
-    rows = [list(row) for row in zip(*kept, strict=True)]
-    return f"{wrapped(title)}\n{columns(rows, numbers=len(kept))}"
+    return [list(row) for row in zip(*kept, strict=True)]
+
+
+def _table(title: str, cells: Cells) -> str:
+    rows = filled(cells)
+    return f"{wrapped(title)}\n{columns(rows, numbers=len(rows[0]))}"
 
 
 def _number(value: float | None, form: str = ".2f") -> str:
@@ -49,7 +59,7 @@ def _label(dimension: str) -> str:
     return dimension.removesuffix("_share")
 
 
-def _ranking(league: League) -> Cells:
+def ranking(league: League) -> Cells:
     rows = [["Bot", "APS", "±", "PWIN", "ANPP", "Vote", "Survival", "Elo", "Group", "Ladder"]]
     grouped, width = any(bot.group > 1 for bot in league.ranking), len(str(len(league.ranking)))
     for bot in league.ranking:
@@ -69,13 +79,13 @@ def _ratings(league: League) -> Cells:
 
 
 def _drift(drift: Drift) -> str:
-    (_, win), *others = drift.elo.items()
+    (first, win), *others = drift.elo.items()
     reading = (
         "no clear change" if abs(win.elo) <= win.reach else "a gain" if win.elo > 0 else "a loss"
     )
     rest = "".join(f", {_label(name)} {_elo(contrast)}" for name, contrast in others)
     lead = f"Drift from {drift.anchor} to {drift.latest}: {reading}."
-    return f"{lead} In Elo: win {_elo(win)}{rest}."
+    return f"{lead} In Elo: {_label(first)} {_elo(win)}{rest}."
 
 
 def _calibration(fitted: Calibration) -> str:
@@ -90,7 +100,7 @@ def _calibration(fitted: Calibration) -> str:
     )
 
 
-def _of(league: League, bot: str) -> Cells:
+def opponents(league: League, bot: str) -> Cells:
     rows = [["Opponent", "Battles", "Score", "±", "Survival", "NPP", "KNNPBI"]]
     for met in (pairing for pairing in league.pairings if pairing.bot == bot):
         scores = map(_number, (met.score, met.ci, met.survival, met.npp))

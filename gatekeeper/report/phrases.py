@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gatekeeper.gates.results import Row, Table, Verdict, counted, decimals, plus_minus
 from gatekeeper.policy.registration import GAINS
+from gatekeeper.runs.loop import Progress
 from gatekeeper.runs.outcome import Report
 
 CLEAR = 2
@@ -17,7 +18,7 @@ def headline(report: Report) -> str:
 
 def cells(table: Table) -> list[list[str]]:
     """The heading and the rows, without the columns that are empty."""
-    rows = [[row.label, *_numbers(row), row.remark or _lean(row)] for row in table.rows]
+    rows = [[row.label, *_numbers(row), row.remark or lean(row)] for row in table.rows]
     heading = [table.heading, "Baseline", "Candidate", "Difference", ""]
     if any(row.se for row in table.rows):
         heading[3] += " ± SE"
@@ -34,7 +35,7 @@ def _numbers(row: Row) -> list[str]:
     return [*arms, plus_minus(row.candidate - row.baseline, row.se, places)]
 
 
-def _lean(row: Row) -> str:
+def lean(row: Row) -> str:
     if not (row.se and row.better) or row.baseline is None or row.candidate is None:
         return ""
     gain = (row.candidate - row.baseline) * (1 if row.better == "higher" else -1)
@@ -67,6 +68,14 @@ def _claim(report: Report) -> str:
         parts += claim.classes[1:]
     named = f"{report.registration_name}: " if report.registration_name else ""
     return named + ", ".join(parts) + (f" ({claim.pattern})" if claim.pattern else "")
+
+
+def advance(progress: Progress) -> str:
+    position = progress.position
+    said = f"{position.stage}: {position.done:,} of {position.total:,}"
+    if progress.seconds_left is not None:
+        said += f", at most {span(progress.seconds_left)} left in this stage"
+    return said
 
 
 def span(seconds: float) -> str:

@@ -37,6 +37,8 @@ class Part:
     examples: Sequence[Example] = ()
     code: str = ""
     folded: bool = False
+    estimates: Table | Sequence[Share] = ()
+    """Those behind the cells, for a format that can draw them."""
 
 
 def parts(study: Study) -> list[Part]:
@@ -104,7 +106,11 @@ def _review(review: Review) -> Iterator[Part]:
     ]
     if rows:
         heading = ["Pattern", "Losses", "Share", "95% interval"]
-        yield Part("A loss can fit several patterns.", cells=[heading, *rows])
+        yield Part(
+            "A loss can fit several patterns.",
+            cells=[heading, *rows],
+            estimates=[each.losses for each in found],
+        )
     absent = [f"No loss fits: {', '.join(review.absent)}."] if review.absent and rows else []
     if notes := [*review.notes, *absent]:
         yield Part(points=notes)
@@ -143,7 +149,9 @@ def _ablation(ablation: Ablation) -> Iterator[Part]:
         yield Part(diagnosis.summary, diagnosis.notes)
         yield from (_detail(f"{diagnosis.switch} off", detail) for detail in diagnosis.details)
         for table in diagnosis.tables:
-            yield Part(table.title, cells=_table(table, "On", "Off"), folded=table.folded)
+            yield Part(
+                table.title, cells=_table(table, "On", "Off"), folded=table.folded, estimates=table
+            )
         if diagnosis.fired:
             yield Part(diagnosis.fired, examples=diagnosis.examples)
 
@@ -183,7 +191,7 @@ def _confirmation(name: str, result: GateResult, folded: bool) -> Iterator[Part]
     rules = [f"{rule.verdict.capitalize()}: {rule.summary}." for rule in result.rules]
     yield Part(f"The rules for {name}", [*rules, *result.notes], folded=folded)
     for place, table in enumerate(result.tables):
-        yield Part(table.title, cells=cells(table), folded=folded or place > 0)
+        yield Part(table.title, cells=cells(table), estimates=table, folded=folded or place > 0)
 
 
 def _tuning(tuning: Tuning) -> Iterator[Part]:

@@ -20,13 +20,13 @@ Cells = list[list[str]]
 
 def render_text(trial: Trial) -> str:
     page = template("trial.txt", printable, wrapped=wrapped, columns=columns)
-    return page.render(_parts(trial)).strip()
+    return page.render(parts(trial)).strip()
 
 
 def render_markdown(trial: Trial) -> CheckOutput:
     page = template("trial.md", markdown.escape, markup=markdown.Markup)
     title = " ".join([*(["Alert."] if trial.alerts else []), headline(trial)])
-    return CheckOutput(markdown.plain_title(title), page.render(_parts(trial)).strip(), "")
+    return CheckOutput(markdown.plain_title(title), page.render(parts(trial)).strip(), "")
 
 
 def render_release(release: Release) -> str:
@@ -50,7 +50,7 @@ def _release_facts(release: Release) -> Iterator[tuple[str, str]]:
     yield "Artifact", f"{release.artifact[:12]}, built with {release.toolkit}"
 
 
-def _parts(trial: Trial) -> dict[str, object]:
+def parts(trial: Trial) -> dict[str, object]:
     doubt = trial.candidate.release.doubt
     return {
         "headline": headline(trial),

@@ -60,8 +60,12 @@ def get(store: Store, run_id: int) -> Run:
     raise BadInput(f"There is no run {run_id}. See `gatekeeper runs list`.")
 
 
-def latest(store: Store, limit: int, repository: str | None = None) -> list[Run]:
+def latest(
+    store: Store, limit: int, repository: str | None = None, before: int | None = None
+) -> list[Run]:
     query = runs.select().order_by(runs.c.id.desc()).limit(limit)
+    if before:
+        query = query.where(runs.c.id < before)
     return _select(store, query.where(runs.c.repository == repository) if repository else query)
 
 

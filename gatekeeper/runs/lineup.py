@@ -72,7 +72,7 @@ def line_up(plan: Plan, game: Game) -> Steps[Lineup | GateResult]:
         if isinstance(bot, Bot) and isinstance(artifact, str):
             names[artifact] = bot.spec
 
-    request = plan.terms.policy.kpi_request(*filter(None, [plan.claim.target]))
+    request = plan.kpi_request
     arena = Arena(
         rules=game.rules_version(),
         measuring=Measuring(version=game.kpi_version(), request=request),

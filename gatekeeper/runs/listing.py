@@ -16,6 +16,7 @@ from gatekeeper.values import Value
 
 GENERATED = "generated"
 """In place of the class of a map that was made for one attempt."""
+ITSELF = "itself"
 
 Game = tuple[Match, GameRecord]
 
@@ -93,7 +94,7 @@ class _Noted:
 class Lister:
     plan: Plan
     _noted: dict[tuple[str, str, int, Side], _Noted] = field(default_factory=dict)
-    _measured: dict[str, Readings] = field(default_factory=dict)
+    _measured: dict[str, dict[Side, Readings]] = field(default_factory=dict)
 
     def note(self, need: Need, records: list[Record]) -> None:
         games = []
@@ -154,7 +155,7 @@ class Lister:
             map=pinned.name if pinned else arena.names[match.map],
             map_text=match.map,
             map_class=pinned.map_class if pinned else GENERATED,
-            opponent="itself" if match.a == match.b else opponent,
+            opponent=ITSELF if match.a == match.b else opponent,
             seed=match.seed,
             side=noted.side,
             candidate=self._arm(noted, match, record),

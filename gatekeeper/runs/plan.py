@@ -1,6 +1,7 @@
 """A run's frozen inputs. They are stored before its first game."""
 
 from gatekeeper.games.jobs import Broken, Hash
+from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.safety import Scenario
 from gatekeeper.gates.twins import PinnedMap
 from gatekeeper.policy.model import Policy
@@ -109,3 +110,7 @@ class Plan(Value):
     @property
     def claim(self) -> Registration:
         return self.registration or Registration(kind="fix")
+
+    @property
+    def kpi_request(self) -> KpiRequest:
+        return self.terms.policy.kpi_request(*filter(None, [self.claim.target]))

@@ -11,6 +11,7 @@ from gatekeeper.runs import history
 from gatekeeper.runs.outcome import Report
 from gatekeeper.service import conclusions, outbox
 from gatekeeper.service.changes import CHECK_NAME, Change, Check, Grant, Obstacle
+from gatekeeper.service.links import Signer
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import checks, grants
 from gatekeeper.values import digest
@@ -31,6 +32,7 @@ class Standing:
 @dataclass(frozen=True)
 class Checks:
     store: Store
+    signer: Signer | None = None
 
     def standing(self, **columns: str | None) -> list[Standing]:
         with self.store.db.connect() as connection:
@@ -49,12 +51,12 @@ class Checks:
             connection.execute(
                 checks.insert(), row | {"body": check.model_dump_json(), "current": True}
             )
-            outbox.post(connection, _check_run(check), conclusions.QUEUED)
+            outbox.post(connection, _check_run(check), self._linked(check, conclusions.QUEUED))
 
     def show(self, check: Check, state: CheckState) -> None:
         with self.store.db.begin() as connection:
             if _update_unconcluded(connection, check, current=True):
-                outbox.post(connection, _check_run(check), state)
+                outbox.post(connection, _check_run(check), self._linked(check, state))
 
     def conclude(self, check: Check, outcome: Report | Obstacle) -> None:
         ending, change = conclusions.ending(check, outcome), check.change
@@ -70,7 +72,7 @@ class Checks:
         with self.store.db.begin() as connection:
             if _update_unconcluded(connection, check, offers=to_json(ending.offers).decode()):
                 for check_run, state in {_check_run(check): ending.state, **gates}.items():
-                    outbox.post(connection, check_run, state)
+                    outbox.post(connection, check_run, self._linked(check, state))
 
     def retire(self, standing: Standing, reason: str) -> None:
         """Stops its games. A conclusion that GitHub has not yet heard of is taken back."""
@@ -90,6 +92,11 @@ class Checks:
         with self.store.db.connect() as connection:
             mine = query.filter_by(repository=change.repository, number=change.number)
             return tuple(Grant(**row) for row in connection.execute(mine).mappings())
+
+    def _linked(self, check: Check, state: CheckState) -> CheckState:
+        if not (self.signer and isinstance(check.subject, int)):
+            return state
+        return state.model_copy(update={"details_url": self.signer.link(check.subject)})
 
 
 def _check_run(check: Check) -> outbox.CheckRun:

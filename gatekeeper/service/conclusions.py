@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from gatekeeper.gates.results import GateResult, Verdict
 from gatekeeper.github.check_runs import Button, CheckState, Conclusion
 from gatekeeper.report import markdown
-from gatekeeper.report.phrases import span
+from gatekeeper.report.phrases import advance
 from gatekeeper.runs.loop import Progress
 from gatekeeper.runs.outcome import Report
 from gatekeeper.service.changes import CHECK_NAME, Check, Grant, Obstacle
@@ -41,12 +41,7 @@ class Ending:
 
 
 def running(report_of: str, progress: Progress | None) -> CheckState:
-    title = "Starting"
-    if progress:
-        position = progress.position
-        title = f"{position.stage}: {position.done:,} of {position.total:,}"
-        if progress.seconds_left is not None:
-            title += f", at most {span(progress.seconds_left)} left in this stage"
+    title = advance(progress) if progress else "Starting"
     return CheckState(status="in_progress", title=title, summary=markdown.escape(report_of))
 
 

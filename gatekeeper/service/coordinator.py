@@ -20,6 +20,7 @@ from gatekeeper.service.fleet.roster import Roster
 from gatekeeper.service.fleet.wire import Engine, worker_token
 from gatekeeper.service.inbox import Inbox
 from gatekeeper.service.judging import Judging
+from gatekeeper.service.links import Signer
 from gatekeeper.service.outbox import Sender
 from gatekeeper.service.releasing import Releasing
 from gatekeeper.service.triage import Triage
@@ -49,7 +50,7 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
     github, retry = GitHubApp(settings), settings.retry_seconds
     workspace = Workspace.open(settings, native=False)
     store = workspace.store
-    inbox, checks = Inbox(store, retry), Checks(store)
+    inbox, checks = Inbox(store, retry), Checks(store, Signer.of(workspace))
     triage = Triage(workspace, github, checks, inbox)
     roster = Roster(store, Engine.of(workspace.game), settings.lease_seconds, triage.start_over)
     with ExitStack() as running:

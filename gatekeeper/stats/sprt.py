@@ -48,7 +48,7 @@ class Truncated:
         low, high = map(expected_score, self.elo)
         # A draw counts as half a win and half a loss.
         wins, losses = pairs + np.asarray(lead) / 2, pairs - np.asarray(lead) / 2
-        return wins * math.log(high / low) + losses * math.log((1 - high) / (1 - low))
+        return np.asarray(wins * math.log(high / low) + losses * math.log((1 - high) / (1 - low)))
 
     def standing(self, pairs: int, lead: int, squares: int) -> Standing:
         llr = float(self._llr(pairs, lead))

@@ -1,1 +1,1 @@
-"""The HTTP face of the service: the webhook and the worker API."""
+"""The HTTP face of the service: the webhook, the worker API and the pages."""

@@ -15,6 +15,7 @@ from gatekeeper.service.fleet.wire import TurnedAway
 from gatekeeper.service.metrics import Metrics
 from gatekeeper.web.fleet import FleetApi
 from gatekeeper.web.guards import require_token
+from gatekeeper.web.site.app import create_site
 from gatekeeper.web.webhook import webhook_routes
 
 log = logging.getLogger(__name__)
@@ -43,6 +44,7 @@ def create_app(service: Coordinator) -> FastAPI:
     app.include_router(webhook_routes(service.webhook_secret, service.inbox))
     for guarded in FleetApi(service).routes, monitoring:
         app.include_router(guarded, dependencies=[Depends(token)])
+    app.mount("/", create_site(service.workspace, service))
     return app
 
 

@@ -68,6 +68,7 @@ def create_github_app(
         "github_private_key_file": str(folder / KEY_FILE),
         "webhook_secret": app.webhook_secret,
         "worker_token": secrets.token_hex(32),
+        "access_token": secrets.token_hex(32),
         "redis_password": secrets.token_hex(32),
     }
     _write_secret(folder / KEY_FILE, app.private_key)

@@ -1,0 +1,1 @@
+"""Pages: Jinja2 templates, one stylesheet, and plots as inline SVG."""

@@ -1,0 +1,130 @@
+"""The plot of each kind of result. The figures all come from the results themselves."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from gatekeeper.gates.results import Path, Row, Table
+from gatekeeper.report.html.geometry import Axis, Chart, Forest, Interval, Line, Point
+from gatekeeper.report.phrases import CLEAR, lean
+from gatekeeper.report.studies import Part
+from gatekeeper.runs.inspection import Costs, Course
+from gatekeeper.runs.policies.explanation import Explanation
+from gatekeeper.runs.releases.trial import Trial
+from gatekeeper.stats.bradley_terry import Contrast
+from gatekeeper.studies.results import Knob, Tuning
+
+MAX_MARKS = 12
+MAX_CHANGE = 100
+"""In percent. One rare event that doubles must not flatten the other rows."""
+
+
+def forest(table: Table) -> Forest | None:
+    """KPIs differ in their units, so a table of them is drawn in percent of the baseline."""
+    relative = table.heading == "KPI"
+    intervals = [_interval(row, relative) for row in table.rows]
+    if not any(intervals):
+        return None
+    return Forest(intervals, "%", MAX_CHANGE) if relative else Forest(intervals)
+
+
+def differences(rows: Sequence[Row]) -> Forest:
+    return Forest([_interval(row, relative=False) for row in rows])
+
+
+def _interval(row: Row, relative: bool) -> Interval | None:
+    if not row.se or row.baseline is None or row.candidate is None:
+        return None
+    if relative and not row.baseline:
+        return None
+    scale = 100 / abs(row.baseline) if relative else 1
+    return Interval.around(
+        (row.candidate - row.baseline) * scale, CLEAR * row.se * scale, lean(row)
+    )
+
+
+def ratings(contrasts: Sequence[Contrast]) -> Forest:
+    def clear(it: Contrast) -> str:
+        return "" if abs(it.elo) <= it.reach else "better" if it.elo > 0 else "worse"
+
+    return Forest([Interval.around(it.elo, it.reach, clear(it)) for it in contrasts])
+
+
+def of_part(part: Part) -> Forest | None:
+    if isinstance(part.estimates, Table):
+        return forest(part.estimates)
+    shares = [Interval(100 * it.low, 100 * it.value, 100 * it.high) for it in part.estimates]
+    return Forest(shares, "%") if shares else None
+
+
+def path(it: Path) -> Chart:
+    def few(points: list[Point]) -> list[Point]:
+        return points if len(points) <= MAX_MARKS else points[-1:]
+
+    walked = [(p.at, p.value) for p in it.points if p.value is not None]
+    high = [(float(p.at), p.high) for p in it.points if p.high is not None]
+    low = [(float(p.at), p.low) for p in it.points if p.low is not None]
+    lines = [
+        Line("passes above", "good", high, few(high)),
+        Line("gives up below", "bad", low, few(low)),
+        Line("evidence", "candidate", walked, walked[-1:]),
+    ]
+    return Chart(it.title, it.x, it.y, lines)
+
+
+def course(it: Course) -> Chart:
+    edges = list(zip(it.rounds, it.candidate, it.reach, strict=False))
+    band = [(x, y + reach) for x, y, reach in edges]
+    band += [(x, max(0, y - reach)) for x, y, reach in edges[::-1]]
+    return Chart(it.name, "round", "", _arms(it.rounds, it.baseline, it.candidate), band)
+
+
+def costs(it: Costs, line: int | None) -> Chart:
+    """Each step to the right goes further into the costly tail."""
+    places = range(len(it.percentiles))
+    names: dict[float, str] = {50: "median", 90: "90%", 99: "99%", 100: "most"}
+    ticks = [(at, names[p]) for at, p in enumerate(it.percentiles) if p in names]
+    baseline, candidate = ([points / 1e6 for points in arm] for arm in (it.baseline, it.candidate))
+    lines = _arms(places, baseline, candidate)
+    if line:
+        lines.append(Line("the line", "bad", [(x, line / 1e6) for x in places]))
+    title = f"{it.stage.removeprefix('cpu ')}, at most {max(candidate):.1f}M"
+    return Chart(
+        title, f"{it.turns:,} turns, by cost", "", lines, x_axis=Axis(ticks, 0, places[-1])
+    )
+
+
+def _arms(xs: Sequence[float], baseline: Sequence[float], candidate: Sequence[float]) -> list[Line]:
+    return [
+        Line("baseline", "baseline", list(zip(xs, baseline, strict=False))),
+        Line("candidate", "candidate", list(zip(xs, candidate, strict=True))),
+    ]
+
+
+def policy(it: Explanation) -> Iterator[Chart]:
+    passing = [(point.elo, 100 * point.pass_probability) for point in it.points]
+    games = [(point.elo, point.expected_games) for point in it.points]
+    for title, unit, points in ("Chance of a pass", "%", passing), ("Games on average", "", games):
+        yield Chart(title, "the change's true Elo", unit, [Line("", "candidate", points, points)])
+
+
+def evidence(it: Trial) -> Chart:
+    """In powers of ten, as evidence multiplies."""
+    rule = it.candidate.release.rule
+    walked = [(float(n), math.log10(value)) for n, value in enumerate([1, *it.evidence])]
+    clear = [(float(n), -math.log10(rule.alpha)) for n in (0, rule.battles)]
+    lines = [
+        Line("clearly below", "bad", clear),
+        Line("evidence", "candidate", walked, walked[-1:]),
+    ]
+    return Chart("Evidence of a drop", "battles", "powers of ten", lines)
+
+
+def knob(it: Knob, tuning: Tuning) -> Chart:
+    values = [it.start, *(float(centre[it.name]) for centre in tuning.path)]
+    steps = range(len(values))
+    now, search = (
+        [(float(n), v) for n, v in zip(steps, arm, strict=True)]
+        for arm in ([it.start] * len(values), values)
+    )
+    lines = [Line("now", "baseline", now), Line("search", "candidate", search, search[-1:])]
+    return Chart(it.name, "step", "", lines)

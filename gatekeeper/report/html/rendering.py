@@ -1,0 +1,92 @@
+"""From a template and its values to a page that needs no other file."""
+
+import base64
+import hashlib
+import time
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from itertools import groupby
+from operator import attrgetter
+from urllib.parse import urlencode
+
+import jinja2
+from markupsafe import Markup
+
+from gatekeeper.gates.results import counted, plus_minus
+from gatekeeper.report import league, phrases, studies, trial
+from gatekeeper.report.html import plots, spreadsheet
+from gatekeeper.report.templating import printable
+from gatekeeper.report.terminal import MARKS
+
+STYLE, SCRIPT = (
+    (resources.files(__package__) / name).read_text("utf-8") for name in ("style.css", "page.js")
+)
+
+
+def _allowed(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+CONTENT_POLICY = (
+    f"default-src 'none'; style-src {_allowed(STYLE)}; script-src {_allowed(SCRIPT)}; "
+    "connect-src 'self'; img-src data:; form-action 'self'; base-uri 'none'"
+)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Who a page is for. With neither field, it links to nothing, as a saved file must."""
+
+    signed_in: bool = False
+    key: str | None = None
+    """Of the signed link that they came by."""
+
+    @property
+    def online(self) -> bool:
+        return self.signed_in or bool(self.key)
+
+    def url(self, *parts: object, **query: object) -> str:
+        given = {name: value for name, value in {**query, "key": self.key}.items() if value}
+        return "/" + "/".join(map(str, parts)) + (f"?{urlencode(given)}" if given else "")
+
+
+def render(template: str, reader: Reader, **values: object) -> str:
+    return _environment().get_template(template).render(values, reader=reader, url=reader.url)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        undefined=jinja2.StrictUndefined,
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        extensions=["jinja2.ext.do"],
+        finalize=lambda value: value if isinstance(value, Markup) else printable(value),
+    )
+    environment.globals.update(
+        style=Markup(STYLE),
+        script=Markup(SCRIPT),
+        content_policy=CONTENT_POLICY,
+        marks=MARKS,
+        plots=plots,
+        phrases=phrases,
+        spreadsheet=spreadsheet,
+        leagues=league,
+        studies=studies,
+        trials=trial,
+        plus_minus=plus_minus,
+    )
+    environment.filters.update(
+        counted=counted,
+        stretches=lambda items, by: [
+            (key, [*same]) for key, same in groupby(items, attrgetter(by))
+        ],
+        number=lambda value: "-" if value is None else f"{value:z,.{0 if value % 1 == 0 else 2}f}",
+        when=lambda at: time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(at)),
+        repository=lambda name: name.removesuffix("/.git"),
+    )
+    return environment

@@ -1,0 +1,93 @@
+"""What a run's page shows, on the service and as a file."""
+
+from collections.abc import Iterable, Mapping
+from operator import attrgetter
+
+from gatekeeper.policy.registration import Registration
+from gatekeeper.report.html.rendering import Reader, render
+from gatekeeper.runs import history, listing
+from gatekeeper.runs.history import Run
+from gatekeeper.runs.inspection import Inspector, Profile
+from gatekeeper.runs.listing import ListedGame
+from gatekeeper.runs.loop import Progress
+from gatekeeper.runs.outcome import Report
+from gatekeeper.runs.plan import Request
+from gatekeeper.runs.workspace import Workspace
+from gatekeeper.store.blobs import Blobs
+from gatekeeper.values import Value
+
+TELLING_GAMES = 6
+
+UnderWay = Mapping[int, Progress | None]
+"""By run. One that has only just started has no progress."""
+
+
+class RunSummary(Value):
+    id: int
+    name: str
+    state: str
+    """A verdict, `running`, `cancelled` or `unfinished`."""
+    reason: str
+    created_at: float
+    request: Request
+    progress: Progress | None
+
+    @classmethod
+    def of(cls, run: Run, under_way: UnderWay) -> "RunSummary":
+        state = "running" if run.id in under_way and run.state == "unfinished" else run.state
+        return cls(
+            id=run.id,
+            name=run.plan.registration_name or run.plan.request.change,
+            state=state,
+            reason=run.report.reason if run.report else "",
+            created_at=run.created_at,
+            request=run.plan.request,
+            progress=under_way[run.id] if state == "running" else None,
+        )
+
+
+class RunView(Value):
+    run: RunSummary
+    report: Report | None
+    registration: Registration | None
+    policy: str
+    games: int
+    target: str | None
+    telling: tuple[ListedGame, ...]
+    """The games whose twins differ most."""
+
+
+def most_telling(games: Iterable[ListedGame]) -> list[ListedGame]:
+    return sorted(games, key=attrgetter("contrast"), reverse=True)
+
+
+def view(run: Run, blobs: Blobs, under_way: UnderWay) -> RunView:
+    listed = listing.load(blobs, run.report.listing if run.report else None)
+    return RunView(
+        run=RunSummary.of(run, under_way),
+        report=run.report,
+        registration=run.plan.registration,
+        policy=run.plan.terms.origin,
+        games=len(listed.games),
+        target=listed.target,
+        telling=most_telling(listed.games)[:TELLING_GAMES],
+    )
+
+
+class ProfileView(Value):
+    profile: Profile
+    max_points: int | None
+
+
+def profile_view(run: Run, inspector: Inspector) -> ProfileView:
+    terms = run.plan.terms
+    return ProfileView(
+        profile=inspector.profile(terms.game, run.report.listing if run.report else None),
+        max_points=terms.policy.cpu.max_points if terms.policy.cpu else None,
+    )
+
+
+def as_file(workspace: Workspace, run_id: int) -> str:
+    run, blobs = history.get(workspace.store, run_id), workspace.store.blobs
+    profile = profile_view(run, Inspector(workspace.installed.game, blobs))
+    return render("run.html", Reader(), it=view(run, blobs, {}), saved_profile=profile)

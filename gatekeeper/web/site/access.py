@@ -1,0 +1,83 @@
+"""Who may read: the team, once signed in, or the holder of one run's link."""
+
+import hmac
+import re
+from typing import Annotated
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
+from fastapi.security import APIKeyQuery, HTTPAuthorizationCredentials, HTTPBearer
+
+from gatekeeper.report.html.rendering import Reader
+from gatekeeper.service.links import SESSION_SECONDS
+from gatekeeper.web.guards import MIB, read_body
+from gatekeeper.web.site.state import Here, Site
+
+COOKIE = "gatekeeper_session"
+LOOPBACK_NAMES = "127.0.0.1", "localhost", "::1"
+_OWN_PAGE = re.compile(r"/(\w[!-~]*|\?[!-~]*)?")
+
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_Key = Annotated[str | None, Depends(APIKeyQuery(name="key", auto_error=False))]
+
+routes = APIRouter(include_in_schema=False)
+
+
+class Locked(HTTPException):
+    def __init__(self, site: Site, message: str, after: str | None = None):
+        closed = "The pages are closed until the service is given a GATEKEEPER_ACCESS_TOKEN."
+        super().__init__(401, message if site.signer else closed, {"WWW-Authenticate": "Bearer"})
+        self.after = after
+
+
+def has_session(request: Request, site: Site) -> bool:
+    return bool(site.signer and site.signer.is_session(request.cookies.get(COOKIE, "")))
+
+
+async def team(request: Request, site: Here, bearer: _Bearer) -> Reader:
+    if has_session(request, site) or (bearer and _is_token(site, bearer.credentials)):
+        return Reader(signed_in=True)
+    raise Locked(site, "These results are private. Give the team's access token.")
+
+
+async def team_or_link(request: Request, site: Here, bearer: _Bearer, key: _Key) -> Reader:
+    run = request.path_params["run"]
+    if key and site.signer and re.fullmatch("[0-9]{1,10}", run):  # noqa: SIM102
+        if _same(key, site.signer.key(int(run))):
+            return Reader(signed_in=has_session(request, site), key=key)
+    return await team(request, site, bearer)
+
+
+@routes.post("/sign-in")
+async def sign_in(request: Request, site: Here) -> Response:
+    form = dict(parse_qsl((await read_body(request, MIB)).decode("latin-1")))
+    after = form["after"] if _OWN_PAGE.fullmatch(form.get("after", "")) else "/"
+    if not (site.signer and _is_token(site, form.get("token", "").strip())):
+        raise Locked(
+            site, "That is not the token. It is the service's GATEKEEPER_ACCESS_TOKEN.", after
+        )
+    # Only a browser on the service's own machine may send the cookie without TLS.
+    behind_tls = (site.settings.public_url or "").startswith("https:")
+    secure = behind_tls or request.url.hostname not in LOOPBACK_NAMES
+    response = RedirectResponse(after, 303)
+    response.set_cookie(
+        COOKIE, site.signer.session(), SESSION_SECONDS, secure=secure, httponly=True
+    )
+    return response
+
+
+@routes.post("/sign-out")
+async def sign_out() -> Response:
+    response = RedirectResponse("/", 303)
+    response.delete_cookie(COOKIE)
+    return response
+
+
+def _is_token(site: Site, given: str) -> bool:
+    token = site.settings.access_token
+    return bool(token and _same(given, token.get_secret_value()))
+
+
+def _same(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(), expected.encode())

@@ -1,0 +1,54 @@
+"""One view as a page and as JSON, both behind one guard."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, TypeVar
+
+from fastapi import APIRouter, Depends, HTTPException, Response
+from fastapi.responses import HTMLResponse
+
+from gatekeeper.report.html.rendering import Reader, render
+from gatekeeper.store.blobs import Blobs
+
+API = "/api/v1"
+
+View = TypeVar("View", bound=Callable[..., object])
+
+
+class Views:
+    def __init__(self, guard: Callable[..., Awaitable[Reader]]):
+        self.routes = APIRouter(dependencies=[Depends(guard)])
+        self._guard = guard
+
+    def page(self, path: str, template: str, api_path: str | None = None) -> Callable[[View], View]:
+        def publish(view: View) -> View:
+            def as_html(
+                reader: Annotated[Reader, Depends(self._guard)],
+                it: Annotated[object, Depends(view)],
+            ) -> Response:
+                return HTMLResponse(render(template, reader, it=it))
+
+            self.routes.get(path, include_in_schema=False)(as_html)
+            return self.routes.get(API + (api_path or path))(view)
+
+        return publish
+
+    def file(self, path: str) -> Callable[[View], View]:
+        def publish(view: View) -> View:
+            self.routes.get(path, include_in_schema=False)(view)
+            return self.routes.get(API + path, response_class=Response)(view)
+
+        return publish
+
+
+def attachment(contents: bytes, name: str, media_type: str) -> Response:
+    disposition = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(contents, media_type=media_type, headers=disposition)
+
+
+def replay_file(blobs: Blobs, replay: str, names: dict[str, str]) -> Response:
+    """`names` has a file name for each replay that the reader may have."""
+    if replay not in names:
+        raise HTTPException(404, "There is no such replay here.")
+    if replay not in blobs:
+        raise HTTPException(410, "`gatekeeper gc` has removed this replay. Play its game again.")
+    return attachment(blobs.get(replay), names[replay], "application/octet-stream")

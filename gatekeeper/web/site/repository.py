@@ -1,0 +1,119 @@
+"""What belongs to a repository as a whole: its policy, its releases and its league."""
+
+from typing import Annotated
+
+import sqlalchemy as sa
+from fastapi import HTTPException, Query
+
+from gatekeeper.runs import history
+from gatekeeper.runs.league import season
+from gatekeeper.runs.policies.explanation import Explanation, explain
+from gatekeeper.runs.policies.sentences import sentences
+from gatekeeper.runs.releases.release import Release, releases_of
+from gatekeeper.runs.releases.trial import History, Trial
+from gatekeeper.store import tables
+from gatekeeper.studies.league.standings import League
+from gatekeeper.values import Value
+from gatekeeper.web.site.access import team
+from gatekeeper.web.site.publishing import Views
+from gatekeeper.web.site.state import MAX_NUMBER, Here, Site
+
+CURVE_ELOS = (-150, -100, -75, -50, -25, 0, 25, 50, 100)
+
+views = Views(team)
+
+
+class _OfRepository(Value):
+    repository: str | None
+    repositories: list[str]
+    """Those that have something to show here."""
+
+
+class PolicyView(_OfRepository):
+    run: int | None = None
+    origin: str = ""
+    sentences: tuple[str, ...] = ()
+
+
+class ReleasesView(_OfRepository):
+    releases: list[Release]
+    """The newest first."""
+
+
+class LeagueView(_OfRepository):
+    league: League | None = None
+    bot: str | None = None
+    matrix: tuple[list[float | None], ...] = ()
+    """Each bot's score against each other, in the order of the ranking."""
+
+
+def _choose(site: Site, table: sa.Table, asked: str | None) -> tuple[str | None, list[str]]:
+    query = sa.select(table.c.repository).distinct().order_by(table.c.repository)
+    with site.store.db.connect() as connection:
+        known = list(connection.scalars(query))
+    return asked or next(iter(known), None), known
+
+
+@views.page("/policy", "policy.html")
+def policy(
+    site: Here,
+    repository: str | None = None,
+    run: Annotated[int | None, Query(ge=1, le=MAX_NUMBER)] = None,
+) -> PolicyView:
+    """In plain sentences: the policy of a run, by default the repository's latest."""
+    _, known = _choose(site, tables.runs, repository)
+    for stored in [site.run(run)] if run else history.latest(site.store, 1, repository):
+        terms = stored.plan.terms
+        return PolicyView(
+            repository=stored.plan.request.repository,
+            repositories=known,
+            run=stored.id,
+            origin=terms.origin,
+            sentences=tuple(sentences(terms)),
+        )
+    return PolicyView(repository=repository, repositories=known)
+
+
+@views.page("/policy/curve", "curve.html")
+def curve(site: Here, run: Annotated[int, Query(ge=1, le=MAX_NUMBER)]) -> Explanation:
+    """The chance that a run's policy passes a change of each strength."""
+    terms = site.run(run).plan.terms
+    if terms.digest not in site.curves:
+        site.curves[terms.digest] = explain(terms, CURVE_ELOS, None)
+    return site.curves[terms.digest].model_copy(update={"policy": terms.origin})
+
+
+@views.page("/releases", "releases.html")
+def releases(site: Here, repository: str | None = None) -> ReleasesView:
+    """The versions that were shipped."""
+    repository, known = _choose(site, tables.releases, repository)
+    found = releases_of(site.store, repository or "")
+    return ReleasesView(repository=repository, repositories=known, releases=found[::-1])
+
+
+@views.page("/releases/{number}", "trial.html")
+def trial(site: Here, number: int, repository: str) -> Trial:
+    """A release's ladder results against its predecessor's."""
+    past = History.read(site.store, repository)
+    for release in past.releases:
+        if release.number == number:
+            return past.trial(release)
+    raise HTTPException(404, f"There is no release r{number}.")
+
+
+@views.page("/league", "league.html")
+def league(site: Here, repository: str | None = None, bot: str | None = None) -> LeagueView:
+    """The ranking and the pairings, and one bot's in detail: by default the leader's."""
+    repository, known = _choose(site, tables.leagues, repository)
+    if not (repository and (played := season.season_of(site.store, repository))):
+        return LeagueView(repository=repository, repositories=known)
+    standings = season.standings(played, History.read(site.store, repository), bot)
+    names = [standing.bot for standing in standings.ranking]
+    scores = {(met.bot, met.opponent): met.score for met in standings.pairings}
+    return LeagueView(
+        repository=repository,
+        repositories=known,
+        league=standings,
+        bot=bot or names[0],
+        matrix=tuple([scores.get((row, column)) for column in names] for row in names),
+    )

@@ -1,0 +1,181 @@
+"""One run and its games: all that a signed link opens."""
+
+import math
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Path, Query, Response
+from pydantic import Field
+
+from gatekeeper.games.play import Difference
+from gatekeeper.report.html import run as run_page
+from gatekeeper.report.html.run import ProfileView, RunSummary, RunView
+from gatekeeper.report.html.spreadsheet import as_csv
+from gatekeeper.runs import listing
+from gatekeeper.runs.history import Run
+from gatekeeper.runs.inspection import Closeup
+from gatekeeper.runs.listing import Arm, ListedGame, Listing
+from gatekeeper.values import Value
+from gatekeeper.web.site.access import team_or_link
+from gatekeeper.web.site.publishing import Views, attachment, replay_file
+from gatekeeper.web.site.state import MAX_NUMBER, Here
+
+PAGE_SIZE = 50
+ARM_COLUMNS = "outcome", "rounds", "target", "max_points", "command"
+
+views = Views(team_or_link)
+
+
+def _run(site: Here, run: Annotated[int, Path(ge=1, le=MAX_NUMBER)]) -> Run:
+    return site.run(run)
+
+
+ThisRun = Annotated[Run, Depends(_run)]
+
+
+def _listing(site: Here, stored: ThisRun) -> Listing:
+    return listing.load(site.store.blobs, stored.report.listing if stored.report else None)
+
+
+ItsGames = Annotated[Listing, Depends(_listing)]
+
+
+def _game(listed: ItsGames, number: int) -> ListedGame:
+    if not 1 <= number <= len(listed.games):
+        raise HTTPException(404, f"This run has no game {number}.")
+    return listed.games[number - 1]
+
+
+ThisGame = Annotated[ListedGame, Depends(_game)]
+
+
+class Filter(Value, extra="ignore"):
+    """An empty field lets every game through."""
+
+    stage: str = ""
+    map: str = ""
+    map_class: str = ""
+    opponent: str = ""
+    outcome: str = ""
+    fault: str = ""
+    page: int = Field(1, ge=1)
+
+    def apply(self, listed: Listing) -> list[ListedGame]:
+        wanted = {name: value for name, value in self if value and name != "page"}.items()
+        labelled = ((game, _labels(game)) for game in listed.games)
+        return run_page.most_telling(
+            game for game, has in labelled if all(value in has[name] for name, value in wanted)
+        )
+
+
+def _labels(game: ListedGame) -> dict[str, list[str]]:
+    ours, theirs = game.candidate, game.baseline or game.candidate
+    outcomes = [ours.outcome]
+    if ours.score != theirs.score:
+        outcomes.append(
+            "better than its twin" if ours.score > theirs.score else "worse than its twin"
+        )
+    faults = [fault.kind for fault in (*ours.faults, *theirs.faults)]
+    return {
+        "stage": [game.stage],
+        "map": [game.map],
+        "map_class": [game.map_class],
+        "opponent": [game.opponent],
+        "outcome": outcomes,
+        "fault": ["any", *faults] if faults else ["none"],
+    }
+
+
+class GamesView(Value):
+    run: RunSummary
+    target: str | None
+    choices: dict[str, list[str]]
+    """For each field of the filter, the values that some game has."""
+    chosen: Filter
+    matching: int
+    pages: int
+    games: list[ListedGame]
+
+
+class GameView(Value):
+    run: RunSummary
+    game: ListedGame
+    closeup: Closeup
+
+
+@views.page("/runs/{run}", "run.html")
+def run(site: Here, stored: ThisRun) -> RunView:
+    """A run's report or, until it has one, its progress."""
+    return run_page.view(stored, site.store.blobs, site.progress())
+
+
+@views.page("/runs/{run}/profile", "profile.html")
+def profile(site: Here, stored: ThisRun) -> ProfileView:
+    """Both arms over the rounds, and the points of their turns."""
+    return run_page.profile_view(stored, site.inspector)
+
+
+@views.page("/runs/{run}/games", "games.html")
+def games(stored: ThisRun, listed: ItsGames, chosen: Annotated[Filter, Query()]) -> GamesView:
+    """The games that a run has reported: faults first, then the twins that differ most."""
+    choices: dict[str, set[str]] = {}
+    for game in listed.games:
+        for name, values in _labels(game).items():
+            choices.setdefault(name, set()).update(values)
+    matching = chosen.apply(listed)
+    return GamesView(
+        run=RunSummary.of(stored, {}),
+        target=listed.target,
+        choices={name: sorted(values, key=str.casefold) for name, values in choices.items()},
+        chosen=chosen,
+        matching=len(matching),
+        pages=math.ceil(len(matching) / PAGE_SIZE),
+        games=matching[(chosen.page - 1) * PAGE_SIZE : chosen.page * PAGE_SIZE],
+    )
+
+
+@views.file("/runs/{run}/games.csv")
+def games_as_csv(stored: ThisRun, listed: ItsGames, chosen: Annotated[Filter, Query()]) -> Response:
+    """All the pages of the list."""
+    own = "number", "stage", "map", "map_class", "opponent", "seed", "side", "differs"
+    arms = [
+        f"{arm}_{name}" for arm in ("baseline", "candidate") for name in (*ARM_COLUMNS, "faults")
+    ]
+
+    def cells(game: ListedGame, arm: Arm | None) -> list[object]:
+        faults = arm and " ".join(fault.kind for fault in arm.faults if fault.side == game.side)
+        return [*(getattr(arm, name, None) for name in ARM_COLUMNS), faults]
+
+    rows = (
+        [
+            *(getattr(game, name) for name in own),
+            *cells(game, game.baseline),
+            *cells(game, game.candidate),
+        ]
+        for game in chosen.apply(listed)
+    )
+    return attachment(as_csv([[*own, *arms], *rows]), f"run-{stored.id}-games.csv", "text/csv")
+
+
+@views.page("/runs/{run}/games/{number}", "game.html")
+def game(site: Here, stored: ThisRun, listed: ThisGame) -> GameView:
+    """A game and its twin: the map, their courses, where they part, and their KPIs."""
+    closeup = site.inspector.closeup(stored.plan, listed)
+    return GameView(run=RunSummary.of(stored, {}), game=listed, closeup=closeup)
+
+
+@views.page("/runs/{run}/games/{number}/parting", "parting.html")
+def parting(site: Here, stored: ThisRun, listed: ThisGame) -> Difference | None:
+    """The first event at which the twins differ."""
+    return site.inspector.parting(stored.plan.terms.game, listed)
+
+
+@views.file("/runs/{run}/replays/{replay}")
+def replay(site: Here, stored: ThisRun, listed: ItsGames, replay: str) -> Response:
+    """A replay that the run's report or its list of games names, as the engine wrote it."""
+    gates = stored.report.gates if stored.report else ()
+    names = {detail.replay: gate.name for gate in gates for detail in gate.details if detail.replay}
+    for each in listed.games:
+        arms = {"baseline": each.baseline, "candidate": each.candidate}.items()
+        names |= {arm.replay: f"game-{each.number}-{name}" for name, arm in arms if arm}
+    files = {blob: f"run-{stored.id}-{name}.replay" for blob, name in names.items()}
+    return replay_file(site.store.blobs, replay, files)
