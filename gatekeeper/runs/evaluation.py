@@ -154,9 +154,11 @@ class Evaluation:
             yield sprt.NAME, trying.sprt
 
     def _without_baseline(self, baseline: Broken) -> GateResult:
-        """A repair must be able to land, though never without its bot having played."""
+        """A repair must be able to land, but only once its bot has played and someone approves."""
         policy = self.plan.terms.policy
-        if not (policy.cpu or policy.unseen):
+        # Only the service grants attempts, and only it can hold a pass back for approval.
+        on_service = self.plan.request.extra_attempts is not None
+        if not (on_service and (policy.cpu or policy.unseen)):
             lead = "there is nothing to compare with, as the baseline does not build"
             return broken_result(BUILD, "inconclusive", lead, baseline, None)
         self.needs_approval.append("The baseline does not build, so no results are compared.")

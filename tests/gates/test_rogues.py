@@ -66,7 +66,7 @@ class Gallery:
         self.folders = (folder / str(number) for number in count())
         self.game, self.executor, self.store = game, executor, executor.store
 
-    def check(self, change, base=(), only=SAFETY, game=None, draft=False, **rules):
+    def check(self, change, base=(), only=SAFETY, game=None, draft=False, served=False, **rules):
         files = {**rogue(), "maps/ten.map": small_map(10), **policy(**rules), **dict(base)}
         self.repo = Repo(next(self.folders), files)
         self.repo.branch("change", change)
@@ -74,9 +74,8 @@ class Gallery:
             options = CheckOptions(base="main", head="change", only=only)
             plan = pin_check(Pins(game or self.game, self.store.blobs), options)
         # Each rogue is a first attempt, in a repository of its own.
-        request = plan.request.model_copy(
-            update={"draft": draft, "repository": str(self.repo.path)}
-        )
+        asked = {"draft": draft, "extra_attempts": 0 if served else None}
+        request = plan.request.model_copy(update={**asked, "repository": str(self.repo.path)})
         self.plan = plan.model_copy(update={"request": request})
         return runner.execute(history.start(self.store, self.plan), self.game, self.executor)
 
@@ -343,12 +342,20 @@ def test_a_refactor_faces_the_safety_gates_and_keeps_its_own_title(gallery):
 
 def test_a_repair_faces_only_the_safety_gates_and_needs_approval(gallery):
     broken = rogue(more="not C")
-    report = gallery.check(CLEAN, broken, only=(), cpu=SHORT_CPU)
+    report = gallery.check(CLEAN, broken, only=(), served=True, cpu=SHORT_CPU)
     assert [result.name for result in report.gates] == ["generality", "build", "cpu", "unseen"]
     assert (report.verdict, len(report.needs_approval)) == ("pass", 1)
     assert report.reason.startswith("only the safety gates run")
-    caught(gallery.check(rogue(HAS_A_HOT_TURN=1), broken, only=()), "cpu", "over the line")
-    assert gallery.check(CLEAN, broken, only=(), cpu="off", unseen="off").verdict == "inconclusive"
+    hot = gallery.check(rogue(HAS_A_HOT_TURN=1), broken, only=(), served=True)
+    caught(hot, "cpu", "over the line")
+    unplayed = gallery.check(CLEAN, broken, only=(), served=True, cpu="off", unseen="off")
+    assert unplayed.verdict == "inconclusive"
+
+
+def test_with_nobody_to_approve_a_broken_baseline_passes_nothing(gallery):
+    report = gallery.check(CLEAN, rogue(more="not C"), only=(), cpu=SHORT_CPU)
+    assert (report.verdict, report.needs_approval) == ("inconclusive", ())
+    assert report.reason.startswith("there is nothing to compare with")
 
 
 def test_a_released_bot_may_change_only_in_comments_and_disabled_code(gallery):
