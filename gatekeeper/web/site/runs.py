@@ -48,7 +48,7 @@ def _game(listed: ItsGames, number: int) -> ListedGame:
 ThisGame = Annotated[ListedGame, Depends(_game)]
 
 
-class Filter(Value, extra="ignore"):
+class Filter(Value, extra="ignore", defer_build=False):
     """An empty field lets every game through."""
 
     stage: str = ""

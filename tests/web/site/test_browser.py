@@ -1,0 +1,167 @@
+"""The pages in headless Chromium."""
+
+import shutil
+from contextlib import chdir
+from unittest.mock import patch
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from typer.testing import CliRunner
+
+from gatekeeper.cli.main import app
+from gatekeeper.games.kpis import KpiRequest
+from tests.games.command import dice
+from tests.repositories import HARM, Repo, baseline_files, params, walker
+from tests.service.deployment import until
+from tests.web.site.names import MARKUP, MARKUP_MAP, TOKEN
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+expect.set_options(timeout=120_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """`scripts/get-browser` provides it. Where none is on PATH, it is Playwright's own."""
+    names = "chromium", "chromium-browser", "google-chrome"
+    with sync_playwright() as playwright:
+        program = next(filter(None, map(shutil.which, names)), None)
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture
+def page(browser, site):
+    """Phone-sized. A script error, a blocked style or an outside request fails the test."""
+    context = browser.new_context(base_url=site.url, viewport={"width": 390, "height": 800})
+    context.set_default_timeout(120_000)
+    page, problems = context.new_page(), []
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("console", lambda it: "Content Security" in it.text and problems.append(it.text))
+    page.on("request", lambda it: it.url.startswith((site.url, "file:")) or problems.append(it))
+    yield page
+    context.close()
+    assert problems == []
+
+
+def sign_in(page, token=TOKEN):
+    page.get_by_label("Access token").fill(token)
+    page.get_by_role("button", name="Sign in").click()
+
+
+def visit(page, address):
+    """The text of a page that has loaded whole, fits the screen, and made no markup of a name."""
+    assert page.goto(address).ok
+    expect(page.locator("[data-part]:has-text('…')")).to_have_count(0)
+    assert page.locator("[data-part], img, main script").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    return page.locator("main").text_content()
+
+
+def run_command(site, repo, *arguments):
+    home = {"GATEKEEPER_HOME": str(site.service.workspace.settings.home)}
+    with chdir(repo.path):
+        done = CliRunner().invoke(app, list(map(str, arguments)), env=home, catch_exceptions=False)
+    return done.exit_code
+
+
+def test_the_link_of_a_check_leads_to_a_replay(page, site, game):
+    page.goto(site.passed)
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Pass: pearls_by_100 improves")
+    expect(page.get_by_role("img", name="Pearls eaten, by round")).to_be_visible()
+    page.get_by_role("link", name="All 80 games").click()
+    page.get_by_label("Map").select_option(MARKUP_MAP)
+    page.get_by_label("Outcome").select_option("won")
+    page.get_by_role("button", name="Filter").click()
+    expect(page.locator("tbody tr").first).to_contain_text("round ")
+    page.get_by_role("link", name=MARKUP_MAP).first.click()
+    expect(page.get_by_role("img", name="The map")).to_be_visible()
+    side = page.get_by_role("heading", level=1).inner_text().split("as side ")[1][0]
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the candidate's replay").click()
+    assert download.value.suggested_filename.endswith("-candidate.replay")
+    assert game.measure(download.value.path().read_bytes(), KpiRequest())[side]["score"].value == 1
+    page.get_by_role("link", name="Sign in").click()
+    expect(page.get_by_label("Access token")).to_be_visible()
+
+
+def test_signing_in_returns_to_the_page_until_signing_out(page):
+    assert page.goto("/runs/2").status == 401
+    sign_in(page, "a wrong guess")
+    expect(page.locator("main")).to_contain_text("That is not the token")
+    sign_in(page)
+    expect(page.locator("main")).to_contain_text("giving up")
+    assert page.evaluate("document.cookie") == ""
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("Access token")).to_be_visible()
+    assert page.goto("/runs/2").status == 401
+
+
+def test_hostile_names_stay_text_on_the_page_and_in_its_tables(page, site):
+    text = visit(page, site.passed)
+    assert MARKUP in text
+    assert MARKUP_MAP in text
+    with page.expect_download() as download:
+        page.locator("a[download='score by map.csv']").click()
+    assert "\n'=1+1;'@SUM(1),0." in download.value.path().read_text()
+
+
+def test_a_running_page_shows_progress_and_then_its_verdict(page, site):
+    executor, held = site.service.executor, []
+    with patch.object(executor, "dispatch", held.append):
+        pull = site.github.open_pull(site.hosted, HARM | {"bot/params.h": params(CRASH_IN_ROUND=1)})
+        until(lambda: held)
+        [check] = until(lambda: site.hosted.checks_on(pull.head_sha, "gatekeeper"))
+        assert "build: " in visit(page, check["details_url"])
+        expect(page.get_by_role("progressbar")).to_be_visible()
+    for job in held:
+        executor.dispatch(job)
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Fail: candidate fault")
+
+
+def test_the_saved_page_of_a_game_with_no_viewer_stands_alone(page, site, tmp_path):
+    repo, saved = Repo(tmp_path / "dice", dice.files()), tmp_path / "run.html"
+    repo.write(dice.BOOST)
+    assert run_command(site, repo, "check", "--html", saved, "--jobs", 1) in (0, 3)
+    text = visit(page, saved.as_uri())
+    assert "pips improves" in text
+    assert page.locator("a:not([download])").count() == 0
+    page.goto("/")
+    sign_in(page)
+    page.get_by_role("link", name="boost").click()
+    assert "Candidate" in visit(page, f"{page.url}/games/1")
+
+
+def test_releases_the_league_the_policy_and_each_study(page, site, tmp_path):
+    page.goto("/")
+    sign_in(page)
+    expect(page.get_by_role("heading", name="Runs")).to_be_visible()
+    for path in "/releases", "/league", "/studies":
+        assert "There are no" in visit(page, path).replace("is no", "are no")
+
+    name = "<img src=x>"
+    repo = Repo(tmp_path / name, baseline_files() | walker(name, AVOID_TRAPS=1))
+    battles = [f"{n},r{1 + n // 40},1500,{(2 - n // 40) * (n % 2)},2" for n in range(1, 80)]
+    repo.write({"b.csv": "\n".join(["battle,release,opponent_rating,wins,losses", *battles])})
+    for command in (
+        ["trial", "record", "bot"],
+        ["trial", "record", name],
+        ["trial", "import", "b.csv"],
+        ["league", "run", "bot", name, "--jobs", 1],
+        ["review", "--run", 1, "--bot", "baseline"],
+        ["ablate", "CAUTION=8", "--twins", 8, "--jobs", 1],
+        ["sweep", "HUNGRY=0,1", "--twins", 8, "--jobs", 1],
+        ["tune", "HUNGRY=0..1", "--games", 220, "--games-per-point", 4, "--jobs", 1],
+    ):
+        assert run_command(site, repo, *command) in (0, 1, 3)
+    assert "Evidence of a drop" in visit(page, "/releases")
+    league = visit(page, "/league")
+    assert all(word in league for word in (name, "exploration", "KNNPBI"))
+    assert "Chance of a pass" in visit(page, "/policy?run=1")
+    assert name in visit(page, "/studies")
+    for number, says in enumerate(
+        ["Pattern", "CAUTION off", "The screen against", "The search"], 1
+    ):
+        assert says in visit(page, f"/studies/{number}")
+    visit(page, "/studies/1")
+    with page.expect_download() as download:
+        page.locator("a[href*=replays]").first.click()
+    assert download.value.suggested_filename.endswith(".replay")
