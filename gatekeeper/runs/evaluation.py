@@ -20,7 +20,7 @@ from gatekeeper.runs.building import BUILD, broken_result
 from gatekeeper.runs.ledger import Attempt, Entry
 from gatekeeper.runs.lineup import Lineup, line_up
 from gatekeeper.runs.pinning.inputs import Pins
-from gatekeeper.runs.plan import Plan
+from gatekeeper.runs.plan import Bot, Plan
 from gatekeeper.runs.trying import Trying
 from gatekeeper.store.blobs import Blobs
 
@@ -134,10 +134,12 @@ class Evaluation:
         if isinstance(lineup.baseline, Broken):
             yield BUILD, self._without_baseline(lineup.baseline)
         else:
-            same_games = lineup.unchanged or plan.claim.kind == "refactor"
+            same_games = lineup.unchanged or plan.claim.kind == "refactor" or _only_comments(plan)
             compared = not same_games
             if same_games or plan.switched:
                 yield equivalence.NAME, partial(_equivalence, lineup, lineup.baseline)
+        if lineup.unchanged and plan.claim.target:
+            yield "registration", _empty_claim(plan)
         if compared and self._unregistered:
             yield "registration", _ask_for_registration()
         counts = compared and policy.census and (lineup.switched_on or plan.claim.target)
@@ -176,6 +178,21 @@ def _equivalence(lineup: Lineup, baseline: str) -> Steps[GateResult]:
         terms.policy.equivalence,
         lineup.blocks(slots, schedules.fixed_seeds),
     )
+
+
+def _only_comments(plan: Plan) -> bool:
+    """They change a Python artifact, and so does an `assert` that moves to another line."""
+    before, after = plan.baseline, plan.candidate
+    same_code = isinstance(before, Bot) and isinstance(after, Bot) and before.code == after.code
+    return same_code and not plan.registration
+
+
+def _empty_claim(plan: Plan) -> GateResult:
+    summary = (
+        f"the change claims to move {plan.claim.target}, but the bot in {plan.folder} builds to "
+        "the baseline's very bytes. If the new code is switched off, register its switch"
+    )
+    return GateResult(name="registration", verdict="fail", summary=summary)
 
 
 def _ask_for_registration() -> GateResult:

@@ -88,6 +88,23 @@ def test_the_same_artifact_passes_with_no_game(gatekeeper, repo):
     assert (report["verdict"], total_games(report)) == ("pass", 0)
 
 
+def test_a_claimed_gain_that_leaves_the_artifact_alone_fails(gatekeeper, repo):
+    repo.write({"bot/main.c": MAIN + "#if 0\nint idea;\n#endif\n", CLAIM: "target: score"})
+    report = gatekeeper.json(repo.path, "check")
+    assert (report["verdict"], total_games(report)) == ("fail", 0)
+    assert "claims to move score" in report["reason"]
+
+
+def test_a_comment_that_changes_the_artifact_needs_no_registration(gatekeeper, repo):
+    asserting = MAIN.replace("third 7", "3rd") + "#include <assert.h>\n"
+    asserting += "__attribute__((used)) void sure(int it) { assert(it); }\n"
+    repo.commit({"bot/main.c": asserting})
+    repo.write({"bot/main.c": "// A comment.\n" + asserting})
+    report = gatekeeper.json(repo.path, "check")
+    assert verdicts(report) == {"equivalence": "pass"}
+    assert "event-identical" in report["reason"]
+
+
 def test_a_change_cannot_loosen_its_own_gate(gatekeeper, repo):
     loose = POLICY.replace("100 elo", "900 elo")
     repo.branch("sly", {**HARM, POLICY_FILE: loose, "sparring/params.h": params(CAUTION=0)})
