@@ -37,9 +37,8 @@ def main(scratch):
         first = timed(gatekeeper, repo.path, *check, policy)
         games = gatekeeper.json(repo.path, *check, policy)["games"]
         again = min(timed(gatekeeper, repo.path, *check, policy) for _ in range(3))
-        print(
-            f"check, {policy}: {first:.1f} s, then {again:.2f} s with {games['reused']} games stored"
-        )
+        stored = f"{games['reused']} games stored"
+        print(f"check, {policy}: {first:.1f} s, then {again:.2f} s with {stored}")
 
 
 if __name__ == "__main__":

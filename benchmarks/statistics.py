@@ -49,9 +49,8 @@ def sequential():
     tests = Truncated((-30, 30), 0.1, 0.1, 22, 88), Triangular((-30, 30), 0.13, 11, 180)
     for elo in -70, -30, 0, 30, 70:
         (old, old_games), (new, games) = (behaviour(test, elo) for test in tests)
-        print(
-            f"  {elo:+4} {old:7.1%} {old_games:4.0f} {new:7.1%} {games:4.0f} {games / old_games:5.2f}"
-        )
+        share = games / old_games
+        print(f"  {elo:+4} {old:7.1%} {old_games:4.0f} {new:7.1%} {games:4.0f} {share:5.2f}")
 
 
 def real_a_a():
