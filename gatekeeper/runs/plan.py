@@ -105,6 +105,7 @@ class Plan(Value):
     """The policy as the change would leave it, where it edits it."""
     needs_approval: tuple[str, ...] = ()
     """Why a maintainer must look, even at a pass."""
+    warnings: tuple[str, ...] = ()
     releases: tuple[PinnedRelease, ...] = ()
 
     @property

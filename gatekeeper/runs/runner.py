@@ -77,7 +77,7 @@ def execute(
         attempt=attempt,
         out_of_attempts=bool(trying and trying.out_of_attempts),
         needs_approval=(*plan.needs_approval, *evaluation.needs_approval),
-        warnings=(*evaluation.warnings, *on_the_ladder),
+        warnings=(*plan.warnings, *evaluation.warnings, *on_the_ladder),
         listing=lister.save(store.blobs, evaluation.unfinished),
     )
     history.finish(store, report)

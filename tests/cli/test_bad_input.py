@@ -55,6 +55,13 @@ def test_a_merge_conflict(refusal, repo):
     )
 
 
+def test_init_needs_no_commit_and_check_asks_for_one(refusal, gatekeeper, tmp_path):
+    repo = Repo(tmp_path, walker())
+    repo.git("update-ref", "-d", "HEAD")
+    assert gatekeeper.run(repo.path, "init").returncode == 0
+    assert "has no commits" in refusal(repo.path, "check")
+
+
 def test_no_bot(refusal, tmp_path):
     repo = Repo(tmp_path, {"README.md": "Soon"})
     assert "no bot.toml in the repository" in refusal(repo.path, "check")

@@ -11,6 +11,7 @@ from gatekeeper.games.jobs import Broken
 from gatekeeper.policy.document import Document, InvalidFile, read_document, unknown
 from gatekeeper.policy.loading import DEFAULT_PRESET, POLICY_PATH, preset, presets
 from gatekeeper.policy.registration import CHANGES_FOLDER, Registration
+from gatekeeper.runs.pinning import omissions
 from gatekeeper.runs.pinning.game import game_files
 from gatekeeper.runs.pinning.git import Repository
 from gatekeeper.runs.pinning.inputs import Pins, only_bot
@@ -97,6 +98,11 @@ def pin_commits(
     proposed = None
     if edits_policy or isinstance(on_base, Terms) > isinstance(on_merged, Terms):
         proposed = _broken(on_merged) if isinstance(on_merged, InvalidFile) else on_merged
+    latest = (proposed if isinstance(proposed, Terms) else terms).policy
+    warnings = omissions.submodules(base, merged, folder)
+    warnings += omissions.ungated_bots(pins.game, base, merged, folder, latest)
+    if not (head_ref or terms.game):
+        warnings += omissions.ignored_files(pins.game, Disk(repository.root), head, folder)
     return Plan(
         request=request,
         terms=terms,
@@ -110,6 +116,7 @@ def pin_commits(
         head_code=_code(own if isinstance(own, Bot) else candidate),
         proposed=proposed or (_default_terms(pins, merged) if edits_policy else None),
         needs_approval=tuple(approvals),
+        warnings=tuple(warnings),
         releases=pin_releases(
             [terms, proposed], on_base, partial(_bot, pins, base), partial(_bot, pins, merged)
         ),

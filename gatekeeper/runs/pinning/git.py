@@ -6,20 +6,22 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from gatekeeper.errors import BadInput
 from gatekeeper.runs.pinning.snapshots import (
+    EXECUTABLE,
+    LINK,
+    REGULAR,
     Disk,
+    Entry,
     LazyFiles,
     Listed,
     check_size,
-    is_regular,
-    read_file,
+    read_below,
 )
 
-REGULAR_MODES = ("100644", "100755")
 SHORT = 10
 _NOBODY = {
     f"GIT_{role}_{field}": "gatekeeper"
@@ -86,6 +88,7 @@ class Repository:
         self.root = root
         self._git = partial(git, root, env=env)
         self._reader = reader
+        self._listed = cache(self._list)
 
     def find(self, ref: str) -> str | None:
         query = "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}"
@@ -121,29 +124,34 @@ class Repository:
 
     def at(self, ref: str) -> Listed:
         commit = self.commit(ref)
-        return Listed(self._tree(commit), lambda path: f"{path}@{commit[:SHORT]}")
+        return Listed(*self._tree(commit), lambda path: f"{path}@{commit[:SHORT]}")
 
     def working_tree(self) -> Listed:
-        return self.merge("HEAD", None)
+        if self.find("HEAD"):
+            return self.merge("HEAD", None)
+        return Listed(*self._with_untracked(self._working_files), Disk(self.root).spec)
 
     def merge(self, base_ref: str, head_ref: str | None) -> Listed:
         """What would land. Without a head it is the working tree, new files included."""
         base = self.commit(base_ref)
         head = self.commit(head_ref) if head_ref else self._commit_working_tree()
         if self.holds(head, base):
-            contents, version = self._tree(head), head[:SHORT]
+            tree, version = head, head[:SHORT]
         else:
-            contents = self._tree(self._merged_tree(base, head, base_ref))
+            tree = self._merged_tree(base, head, base_ref)
             version = f"{base[:SHORT]}..{head[:SHORT] if head_ref else ''}"
-        if head_ref:
-            return Listed(contents, lambda path: f"{path}@{version}")
-        contents = LazyFiles({**self._untracked().readers, **contents.readers})
-        if ".." in version:
-            return Listed(contents, lambda path: f"{path}@{version}")
-        return Listed(contents, Disk(self.root).spec)
+        listing = self._tree(tree) if head_ref else self._with_untracked(tree)
+        if head_ref or ".." in version:
+            return Listed(*listing, lambda path: f"{path}@{version}")
+        return Listed(*listing, Disk(self.root).spec)
 
     def holds(self, commit: str, ancestor: str) -> bool:
         return self._git("merge-base", commit, ancestor, allow=1) == ancestor
+
+    def adds_nothing_to(self, commit: str) -> bool:
+        """Whether it holds all of the working tree, untracked files aside."""
+        clean = self._working_files == self._git("rev-parse", "HEAD^{tree}")
+        return clean and self.holds(commit, self.commit("HEAD"))
 
     def _shallow_hint(self) -> str:
         if self._git("rev-parse", "--is-shallow-repository") != "true":
@@ -153,17 +161,32 @@ class Repository:
             "'+refs/heads/*:refs/remotes/origin/*'`, or check out with `fetch-depth: 0`."
         )
 
-    def _commit_working_tree(self) -> str:
-        parent = self.commit("HEAD")
+    @cached_property
+    def _working_files(self) -> str:
+        """The tree of those that Git tracks. It is made once, so that a run sees one state."""
         self._git("add", "--update")
-        tree = self._git("write-tree")
+        return self._git("write-tree")
+
+    def _commit_working_tree(self) -> str:
+        parent, tree = self.commit("HEAD"), self._working_files
         return self._git("commit-tree", "--no-gpg-sign", "-p", parent, "-m", "working tree", tree)
 
-    def _untracked(self) -> LazyFiles:
-        """Read from disk on demand: adding them would hash every replay that lies around."""
+    @cached_property
+    def _untracked(self) -> dict[str, Entry]:
         paths = self._git("ls-files", "-z", "--others", "--exclude-standard").split("\0")
-        regular = (path for path in paths if is_regular(self.root / path))
-        return LazyFiles({path: partial(read_file, self.root / path) for path in regular})
+        places = ((path, self.root / path) for path in paths)
+        return {
+            path: (LINK if place.is_symlink() else REGULAR, "")
+            for path, place in places
+            if place.is_file()
+        }
+
+    def _with_untracked(self, tree: str) -> tuple[LazyFiles, dict[str, Entry]]:
+        """Read from disk on demand: adding them would hash every replay that lies around."""
+        contents, entries = self._tree(tree)
+        regular = (path for path, (mode, _) in self._untracked.items() if mode == REGULAR)
+        readers = {path: partial(read_below, self.root, path) for path in regular}
+        return LazyFiles({**readers, **contents.readers}), self._untracked | entries
 
     def _merged_tree(self, base: str, head: str, base_name: str) -> str:
         if not self._git("merge-base", base, head, allow=1):
@@ -182,14 +205,18 @@ class Repository:
             )
         return tree
 
-    def _tree(self, tree: str) -> LazyFiles:
-        readers = {}
+    def _tree(self, version: str) -> tuple[LazyFiles, dict[str, Entry]]:
+        return self._listed(self._git("rev-parse", f"{version}^{{tree}}"))
+
+    def _list(self, tree: str) -> tuple[LazyFiles, dict[str, Entry]]:
+        readers, entries = {}, {}
         for entry in filter(None, self._git("ls-tree", "-rlz", "--full-tree", tree).split("\0")):
             facts, _, path = entry.partition("\t")
             mode, _, blob, size = facts.split()
-            if mode in REGULAR_MODES:
+            entries[path] = mode, blob
+            if mode in (REGULAR, EXECUTABLE):
                 readers[path] = partial(self._read, path, blob, int(size))
-        return LazyFiles(readers)
+        return LazyFiles(readers), entries
 
     def _read(self, path: str, blob: str, size: int) -> bytes:
         check_size(path, size)

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot, Files, SwitchValue, pack
@@ -10,10 +11,12 @@ from gatekeeper.games.installed import game_named
 from gatekeeper.games.maps import ClassRules, GameMap, classify
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.twins import PinnedMap
-from gatekeeper.runs.pinning.snapshots import Snapshot, folders_with
+from gatekeeper.runs.pinning.snapshots import LazyFiles, Snapshot, folders_with
 from gatekeeper.runs.plan import Bot
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.values import sha256
+
+LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,11 @@ class Pins:
         files = tree.files(folder)
         if self.game.manifest not in files:
             raise BadBot(f"there is no {self.game.manifest} in {tree.spec(folder)}")
-        return self.uploaded(self.game.upload(files), tree.spec(folder), switches)
+        links = {path: partial(_refuse_link, path) for path in tree.links(folder)}
+        upload = self.game.upload(LazyFiles({**files.readers, **links}))
+        for path in (path for path in upload if upload[path].startswith(LFS_POINTER)):
+            raise BadBot(f"{path} is in Git LFS, which is not fetched. Commit the file itself.")
+        return self.uploaded(upload, tree.spec(folder), switches)
 
     def uploaded(self, upload: Files, spec: str, switches: Mapping[str, SwitchValue]) -> Bot:
         """Raises BadBot."""
@@ -64,6 +71,11 @@ class Pins:
     def bundled_map(self, name: str) -> GameMap | None:
         bundled = {key.lower(): game_map for key, game_map in self.game.bundled_maps().items()}
         return bundled.get(name.lower().removesuffix(".map"))
+
+
+def _refuse_link(path: str) -> bytes:
+    """Leaving it out in silence would judge another bot than the one that is uploaded."""
+    raise BadBot(f"{path} is a symbolic link, which is never followed. Put a copy in its place.")
 
 
 def describe_switches(switches: Mapping[str, SwitchValue]) -> str:

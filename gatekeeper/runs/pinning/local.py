@@ -12,7 +12,7 @@ from gatekeeper.runs.pinning.change import Overrides, named_policy, pin_commits,
 from gatekeeper.runs.pinning.git import SHORT
 from gatekeeper.runs.pinning.inputs import Pins
 from gatekeeper.runs.pinning.specs import Surroundings, parse_switch_value
-from gatekeeper.runs.plan import Plan, Request
+from gatekeeper.runs.plan import Bot, Plan, Request
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,23 @@ def _pin_commits(here: Surroundings, options: CheckOptions, overrides: Overrides
         command=_command(options, *pinned),
         only=tuple(options.only),
     )
-    return pin_commits(here.pins, repository, base_ref, options.head, request, overrides)
+    plan = pin_commits(here.pins, repository, base_ref, options.head, request, overrides)
+    asked = options.base or options.head or plan.switched
+    if asked or not (_same_bot(plan) and repository.adds_nothing_to(base)):
+        return plan
+    # Someone who commits straight to the default branch must not read a pass as the commit's.
+    empty = (
+        f"The bot is as it is on {base_ref}, so there is no change to judge. Make one on a "
+        "branch, or judge what is already committed: gatekeeper check --base HEAD~1"
+    )
+    if not plan.proposed:
+        raise BadInput("\n".join([empty, *plan.warnings]))
+    return plan.model_copy(update={"warnings": (empty, *plan.warnings)})
+
+
+def _same_bot(plan: Plan) -> bool:
+    before, after = plan.baseline, plan.candidate
+    return isinstance(before, Bot) and isinstance(after, Bot) and before.source == after.source
 
 
 def _labelled(name: str, commit: str) -> str:

@@ -1,0 +1,66 @@
+"""What a change holds that its games will not cover. A pass must not seem to speak for it."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
+
+from gatekeeper.errors import BadInput
+from gatekeeper.games.bots import BadBot
+from gatekeeper.games.protocol import Game
+from gatekeeper.policy.model import Policy
+from gatekeeper.runs.pinning.snapshots import Disk, LazyFiles, Listed, folders_with
+
+MAX_NAMED = 3
+
+
+def submodules(base: Listed, merged: Listed, folder: str) -> list[str]:
+    """Raises BadInput where the change moves one, since both arms would be the same bot."""
+    inside = [path for path in merged.submodules if folder == "." or path.startswith(f"{folder}/")]
+    for path in inside:
+        if base.submodules.get(path) != merged.submodules[path]:
+            raise BadInput(
+                f"The change adds or moves the submodule {path}, in the bot's folder. Submodules "
+                "are not fetched, so that cannot be tested. Commit its files in its place, or "
+                "move it out of the bot's folder."
+            )
+    return [f"Submodules are not fetched, so the bot lacks {_named(inside)}."] if inside else []
+
+
+def ungated_bots(
+    game: Game, base: Listed, merged: Listed, folder: str, policy: Policy
+) -> list[str]:
+    """Most often the next version's folder, which the policy has yet to name."""
+    known = {folder, *policy.other_bots, *(policy.frozen or ())}
+    known |= {opponent.path for members in policy.opponents.values() for opponent in members}
+    others = (other for other in folders_with(merged, game.manifest) if other not in known)
+    if not (edited := [other for other in others if merged.differs(base, other)]):
+        return []
+    return [
+        f"The change adds or edits {_named(edited)}, but only the bot in {folder} is judged. "
+        f"To judge that in its place, put `bot: {edited[-1]}` in the policy with this change."
+    ]
+
+
+def ignored_files(game: Game, disk: Disk, tree: Listed, folder: str) -> list[str]:
+    """Those that an upload from the developer's own folder would hold."""
+    listed, wanted = tree.files(folder), list[str]()
+
+    def note(path: str) -> bytes:
+        wanted.append(path)
+        return b""
+
+    others = {path: partial(note, path) for path in disk.files(folder) if path not in listed}
+    if others:
+        with suppress(BadBot):
+            game.upload(LazyFiles({**listed.readers, **others}))
+    if not wanted:
+        return []
+    return [
+        f"An upload from {disk.spec(folder)} would hold {_named(wanted)}, which Git ignores or "
+        "keeps in another repository. Only what would be committed here is built and judged."
+    ]
+
+
+def _named(paths: Collection[str]) -> str:
+    more = f" and {len(paths) - MAX_NAMED:,} more" if len(paths) > MAX_NAMED else ""
+    return ", ".join(sorted(paths)[:MAX_NAMED]) + more

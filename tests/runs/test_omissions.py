@@ -1,0 +1,80 @@
+"""Files that real repositories hold, and that no game covers."""
+
+from contextlib import chdir
+
+import pytest
+
+from gatekeeper.errors import BadInput
+from gatekeeper.games.jobs import Broken
+from gatekeeper.runs.pinning.inputs import Pins
+from gatekeeper.runs.pinning.local import CheckOptions, pin_check
+from gatekeeper.store.blobs import Blobs
+from tests.repositories import HARM, POLICY, walker
+
+
+@pytest.fixture
+def pin(repo, game, tmp_path):
+    def pin(**options):
+        with chdir(repo.path):
+            return pin_check(Pins(game, Blobs(tmp_path / "blobs")), CheckOptions(**options))
+
+    return pin
+
+
+def point_submodule(repo, path, commit):
+    (repo.path / path).mkdir(exist_ok=True)
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{commit * 40},{path}")
+    repo.git("commit", "--quiet", "--message", "Move the submodule")
+
+
+def test_a_link_in_the_upload_is_refused_wherever_it_is_found(repo, pin):
+    repo.branch("link", HARM)
+    (repo.path / "bot/notes.txt").symlink_to("params.h")
+    (repo.path / "bot/.#main.c").symlink_to("an editor's lock")
+    assert not isinstance(pin().candidate, Broken)
+    (repo.path / "bot/.#main.c").unlink()
+    (repo.path / "bot/tuned.h").symlink_to("../sparring/params.h")
+    plans = [pin(), pin(baseline=repo.path / "sparring", candidate=repo.path / "bot")]
+    repo.commit({})
+    for plan in *plans, pin(head="link"):
+        assert plan.candidate.problem.startswith("tuned.h is a symbolic link")
+
+
+def test_a_pointer_is_not_taken_for_its_large_file(repo, pin):
+    repo.branch("lfs", {"bot/weights.h": "version https://git-lfs.github.com/spec/v1\nsize 9\n"})
+    assert pin().candidate.problem.startswith("weights.h is in Git LFS")
+
+
+def test_a_submodule_of_the_bot_is_named_and_may_not_move(repo, pin):
+    point_submodule(repo, "bot/library", "1")
+    repo.git("switch", "--quiet", "--create", "move")
+    point_submodule(repo, "tools", "2")
+    assert pin().warnings == ("Submodules are not fetched, so the bot lacks bot/library.",)
+    point_submodule(repo, "bot/library", "3")
+    with pytest.raises(BadInput, match="moves the submodule bot/library"):
+        pin()
+
+
+def test_ignored_files_are_named_if_an_upload_would_hold_them(repo, pin):
+    repo.branch("tuning", {".gitignore": "*.log\ngenerated/\n", "bot/a.log": "", **HARM})
+    assert pin().warnings == ()
+    repo.write({"bot/generated/tuned.h": "#define CAUTION 0\n"})
+    [warning] = pin().warnings
+    assert warning.startswith("An upload from bot would hold generated/tuned.h, which Git ignores")
+
+
+def test_a_version_that_the_policy_does_not_name_is_pointed_out(repo, pin):
+    repo.commit(walker("v0"))
+    repo.write(walker("v2", CAUTION=8))
+    [warning] = pin(base="main").warnings
+    assert warning.startswith("The change adds or edits v2, but only the bot in bot is judged")
+    repo.write({".gatekeeper/policy.yaml": POLICY.replace("bot: bot", "bot: v2")})
+    assert (pin().folder, pin().warnings) == ("v2", ())
+
+
+def test_a_commit_on_the_default_branch_is_not_passed_unseen(repo, pin):
+    repo.commit(HARM)
+    repo.write({"replays/last.replay": ""})
+    with pytest.raises(BadInput, match=r"no change to judge.*--base HEAD~1"):
+        pin()
+    assert pin(base="HEAD~1").baseline != pin(base="HEAD").baseline
