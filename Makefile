@@ -54,6 +54,7 @@ bench: install
 	$(BIN)/python -m benchmarks.service
 	$(BIN)/python -m benchmarks.league
 	$(BIN)/python -m benchmarks.studies
+	$(BIN)/python -m benchmarks.pages
 
 # The demo, from a wheel and from a Git URL, each installed outside the checkout.
 install-check:

@@ -13,17 +13,26 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
+from pydantic_core import PydanticCustomError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from gatekeeper.errors import BadInput
 
 PREFIX = "GATEKEEPER_"
+MIN_TOKEN = 20
 
 # Child processes and git run in other folders, where a relative path would mean something else.
 AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 WebAddress = Annotated[
     str, Field(pattern=r"^https?://\S+$"), AfterValidator(lambda url: url.rstrip("/"))
 ]
+
+
+def _unguessable(token: SecretStr) -> SecretStr:
+    if len(token) < MIN_TOKEN:
+        advice = f"Anyone can try to guess it, so give it at least {MIN_TOKEN} characters"
+        raise PydanticCustomError("short_token", advice)
+    return token
 
 
 class Settings(BaseSettings):
@@ -35,8 +44,8 @@ class Settings(BaseSettings):
     broker_url: Annotated[str, Field(pattern=r"^rediss?://")] | None = None
     public_url: WebAddress | None = None
     worker_token: SecretStr | None = None
-    access_token: Annotated[SecretStr, Field(min_length=20)] | None = None
-    """Opens the pages. Anyone can try to guess it, so it must be long."""
+    access_token: Annotated[SecretStr, AfterValidator(_unguessable)] | None = None
+    """Opens the pages."""
     github_app_id: str | None = None
     github_private_key_file: AbsolutePath | None = None
     github_api_url: WebAddress = "https://api.github.com"

@@ -22,7 +22,7 @@ class Axis:
     @classmethod
     def over(cls, values: Iterable[float], snug: bool = False) -> "Axis":
         """It includes zero. Unless it is `snug`, it ends on ticks."""
-        spanned = [0, *values]
+        spanned = [0, *filter(math.isfinite, values)]
         low, high = min(spanned), max(spanned) or float(not min(spanned))
         rough = (high - low) / TICKS
         power = 10 ** math.floor(math.log10(rough))

@@ -14,6 +14,7 @@ from gatekeeper.stats.bradley_terry import Contrast
 from gatekeeper.studies.results import Knob, Tuning
 
 MAX_MARKS = 12
+LEAST_EVIDENCE = 1e-12
 MAX_CHANGE = 100
 """In percent. One rare event that doubles must not flatten the other rows."""
 
@@ -110,7 +111,10 @@ def policy(it: Explanation) -> Iterator[Chart]:
 def evidence(it: Trial) -> Chart:
     """In powers of ten, as evidence multiplies."""
     rule = it.candidate.release.rule
-    walked = [(float(n), math.log10(value)) for n, value in enumerate([1, *it.evidence])]
+    walked = [
+        (float(n), math.log10(max(value, LEAST_EVIDENCE)))
+        for n, value in enumerate([1, *it.evidence])
+    ]
     clear = [(float(n), -math.log10(rule.alpha)) for n in (0, rule.battles)]
     lines = [
         Line("clearly below", "bad", clear),

@@ -16,7 +16,7 @@ from gatekeeper.web.site.publishing import Views
 from gatekeeper.web.site.state import MAX_NUMBER, Here
 
 PAGE_SIZE = 30
-PACE_MINUTES = 5
+RECENT_MINUTES = 5
 
 views = Views(team)
 
@@ -24,7 +24,7 @@ views = Views(team)
 class WorkerView(Value):
     name: str
     slots: int
-    games_a_minute: float
+    recent_games: int
 
 
 class Fleet(Value):
@@ -32,6 +32,7 @@ class Fleet(Value):
     queued: int
     workers: list[WorkerView]
     banned: dict[str, str]
+    recent_minutes: int = RECENT_MINUTES
 
 
 class Home(Value):
@@ -76,7 +77,7 @@ def home(
 
 
 def _fleet(service: Coordinator, running: int) -> Fleet:
-    executor, since = service.executor, time.monotonic() - 60 * PACE_MINUTES
+    executor, since = service.executor, time.monotonic() - 60 * RECENT_MINUTES
     games = Counter(worker for at, worker in executor.recent_games.copy() if at > since)
     slots: dict[str | None, int] = {each.name: each.slots for each in service.roster.alive()}
     if isinstance(executor, LocalExecutor):
@@ -85,7 +86,7 @@ def _fleet(service: Coordinator, running: int) -> Fleet:
         WorkerView(
             name=name or "the service itself",
             slots=count,
-            games_a_minute=games[name] / PACE_MINUTES,
+            recent_games=games[name],
         )
         for name, count in slots.items()
     ]

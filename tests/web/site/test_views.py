@@ -144,7 +144,7 @@ def test_home_counts_the_games_and_the_pace(team, monkeypatch):
     home = team.get("/api/v1/runs").json()
     [worker] = home["fleet"]["workers"]
     assert home["played"] >= 140
-    assert worker["games_a_minute"] > 0
+    assert worker["recent_games"] > 0
     monkeypatch.setattr("gatekeeper.web.site.home.PAGE_SIZE", 1)
     page = team.get("/api/v1/runs?before=3").json()
     assert ([run["id"] for run in page["runs"]["team/bot"]], page["older"]) == ([2], 2)
