@@ -7,6 +7,9 @@ from gatekeeper.games.bots import BadBot, Files
 from gatekeeper.games.unswbc import c_source, python_source
 from gatekeeper.games.unswbc.manifest import MANIFEST, read_manifest
 
+MAX_WRITTEN_BYTES = 512 * 1024
+"""A larger source holds generated weights, which would take seconds to read as code."""
+
 # A space before "(" stays, because it tells a macro's value from its parameters.
 _NEEDLESS_SPACE = re.compile(rb"(?<=[\n(\[{,;]) | (?=[\n)\]},;])")
 
@@ -14,11 +17,19 @@ _NEEDLESS_SPACE = re.compile(rb"(?<=[\n(\[{,;]) | (?=[\n)\]},;])")
 def without_comments(files: Files) -> Files:
     """For comparing bots, not for building them. Data files stay as they are."""
     manifest = read_manifest(files)
-    if manifest.language == "python":
-        stripped = {path: _python(path, files[path]) for path in files if path.endswith(".py")}
-    else:
-        stripped = {path: _c(files[path]) for path in files if c_source.is_c_source(path)}
+    is_python = manifest.language == "python"
+    stripped = {
+        path: _code(path, files[path], is_python)
+        for path in files
+        if (path.endswith(".py") if is_python else c_source.is_c_source(path))
+    }
     return {**files, **stripped, MANIFEST: repr(manifest).encode()}
+
+
+def _code(path: str, source: bytes, is_python: bool) -> bytes:
+    if len(plain := source.replace(b"\r\n", b"\n")) > MAX_WRITTEN_BYTES:
+        return plain
+    return _python(path, source) if is_python else _c(source)
 
 
 def _c(source: bytes) -> bytes:

@@ -1,9 +1,9 @@
 """The files that `unswbc submit` would send to the contest."""
 
-import io
 import posixpath
-import zipfile
+import zlib
 from collections.abc import Iterator
+from functools import lru_cache
 
 from gatekeeper.games.bots import BadBot, Diagnostic, Files
 from gatekeeper.games.unswbc import c_source
@@ -14,6 +14,7 @@ MAX_FILES = 2000
 MAX_SOURCE_BYTES = 32 * MIB
 MAX_ZIP_BYTES = 4 * MIB  # The contest's own limit.
 MAX_PATH_BYTES = 255
+ZIP_ENTRY_BYTES, ZIP_END_BYTES = 76, 22  # The format's fixed headers.
 
 _NARROW = f"Narrow `include` in {MANIFEST}, or shrink the largest file"
 
@@ -81,15 +82,28 @@ def _read(folder: Files, paths: list[str]) -> Files:
 
 
 def _check_zip_size(files: Files) -> None:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for path, contents in files.items():
-            archive.writestr(path, contents)
-    if buffer.tell() > MAX_ZIP_BYTES:
+    """Compresses the largest files first, and only until the rest are sure to fit."""
+    size = ZIP_END_BYTES + sum(ZIP_ENTRY_BYTES + 2 * len(path.encode()) for path in files)
+    size += sum(map(_deflated_at_most, files.values()))
+    pending = sorted(files.values(), key=len)
+    while size > MAX_ZIP_BYTES and pending:
+        contents = pending.pop()
+        size += _deflated(contents) - _deflated_at_most(contents)
+    if size > MAX_ZIP_BYTES:
         raise BadBot(
-            f"The bot zips to {buffer.tell():,} bytes, and the contest takes at most "
+            f"The bot zips to {size:,} bytes, and the contest takes at most "
             f"{MAX_ZIP_BYTES:,}. {_NARROW}, {_largest(files)}."
         )
+
+
+def _deflated_at_most(contents: bytes) -> int:
+    return len(contents) + len(contents) // 1000 + 16
+
+
+@lru_cache(maxsize=4)
+def _deflated(contents: bytes) -> int:
+    """The versions of a bot in one run mostly share their weights."""
+    return len(zlib.compress(contents, wbits=-zlib.MAX_WBITS))
 
 
 def _largest(files: Files) -> str:

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from gatekeeper.errors import BadInput
@@ -29,12 +29,14 @@ class Pins:
     """Whether a policy may describe a game of its own, whose commands run native code."""
     installed: Game | None = None
     """Where `game` is a policy's own."""
+    _codes: dict[str, str] = field(default_factory=dict, init=False, compare=False)
+    """By source, since one run pins the same files under many names."""
 
     def playing(self, version: str | None) -> "Pins":
         """For the game that some terms name."""
         installed = self.installed or self.game
         game = game_named(version, installed, self.blobs.get)
-        return replace(self, game=game, installed=installed)
+        return self if game is self.game else replace(self, game=game, installed=installed)
 
     def bot(self, tree: Snapshot, folder: str, switches: Mapping[str, SwitchValue] = {}) -> Bot:
         """Raises BadBot."""
@@ -51,11 +53,10 @@ class Pins:
         """Raises BadBot."""
         if switches:
             upload = self.game.set_switches(upload, switches)
-        return Bot(
-            spec=spec + describe_switches(switches),
-            source=self.blobs.put(pack(upload)),
-            code=sha256(pack(self.game.without_comments(upload))),
-        )
+        source = self.blobs.put(pack(upload))
+        if source not in self._codes:
+            self._codes[source] = sha256(pack(self.game.without_comments(upload)))
+        return Bot(spec=spec + describe_switches(switches), source=source, code=self._codes[source])
 
     def map(self, game_map: GameMap, spec: str, classes: ClassRules) -> PinnedMap:
         return PinnedMap(

@@ -158,7 +158,7 @@ def matching_files(tree: Snapshot, pattern: str) -> Files:
 
 
 def folders_with(snapshot: Snapshot, name: str) -> list[str]:
-    paths = (posixpath.split(path) for path in snapshot.files("."))
+    paths = (posixpath.split(path) for path in snapshot.files(".") if path.endswith(name))
     return sorted(
         folder or "."
         for folder, file in paths

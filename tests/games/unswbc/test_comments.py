@@ -62,3 +62,10 @@ def test_commenting_a_real_bot_changes_nothing(name, random, on_windows):
     lines.insert(random.randrange(len(lines)), b"\n%b it's a \"note\n" % mark)
     edited = as_windows_saves(b"".join(lines)) if on_windows else b"".join(lines)
     assert without_comments(files | {path: edited}) == without_comments(files)
+
+
+@pytest.mark.parametrize("path", ["weights.h", "weights.py"])
+def test_generated_weights_are_data_whatever_their_line_endings(path):
+    weights = "1,\n" * 200_000
+    assert same(path, weights, weights.replace("\n", "\r\n"))
+    assert not same(path, weights, weights + "\n")

@@ -1,7 +1,10 @@
+import io
 import random
 import subprocess
 import sys
+import zipfile
 from collections import UserDict
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -81,6 +84,20 @@ def test_size_limits_name_the_largest_file():
     with pytest.raises(BadBot, match=r"contest takes at most.*w\.bin"):
         upload(bot({"main.c": "", "w.bin": random.Random(0).randbytes(MAX_ZIP_BYTES)}))
     assert "w.bin" in upload(bot({"main.c": "", "w.bin": bytes(MAX_ZIP_BYTES + 1)}))
+
+
+@given(st.dictionaries(st.sampled_from(PATHS[:4]), st.binary(max_size=300), max_size=4))
+def test_the_size_limit_is_that_of_the_real_zip(contents):
+    files = bot({"main.c": "int a;" * 99, **contents}, include='["*"]')
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in files:
+            archive.writestr(path, files[path])
+    limit = "gatekeeper.games.unswbc.upload.MAX_ZIP_BYTES"
+    with patch(limit, buffer.tell()):
+        assert upload(files) == files
+    with patch(limit, buffer.tell() - 1), pytest.raises(BadBot, match=f"{buffer.tell():,} bytes"):
+        upload(files)
 
 
 def test_the_toolkits_c_template_is_told_to_include_its_header(tmp_path, monkeypatch):
