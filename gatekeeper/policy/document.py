@@ -18,6 +18,8 @@ MAX_DEPTH = 20
 MAX_VALUES = 10_000
 KEEP_CASE_UNDER = ("set", "switch")
 """The keys of these mappings are identifiers in a bot's source."""
+TEXT_KEYS = ("bot", "path", "ref", "marker")
+"""Their values stay as typed where they look like numbers, so the tag 1.10 is not 1.1."""
 
 Where = tuple[str | int, ...]
 Model = TypeVar("Model", bound=pydantic.BaseModel)
@@ -83,11 +85,11 @@ def read_document(file: str, contents: bytes) -> Document:
     if len(contents) > MAX_BYTES:
         raise reader.error(1, f"the file is over the limit of {MAX_BYTES // 1024} KiB")
     try:
-        reader.check_depth(contents)
+        reader.scan(contents)
         data = reader.plain(YAML().load(contents), ())
     except MarkedYAMLError as error:
         raise reader.error(error.problem_mark.line + 1, _describe(error)) from error
-    except (YAMLError, ValueError) as error:
+    except (YAMLError, ValueError, TypeError) as error:
         raise reader.error(1, f"not YAML text in UTF-8: {str(error).splitlines()[0]}") from error
     if not isinstance(data, dict):
         raise reader.error(1, "expected lines of the form `key: value`")
@@ -110,18 +112,25 @@ class _Reader:
     def __init__(self, file: str):
         self.file = file
         self.lines: dict[Where, int] = {}
+        self._typed: dict[tuple[int, ...], str] = {}
 
     def error(self, line: int, message: str) -> InvalidFile:
         return InvalidFile(Diagnostic(file=self.file, line=line, message=message))
 
-    def check_depth(self, contents: bytes) -> None:
-        """Before loading, which recurses."""
+    def scan(self, contents: bytes) -> None:
+        """Before loading, which recurses, and which obeys tags."""
         depth = 0
         for event in YAML().parse(contents):
             depth += isinstance(event, events.CollectionStartEvent)
             depth -= isinstance(event, events.CollectionEndEvent)
             if depth > MAX_DEPTH:
                 raise self.error(event.start_mark.line + 1, f"nested over {MAX_DEPTH} levels deep")
+            if getattr(event, "tag", None):
+                raise self.error(event.start_mark.line + 1, "put text that begins with ! in quotes")
+            if isinstance(event, events.ScalarEvent):
+                # An escape can make half a character, which this refuses.
+                text = event.value.encode().decode()
+                self._typed[event.start_mark.line, event.start_mark.column] = text
 
     def plain(self, node: object, where: Where) -> object:
         if isinstance(node, CommentedSeq):
@@ -135,6 +144,8 @@ class _Reader:
             position = (node.lc.data or {}).get(key, [node.lc.line])
             if name in mapping:
                 raise self.error(position[0] + 1, f"found duplicate key '{name}'")
+            if name in TEXT_KEYS and isinstance(item, int | float):
+                item = self._typed.get(tuple(position[2:]), item)
             mapping[name] = self._child(item, (*where, name), position)
         return mapping
 

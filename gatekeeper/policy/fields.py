@@ -1,5 +1,6 @@
 """The small values of policies and registrations, in the spellings that people type."""
 
+import math
 import posixpath
 import re
 from collections.abc import Mapping
@@ -37,7 +38,9 @@ def quantity(typed: object, units: Mapping[str, float], example: str) -> float:
 
 
 def duration(typed: str) -> float:
-    return quantity(typed, DURATION_UNITS, "90s, 30m or 2h")
+    if (seconds := quantity(typed, DURATION_UNITS, "90s, 30m or 2h")) < 0:
+        raise ValueError(f"'{typed}' is negative")
+    return seconds
 
 
 def _with_units(units: Mapping[str, float], example: str) -> BeforeValidator:
@@ -61,6 +64,8 @@ def _inside_repository(path: str) -> str:
 
 def switch_value(typed: object) -> object:
     """YAML 1.2 reads `on` and `off` as text."""
+    if isinstance(typed, float) and not math.isfinite(typed):
+        raise ValueError(f"a switch cannot be {typed}")
     return {"on": True, "true": True, "off": False, "false": False}.get(str(typed).lower(), typed)
 
 

@@ -192,3 +192,21 @@ def test_a_registration_that_contradicts_itself_or_the_policy_is_refused(text, m
 def test_the_starting_files_keep_any_text_as_text(text):
     assert register(registration_file(["A", "B"], "score", pattern=text)).pattern == text
     assert load(policy_file("quick", "true", [text])).bot == "true"
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["by: !!int", "by: !!set a", "switch: {A: .nan}", '"\\ud800": 1', "? a: {b: c}\n: 1"],
+)
+def test_the_corners_of_yaml_are_refused_in_words(line):
+    assert refusal(f"target: score\n{line}\n", register).startswith("change.yaml:")
+
+
+@pytest.mark.parametrize("ref", ["1.10", "0123456", "1234e56"])
+def test_a_ref_that_looks_like_a_number_stays_as_typed(ref):
+    assert load(CLEAN.replace("v1.2", ref)).opponents["panel"][1].ref == ref
+
+
+def test_a_duration_is_never_negative():
+    with pytest.raises(ValueError, match="negative"):
+        duration("-5m")

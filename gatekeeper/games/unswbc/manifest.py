@@ -55,7 +55,7 @@ def _project_table(files: Files) -> dict[str, object]:
         project = tomllib.loads(contents.decode("utf-8-sig")).get("project")
     except UnicodeDecodeError:
         raise BadBot(f"{MANIFEST} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise BadBot(f"{MANIFEST} is not valid TOML: {error}. Mend it and try again.") from None
     if not isinstance(project, dict):
         raise BadBot(f"{MANIFEST} has no [project] table. Add one with `language` and `include`.")

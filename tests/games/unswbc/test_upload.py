@@ -56,6 +56,7 @@ def test_a_manifest_saved_on_windows_reads_the_same():
         ({"main.c": b""}, "has no bot.toml"),
         ({"bot.toml": b"[project\n"}, "not valid TOML.*line 1"),
         ({"bot.toml": b"a = " + b"[" * 9000}, "not valid TOML"),
+        ({"bot.toml": b"a = " + b"9" * 9000}, "not valid TOML"),
         ({"bot.toml": "[project]".encode("utf-16")}, "Save it as UTF-8"),
         ({"bot.toml": b"#" * 70_000}, "over 64 KiB"),
         ({"bot.toml": b""}, r"no \[project\]"),
