@@ -10,7 +10,7 @@ from gatekeeper.service.coordinator import coordinate
 from gatekeeper.web.app import create_app
 from gatekeeper.web.server import address, listen, serving
 from tests.repositories import GAIN, HARM, POLICY, baseline_files, params, small_map
-from tests.service.deployment import concluded
+from tests.service.deployment import concluded, share_seeds
 from tests.web.site.names import FORMULA_MAP, MARKUP, MARKUP_MAP, TOKEN
 
 CLAIM = f"switch: HUNGRY\ntarget: pearls_by_100\npattern: '{MARKUP}'\n"
@@ -36,6 +36,7 @@ def site(tmp_path_factory):
     files = {name: text for name, text in baseline_files().items() if not name.startswith("maps")}
     files |= {f"maps/{MARKUP_MAP}.map": small_map(10), f"maps/{FORMULA_MAP}.map": small_map(12)}
     files[".gatekeeper/policy.yaml"] = POLICY.replace("twins: 80", "twins: 160, look_every: 80")
+    share_seeds(folder / "home").db.dispose()
     with stand_in(folder / "github") as github:
         opened = {"access_token": TOKEN, "public_url": address(listener), "worker_token": "workers"}
         with (
