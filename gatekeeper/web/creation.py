@@ -61,6 +61,11 @@ def create_github_app(
     with serving(pages, listener) as url:
         invite(f"{url}/{state}")
         app = manifest.convert(api_url, code.result())
+    _save(app, api_url, public_url, folder)
+    return app
+
+
+def _save(app: manifest.NewApp, api_url: str, public_url: str, folder: Path) -> None:
     values = {
         "public_url": public_url,
         "github_api_url": api_url,
@@ -74,7 +79,6 @@ def create_github_app(
     _write_secret(folder / KEY_FILE, app.private_key)
     lines = (f"{variable(name)}={shlex.quote(value)}\n" for name, value in values.items())
     _write_secret(folder / SETTINGS_FILE, "".join(lines))
-    return app
 
 
 def _write_secret(path: Path, text: str) -> None:
