@@ -139,7 +139,7 @@ class Evaluation:
             if same_games or plan.switched:
                 yield equivalence.NAME, partial(_equivalence, lineup, lineup.baseline)
         if lineup.unchanged and plan.claim.target:
-            yield "registration", _empty_claim(plan)
+            self.warnings.append(_empty_claim(plan))
         if compared and self._unregistered:
             yield "registration", _ask_for_registration()
         counts = compared and policy.census and (lineup.switched_on or plan.claim.target)
@@ -187,12 +187,11 @@ def _only_comments(plan: Plan) -> bool:
     return same_code and not plan.registration
 
 
-def _empty_claim(plan: Plan) -> GateResult:
-    summary = (
-        f"the change claims to move {plan.claim.target}, but the bot in {plan.folder} builds to "
-        "the baseline's very bytes. If the new code is switched off, register its switch"
+def _empty_claim(plan: Plan) -> str:
+    return (
+        f"The claim about {plan.claim.target} is untested: the bot in {plan.folder} builds to the "
+        "baseline's very bytes. If the new code is switched off, register its switch."
     )
-    return GateResult(name="registration", verdict="fail", summary=summary)
 
 
 def _ask_for_registration() -> GateResult:

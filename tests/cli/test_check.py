@@ -88,11 +88,11 @@ def test_the_same_artifact_passes_with_no_game(gatekeeper, repo):
     assert (report["verdict"], total_games(report)) == ("pass", 0)
 
 
-def test_a_claimed_gain_that_leaves_the_artifact_alone_fails(gatekeeper, repo):
+def test_a_claimed_gain_that_leaves_the_artifact_alone_is_called_untested(gatekeeper, repo):
     repo.write({"bot/main.c": MAIN + "#if 0\nint idea;\n#endif\n", CLAIM: "target: score"})
     report = gatekeeper.json(repo.path, "check")
-    assert (report["verdict"], total_games(report)) == ("fail", 0)
-    assert "claims to move score" in report["reason"]
+    assert (report["verdict"], total_games(report)) == ("pass", 0)
+    assert report["warnings"][0].startswith("The claim about score is untested")
 
 
 def test_a_comment_that_changes_the_artifact_needs_no_registration(gatekeeper, repo):
