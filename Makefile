@@ -47,14 +47,13 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
 
+# Each one runs even if an earlier one misses its target.
+BENCHMARKS := games footprint checks verdicts kpis statistics service league studies pages
 bench: install
-	$(BIN)/python -m benchmarks.games
-	$(BIN)/python -m benchmarks.kpis
 	scripts/get-redis .tools
-	$(BIN)/python -m benchmarks.service
-	$(BIN)/python -m benchmarks.league
-	$(BIN)/python -m benchmarks.studies
-	$(BIN)/python -m benchmarks.pages
+	missed=; for name in $(BENCHMARKS); do \
+		$(BIN)/python -m benchmarks.$$name || missed="$$missed $$name"; done; \
+	test -z "$$missed" || { echo "Missed a target:$$missed"; exit 1; }
 
 # The demo, from a wheel and from a Git URL, each installed outside the checkout.
 install-check:

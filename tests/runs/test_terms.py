@@ -70,7 +70,11 @@ def test_the_digest_follows_the_contents_of_maps_and_opponents(pin, repo):
             "can never pass: it covers 10",
         ),
         ("improves: target", "improves: elimination_round", "missing in some games"),
-        ("version: 1", "classes: {big: {tlies: {min: 1}}}", ":1: classes.big.tlies: unknown feature"),
+        (
+            "version: 1",
+            "classes: {big: {tlies: {min: 1}}}",
+            ":1: classes.big.tlies: unknown feature",
+        ),
     ],
 )
 def test_what_names_nothing_or_can_never_pass_is_refused(pin, old, new, message):
