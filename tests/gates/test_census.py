@@ -102,6 +102,13 @@ def test_a_collapse_on_one_map_raises_an_alarm():
     assert "pearls collapses on m7" in alarm
 
 
+def test_a_kpi_raises_one_alarm_for_all_of_its_maps():
+    world = World(pearls=4, pearls_by_map={STANDARD.maps[i].text: -35 for i in (3, 7)})
+    result = world.census(with_rules("no_harm: score", confirm="{twins: 240}"))
+    [alarm] = [note for note in result.notes if note.startswith("Alarm")]
+    assert ("m3 (" in alarm, "m7 (" in alarm) == (True, True)
+
+
 def test_a_guard_for_each_map_names_the_map():
     world = World(pearls_by_map={STANDARD.maps[7].text: -20})
     terms = with_rules("no_harm: {metric: pearls, per: map}", confirm="{twins: 400}")

@@ -78,12 +78,14 @@ def alarms(sample: Sample) -> Iterator[str]:
         overall = sample.estimate(name, sample.labels.everything)
         if overall is None or overall.difference < -COLLAPSE / 2 * abs(overall.baseline):
             continue
+        places = []
         for map_name, mask in sample.labels.groups("map", sample.labels.everything):
             found = sample.estimate(name, mask)
             collapsed = found and found.difference < -COLLAPSE * abs(found.baseline)
             if found and collapsed and found.p_below() < ALARM_P:
-                yield (
-                    f"Alarm: {name} collapses on {map_name}, from {found.baseline:.3g} to "
-                    f"{found.candidate:.3g}, while overall it moves by "
-                    f"{plus_minus(overall.difference, overall.se)}."
-                )
+                places.append(f"{map_name} ({found.baseline:.3g} to {found.candidate:.3g})")
+        if places:
+            yield (
+                f"Alarm: {name} collapses on {', '.join(places)}, while overall it moves by "
+                f"{plus_minus(overall.difference, overall.se)}."
+            )
