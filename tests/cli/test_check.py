@@ -112,10 +112,17 @@ def test_a_change_cannot_loosen_its_own_gate(gatekeeper, repo):
     assert verdicts(report) == {"policy": "pass", "census": "fail"}
     assert gate(report, "policy")["notes"][0].startswith("Loosened: Its score must be shown")
     assert len(report["needs_approval"]) == 2
+    assert not gate(report, "policy")["tables"][0]["folded"]
     assert (
         report["policy_digest"]
         == gatekeeper.json(repo.path, "check", "--head", "main")["policy_digest"]
     )
+
+
+def test_a_policy_edit_that_moves_no_figure_folds_its_table(gatekeeper, repo):
+    repo.write({POLICY_FILE: POLICY + "attempts: 2\n"})
+    [table] = gate(gatekeeper.json(repo.path, "check"), "policy")["tables"]
+    assert table["folded"]
 
 
 def test_an_invalid_policy_edit_fails_on_its_line(gatekeeper, repo):

@@ -58,5 +58,10 @@ def _side_by_side(before: Explanation, after: Explanation) -> Table:
         figures.append((f"games {at}", old.expected_games, new.expected_games))
     figures.append(("most games", before.most_games, after.most_games))
     figures.append(("most core-minutes", before.most_core_minutes, after.most_core_minutes))
-    rows = (Row(label=label, baseline=a, candidate=b) for label, a, b in figures if a is not None)
-    return Table(title="The base's policy and the edited one", heading="Expected", rows=tuple(rows))
+    rows = [Row(label=label, baseline=a, candidate=b) for label, a, b in figures if a is not None]
+    return Table(
+        title="The base's policy and the edited one",
+        heading="Expected",
+        rows=tuple(rows),
+        folded=all(row.baseline == row.candidate for row in rows),
+    )
