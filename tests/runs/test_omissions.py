@@ -78,3 +78,16 @@ def test_a_commit_on_the_default_branch_is_not_passed_unseen(repo, pin):
     with pytest.raises(BadInput, match=r"no change to judge.*--base HEAD~1"):
         pin()
     assert pin(base="HEAD~1").baseline != pin(base="HEAD").baseline
+
+
+def test_a_registration_that_git_ignores_is_not_dropped_in_silence(repo, pin):
+    repo.branch("harm", {".gitignore": "changes/\n", **HARM})
+    [warning] = pin().warnings
+    assert warning == "Git ignores .gatekeeper/changes/bold.yaml, so this check does too."
+
+
+def test_a_misnamed_policy_is_not_replaced_by_the_default(repo, pin):
+    repo.commit({".gatekeeper/policy.yaml": None, ".gatekeeper/policy.yml": POLICY})
+    repo.branch("harm", HARM)
+    with pytest.raises(BadInput, match=r"policy.yml:1: rename it"):
+        pin()

@@ -6,15 +6,15 @@ from functools import partial
 from pathlib import Path
 
 from gatekeeper.errors import BadInput
-from gatekeeper.games.bots import BadBot
+from gatekeeper.games.bots import BadBot, Diagnostic
 from gatekeeper.games.jobs import Broken
 from gatekeeper.policy.document import Document, InvalidFile, read_document, unknown
 from gatekeeper.policy.loading import DEFAULT_PRESET, POLICY_PATH, preset, presets
 from gatekeeper.policy.registration import CHANGES_FOLDER, Registration
-from gatekeeper.runs.pinning import omissions
 from gatekeeper.runs.pinning.game import game_files
 from gatekeeper.runs.pinning.git import Repository
 from gatekeeper.runs.pinning.inputs import Pins, only_bot
+from gatekeeper.runs.pinning.omissions import omissions
 from gatekeeper.runs.pinning.safety import pin_releases
 from gatekeeper.runs.pinning.several import changed_bot
 from gatekeeper.runs.pinning.snapshots import (
@@ -99,10 +99,6 @@ def pin_commits(
     if edits_policy or isinstance(on_base, Terms) > isinstance(on_merged, Terms):
         proposed = _broken(on_merged) if isinstance(on_merged, InvalidFile) else on_merged
     latest = (proposed if isinstance(proposed, Terms) else terms).policy
-    warnings = omissions.submodules(base, merged, folder)
-    warnings += omissions.ungated_bots(pins.game, base, merged, folder, latest)
-    if not (head_ref or terms.game):
-        warnings += omissions.ignored_files(pins.game, Disk(repository.root), head, folder)
     return Plan(
         request=request,
         terms=terms,
@@ -116,7 +112,9 @@ def pin_commits(
         head_code=_code(own if isinstance(own, Bot) else candidate),
         proposed=proposed or (_default_terms(pins, merged) if edits_policy else None),
         needs_approval=tuple(approvals),
-        warnings=tuple(warnings),
+        warnings=omissions(
+            pins.game, latest, base, merged, folder, None if head_ref else repository
+        ),
         releases=pin_releases(
             [terms, proposed], on_base, partial(_bot, pins, base), partial(_bot, pins, merged)
         ),
@@ -165,7 +163,10 @@ def own_bot_folder(pins: Pins, tree: Snapshot, at: AtRef) -> str:
 
 def _own_terms(pins: Pins, tree: Snapshot, at: AtRef) -> Terms | InvalidFile | None:
     if (contents := tree.read(POLICY_PATH)) is None:
-        return None
+        # The default preset must not stand in for rules that the team believes are in force.
+        if tree.read(misnamed := POLICY_PATH.replace(".yaml", ".yml")) is None:
+            return None
+        return InvalidFile(Diagnostic(file=misnamed, line=1, message=f"rename it {POLICY_PATH}"))
     try:
         document = read_document(POLICY_PATH, contents)
         return pin_terms(pins, document, tree.spec(POLICY_PATH), tree, at)

@@ -1,5 +1,6 @@
 """What a change holds that its games will not cover. A pass must not seem to speak for it."""
 
+import posixpath
 from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
@@ -7,13 +8,28 @@ from functools import partial
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot
 from gatekeeper.games.protocol import Game
+from gatekeeper.policy.loading import POLICY_PATH
 from gatekeeper.policy.model import Policy
+from gatekeeper.runs.pinning.git import Repository
 from gatekeeper.runs.pinning.snapshots import Disk, LazyFiles, Listed, folders_with
 
 MAX_NAMED = 3
 
 
-def submodules(base: Listed, merged: Listed, folder: str) -> list[str]:
+def omissions(
+    game: Game, policy: Policy, base: Listed, merged: Listed, folder: str, local: Repository | None
+) -> tuple[str, ...]:
+    """Warnings. `local` is the repository whose working tree is the change, if one is."""
+    found = _submodules(base, merged, folder) + _ungated_bots(game, base, merged, folder, policy)
+    if local:
+        disk, tree = Disk(local.root), local.working_tree()
+        found += _ignored_rules(disk, tree)
+        # A game of commands takes a bot's whole folder, so it would name every build product.
+        found += [] if policy.game else _ignored_files(game, disk, tree, folder)
+    return tuple(found)
+
+
+def _submodules(base: Listed, merged: Listed, folder: str) -> list[str]:
     """Raises BadInput where the change moves one, since both arms would be the same bot."""
     inside = [path for path in merged.submodules if folder == "." or path.startswith(f"{folder}/")]
     for path in inside:
@@ -26,7 +42,7 @@ def submodules(base: Listed, merged: Listed, folder: str) -> list[str]:
     return [f"Submodules are not fetched, so the bot lacks {_named(inside)}."] if inside else []
 
 
-def ungated_bots(
+def _ungated_bots(
     game: Game, base: Listed, merged: Listed, folder: str, policy: Policy
 ) -> list[str]:
     """Most often the next version's folder, which the policy has yet to name."""
@@ -41,7 +57,7 @@ def ungated_bots(
     ]
 
 
-def ignored_files(game: Game, disk: Disk, tree: Listed, folder: str) -> list[str]:
+def _ignored_files(game: Game, disk: Disk, tree: Listed, folder: str) -> list[str]:
     """Those that an upload from the developer's own folder would hold."""
     listed, wanted = tree.files(folder), list[str]()
 
@@ -59,6 +75,14 @@ def ignored_files(game: Game, disk: Disk, tree: Listed, folder: str) -> list[str
         f"An upload from {disk.spec(folder)} would hold {_named(wanted)}, which Git ignores or "
         "keeps in another repository. Only what would be committed here is built and judged."
     ]
+
+
+def _ignored_rules(disk: Disk, tree: Listed) -> list[str]:
+    """Without its policy or its registration, a change is judged by looser rules."""
+    folder = posixpath.dirname(POLICY_PATH)
+    paths = (f"{folder}/{name}" for name in disk.files(folder) if name.endswith((".yaml", ".yml")))
+    unread = [path for path in paths if path not in tree.contents]
+    return [f"Git ignores {_named(unread)}, so this check does too."] if unread else []
 
 
 def _named(paths: Collection[str]) -> str:
