@@ -3,6 +3,8 @@
 Commands import what they need when they run, so that `--help` answers at once.
 """
 
+import gc
+import io
 import os
 import signal
 import sys
@@ -32,6 +34,7 @@ from gatekeeper.cli.output import say
 from gatekeeper.errors import BadInput, MachineFault
 
 BAD_INPUT, ERROR = 2, 4
+CLOSED_PIPE = 128 + signal.SIGPIPE
 
 app = typer.Typer(
     help="Is this change to the bot real, and is it safe to ship?",
@@ -83,9 +86,18 @@ def _options(
 def main() -> None:
     # The arrays here are small, and idle BLAS threads would spin on the games' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # At Python's default, collecting takes a third of a check whose games are all stored.
+    gc.set_threshold(50_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
+    except SystemExit as leaving:
+        # Typer ends with 1 when the output's reader has gone, which here means a failed change.
+        if isinstance(leaving.__context__, BrokenPipeError):
+            sys.exit(CLOSED_PIPE)
+        raise
     except BadInput as error:
         say(f"Error: {error}")
         sys.exit(BAD_INPUT)
