@@ -107,6 +107,7 @@ def test_a_comment_that_changes_the_artifact_needs_no_registration(gatekeeper, r
 
 def test_a_change_cannot_loosen_its_own_gate(gatekeeper, repo):
     loose = POLICY.replace("100 elo", "900 elo")
+    repo.branch("notes", {"README.md": "Notes"})
     repo.branch("sly", {**HARM, POLICY_FILE: loose, "sparring/params.h": params(CAUTION=0)})
     report = gatekeeper.json(repo.path, "check")
     assert verdicts(report) == {"policy": "pass", "census": "fail"}
@@ -115,7 +116,7 @@ def test_a_change_cannot_loosen_its_own_gate(gatekeeper, repo):
     assert not gate(report, "policy")["tables"][0]["folded"]
     assert (
         report["policy_digest"]
-        == gatekeeper.json(repo.path, "check", "--head", "main")["policy_digest"]
+        == gatekeeper.json(repo.path, "check", "--head", "notes")["policy_digest"]
     )
 
 

@@ -91,3 +91,10 @@ def test_a_misnamed_policy_is_not_replaced_by_the_default(repo, pin):
     repo.branch("harm", HARM)
     with pytest.raises(BadInput, match=r"policy.yml:1: rename it"):
         pin()
+
+
+def test_a_head_that_the_base_holds_is_not_passed_unseen(repo, pin):
+    repo.branch("harm", HARM)
+    for base, head in ("harm", "main"), ("harm", "harm"):
+        with pytest.raises(BadInput, match=f"harm already holds {head}"):
+            pin(base=base, head=head)

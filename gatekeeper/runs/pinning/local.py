@@ -54,6 +54,11 @@ def _pin_commits(here: Surroundings, options: CheckOptions, overrides: Overrides
     repository = here.repository
     base_ref = options.base or repository.default_branch()
     base, head = repository.commit(base_ref), repository.commit(options.head or "HEAD")
+    if options.head and repository.holds(base, head):
+        raise BadInput(
+            f"{base_ref} already holds {options.head}, so merging it changes nothing. Name an "
+            "earlier commit with --base, or rank the two: gatekeeper league run REF REF"
+        )
     pinned = ["--base", base[:SHORT], *(["--head", head[:SHORT]] if options.head else [])]
     request = Request(
         repository=repository.identity(),
