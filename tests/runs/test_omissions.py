@@ -98,3 +98,8 @@ def test_a_head_that_the_base_holds_is_not_passed_unseen(repo, pin):
     for base, head in ("harm", "main"), ("harm", "harm"):
         with pytest.raises(BadInput, match=f"harm already holds {head}"):
             pin(base=base, head=head)
+
+
+def test_two_folders_need_no_registration_file(repo, pin):
+    plan = pin(baseline=repo.path / "sparring", candidate=repo.path / "bot")
+    assert (plan.terms.policy.registration, plan.registration.kind) == ("required", "fix")

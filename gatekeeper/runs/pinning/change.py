@@ -132,6 +132,9 @@ def pin_folders(
         if not (folder / pins.game.manifest).is_file():
             raise BadInput(f"There is no {pins.game.manifest} in {folder}. Name a bot's folder.")
     registration = _registration(pins, overrides.registration, terms)
+    if not registration and terms.policy.registration == "required":
+        # Two folders have no change that could add the file, so asking for it is a dead end.
+        registration = Registration(kind="fix")
     bot = _bot(pins, here, str(candidate))
     return Plan(
         request=request,
