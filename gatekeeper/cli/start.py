@@ -32,8 +32,9 @@ def init(
             if (root / POLICY_PATH).exists():
                 return
         path, folder = write_policy(here, preset.lower(), bot)
+    place = "the top folder" if folder == "." else folder
     print(
-        f"Wrote {path}: the preset {preset}, for the bot in {folder}.\n\n"
+        f"Wrote {path}: the preset {preset}, for the bot in {place}.\n\n"
         "Next:\n"
         "  1. Commit it to the default branch. Changes are judged by the policy there.\n"
         "  2. On a branch, put a change behind a switch, and say what it is for:\n"

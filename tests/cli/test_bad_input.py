@@ -56,9 +56,9 @@ def test_a_merge_conflict(refusal, repo):
 
 
 def test_init_needs_no_commit_and_check_asks_for_one(refusal, gatekeeper, tmp_path):
-    repo = Repo(tmp_path, walker())
+    repo = Repo(tmp_path, walker("."))
     repo.git("update-ref", "-d", "HEAD")
-    assert gatekeeper.run(repo.path, "init").returncode == 0
+    assert "for the bot in the top folder." in gatekeeper.run(repo.path, "init").stdout
     assert "has no commits" in refusal(repo.path, "check")
 
 
