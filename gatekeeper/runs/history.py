@@ -1,6 +1,7 @@
 """Stored runs."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -10,6 +11,8 @@ from gatekeeper.runs.outcome import Report
 from gatekeeper.runs.plan import Plan
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import runs
+
+PAGE = 50
 
 
 @dataclass(frozen=True)
@@ -69,8 +72,12 @@ def latest(
     return _select(store, query.where(runs.c.repository == repository) if repository else query)
 
 
-def every(store: Store) -> list[Run]:
-    return _select(store, runs.select())
+def every(store: Store) -> Iterator[Run]:
+    """A page at a time, since reports are large once they are read."""
+    before = None
+    while page := latest(store, PAGE, before=before):
+        yield from page
+        before = page[-1].id
 
 
 def seconds_a_game(store: Store, repository: str) -> float | None:
