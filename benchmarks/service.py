@@ -2,21 +2,24 @@
 
 import base64
 import json
+import multiprocessing
 import secrets
 import statistics
 import tempfile
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import httpx
 import psutil
 import zstandard
 
 from gatekeeper.demo import examples
-from gatekeeper.demo.standin.github import Webhook
 from gatekeeper.games.installed import load_game
 from gatekeeper.games.jobs import Play
+from gatekeeper.github.events import signature
 from gatekeeper.runs.guarded import GuardedProcess, Reply
 from gatekeeper.service.fleet.client import ServiceClient
 from gatekeeper.service.fleet.wire import Claim, Delivery, Engine, Parcel, Worker
@@ -73,18 +76,29 @@ def cpu_seconds(processes):
     return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
+def time_webhooks(url, secret, body):
+    headers = {"X-GitHub-Event": "pull_request", "X-Hub-Signature-256": signature(secret, body)}
+    seconds = []
+    with httpx.Client(headers=headers) as client:
+        for _ in range(WEBHOOKS):
+            started = time.perf_counter()
+            client.post(url, content=body).raise_for_status()
+            seconds.append(time.perf_counter() - started)
+            time.sleep(0.02)
+    return seconds
+
+
 def webhook_latency(**settings):
     with deployed(4_000, **settings) as deployment:
         start_playing_processes(deployment)
         start_games(deployment)
-        github, seconds = deployment.github, []
+        github = deployment.github
         # GitHub's own payloads are about this large.
         payload = github.webhooks[0].payload | {"padding": [{"url": "x" * 60}] * 400}
-        for _ in range(WEBHOOKS):
-            started = time.perf_counter()
-            github.deliver(Webhook("pull_request", payload), github.webhook_url).raise_for_status()
-            seconds.append(time.perf_counter() - started)
-            time.sleep(0.02)
+        # In this process, the sender would wait for the stand-in.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as sender:
+            arguments = github.webhook_url, github.webhook_secret, json.dumps(payload).encode()
+            seconds = sender.submit(time_webhooks, *arguments).result()
         assert not deployment.hosted.check_runs[0]["conclusion"], "the games ended too soon"
     percentiles = statistics.quantiles(seconds, n=100)
     return f"p50 {1000 * percentiles[49]:.1f} ms, p99 {1000 * percentiles[98]:.1f} ms"

@@ -1,5 +1,6 @@
 """`gatekeeper serve` and `gatekeeper worker`."""
 
+import gc
 import sys
 import threading
 from contextlib import ExitStack, suppress
@@ -41,6 +42,8 @@ def serve(
             app = create_app(running.enter_context(coordinate(settings, jobs)))
         url = running.enter_context(serving(app, listener))
         logging.getLogger(__name__).info("the service is ready", extra={"url": url})
+        # Or each full collection would walk every library's objects, and hold up a webhook.
+        gc.freeze()
         threading.Event().wait()
 
 

@@ -5,13 +5,16 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jwt
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from github import Auth, Github, GithubException, GithubIntegration
 from github.PaginatedList import PaginatedList
 from github.Repository import Repository
+from jwt.algorithms import RSAAlgorithm
 
 from gatekeeper.errors import BadInput
 from gatekeeper.github.check_runs import CheckState
@@ -68,9 +71,12 @@ class GitHubApp:
         app_id = settings.require("github_app_id", advice)
         key_file = Path(settings.require("github_private_key_file", advice))
         try:
-            auth = Auth.AppAuth(app_id, key_file.read_text())
-            auth.create_jwt()
-        except (OSError, ValueError, AssertionError, jwt.PyJWTError) as error:
+            # Read once: checking a key takes 50 ms, during which no other thread runs.
+            key = RSAAlgorithm(RSAAlgorithm.SHA256).prepare_key(key_file.read_bytes())
+            if not isinstance(key, RSAPrivateKey):
+                raise ValueError("it is a public key")
+            auth = Auth.AppAuth(app_id, sign_func=partial(jwt.encode, key=key, algorithm="RS256"))
+        except (OSError, ValueError, TypeError, jwt.PyJWTError) as error:
             raise BadInput(
                 f"{key_file} is not a readable private key ({error}). "
                 "Point GATEKEEPER_GITHUB_PRIVATE_KEY_FILE at the App's .pem file."
