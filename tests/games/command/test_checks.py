@@ -102,10 +102,10 @@ def test_a_failed_build_shows_its_output_and_is_not_remembered(check, tmp_path):
     tool = tmp_path / "compiler"
     needy = f"[ -e {tool} ] || {{ echo no compiler; exit 1; }}\n{dice.BUILD}"
     repo = Repo(tmp_path / "repo", {**dice.files(), "game/build.sh": needy})
-    report = check(repo)
+    report = check(repo, base="main")
     assert (report.verdict, report.gates[0].details[0].text) == ("fail", "no compiler")
     tool.touch()
-    assert check(repo).verdict == "pass"
+    assert check(repo, base="main").verdict == "pass"
 
 
 def test_the_commands_and_their_files_come_from_the_base(check, repo, tmp_path):
