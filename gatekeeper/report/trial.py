@@ -47,7 +47,7 @@ def _release_facts(release: Release) -> Iterator[tuple[str, str]]:
         yield "Check", f"{release.verdict} in run {release.run}"
     if release.switches:
         yield "Switches", describe_switches(release.switches)[1:].replace(",", ", ")
-    yield "Artifact", f"{release.artifact[:12]}, built with {release.toolkit}"
+    yield "Artifact", f"{release.artifact[:12]}, built with the compiler of {release.toolkit}"
 
 
 def parts(trial: Trial) -> dict[str, object]:

@@ -72,11 +72,13 @@ def test_a_version_that_the_policy_does_not_name_is_pointed_out(repo, pin):
     assert (pin().folder, pin().warnings) == ("v2", ())
 
 
-def test_a_commit_on_the_default_branch_is_not_passed_unseen(repo, pin):
+def test_a_commit_on_the_default_branch_is_said_to_be_unjudged(repo, pin):
     repo.commit(HARM)
     repo.write({"replays/last.replay": ""})
-    with pytest.raises(BadInput, match=r"no change to judge.*--base HEAD~1"):
-        pin()
+    for plan in pin(), pin(base="main", head="main"):
+        [warning] = plan.warnings
+        assert "no change to judge" in warning
+        assert warning.endswith("--base HEAD~1")
     assert pin(base="HEAD~1").baseline != pin(base="HEAD").baseline
 
 
@@ -95,9 +97,8 @@ def test_a_misnamed_policy_is_not_replaced_by_the_default(repo, pin):
 
 def test_a_head_that_the_base_holds_is_not_passed_unseen(repo, pin):
     repo.branch("harm", HARM)
-    for base, head in ("harm", "main"), ("harm", "harm"):
-        with pytest.raises(BadInput, match=f"harm already holds {head}"):
-            pin(base=base, head=head)
+    with pytest.raises(BadInput, match="harm already holds main"):
+        pin(base="harm", head="main")
 
 
 def test_two_folders_need_no_registration_file(repo, pin):

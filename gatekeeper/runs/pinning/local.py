@@ -54,7 +54,7 @@ def _pin_commits(here: Surroundings, options: CheckOptions, overrides: Overrides
     repository = here.repository
     base_ref = options.base or repository.default_branch()
     base, head = repository.commit(base_ref), repository.commit(options.head or "HEAD")
-    if options.head and repository.holds(base, head):
+    if options.head and head != base and repository.holds(base, head):
         raise BadInput(
             f"{base_ref} already holds {options.head}, so merging it changes nothing. Name an "
             "earlier commit with --base, or rank the two: gatekeeper league run REF REF"
@@ -69,16 +69,15 @@ def _pin_commits(here: Surroundings, options: CheckOptions, overrides: Overrides
         only=tuple(options.only),
     )
     plan = pin_commits(here.pins, repository, base_ref, options.head, request, overrides)
-    asked = options.base or options.head or plan.switched
-    if asked or not (_same_bot(plan) and repository.adds_nothing_to(base)):
+    untouched = not options.base and repository.adds_nothing_to(base)
+    same_commit = head == base if options.head else untouched
+    if plan.switched or not (same_commit and _same_bot(plan)):
         return plan
     # Someone who commits straight to the default branch must not read a pass as the commit's.
     empty = (
         f"The bot is as it is on {base_ref}, so there is no change to judge. Make one on a "
         "branch, or judge what is already committed: gatekeeper check --base HEAD~1"
     )
-    if not plan.proposed:
-        raise BadInput("\n".join([empty, *plan.warnings]))
     return plan.model_copy(update={"warnings": (empty, *plan.warnings)})
 
 
