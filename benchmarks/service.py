@@ -101,7 +101,8 @@ def webhook_latency(**settings):
             seconds = sender.submit(time_webhooks, *arguments).result()
         assert not deployment.hosted.check_runs[0]["conclusion"], "the games ended too soon"
     percentiles = statistics.quantiles(seconds, n=100)
-    return f"p50 {1000 * percentiles[49]:.1f} ms, p99 {1000 * percentiles[98]:.1f} ms"
+    print(f"  p50 {1000 * percentiles[49]:.1f} ms, p99 {1000 * percentiles[98]:.1f} ms")
+    return percentiles[98]
 
 
 class InstantWorker:
@@ -169,7 +170,8 @@ def throughput(stored):
                 thread.join()
     records, wall, cpu = (last - first for first, last in zip(*marks, strict=True))
     size = sum(map(len, fake.template[1])) // 1000
-    return f"{records / wall:.0f} a second, {1000 * cpu / records:.2f} ms of CPU and {size} kB each"
+    print(f"  {records / wall:.0f} a second, {1000 * cpu / records:.2f} ms of CPU, {size} kB each")
+    return records / wall, cpu / records
 
 
 def census(**settings):
@@ -190,13 +192,21 @@ def census(**settings):
 
 
 def main():
-    print(f"Webhooks while a worker plays: {webhook_latency()}")
-    print(f"Webhooks while the service plays: {webhook_latency(broker_url=None)}")
-    for stored in 10_000, 100_000:
-        print(f"Records with {stored:,} stored: {throughput(stored)}")
+    print("Webhooks while a worker plays, and while the service does:")
+    p99 = max(webhook_latency(), webhook_latency(broker_url=None))
+    print("Records, with 10,000 and with 100,000 stored:")
+    rates, costs = zip(throughput(10_000), throughput(100_000), strict=True)
     print("A census in the service's own processes, and then through Celery:")
     wall, cpu = (b / a - 1 for a, b in zip(census(broker_url=None), census(), strict=True))
     print(f"Celery adds {wall:+.1%} of wall time, and {cpu:+.1%} of CPU for each second of play")
+    targets = {
+        "webhooks within 50 ms at p99": p99 <= 0.05,
+        "300 records a second": min(rates) >= 300,
+        "a record's cost flat to within 20%": costs[1] <= 1.2 * costs[0],
+        "Celery adds at most 5% of wall time and of CPU": max(wall, cpu) <= 0.05,
+    }
+    if missed := [target for target, met in targets.items() if not met]:
+        raise SystemExit(f"Missed: {'; '.join(missed)}")
 
 
 if __name__ == "__main__":
