@@ -16,8 +16,8 @@ from gatekeeper.games.bots import Diagnostic
 MAX_BYTES = 128 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 10_000
-KEEP_CASE_UNDER = ("set", "switch")
-"""The keys of these mappings are identifiers in a bot's source."""
+KEEP_CASE_UNDER = ("set", "switch", "frozen")
+"""The keys of these mappings are identifiers in a bot's source, or paths."""
 TEXT_KEYS = ("bot", "path", "ref", "marker")
 """Their values stay as typed where they look like numbers, so the tag 1.10 is not 1.1."""
 
