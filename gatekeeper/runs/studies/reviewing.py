@@ -34,11 +34,8 @@ def reviewing(here: Surroundings, source: Source, policy_name: str | None) -> Ex
     named = [kpi for pattern in losses.patterns.values() for kpi in pattern.kpis]
     request = policy.kpi_request(*named, *filter(None, [losses.last_round]))
     fixes = merged_fixes(here, source.ref)
-    modules = [
-        m if source.logged else m.model_copy(update={"marker": None}) for m in policy.modules
-    ]
-    reviewer = Reviewer(losses, game.kpis(policy.kpi_request()), modules, fixes)
-    traced = with_timelines(request, modules)
+    reviewer = Reviewer(losses, game.kpis(policy.kpi_request()), policy.modules, fixes)
+    traced = with_timelines(request, policy.modules)
     measuring = Measuring(version=game.kpi_version(), request=traced)
 
     def steps() -> Steps[Review]:

@@ -35,8 +35,6 @@ class Source:
     """A commit that holds the fixes merged before these games."""
     notes: Sequence[str] = ()
     unread: Sequence[str] = ()
-    logged: bool = True
-    """False where the replays are known to have lost their log lines."""
 
 
 def of_run(workspace: Workspace, number: int, arm: str | None) -> Source:
@@ -114,7 +112,7 @@ def of_release(workspace: Workspace, repository: str, name: str) -> Source:
         )
     lacking = len(games) - len(seats)
     notes = [f"Left out for want of a replay: {counted(lacking, 'game')}."] * bool(lacking)
-    return Source(f"the ranked games of {release.name}", seats, release.commit, notes, logged=False)
+    return Source(f"the ranked games of {release.name}", seats, release.commit, notes)
 
 
 def of_files(workspace: Workspace, paths: Sequence[Path], bot: str | None) -> Source:
