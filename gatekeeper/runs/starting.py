@@ -11,7 +11,7 @@ from gatekeeper.policy.document import Document, read_document, unknown
 from gatekeeper.policy.loading import POLICY_PATH, presets
 from gatekeeper.policy.registration import CHANGES_FOLDER, Registration
 from gatekeeper.policy.starters import policy_file, registration_file
-from gatekeeper.runs.pinning.change import working_terms
+from gatekeeper.runs.pinning.governing import working_terms
 from gatekeeper.runs.pinning.inputs import only_bot
 from gatekeeper.runs.pinning.snapshots import folders_with
 from gatekeeper.runs.pinning.specs import Surroundings

@@ -6,8 +6,8 @@ from functools import cached_property
 from gatekeeper.games.installed import load_game
 from gatekeeper.games.protocol import Game
 from gatekeeper.runs.local import LocalExecutor
-from gatekeeper.runs.pinning.change import named_policy
 from gatekeeper.runs.pinning.game import game_here
+from gatekeeper.runs.pinning.governing import named_policy
 from gatekeeper.runs.pinning.inputs import Pins
 from gatekeeper.settings import Settings
 from gatekeeper.store.store import Store

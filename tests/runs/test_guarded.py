@@ -30,11 +30,14 @@ def build(tmp_path, game):
     return job
 
 
+@pytest.fixture
 def children():
-    return [c for c in psutil.Process().children() if "gatekeeper.runs.child" in c.cmdline()]
+    """Those that this test starts. Fixtures of other tests may have their own."""
+    earlier = psutil.Process().children()
+    return lambda: [child for child in psutil.Process().children() if child not in earlier]
 
 
-def test_one_process_serves_many_jobs_and_holds_no_secret(process, build, monkeypatch):
+def test_one_process_serves_many_jobs_and_holds_no_secret(process, build, children, monkeypatch):
     monkeypatch.setenv("GATEKEEPER_WORKER_TOKEN", "hunter2")
     process.run(build(), lambda: True)
     [child] = children()
@@ -44,7 +47,7 @@ def test_one_process_serves_many_jobs_and_holds_no_secret(process, build, monkey
 
 
 def test_the_process_finds_packages_where_we_do_but_never_in_the_current_folder(
-    build, tmp_path, cache, monkeypatch
+    build, children, tmp_path, cache, monkeypatch
 ):
     monkeypatch.setattr(sys, "path", ["/a/bot", *sys.path, "/the/users/packages"])
     with closing(GuardedProcess(tmp_path, cache)) as process:
@@ -61,7 +64,7 @@ def test_the_process_finds_packages_where_we_do_but_never_in_the_current_folder(
         (Limits(600, 600, GIB // 1000), "used over"),
     ],
 )
-def test_a_job_past_a_limit_ends_its_process(process, build, limits, message):
+def test_a_job_past_a_limit_ends_its_process(process, build, children, limits, message):
     with pytest.raises(MachineFault, match=message):
         process.run(build(ENDLESS), lambda: True, limits)
     assert children() == []
@@ -73,7 +76,7 @@ def test_a_withdrawn_job_stops_and_the_next_one_runs(process, build):
     assert isinstance(process.run(build(), lambda: True), Built)
 
 
-def test_a_process_that_is_killed_is_a_machine_fault(process, build):
+def test_a_process_that_is_killed_is_a_machine_fault(process, build, children):
     def kill():
         for child in children():
             child.kill()

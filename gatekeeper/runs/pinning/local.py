@@ -8,8 +8,9 @@ from pathlib import Path
 from gatekeeper.errors import BadInput
 from gatekeeper.policy.document import Document, unknown
 from gatekeeper.runs.evaluation import GATES
-from gatekeeper.runs.pinning.change import Overrides, named_policy, pin_commits, pin_folders
+from gatekeeper.runs.pinning.change import Overrides, pin_commits, pin_folders
 from gatekeeper.runs.pinning.git import SHORT
+from gatekeeper.runs.pinning.governing import named_policy
 from gatekeeper.runs.pinning.inputs import Pins
 from gatekeeper.runs.pinning.specs import Surroundings, parse_switch_value
 from gatekeeper.runs.plan import Bot, Plan, Request

@@ -15,8 +15,8 @@ from gatekeeper.games.bots import BadBot, SwitchValue
 from gatekeeper.games.maps import GameMap
 from gatekeeper.policy.document import unknown
 from gatekeeper.policy.fields import switch_value
-from gatekeeper.runs.pinning.change import named_policy, working_terms
 from gatekeeper.runs.pinning.git import Repository, find_root, open_repository
+from gatekeeper.runs.pinning.governing import named_policy, working_terms
 from gatekeeper.runs.pinning.inputs import Pins
 from gatekeeper.runs.pinning.snapshots import Disk, Snapshot, read_file
 from gatekeeper.runs.plan import Bot, Terms

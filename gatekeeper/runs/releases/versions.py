@@ -5,8 +5,8 @@ from pathlib import Path
 
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot
-from gatekeeper.runs.pinning.change import own_bot_folder
 from gatekeeper.runs.pinning.git import SHORT, Repository
+from gatekeeper.runs.pinning.governing import own_bot_folder
 from gatekeeper.runs.pinning.inputs import Pins
 from gatekeeper.runs.pinning.specs import Surroundings
 from gatekeeper.runs.plan import Bot

@@ -14,7 +14,7 @@ from gatekeeper.gates.steps import Steps
 from gatekeeper.policy.document import Document
 from gatekeeper.policy.patterns import Module
 from gatekeeper.policy.registration import Registration
-from gatekeeper.runs.pinning.change import own_bot_folder
+from gatekeeper.runs.pinning.governing import own_bot_folder
 from gatekeeper.runs.pinning.inputs import Pins, describe_switches
 from gatekeeper.runs.pinning.snapshots import Disk, Snapshot
 from gatekeeper.runs.pinning.specs import Surroundings
