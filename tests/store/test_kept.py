@@ -1,0 +1,88 @@
+"""What an earlier version stored opens whole."""
+
+import json
+import sqlite3
+import tarfile
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from gatekeeper.games.jobs import Job, Record
+from gatekeeper.github.events import Event
+from gatekeeper.runs.league.season import Season
+from gatekeeper.runs.outcome import Report
+from gatekeeper.runs.plan import Plan
+from gatekeeper.runs.releases.battles import Battle
+from gatekeeper.runs.releases.release import Release
+from gatekeeper.runs.studies.history import Study
+from gatekeeper.service.changes import Check
+from gatekeeper.store.store import Store
+from tests.repositories import Gatekeeper
+from tests.store.keep import KEPT
+
+STORED_AS = {
+    "records.job": Job,
+    "records.record": Record,
+    "runs.plan": Plan,
+    "runs.report": Report,
+    "inbox.event": Event,
+    "checks.body": Check,
+    "releases.body": Release,
+    "battles.body": Battle,
+    "leagues.body": Season,
+    "studies.body": Study,
+}
+
+
+@pytest.fixture(scope="module", params=sorted(KEPT.iterdir()), ids=lambda path: path.name)
+def kept(request, tmp_path_factory):
+    """The store as today's code opens it, and each table's size before that."""
+    home = tmp_path_factory.mktemp("kept")
+    with tarfile.open(request.param) as archive:
+        archive.extractall(home, filter="data")
+    with closing(sqlite3.connect(home / "gatekeeper.sqlite")) as db:
+        names = [
+            name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type='table'")
+        ]
+        sizes = {name: db.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name in names}
+    return Store.open(home), sizes
+
+
+def column(store, query):
+    with store.db.connect() as connection:
+        return connection.scalars(sa.text(query)).all()
+
+
+def holds(now, before):
+    if isinstance(before, dict):
+        return all(key in now and holds(now[key], value) for key, value in before.items())
+    if isinstance(before, list):
+        return len(now) == len(before) and all(map(holds, now, before))
+    return now == before
+
+
+def test_no_row_is_lost(kept):
+    store, sizes = kept
+    assert {name: column(store, f"SELECT count(*) FROM {name}")[0] for name in sizes} == sizes
+
+
+@pytest.mark.parametrize("place", STORED_AS)
+def test_every_stored_value_reads_back_with_all_that_it_held(kept, place):
+    table, name = place.split(".")
+    adapter, stored = TypeAdapter(STORED_AS[place]), column(kept[0], f"SELECT {name} FROM {table}")
+    assert stored
+    for text in stored:
+        assert holds(json.loads(adapter.dump_json(adapter.validate_json(text))), json.loads(text))
+
+
+def test_every_job_still_finds_its_record_and_its_blobs(kept):
+    store, jobs = kept[0], TypeAdapter(Job)
+    for job in map(jobs.validate_json, column(store, "SELECT job FROM records")):
+        assert all(store.blobs.get(name) for name in (*job.inputs, *store.find(job).outputs))
+
+
+def test_a_stored_run_can_be_shown(kept, tmp_path):
+    shown = Gatekeeper(kept[0].blobs.folder.parent).run(tmp_path, "runs", "show", 1)
+    assert shown.stdout.startswith("Fail: score is worse")
