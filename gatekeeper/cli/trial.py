@@ -76,7 +76,7 @@ def status(
                 say(wrapped(news))
         history = History.read(workspace.store, repository)
         trial = history.trial(choose(history.releases, name))
-        if not follow or trial.concluded or trial.superseded:
+        if not follow or trial.concluded or trial.abandoned:
             break
         for line in (line for line in (*trial.alerts, headline(trial)) if line not in told):
             told.add(line)
@@ -126,7 +126,7 @@ def upload(
 
 @app.command()
 def rollback(release: ReleaseArgument = None) -> None:
-    """Put the active release's predecessor back."""
+    """Put a release's predecessor back. The release must be the active one."""
     from gatekeeper.ladder import control
 
     print(control.roll_back(*_here(), release))

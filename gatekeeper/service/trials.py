@@ -118,5 +118,4 @@ def _conclusion(trial: Trial) -> Conclusion | None:
         return "action_required"
     if trial.concluded:
         return "success"
-    ended = trial.superseded or trial.candidate.release.rolled_back_to
-    return "cancelled" if ended else None
+    return "cancelled" if trial.abandoned else None

@@ -231,6 +231,14 @@ def test_a_broken_policy_does_not_block_a_rollback(team, ladder, tmp_path, monke
     assert (team.run("trial", "rollback").code, ladder.active) == (0, team.first)
 
 
+def test_following_ends_when_the_release_is_rolled_back_mid_trial(team, ladder, monkeypatch):
+    ladder.submit(files_of(2))
+    assert team.run("trial", "rollback").code == 0
+    monkeypatch.setattr("gatekeeper.cli.trial.time", None)  # It must not wait for another look.
+    shown = team.run("trial", "status", "--follow")
+    assert (shown.code, "r2 was rolled back to r1" in shown.out) == (3, True)
+
+
 def test_a_rollback_that_did_not_happen_is_an_error(team, ladder):
     ladder.submit(files_of(2))
     ladder.activates = False

@@ -60,6 +60,12 @@ class Trial(Value):
         return self.state in ("no drop detected", "clearly below")
 
     @property
+    def abandoned(self) -> bool:
+        """It will get no more battles, so there is nothing to wait for."""
+        undone = self.candidate.release.rolled_back_to is not None
+        return self.superseded or (undone and not self.active)
+
+    @property
     def wants_rollback(self) -> bool:
         playing = self.active if self.candidate.submission else not self.superseded
         undone = self.candidate.release.rolled_back_to is not None
