@@ -63,12 +63,14 @@ class Checks:
         place = change.repository, change.head_sha
         with self.store.db.connect() as connection:
             earlier = outbox.names_on(connection, *place)
-        gates = {}
+        source: object = check.key
         if isinstance(outcome, Report):
             # Named by the run, so that a check which only adds a grant posts them no second time.
-            run = outcome.run, history.get(self.store, outcome.run).created_at
-            for name, state in conclusions.gate_states(outcome, earlier).items():
-                gates[outbox.CheckRun(digest(run, name), *place, name)] = state
+            source = outcome.run, history.get(self.store, outcome.run).created_at
+        gates = {
+            outbox.CheckRun(digest(source, name), *place, name): state
+            for name, state in conclusions.gate_states(outcome, earlier).items()
+        }
         with self.store.db.begin() as connection:
             if _update_unconcluded(connection, check, offers=to_json(ending.offers).decode()):
                 for check_run, state in {_check_run(check): ending.state, **gates}.items():

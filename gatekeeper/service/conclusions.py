@@ -75,13 +75,15 @@ def granted(grants: tuple[Grant, ...], button: Button, scope: str) -> Grant | No
     return next((g for g in grants if (g.button, g.scope) == (button.identifier, scope)), None)
 
 
-def gate_states(report: Report, earlier: set[str]) -> dict[str, CheckState]:
+def gate_states(outcome: Report | Obstacle, earlier: set[str]) -> dict[str, CheckState]:
     """A check for each gate. One that this run lacks must not keep an earlier run's pass."""
-    unused = {_gate_check(name) for name in report.not_run} | earlier - {CHECK_NAME}
+    unused, states = {name for name in earlier if name.startswith(_gate_check(""))}, {}
+    if isinstance(outcome, Report):
+        unused |= {_gate_check(name) for name in outcome.not_run}
+        states = {_gate_check(gate.name): _gate_state(outcome, gate) for gate in outcome.gates}
     skipped = CheckState(
         conclusion="cancelled", title="Not run", summary=f"See the check named `{CHECK_NAME}`."
     )
-    states = {_gate_check(gate.name): _gate_state(report, gate) for gate in report.gates}
     return states | dict.fromkeys(sorted(unused - states.keys()), skipped)
 
 

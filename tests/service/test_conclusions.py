@@ -84,3 +84,7 @@ def test_a_gate_that_no_longer_runs_loses_its_old_pass():
     states = gate_states(report("fail"), {"gatekeeper", "gatekeeper / census", "gatekeeper / cpu"})
     conclusions = {name: state.conclusion for name, state in states.items()}
     assert conclusions == {"gatekeeper / census": "failure", "gatekeeper / cpu": "cancelled"}
+
+
+def test_the_trial_on_the_same_commit_is_no_gate():
+    assert set(gate_states(report("pass"), {"gatekeeper trial"})) == {"gatekeeper / census"}

@@ -183,6 +183,16 @@ def test_a_merge_conflict_blocks_until_the_base_resolves_it(world):
     assert world.check(pull, 2)["conclusion"] == "success"
 
 
+def test_no_gate_keeps_its_pass_once_the_change_cannot_run(world):
+    pull = world.open(NOTES)
+    assert world.check(pull)["conclusion"] == "success"
+    world.github.push(world.hosted, {"notes.txt": "theirs\n"})
+    assert world.check(pull, 2)["conclusion"] == "failure"
+    world.settle()
+    newest = {run["name"]: run["conclusion"] for run in world.hosted.check_runs}
+    assert set(newest.values()) == {"failure", "cancelled"}
+
+
 def test_a_malformed_registration_is_annotated(world):
     check = world.check(world.open({".gatekeeper/changes/x.yaml": "kind: fix\ntarjet: score\n"}))
     [annotation] = check["annotations"]
