@@ -144,6 +144,9 @@ def _service(settings: Settings) -> Findings:
     if not (settings.public_url or settings.broker_url):
         yield "unused", "GATEKEEPER_PUBLIC_URL is not set."
         return
+    if not (settings.worker_token or settings.broker_url):
+        yield "unknown", "It can be asked only with GATEKEEPER_WORKER_TOKEN, which is not set."
+        return
     url = settings.require("public_url", "It is the address of the service.")
     with closing(ServiceClient(url, worker_token(settings))) as client:
         try:

@@ -75,6 +75,11 @@ def test_doctor_names_each_broken_setting(deployed, findings, monkeypatch):
     assert "gatekeeper gc" in findings("storage")
 
 
+def test_a_service_without_workers_needs_no_worker_token(findings):
+    assert findings("service", broker_url=None, worker_token=None) == ""
+    assert "GATEKEEPER_WORKER_TOKEN" in findings("service", worker_token=None)
+
+
 def test_gc_removes_the_games_of_a_pass_and_keeps_the_evidence_of_a_fail(tmp_path):
     repo, gatekeeper = Repo(tmp_path / "repo"), Gatekeeper(tmp_path / "home")
     repo.branch("leak", LEAK)
