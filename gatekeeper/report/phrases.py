@@ -35,6 +35,12 @@ def _numbers(row: Row) -> list[str]:
     return [*arms, plus_minus(row.candidate - row.baseline, row.se, places)]
 
 
+def difference(row: Row | None) -> str:
+    if not row or row.baseline is None or row.candidate is None:
+        return "-"
+    return plus_minus(row.candidate - row.baseline, row.se)
+
+
 def lean(row: Row) -> str:
     if not (row.se and row.better) or row.baseline is None or row.candidate is None:
         return ""

@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gatekeeper.gates.results import Detail, GateResult, Row, Table, counted, plus_minus
-from gatekeeper.report.phrases import cells
+from gatekeeper.gates.results import Detail, GateResult, Table, counted
+from gatekeeper.report.phrases import cells, difference
 from gatekeeper.report.templating import printable
 from gatekeeper.report.terminal import columns, wrapped
 from gatekeeper.runs.studies.history import Study
@@ -156,15 +156,9 @@ def _ablation(ablation: Ablation) -> Iterator[Part]:
             yield Part(diagnosis.fired, examples=diagnosis.examples)
 
 
-def _moved(row: Row | None) -> str:
-    if not row or row.baseline is None or row.candidate is None:
-        return "-"
-    return plus_minus(row.candidate - row.baseline, row.se)
-
-
 def _sweep(sweep: Sweep) -> Iterator[Part]:
     rows = [
-        [each.name, _moved(each.screen), _moved(each.confirmed), _stage(each)]
+        [each.name, difference(each.screen), difference(each.confirmed), _stage(each)]
         for each in sweep.contenders
     ]
     title = (

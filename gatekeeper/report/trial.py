@@ -109,7 +109,7 @@ def _tables(trial: Trial) -> Iterator[tuple[str, Cells]]:
         yield "Score by map", _cells(trial, "Map", trial.maps)
     if trial.kpis:
         cells = _cells(trial, "KPI", tuple(kpi.ladder for kpi in trial.kpis))
-        predicted = ["Census", *(_difference(kpi.census) for kpi in trial.kpis)]
+        predicted = ["Census", *(phrases.difference(kpi.census) for kpi in trial.kpis)]
         if any(kpi.census for kpi in trial.kpis):
             cells = [[*row, cell] for row, cell in zip(cells, predicted, strict=False)]
         yield "KPIs in the server's replays", cells
@@ -120,12 +120,6 @@ def _cells(trial: Trial, heading: str, rows: tuple[Row, ...]) -> Cells:
     before = trial.predecessor.release.name if trial.predecessor else "Before"
     cells[0][1:3] = before, trial.candidate.release.name
     return cells
-
-
-def _difference(row: Row | None) -> str:
-    if not row or row.baseline is None or row.candidate is None:
-        return "-"
-    return plus_minus(row.candidate - row.baseline, row.se)
 
 
 def _facts(trial: Trial) -> Iterator[tuple[str, str]]:

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import time
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
@@ -18,6 +17,7 @@ from gatekeeper.report import league, phrases, studies, trial
 from gatekeeper.report.html import plots, spreadsheet
 from gatekeeper.report.templating import printable
 from gatekeeper.report.terminal import MARKS
+from gatekeeper.runs.releases.battles import minute
 
 STYLE, SCRIPT = (
     (resources.files(__package__) / name).read_text("utf-8") for name in ("style.css", "page.js")
@@ -86,7 +86,7 @@ def _environment() -> jinja2.Environment:
             (key, [*same]) for key, same in groupby(items, attrgetter(by))
         ],
         number=lambda value: "-" if value is None else f"{value:z,.{0 if value % 1 == 0 else 2}f}",
-        when=lambda at: time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(at)),
+        when=minute,
         repository=lambda name: name.removesuffix("/.git"),
     )
     return environment
