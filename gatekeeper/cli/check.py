@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gatekeeper.cli.output import JobsOption, JsonOption, print_json, say
+from gatekeeper.cli.output import JobsOption, JsonOption, interrupted, print_json, say
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from gatekeeper.service.fleet.remote import RemoteExecutor
 
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3, "error": 4}
-INTERRUPTED = 130
 
 
 def _writable(page: Path | None) -> Path | None:
@@ -97,8 +96,7 @@ def judge(
             return runner.execute(run, game, executor, progress.show, budget, secret)
     except KeyboardInterrupt:
         history.cancel(workspace.store, run.id)
-        say("Interrupted. The finished games are kept: run the same command to resume.")
-        raise typer.Exit(INTERRUPTED) from None
+        raise interrupted() from None
 
 
 def choose_executor(

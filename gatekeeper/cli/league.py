@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gatekeeper.cli.check import INTERRUPTED, choose_executor
-from gatekeeper.cli.output import JobsOption, JsonOption, print_json, say
+from gatekeeper.cli.check import choose_executor
+from gatekeeper.cli.output import JobsOption, JsonOption, interrupted, print_json, say
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
@@ -57,8 +57,7 @@ def run(
             loop = Loop(executor, progress.show)
             played = loop.run(season.play(workspace.game, entry))
     except KeyboardInterrupt:
-        say("Interrupted. The finished games are kept: run the same command to resume.")
-        raise typer.Exit(INTERRUPTED) from None
+        raise interrupted() from None
     season.save(workspace.store, repository, played)
     league = season.standings(played, History.read(workspace.store, repository))
     if json:

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+INTERRUPTED = 130
+
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 JobsOption = Annotated[
     int | None,
@@ -15,6 +17,11 @@ JobsOption = Annotated[
 def say(message: str) -> None:
     """Talk to the person on standard error, which keeps standard output for the result."""
     print(message, file=sys.stderr, flush=True)
+
+
+def interrupted() -> typer.Exit:
+    say("Interrupted. The finished games are kept: run the same command to resume.")
+    return typer.Exit(INTERRUPTED)
 
 
 def print_json(value: object) -> None:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gatekeeper.cli.check import INTERRUPTED, choose_executor
-from gatekeeper.cli.output import print_json, say
+from gatekeeper.cli.check import choose_executor
+from gatekeeper.cli.output import interrupted, print_json, say
 
 if TYPE_CHECKING:
     from gatekeeper.runs.studies.experiments import Experiment
@@ -53,8 +53,7 @@ def conduct(workspace: "Workspace", experiment: "Experiment", manner: Manner) ->
             loop = Loop(executor, progress.show)
             result = loop.run(experiment.steps)
     except KeyboardInterrupt:
-        say("Interrupted. The finished games are kept: run the same command to resume.")
-        raise typer.Exit(INTERRUPTED) from None
+        raise interrupted() from None
     command = shlex.join(["gatekeeper", *sys.argv[1:]])
     about = experiment.repository, experiment.subject, command
     study = history.save(workspace.store, *about, loop.games, result)
