@@ -296,3 +296,11 @@ def test_an_interrupted_check_leaves_no_process_and_resumes(tmp_path, stop):
     report = gatekeeper.json(repo.path, "check")
     assert (report["verdict"], total_games(report), report["attempt"]["number"]) == ("pass", 420, 1)
     assert 10 < report["games"]["reused"] < 420
+
+
+def test_an_opponent_in_a_folder_called_baseline_is_not_the_baseline(gatekeeper, repo):
+    policy = POLICY.replace("[sparring]", "[baseline]")
+    repo.commit({**walker("baseline", CAUTION=8), POLICY_FILE: policy})
+    repo.branch("harm", HARM)
+    done = gatekeeper.run(repo.path, "check")
+    assert (done.returncode, done.stdout[:23]) == (1, "Fail: score is worse: -")

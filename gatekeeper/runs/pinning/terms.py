@@ -17,6 +17,7 @@ from gatekeeper.runs.pinning.safety import pin_scenarios
 from gatekeeper.runs.pinning.snapshots import Snapshot, matching_files
 from gatekeeper.runs.pinning.validation import validate_terms
 from gatekeeper.runs.plan import PinnedOpponent, Terms
+from gatekeeper.runs.schedules import BASELINE
 
 MAX_MAPS = 500
 MAX_OPPONENTS = 64
@@ -68,7 +69,9 @@ def _opponent(
 ) -> PinnedOpponent:
     bot = pins.bot(at(opponent.ref) if opponent.ref else tree, opponent.path, opponent.set)
     name = opponent.path + (f"@{opponent.ref}" if opponent.ref else "")
-    return PinnedOpponent(name=name + describe_switches(opponent.set), set=set_name, bot=bot)
+    name += describe_switches(opponent.set)
+    # Schedules find their artifacts by name, and this one would take the baseline's place.
+    return PinnedOpponent(name=f"./{name}" if name == BASELINE else name, set=set_name, bot=bot)
 
 
 def _classes(pins: Pins, document: Document, policy: Policy) -> ClassRules:
