@@ -63,6 +63,7 @@ def test_the_digest_follows_the_contents_of_maps_and_opponents(pin, repo):
         ),
         ("metric: score", "metric: scor", ":11: census.rules.no_worse.metric: "),
         ("metric: score", "metric: pearls_by_100", "'100 Elo' is for score"),
+        ("100 elo", "100", ":11: census.rules.no_worse.by: score is from 0 to 1, so '100' is too"),
         ("metric: score", "metric: score, classes: very_large", "unknown class 'very_large'"),
         (
             "metric: score",

@@ -60,8 +60,13 @@ def _kpi_problems(where: Where, name: str, policy: Policy, game: Game, gates: bo
 
 
 def _unit_problems(where: Where, metric: str, amount: object) -> Problems:
-    if isinstance(amount, Amount) and amount.unit and metric != SCORE:
+    if not isinstance(amount, Amount):
+        return
+    if amount.unit and metric != SCORE:
         yield where, f"'{amount}' is for score; give a plain number in the unit of {metric}"
+    elif metric == SCORE and abs(amount.size) >= 1:
+        # As a margin, it would let any change through.
+        yield where, f"score is from 0 to 1, so '{amount}' is too large; write 50 elo, 5% or 0.05"
 
 
 def _unknown_names(terms: Terms, game: Game) -> Problems:
