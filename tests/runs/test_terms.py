@@ -33,6 +33,14 @@ def test_maps_are_bundled_files_or_generated_and_each_counts_once(pin, repo):
     assert [pinned.name for pinned in terms.maps] == ["arena", "ten", "twelve", "tiny-5", "tiny-6"]
 
 
+def test_a_pattern_takes_maps_from_subfolders_only_with_two_stars(pin, repo):
+    repo.write({"maps/held-out/secret.map": small_map(11)})
+    terms = pin(POLICY + "unseen: {held_out: maps/held-out/*.map}")
+    assert [pinned.name for pinned in terms.maps] == ["ten", "twelve"]
+    assert [pinned.name for pinned in terms.held_out] == ["secret"]
+    assert len(pin(POLICY.replace("*.map", "**.map")).maps) == 3
+
+
 def test_a_policy_can_define_its_own_classes(pin):
     terms = pin(POLICY + "classes: {Snug: {tiles: {max: 100}}}")
     assert [pinned.map_class for pinned in terms.maps] == ["snug", "other"]
