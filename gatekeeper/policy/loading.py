@@ -21,7 +21,12 @@ def preset(name: str) -> Document:
 
 
 def load_policy(document: Document) -> Policy:
-    return document.validate(Policy, _extended(document))
+    data = _extended(document)
+    for gate in "generality", "cpu", "unseen":
+        # The model reads nothing as off, and whoever names a gate expects it to run.
+        if gate in data and data[gate] is None:
+            raise document.error((gate,), "left empty, it would not run; write `on` or `off`")
+    return document.validate(Policy, data)
 
 
 def _extended(document: Document) -> dict[str, Any]:

@@ -211,3 +211,8 @@ def test_a_ref_that_looks_like_a_number_stays_as_typed(ref):
 def test_a_duration_is_never_negative():
     with pytest.raises(ValueError, match="negative"):
         duration("-5m")
+
+
+def test_a_gate_that_is_left_empty_is_inherited_or_refused():
+    assert load("extends: standard\nunseen:\n  # maps: 20").unseen.maps == 50
+    assert ":2: unseen: left empty" in refusal("extends: quick\nunseen:\n  # maps: 20")
