@@ -36,14 +36,18 @@ def sprt(arena: Arena, test: PairTest, blocks: list[Block], candidate: str) -> S
         spread += f"; likelihood of superiority {rating.superiority:.0%}"
     tally = f"{scores.count(1)} wins, {scores.count(0.5)} draws and {scores.count(0)} losses"
     accepted = decision == ACCEPT
+    caution = "The test stops when it looks decided, so that figure only describes these games."
+    if (middle := sum(test.elo) / 2) == 0:
+        caution += " It accepts about half of all neutral changes, so it is no proof of a gain."
+    elif middle < 0:
+        caution += " Its bounds favour accepting a neutral change, so it is no proof of a gain."
     return GateResult(
         name=NAME,
         verdict="pass" if accepted else "fail",
         summary=f"{'accepted' if accepted else 'rejected'} at {tally} against the baseline",
         notes=(
             f"{rating.elo:+z.0f} Elo ({spread}).",
-            "The test stops when it looks decided, so that figure only describes these games. "
-            "It accepts about half of all neutral changes, so it is no proof of a gain.",
+            caution,
             *queue.fault_notes(),
         ),
         paths=(_path(test, tallies),),

@@ -22,6 +22,9 @@ Standing = tuple[float, float | None, float | None]
 
 class PairTest(Protocol):
     @property
+    def elo(self) -> tuple[float, float]: ...
+
+    @property
     def most_pairs(self) -> int: ...
 
     def decide(self, pairs: int, lead: Counts, squares: Counts) -> Decisions:

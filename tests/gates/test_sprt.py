@@ -20,3 +20,12 @@ def test_identical_play_is_rejected_with_no_observed_variation(terms, games):
     result = world.sprt(terms)
     assert (result.verdict, len(world.played)) == ("fail", games)
     assert result.notes[0] == "+0 Elo (no observed variation)."
+
+
+@pytest.mark.parametrize(
+    ("elo", "half", "no_proof"),
+    [([-30, 30], True, True), ([-60, 0], False, True), ([0, 60], False, False)],
+)
+def test_what_is_said_of_neutral_changes_follows_the_bounds(elo, half, no_proof):
+    caution = World().sprt(terms_of(f"sprt: {{elo: {elo}}}", maps=11)).notes[1]
+    assert ("about half" in caution, "no proof" in caution) == (half, no_proof)
