@@ -20,7 +20,7 @@ from gatekeeper.runs.building import BUILD, broken_result
 from gatekeeper.runs.ledger import Attempt, Entry
 from gatekeeper.runs.lineup import Lineup, line_up
 from gatekeeper.runs.pinning.inputs import Pins
-from gatekeeper.runs.plan import Bot, Plan
+from gatekeeper.runs.plan import Plan
 from gatekeeper.runs.trying import Trying
 from gatekeeper.store.blobs import Blobs
 
@@ -128,13 +128,15 @@ class Evaluation:
         gates = safety.SafetyGates(lineup, Pins(self.game, self.blobs))
         trying = self.trying = Trying(lineup, self.secret, self.enter)
         # By its sources, since what a change adds switched off the next one only switches on.
-        if policy.generality and gates.sources_differ:
+        if policy.generality and not plan.same_code:
             yield generality.NAME, gates.generality()
         compared = False
         if isinstance(lineup.baseline, Broken):
             yield BUILD, self._without_baseline(lineup.baseline)
         else:
-            same_games = lineup.unchanged or plan.claim.kind == "refactor" or _only_comments(plan)
+            # Comments change a Python artifact, and so does an `assert` on another line.
+            only_comments = plan.same_code and not plan.registration
+            same_games = lineup.unchanged or plan.claim.kind == "refactor" or only_comments
             compared = not same_games
             if same_games or plan.switched:
                 yield equivalence.NAME, partial(_equivalence, lineup, lineup.baseline)
@@ -178,13 +180,6 @@ def _equivalence(lineup: Lineup, baseline: str) -> Steps[GateResult]:
         terms.policy.equivalence,
         lineup.blocks(slots, schedules.fixed_seeds),
     )
-
-
-def _only_comments(plan: Plan) -> bool:
-    """They change a Python artifact, and so does an `assert` that moves to another line."""
-    before, after = plan.baseline, plan.candidate
-    same_code = isinstance(before, Bot) and isinstance(after, Bot) and before.code == after.code
-    return same_code and not plan.registration
 
 
 def _empty_claim(plan: Plan) -> str:

@@ -113,5 +113,11 @@ class Plan(Value):
         return self.registration or Registration(kind="fix")
 
     @property
+    def same_code(self) -> bool:
+        """Whether the two arms differ at most in their comments."""
+        before, after = self.baseline, self.candidate
+        return isinstance(before, Bot) and isinstance(after, Bot) and before.code == after.code
+
+    @property
     def kpi_request(self) -> KpiRequest:
         return self.terms.policy.kpi_request(*filter(None, [self.claim.target]))

@@ -56,13 +56,6 @@ class SafetyGates:
     lineup: Lineup
     pins: Pins
 
-    @property
-    def sources_differ(self) -> bool:
-        before, after = self.lineup.plan.baseline, self.lineup.plan.candidate
-        return not (
-            isinstance(before, Bot) and isinstance(after, Bot) and before.code == after.code
-        )
-
     def generality(self) -> GateResult:
         plan, game = self.lineup.plan, self.pins.game
         terms = plan.terms
