@@ -7,6 +7,7 @@ from functools import partial
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.installed import game_named
 from gatekeeper.games.jobs import Broken
+from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates import cpu, equivalence, frozen, generality, repetition, sprt, unseen
 from gatekeeper.gates.arena import CandidateFaulted
@@ -140,8 +141,8 @@ class Evaluation:
             compared = not same_games
             if same_games or plan.switched:
                 yield equivalence.NAME, partial(_equivalence, lineup, lineup.baseline)
-        if lineup.unchanged and plan.claim.target:
-            self.warnings.append(_empty_claim(plan))
+        if reason := _why_untested(lineup):
+            self.warnings.append(f"The claim about {plan.claim.target} is untested: {reason}.")
         if compared and self._unregistered:
             yield "registration", _ask_for_registration()
         counts = compared and policy.census and (lineup.switched_on or plan.claim.target)
@@ -182,11 +183,16 @@ def _equivalence(lineup: Lineup, baseline: str) -> Steps[GateResult]:
     )
 
 
-def _empty_claim(plan: Plan) -> str:
-    return (
-        f"The claim about {plan.claim.target} is untested: the bot in {plan.folder} builds to the "
-        "baseline's very bytes. If the new code is switched off, register its switch."
-    )
+def _why_untested(lineup: Lineup) -> str | None:
+    plan, target = lineup.plan, lineup.plan.claim.target
+    if target and lineup.unchanged:
+        return (
+            f"the bot in {plan.folder} builds to the baseline's very bytes. "
+            "If the new code is switched off, register its switch"
+        )
+    # An SPRT measures only score, and only of a change that ships.
+    measured = plan.terms.policy.census or (target == SCORE and lineup.switched_on)
+    return "the policy has no census" if target and not measured else None
 
 
 def _ask_for_registration() -> GateResult:

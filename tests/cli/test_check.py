@@ -304,3 +304,10 @@ def test_an_opponent_in_a_folder_called_baseline_is_not_the_baseline(gatekeeper,
     repo.branch("harm", HARM)
     done = gatekeeper.run(repo.path, "check")
     assert (done.returncode, done.stdout[:23]) == (1, "Fail: score is worse: -")
+
+
+def test_a_claim_that_no_census_judges_is_called_untested(gatekeeper, repo):
+    repo.commit({POLICY_FILE: "bot: bot\nmaps: [maps/*.map]\nsprt: {}"})
+    repo.branch("off", {CLAIM: "switch: HUNGRY\ntarget: pearls_by_100\n"})
+    [warning] = gatekeeper.json(repo.path, "check")["warnings"]
+    assert warning == "The claim about pearls_by_100 is untested: the policy has no census."
