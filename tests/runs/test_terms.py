@@ -125,3 +125,9 @@ def test_a_bots_own_log_lines_cannot_be_its_target(pin, game):
 def test_an_edit_is_told_as_looser_or_tighter(pin, old, new, said):
     [difference] = differences(pin(POLICY), pin(POLICY.replace(old, new)))
     assert difference.startswith(said)
+
+
+def test_another_map_under_the_same_name_is_a_difference(pin, repo):
+    repo.write({"easier/ten.map": small_map(11)})
+    edited = pin(POLICY.replace("maps/*.map", "easier/ten.map, maps/twelve.map"))
+    assert differences(pin(POLICY), edited) == ["Changed: other maps take the names ten."]

@@ -42,6 +42,7 @@ def differences(before: Terms, after: Terms) -> list[str]:
         *_rules(_rules_of(before.policy), _rules_of(after.policy)),
         *_members("tolerated faults", before.policy.tolerate, after.policy.tolerate, "Loosened"),
         *_members("maps", _maps(before), _maps(after), "Changed"),
+        *_replaced_maps(before, after),
         *_members("opponents", _opponents(before), _opponents(after), "Changed"),
         *_safety(before, after),
     ]
@@ -62,6 +63,12 @@ def _safety(before: Terms, after: Terms) -> Iterator[tuple[Effect, str]]:
 
 def _maps(terms: Terms) -> list[str]:
     return [pinned.name for pinned in terms.maps]
+
+
+def _replaced_maps(before: Terms, after: Terms) -> Iterator[tuple[Effect, str]]:
+    texts = {pinned.name: pinned.text for pinned in before.maps}
+    if names := [m.name for m in after.maps if texts.get(m.name, m.text) != m.text]:
+        yield "Changed", f"other maps take the names {', '.join(names)}."
 
 
 def _opponents(terms: Terms) -> list[str]:
