@@ -8,7 +8,7 @@ from gatekeeper.github.app import GitHubApp, GitHubError
 from gatekeeper.github.check_runs import CheckState, Conclusion
 from gatekeeper.ladder.following import look
 from gatekeeper.report.trial import render_markdown
-from gatekeeper.runs.releases.release import Release, repositories
+from gatekeeper.runs.releases.release import Release, known_as, repositories
 from gatekeeper.runs.releases.trial import History, Trial
 from gatekeeper.runs.workspace import Workspace
 from gatekeeper.service import outbox
@@ -45,19 +45,26 @@ class Trials:
 
     def follow(self) -> None:
         settings = self.workspace.settings
-        if settings.ladder_key and (repository := settings.ladder_repository):
+        if settings.ladder_key and settings.ladder_repository:
             try:
+                repository = self._repository(settings.ladder_repository)
                 for news in look(self.workspace, repository, act=True):
                     log.warning("news of the ladder", extra={"news": news})
             except BadInput as error:
                 log.error("the ladder is not followed", extra={"cause": str(error)})
         for repository in repositories(self.workspace.store):
             history = History.read(self.workspace.store, repository)
-            followed = bool(history.ladder.polled_at or history.battles)
             for release in history.releases:
                 # A team with no ladder hears only of a release that is in doubt.
-                if release.commit and release.pull and (followed or release.doubt):
+                if release.commit and release.pull and (_followed(history) or release.doubt):
                     self._show(history, release, release.commit, release.pull)
+
+    def _repository(self, typed: str) -> str:
+        """GitHub is asked only until there is a release, so that its outages delay no rollback."""
+        stored = known_as(typed, repositories(self.workspace.store))
+        if name := stored or known_as(typed, self.github.repositories()):
+            return name
+        raise BadInput(f"The App is not installed on {typed}. Check GATEKEEPER_LADDER_REPOSITORY.")
 
     def _show(self, history: History, release: Release, commit: str, pull: int) -> None:
         store, place = self.workspace.store, release.repository
@@ -66,7 +73,7 @@ class Trials:
         if old and post.concluded and post.commented == post.checked:
             return
         trial = history.trial(release)
-        state = _check_state(trial)
+        state = _check_state(trial, _followed(history))
         text = digest(state)
         if text != post.checked:
             grounds = digest(state.conclusion, trial.state, trial.alerts, release.rolled_back_to)
@@ -101,8 +108,14 @@ class Trials:
         return post
 
 
-def _check_state(trial: Trial) -> CheckState:
-    output, conclusion = render_markdown(trial), _conclusion(trial)
+def _followed(history: History) -> bool:
+    return bool(history.ladder.polled_at or history.battles)
+
+
+def _check_state(trial: Trial, followed: bool) -> CheckState:
+    # With no ladder no battle will ever come, and only the release's doubt is left to act on.
+    conclusion = _conclusion(trial) if followed else "action_required"
+    output = render_markdown(trial)
     return CheckState(
         status="completed" if conclusion else "in_progress",
         conclusion=conclusion,

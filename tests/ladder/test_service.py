@@ -22,8 +22,8 @@ from tests.service.deployment import TOKEN, concluded, count, share_seeds, until
 def world(tmp_path_factory):
     folder = tmp_path_factory.mktemp("service")
     with stand_in(folder / "github") as github, Ladder() as ladder:
-        quick = {"retry_seconds": 0.05, "ladder_seconds": 0.5, "ladder_repository": REPOSITORY}
-        quick |= {"worker_token": TOKEN}
+        quick = {"retry_seconds": 0.05, "ladder_seconds": 0.5, "worker_token": TOKEN}
+        quick |= {"ladder_repository": REPOSITORY.upper()}
         settings = github.service_settings(folder / "home", **ladder.settings, **quick)
         share_seeds(settings.home).db.dispose()
         with (
@@ -98,13 +98,14 @@ def test_only_a_new_bot_is_a_release_and_an_untested_one_says_so(world):
     url, github.webhook_url = github.webhook_url, None
     github.push_to_pull(hosted, pull, {"bot/params.h": params(AVOID_TRAPS=1)})
     github.webhook_url = url
-    merged(github, hosted, pull, workspace.store)
+    commit = merged(github, hosted, pull, workspace.store)
     github.announce(hosted, pull, "closed")
 
     until(lambda: pull.comments)
     assert "What merged is not what was tested" in pull.comments[0]["body"]
     assert [release.pull for release in releases_of(workspace.store, hosted.name)] == [None, 2]
     assert not notes.comments
+    assert concluded(hosted, commit, name="gatekeeper trial")["conclusion"] == "action_required"
 
 
 def test_a_league_can_be_played_by_the_service(world, tmp_path, monkeypatch, capsys):

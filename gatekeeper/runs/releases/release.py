@@ -1,5 +1,7 @@
 """A version of the bot that was shipped, and the stored list of them."""
 
+from collections.abc import Iterable
+
 import sqlalchemy as sa
 
 from gatekeeper.errors import BadInput
@@ -79,6 +81,11 @@ def releases_of(store: Store, repository: str) -> list[Release]:
 def repositories(store: Store) -> list[str]:
     with store.db.connect() as connection:
         return list(connection.scalars(sa.select(releases.c.repository).distinct()))
+
+
+def known_as(typed: str, names: Iterable[str]) -> str | None:
+    """GitHub ignores the letter case of OWNER/NAME, so people do too."""
+    return next((name for name in names if name.lower() == typed.lower()), None)
 
 
 def add(store: Store, release: Release) -> None:

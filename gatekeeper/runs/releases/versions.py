@@ -10,13 +10,14 @@ from gatekeeper.runs.pinning.governing import own_bot_folder
 from gatekeeper.runs.pinning.inputs import Pins
 from gatekeeper.runs.pinning.specs import Surroundings
 from gatekeeper.runs.plan import Bot
+from gatekeeper.runs.releases.release import known_as, repositories
 from gatekeeper.runs.workspace import Workspace
 
 
 def repository_here(workspace: Workspace) -> str:
     """On a service's machine the setting names it. Elsewhere it is the one that we are in."""
     if named := workspace.settings.ladder_repository:
-        return named
+        return known_as(named, repositories(workspace.store)) or named
     with Surroundings(workspace.installed) as here, suppress(BadInput):
         return here.repository.identity()
     return str(Path.cwd())
