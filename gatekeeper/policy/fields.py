@@ -16,7 +16,7 @@ from gatekeeper.values import Value
 
 T = TypeVar("T")
 
-_QUANTITY = re.compile(r"([-+]?(?:\d{1,3}(?:,\d{3})+|\d[\d_]*)?\.?\d*)\s*([a-z%]*)")
+_QUANTITY = re.compile(r"([-+]?(?:[1-9]\d{0,2}(?:,\d{3})+|\d[\d_]*)?\.?\d*)\s*([a-z%]*)")
 COUNT_UNITS = {"": 1, "k": 10**3, "m": 10**6}
 SIZE_UNITS = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9}
 SIZE_UNITS |= {"kib": 2**10, "mib": 2**20, "gib": 2**30}

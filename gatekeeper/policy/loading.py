@@ -4,6 +4,7 @@ from importlib import resources
 from typing import Any
 
 from gatekeeper.policy.document import Document, read_document, unknown
+from gatekeeper.policy.fields import switch_value
 from gatekeeper.policy.model import Policy
 
 POLICY_PATH = ".gatekeeper/policy.yaml"
@@ -22,10 +23,11 @@ def preset(name: str) -> Document:
 
 def load_policy(document: Document) -> Policy:
     data = _extended(document)
-    for gate in "generality", "cpu", "unseen":
+    for gate in "census", "sprt", "generality", "cpu", "unseen":
         # The model reads nothing as off, and whoever names a gate expects it to run.
         if gate in data and data[gate] is None:
-            raise document.error((gate,), "left empty, it would not run; write `on` or `off`")
+            mend = "give its keys" if gate in ("census", "sprt") else "write `on`"
+            raise document.error((gate,), f"left empty, it would not run; {mend}, or remove it")
     return document.validate(Policy, data)
 
 
@@ -35,7 +37,12 @@ def _extended(document: Document) -> dict[str, Any]:
     name = str(document.data["extends"]).strip().lower()
     if name not in presets():
         raise document.error(("extends",), unknown("preset", name, presets()))
-    return _merge(_extended(preset(name)), document.data)
+    inherited = _extended(preset(name))
+    wants_defaults = switch_value(str(document.data.get("cpu"))) is True
+    if wants_defaults and inherited.get("cpu", {}).get("require_fallback"):
+        message = f"`on` would drop the `require_fallback` of {name}, so remove this line"
+        raise document.error(("cpu",), message)
+    return _merge(inherited, document.data)
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -216,3 +216,18 @@ def test_a_duration_is_never_negative():
 def test_a_gate_that_is_left_empty_is_inherited_or_refused():
     assert load("extends: standard\nunseen:\n  # maps: 20").unseen.maps == 50
     assert ":2: unseen: left empty" in refusal("extends: quick\nunseen:\n  # maps: 20")
+
+
+@pytest.mark.parametrize(("extended", "gate"), [("standard", "sprt"), ("sprt", "census")])
+def test_a_second_test_of_results_that_is_left_empty_is_refused(extended, gate):
+    assert f":2: {gate}: left empty" in refusal(f"extends: {extended}\n{gate}:")
+
+
+def test_switching_on_a_gate_never_drops_what_its_preset_requires():
+    assert ":2: cpu: `on` would drop" in refusal("extends: release\ncpu: on")
+    assert load("extends: quick\ncpu: on").cpu.scenarios == ()
+
+
+def test_a_decimal_comma_is_not_read_as_thousands():
+    assert "'0,250' is not a value" in refusal("target: units_at_50\nby: 0,250", register)
+    assert register("target: units_at_50\nby: 1,250").by.size == 1250
