@@ -106,6 +106,8 @@ def test_a_value_is_spelled_like_the_old_one(old, value, new):
         ("const int X = 2;", 2.5, "whole numbers"),
         ("#define X 1.0", float("nan"), "finite"),
         ("#define X 1", "1\nint y", "one value on one line"),
+        ("#define X 0", "yes", "Give on or off"),
+        ("#define X true", "No", "Give on or off"),
         ("#define X 1", "", "one value on one line"),
     ],
 )

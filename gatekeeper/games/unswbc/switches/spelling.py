@@ -10,6 +10,7 @@ from gatekeeper.games.unswbc.switches.definition import Kind
 
 _OFF_AND_ON = (("false", "true"), ("False", "True"), ("FALSE", "TRUE"))
 _FLAG_OFF_AND_ON = ("undef", "define")
+_YES_AND_NO = ("yes", "no", "Yes", "No")
 _INTEGER = re.compile(r"([-+]?(?:0x[\da-f]{1,32}|0b[01]+|0o[0-7]+|\d{1,40}))([ulz]*)", re.I)
 _FLOAT = re.compile(r"([-+]?(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d+)?)([fl]?)", re.I)
 _PADDING = "() \t\r\n"
@@ -33,6 +34,9 @@ def spell(value: SwitchValue, old: str, kind: Kind) -> str:
     if kind == "flag":
         return _word(value, _FLAG_OFF_AND_ON)
     if isinstance(value, str):
+        # `#if` reads an unknown word as 0, so `yes` would build, and be off.
+        if value in _YES_AND_NO and (_number(bare) or any(bare in w for w in _OFF_AND_ON)):
+            raise Unsuitable(f"cannot be {value!r}, which would be read as code. Give on or off.")
         return _token(value, old)
     for words in _OFF_AND_ON:
         if bare in words:
