@@ -311,3 +311,10 @@ def test_a_claim_that_no_census_judges_is_called_untested(gatekeeper, repo):
     repo.branch("off", {CLAIM: "switch: HUNGRY\ntarget: pearls_by_100\n"})
     [warning] = gatekeeper.json(repo.path, "check")["warnings"]
     assert warning == "The claim about pearls_by_100 is untested: the policy has no census."
+
+
+def test_a_claim_that_no_rule_judges_is_called_untested(gatekeeper, repo):
+    repo.commit({POLICY_FILE: POLICY.replace("    - improves: target\n", "")})
+    repo.branch("gain", GAIN)
+    [warning] = gatekeeper.json(repo.path, "check", "--only", "equivalence")["warnings"]
+    assert warning.endswith("pearls_by_100 is untested: the policy lacks `improves: target`.")
