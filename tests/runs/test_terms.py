@@ -78,6 +78,7 @@ def test_the_digest_follows_the_contents_of_maps_and_opponents(pin, repo):
             "metric: score, maps: ten, against: panel",
             "can never pass: it covers 10",
         ),
+        ("version: 1", "classes: {mid: {tiles: {min: 400, max: 100}}}", "`min` is over `max`"),
         ("improves: target", "improves: elimination_round", "missing in some games"),
         (
             "version: 1",

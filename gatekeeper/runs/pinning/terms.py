@@ -82,6 +82,10 @@ def _classes(pins: Pins, document: Document, policy: Policy) -> ClassRules:
     for name, conditions in policy.classes.items():
         for feature in sorted(conditions.keys() - features.keys()):
             raise document.error(("classes", name, feature), unknown("feature", feature, features))
+        for feature, bounds in conditions.items():
+            if bounds.min is not None and bounds.max is not None and bounds.min > bounds.max:
+                message = "`min` is over `max`, so no map is in this class; swap them"
+                raise document.error(("classes", name, feature), message)
     return policy.classes
 
 
