@@ -98,6 +98,14 @@ def test_a_guard_with_too_few_blocks_in_a_group_is_refused(pin):
         pin("extends: quick\ncensus: {rules: [no_harm: {metric: score, per: map}]}")
 
 
+def test_a_margin_that_means_nothing_for_the_registered_target_is_refused(pin, game):
+    terms = pin(POLICY + "    - no_worse: {metric: target, by: 5}")
+    claim = read_document("c.yaml", b"target: score")
+    validate_registration(Registration(target="pearls_by_100"), terms, claim, game)
+    with pytest.raises(InvalidFile, match="score is from 0 to 1"):
+        validate_registration(Registration(target="score"), terms, claim, game)
+
+
 def test_a_bots_own_log_lines_cannot_be_its_target(pin, game):
     terms, claim = (
         pin(POLICY + "markers: {fired: dodge}"),

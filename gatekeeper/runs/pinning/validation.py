@@ -12,7 +12,7 @@ from gatekeeper.policy.document import Document, InvalidFile, Where, unknown
 from gatekeeper.policy.fields import Amount
 from gatekeeper.policy.model import MIRROR, Policy
 from gatekeeper.policy.registration import Registration
-from gatekeeper.policy.rules import TARGET, Improves, NoHarm, Scoped
+from gatekeeper.policy.rules import TARGET, Improves, NoHarm, NoWorse, Scoped
 from gatekeeper.runs.plan import Terms
 from gatekeeper.runs.schedules import confirmation_slots
 
@@ -165,6 +165,10 @@ def _unfit_claim(claim: Registration, terms: Terms, game: Game) -> Problems:
         return
     yield from _kpi_problems(("target",), claim.target, terms.policy, game, gates=True)
     yield from _unit_problems(("by",), claim.target, claim.by)
+    for _, rule in _scoped_rules(terms.policy):
+        if rule.metric == TARGET and isinstance(rule, NoWorse):
+            for where, problem in _unit_problems(("target",), claim.target, rule.by):
+                yield where, f"the policy's margin for the target does not fit it: {problem}"
     classes = [pinned.map_class for pinned in terms.maps]
     if strangers := list(_unknown(("classes",), "class", claim.classes, classes)):
         yield from strangers
