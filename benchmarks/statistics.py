@@ -5,7 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from gatekeeper.runs.schedules import SEED_SECRET
 from gatekeeper.stats.sprt import Triangular, Truncated, behaviour
+from gatekeeper.store.store import Store
 from tests import error_rates
 from tests.repositories import Gatekeeper, Repo, walker
 from tests.simulated import World
@@ -66,6 +68,7 @@ def real_a_a():
             )
             repo.write({"bot/main.c": reshuffled})
             gatekeeper = Gatekeeper(Path(scratch, str(index)))
+            Store.open(gatekeeper.home).secret(SEED_SECRET)  # Each has random seeds of its own.
             report = gatekeeper.json(repo.path, "check", "--kpi", "pearls_by_100")
             verdicts.append(report["verdict"])
             _, played, changed = map(int, re.findall(r"\d+", report["gates"][-1]["notes"][0]))

@@ -1,10 +1,25 @@
 import pytest
 from hypothesis import settings
 
-from tests.repositories import Gatekeeper, Repo
+from gatekeeper.store.store import Store
+from tests.repositories import Gatekeeper, Repo, fix_seeds
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _fixed_seeds():
+    """For the stores of this process. `Gatekeeper` does the same for those of its commands."""
+    stored = Store.secret
+
+    def secret(store, name):
+        fix_seeds(store)
+        return stored(store, name)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Store, "secret", secret)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from gatekeeper.runs.schedules import SEED_SECRET
+from gatekeeper.store import tables
+from gatekeeper.store.store import Store
+
 BOT_TOML = '[project]\nlanguage = "c"\ninclude = ["*.c", "*.h"]\n'
 POLICY = """\
 version: 1
@@ -102,6 +106,11 @@ class Repo:
         return self.commit(files)
 
 
+def fix_seeds(store):
+    """Unless it has its secret already. With a random one, a test could fail by chance."""
+    store.insert_once(tables.secrets, name=SEED_SECRET, value="the usual seeds")
+
+
 class Gatekeeper:
     """The command line, with a home of its own."""
 
@@ -112,6 +121,10 @@ class Gatekeeper:
         self.env = {**inherited, **cache, **GIT_ENV, "GATEKEEPER_HOME": str(home)}
 
     def start(self, folder, *arguments):
+        if arguments[0] in ("check", "sweep", "tune"):
+            store = Store.open(self.home)
+            fix_seeds(store)
+            store.db.dispose()
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "gatekeeper", *map(str, arguments)],
             cwd=folder,

@@ -9,7 +9,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from tests.repositories import GAIN, HARM, LEAK, POLICY, Gatekeeper, Repo, params, walker
+from tests.repositories import GAIN, HARM, LEAK, POLICY, Gatekeeper, Repo, params, small_map, walker
 
 POLICY_FILE = ".gatekeeper/policy.yaml"
 CLAIM = ".gatekeeper/changes/claim.yaml"
@@ -257,7 +257,8 @@ def test_two_folders_need_no_repository(gatekeeper, tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     folders = "--baseline", "v1", "--candidate", "v2"
-    (tmp_path / "sprt.yaml").write_text("maps: [default_small]\nsprt: {}\nregistration: optional")
+    (tmp_path / "sprt.yaml").write_text("maps: [ten.map]\nsprt: {}\nregistration: optional")
+    (tmp_path / "ten.map").write_text(small_map(10))
     report = gatekeeper.json(tmp_path, "check", *folders, "--policy", "sprt.yaml")
     assert verdicts(report) == {"sprt": "pass"}
 

@@ -25,7 +25,7 @@ def test_the_migrations_make_the_tables_that_the_code_expects(tmp_path):
 
 def test_many_can_open_a_new_store_at_once_and_agree_on_its_secret(tmp_path):
     with ThreadPoolExecutor(4) as pool:
-        secrets = set(pool.map(lambda _: Store.open(tmp_path / "a %b?").secret("seeds"), range(4)))
+        secrets = set(pool.map(lambda _: Store.open(tmp_path / "a %b?").secret("any"), range(4)))
     assert len(secrets) == 1
 
 

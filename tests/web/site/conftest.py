@@ -30,7 +30,7 @@ class Served:
         return concluded(self.hosted, pull.head_sha)["details_url"]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder, listener = tmp_path_factory.mktemp("site"), listen()
     files = {name: text for name, text in baseline_files().items() if not name.startswith("maps")}
