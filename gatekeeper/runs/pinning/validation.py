@@ -167,8 +167,8 @@ def _unfit_claim(claim: Registration, terms: Terms, game: Game) -> Problems:
     yield from _unit_problems(("by",), claim.target, claim.by)
     for _, rule in _scoped_rules(terms.policy):
         if rule.metric == TARGET and isinstance(rule, NoWorse):
-            for where, problem in _unit_problems(("target",), claim.target, rule.by):
-                yield where, f"the policy's margin for the target does not fit it: {problem}"
+            for where, misfit in _unit_problems(("target",), claim.target, rule.by):
+                yield where, f"the policy's margin for the target does not fit it: {misfit}"
     classes = [pinned.map_class for pinned in terms.maps]
     if strangers := list(_unknown(("classes",), "class", claim.classes, classes)):
         yield from strangers
