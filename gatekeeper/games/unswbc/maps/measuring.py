@@ -1,5 +1,7 @@
 """What can be observed of a map, and the classes that follow from it."""
 
+from typing import SupportsFloat
+
 import numpy as np
 
 from gatekeeper.games.maps import Bounds, ClassRules, GameMap
@@ -17,7 +19,7 @@ def features(game_map: GameMap) -> dict[str, float]:
     room = int(reachable.sum())
     walls = (board.steps[:, reachable] == np.flatnonzero(reachable)).mean()
     portals = len(board.portals) // 2
-    measured = {
+    measured: dict[str, SupportsFloat] = {
         "width": grid.width,
         "height": grid.height,
         "tiles": grid.tiles,
