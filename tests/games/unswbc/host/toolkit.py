@@ -5,10 +5,12 @@ import functools
 import io
 import os
 import tempfile
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
+import wasmtime
 from unswbc import cli, engine, run, sandbox, turn
 
 from gatekeeper.games.bots import unpack
@@ -39,6 +41,7 @@ def play(setup: Setup, cache: Path) -> Reference:
         mock.patch.object(sandbox, "SandboxBot", _recording(reference)),
         mock.patch.object(run, "EngineModule", _engine),
         mock.patch.object(turn, "WALL_LIMIT_S", 60),
+        _no_thread_left(),
     ):
         Path("board.map").write_text(setup.map_text)
         for label, artifact in zip(setup.labels, setup.artifacts, strict=True):
@@ -48,6 +51,23 @@ def play(setup: Setup, cache: Path) -> Reference:
         assert cli._run(["run", "--sandbox", *arguments]) == 0
         reference.replay = Path("game.replay").read_bytes()
     return reference
+
+
+@contextlib.contextmanager
+def _no_thread_left():
+    """The toolkit's dragons exit after the game, each in its thread.
+
+    wasmtime passes a callback's exception through one global, where our next game would find it.
+    """
+    before = set(threading.enumerate())
+    yield
+    while left := set(threading.enumerate()) - before:
+        for thread in left:
+            # One that is still starting cannot be joined, and is met again on the next round.
+            with contextlib.suppress(RuntimeError):
+                thread.join(60)
+                assert not thread.is_alive()
+    wasmtime._func.LAST_EXCEPTION = None
 
 
 def _write(folder: Path, artifact: bytes) -> None:
