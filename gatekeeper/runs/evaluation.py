@@ -15,7 +15,6 @@ from gatekeeper.gates.census import gate as census
 from gatekeeper.gates.results import Detail, GateResult, deciding
 from gatekeeper.gates.steps import CutShort, Steps, T
 from gatekeeper.policy.registration import CHANGES_FOLDER
-from gatekeeper.policy.rules import TARGET
 from gatekeeper.policy.starters import registration_file
 from gatekeeper.runs import safety, schedules
 from gatekeeper.runs.building import BUILD, broken_result
@@ -195,12 +194,7 @@ def _why_untested(lineup: Lineup) -> str | None:
     # An SPRT measures only score, and only of a change that ships.
     if not target or (policy.sprt and target == SCORE and lineup.switched_on):
         return None
-    if not policy.census:
-        return "the policy has no census"
-    rules = (entry.improves or entry.threshold for entry in policy.census.rules)
-    asked = any(rule and rule.metric in (TARGET, target) for rule in rules)
-    # A feature that stays switched off must move its target, whatever the rules.
-    return "the policy lacks `improves: target`" if lineup.switched_on and not asked else None
+    return None if policy.census else "the policy has no census"
 
 
 def _ask_for_registration() -> GateResult:

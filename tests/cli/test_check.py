@@ -314,8 +314,9 @@ def test_a_claim_that_no_census_judges_is_called_untested(gatekeeper, repo):
     assert warning == "The claim about pearls_by_100 is untested: the policy has no census."
 
 
-def test_a_claim_that_no_rule_judges_is_called_untested(gatekeeper, repo):
+def test_a_claimed_gain_must_show_even_where_the_policy_forgot_to_ask(gatekeeper, repo):
     repo.commit({POLICY_FILE: POLICY.replace("    - improves: target\n", "")})
-    repo.branch("gain", GAIN)
-    [warning] = gatekeeper.json(repo.path, "check", "--only", "equivalence")["warnings"]
-    assert warning.endswith("pearls_by_100 is untested: the policy lacks `improves: target`.")
+    repo.branch("gain", {"bot/params.h": params(HUNGRY=1), CLAIM: "target: deaths_hit_wall"})
+    report = gatekeeper.json(repo.path, "check")
+    assert [rule["verdict"] for rule in gate(report, "census")["rules"]] == ["fail", "pass"]
+    assert report["reason"].startswith("deaths_hit_wall did not move")

@@ -36,12 +36,14 @@ def design_for(
     rules = [_applied(entry.rule, claim) for entry in census.rules]
     if not ships:
         # Win rates never gate the early work on a feature that stays switched off.
-        wanted = [
+        rules = [
             applied
             for entry, applied in zip(census.rules, rules, strict=True)
             if entry.improves and entry.improves.metric == TARGET
         ]
-        rules = wanted or [_applied(Improves(metric=TARGET), claim)]
+    if not any(isinstance(r, Improves | Threshold) and r.metric == claim.target for r in rules):
+        # A team's own list replaces the preset's, and a claimed gain must never pass unmeasured.
+        rules.insert(0, _applied(Improves(metric=TARGET), claim))
     applying = tuple(rule for rule in rules if rule)
     # Only a proof can stop a census early, and a bare threshold means the size that is written.
     early_pass = (
