@@ -1,5 +1,6 @@
 """Contents on disk, named by their SHA-256 and compressed with Zstandard."""
 
+import os
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,7 +27,10 @@ class Blobs:
 
     def put(self, contents: bytes) -> str:
         name = sha256(contents)
-        if name not in self:
+        try:
+            # Its date tells `gc` that it is in use, before any row names it.
+            os.utime(self.path(name))
+        except FileNotFoundError:
             self.put_compressed(name, zstandard.compress(contents, COMPRESSION_LEVEL))
         return name
 

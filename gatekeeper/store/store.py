@@ -10,7 +10,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from gatekeeper.errors import BadInput
-from gatekeeper.games.jobs import RECORD, Built, Job, Record
+from gatekeeper.games.jobs import RECORD, Job, Record
 from gatekeeper.store import database, tables
 from gatekeeper.store.blobs import Blobs
 
@@ -38,19 +38,24 @@ class Store:
         with self.db.connect() as connection:
             found = connection.scalar(_RECORD_BY_KEY, {"key": job.key})
         record = RECORD.validate_json(found) if found else None
-        # Doing the job again puts back an artifact that was lost.
-        return None if isinstance(record, Built) and record.artifact not in self.blobs else record
+        # Doing the job again puts back a blob that was lost or found damaged.
+        return record if record and all(name in self.blobs for name in record.outputs) else None
 
     def save(self, job: Job, record: Record, worker: str | None = None) -> None:
-        """The first record of a job stands, so a job that was done twice changes nothing."""
-        self.insert_once(
-            tables.records,
-            key=job.key,
-            job=job.model_dump_json(),
-            record=record.model_dump_json(),
-            created_at=time.time(),
-            worker=worker,
-        )
+        """The first record of a job stands while its blobs do, so a repeat changes nothing."""
+        row = {
+            "key": job.key,
+            "job": job.model_dump_json(),
+            "record": record.model_dump_json(),
+            "created_at": time.time(),
+            "worker": worker,
+        }
+        try:
+            with self.db.begin() as connection:
+                connection.execute(tables.records.insert(), row)
+        except sa.exc.IntegrityError:
+            if not self.find(job):
+                self.replace(tables.records, [row])
 
     def secret(self, name: str) -> str:
         """A random value, made on first use and then kept."""

@@ -4,8 +4,9 @@ from contextlib import chdir
 
 import pytest
 
+from gatekeeper.errors import MachineFault
 from gatekeeper.games.jobs import JOB, Play
-from gatekeeper.runs import history, runner
+from gatekeeper.runs import history, listing, runner
 from gatekeeper.runs.pinning.local import CheckOptions, pin_check
 from gatekeeper.runs.schedules import most_games
 from gatekeeper.runs.workspace import Workspace
@@ -46,6 +47,20 @@ def repo(tmp_path):
 
 def gate(report, name):
     return next(result for result in report.gates if result.name == name)
+
+
+def test_a_game_whose_replay_is_damaged_is_played_again_once(workspace, check, tmp_path):
+    """It does not repeat, so its new record must take the old one's place."""
+    noise = dice.counting(tmp_path / "tally")
+    repo, blobs = Repo(tmp_path / "repo", dice.files(noise)), workspace.store.blobs
+    replay = listing.load(blobs, check(repo, BOOST).listing).games[-1].candidate.replay
+    blobs.path(replay).write_bytes(b"damaged")
+    with pytest.raises(MachineFault, match="run this again"):
+        blobs.get(replay)
+    assert check(repo).games.played > 0
+    again = check(repo)
+    assert again.games.played == 0
+    assert blobs.get(listing.load(blobs, again.listing).games[-1].candidate.replay)
 
 
 def test_a_gain_passes_and_a_second_change_shares_the_baseline_arm(check, repo):
