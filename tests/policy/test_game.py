@@ -38,6 +38,15 @@ def test_the_maps_have_their_classes_and_the_terms_survive_being_stored(pin):
     assert Terms.model_validate_json(terms.model_dump_json()).digest == terms.digest
 
 
+def test_a_star_stays_in_its_folder_and_a_folder_is_taken_whole(pin):
+    version = pin().game
+    assert pin(files={"maps/wide/held-out/secret.txt": "70"}).game == version
+    deep = pin(POLICY.replace("wide/*", "wide/**"))
+    assert [pinned.name for pinned in deep.maps] == ["sixty", "secret", "ninety"]
+    assert pin(files={"game/library/rules.sh": ""}).game != version
+    assert pin(POLICY.replace("files: game", "files: game/*.sh")).game == version
+
+
 def test_a_game_needs_no_maps(pin):
     terms = pin(POLICY.replace("  maps: {narrow: maps/sixty.txt, wide: maps/wide/*}\n", ""))
     assert [pinned.name for pinned in terms.maps] == ["default"]

@@ -32,7 +32,7 @@ def pin_game(pins: Pins, policy: Policy, document: Document, tree: Snapshot) -> 
 
 def game_files(tree: Snapshot, path: str) -> Files:
     """Of a file, a pattern or a folder."""
-    return matching_files(tree, path) or matching_files(tree, "*" if path == "." else f"{path}/*")
+    return matching_files(tree, path) or matching_files(tree, "**" if path == "." else f"{path}/**")
 
 
 def game_here(pins: Pins, chosen: Document | None) -> str | None:

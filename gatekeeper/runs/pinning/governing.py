@@ -11,8 +11,8 @@ from gatekeeper.policy.loading import DEFAULT_PRESET, POLICY_PATH, preset, prese
 from gatekeeper.runs.pinning.game import game_files
 from gatekeeper.runs.pinning.inputs import Pins, only_bot
 from gatekeeper.runs.pinning.several import changed_bot
-from gatekeeper.runs.pinning.snapshots import Snapshot, folders_with, read_file
-from gatekeeper.runs.pinning.terms import AtRef, map_files, pin_terms
+from gatekeeper.runs.pinning.snapshots import Snapshot, folders_with, matching_files, read_file
+from gatekeeper.runs.pinning.terms import AtRef, pin_terms
 from gatekeeper.runs.plan import Terms
 
 
@@ -123,7 +123,7 @@ def _edited_inputs(terms: Terms, base: Snapshot, merged: Snapshot, bot: str) -> 
     sets = policy.maps + (policy.unseen.held_out if policy.unseen else ())
     sets += policy.cpu.large_maps if policy.cpu else ()
     patterns = [map_set.name for map_set in sets if map_set.name]
-    edited += [p for p in patterns if map_files(base, p) != map_files(merged, p)]
+    edited += [p for p in patterns if matching_files(base, p) != matching_files(merged, p)]
     defining = policy.game.paths if policy.game else []
     edited += [path for path in defining if game_files(base, path) != game_files(merged, path)]
     return [f"It edits {path}, and is judged with the base's." for path in edited]

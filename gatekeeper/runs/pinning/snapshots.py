@@ -146,6 +146,7 @@ class Listed:
 
 
 def matching_files(tree: Snapshot, pattern: str) -> Files:
+    """A lone `*` stays in its folder, so that `maps/*.map` leaves `maps/held-out` unseen."""
     fixed, *wild = re.split(r"[*?\[]", pattern)
     if not wild:
         contents = tree.read(pattern)
@@ -153,7 +154,8 @@ def matching_files(tree: Snapshot, pattern: str) -> Files:
     folder = posixpath.dirname(fixed)
     files = tree.files(folder or ".")
     paths = {posixpath.join(folder, name): name for name in sorted(files)}
-    matches = (path for path in paths if fnmatchcase(path, pattern))
+    level = (path for path in paths if "**" in pattern or path.count("/") == pattern.count("/"))
+    matches = (path for path in level if fnmatchcase(path, pattern))
     return LazyFiles({path: partial(files.__getitem__, paths[path]) for path in matches})
 
 

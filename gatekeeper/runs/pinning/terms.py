@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
 
 from gatekeeper.errors import BadInput
-from gatekeeper.games.bots import BadBot, Files
+from gatekeeper.games.bots import BadBot
 from gatekeeper.games.maps import ClassRules, GameMap
 from gatekeeper.gates.twins import PinnedMap
 from gatekeeper.policy.document import Document, Where, unknown
@@ -15,7 +14,7 @@ from gatekeeper.policy.model import BUNDLED, MIRROR, Opponent, Policy
 from gatekeeper.runs.pinning.game import pin_game
 from gatekeeper.runs.pinning.inputs import Pins, describe_switches
 from gatekeeper.runs.pinning.safety import pin_scenarios
-from gatekeeper.runs.pinning.snapshots import LazyFiles, Snapshot, matching_files
+from gatekeeper.runs.pinning.snapshots import Snapshot, matching_files
 from gatekeeper.runs.pinning.validation import validate_terms
 from gatekeeper.runs.plan import PinnedOpponent, Terms
 from gatekeeper.runs.schedules import BASELINE
@@ -113,13 +112,6 @@ def pin_maps(
     return tuple(pins.map(game_map, spec, classes) for game_map, spec in found.values())
 
 
-def map_files(tree: Snapshot, pattern: str) -> Files:
-    """A lone `*` stays in its folder, so that `maps/*.map` leaves `maps/held-out` unseen."""
-    files, depth = matching_files(tree, pattern), pattern.count("/")
-    wanted = (path for path in files if "**" in pattern or path.count("/") == depth)
-    return LazyFiles({path: partial(files.__getitem__, path) for path in wanted})
-
-
 def _maps(pins: Pins, map_set: MapSet, tree: Snapshot) -> Iterator[tuple[GameMap, str]]:
     game = pins.game
     if map_set.name is None:
@@ -131,7 +123,7 @@ def _maps(pins: Pins, map_set: MapSet, tree: Snapshot) -> Iterator[tuple[GameMap
             yield generated, generated.name
     elif map_set.name.lower() == BUNDLED:
         yield from ((game_map, name) for name, game_map in game.bundled_maps().items())
-    elif files := map_files(tree, map_set.name):
+    elif files := matching_files(tree, map_set.name):
         yield from ((pins.map_file(path, text), tree.spec(path)) for path, text in files.items())
     elif bundled := pins.bundled_map(map_set.name):
         yield bundled, bundled.name
