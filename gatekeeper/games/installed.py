@@ -10,6 +10,7 @@ from pathlib import Path
 from gatekeeper.games.command.definition import VERSION
 from gatekeeper.games.command.game import CommandGame
 from gatekeeper.games.protocol import Game
+from gatekeeper.games.unswbc.cache import prune
 from gatekeeper.games.unswbc.game import Battlecode
 
 NATIVE_REFUSAL = (
@@ -21,6 +22,11 @@ NATIVE_REFUSAL = (
 
 def load_game(cache: Path) -> Game:
     return Battlecode(cache)
+
+
+def prune_cache(cache: Path, unused_since: float) -> int:
+    """Returns the bytes that were freed."""
+    return prune(cache, unused_since)
 
 
 def define_game(definition: bytes) -> Game:

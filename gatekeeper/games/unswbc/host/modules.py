@@ -1,6 +1,7 @@
 """WebAssembly compiled to native code once a machine, and kept on disk by content."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache as once
@@ -27,7 +28,8 @@ def compiled(key: str, make_wasm: Callable[[], bytes], cache: Path) -> Module:
     """The module whose contents `key` names. One process compiles it while the others wait."""
     path = cache / "modules" / f"wasmtime-{version('wasmtime')}" / f"{key}.cwasm"
     # The file may be missing, cut short or made for another processor.
-    with suppress(WasmtimeError):
+    with suppress(WasmtimeError, FileNotFoundError):
+        os.utime(path)  # Or it would be pruned.
         return Module.deserialize_file(engine(), str(path))
     with FileLock(path.with_suffix(".lock")):
         with suppress(WasmtimeError):

@@ -1,9 +1,11 @@
 """Python bots: bytecode, and an image of the contest's interpreter as it is once it has booted."""
 
 import json
+import os
 import re
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -57,7 +59,8 @@ def load(packed: bytes, cache: Path) -> Program:
 def _made(name: str, make: Callable[[Path], None], cache: Path) -> Path:
     """A cached folder, which appears whole or not at all. One process makes it; others wait."""
     folder = cache / "python" / digest(versions.rules(), name)
-    if folder.is_dir():
+    with suppress(FileNotFoundError):
+        os.utime(folder)  # Or it would be pruned.
         return folder
     with FileLock(folder.with_suffix(".lock")):
         if not folder.is_dir():
