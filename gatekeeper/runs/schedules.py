@@ -40,10 +40,12 @@ def attempt_seeds(secret: str, baseline: str, attempt: int) -> Seeds:
 def lay_out(terms: Terms, against: Sequence[str], blocks: int) -> list[Slot]:
     """Lap after lap over the maps, with the opponents in turn. An empty `against` is all sets."""
     opponents = [opponent for opponent in _everyone(terms) if not against or opponent[1] in against]
-    places = (divmod(index, len(terms.maps)) for index in range(blocks))
+    maps, rivals = len(terms.maps), len(opponents)
+    # The turns shift by one whenever they would repeat, so that each map gets every opponent.
+    period = math.lcm(maps, rivals)
     return [
-        Slot(terms.maps[place], *opponents[(lap + place) % len(opponents)], lap)
-        for lap, place in places
+        Slot(terms.maps[n % maps], *opponents[(n + n // period) % rivals], lap=n // maps)
+        for n in range(blocks)
     ]
 
 
