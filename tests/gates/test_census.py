@@ -162,8 +162,9 @@ def test_a_small_edge_in_self_play_alone_is_no_gain():
         (lambda match, game: won_by(side_of(PANEL, match), game), "won every game"),
     ],
 )
-def test_an_idle_opponent_proves_nothing_about_score(edit, why):
-    terms = with_rules("no_worse: {metric: score, by: 200 elo}", confirm="{against: panel}")
+@pytest.mark.parametrize("rule", ["no_worse: {metric: score, by: 200 elo}", "no_harm: score"])
+def test_an_idle_opponent_proves_nothing_about_score(edit, why, rule):
+    terms = with_rules(rule, confirm="{against: panel}")
     assert World().census(terms).verdict == "pass"
     result = World(edit=edit).census(terms)
     assert result.verdict == "inconclusive"

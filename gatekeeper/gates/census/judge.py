@@ -195,6 +195,8 @@ def _guards(rules: list[NoHarm], sample: Sample, alpha: float) -> dict[Rule, Rul
             for name, _ in guard_groups(rule, sample.labels)
             if name not in gains
         ]
+        if not sample.proving(rule).any():
+            unmeasured.append("none of its opponents could show a loss")
         if harmed:
             rulings[rule] = Ruling("fail", f"{rule.metric} is harmed{';'.join(harmed)}")
         elif unmeasured:
