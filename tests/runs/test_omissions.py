@@ -82,10 +82,38 @@ def test_a_commit_on_the_default_branch_is_said_to_be_unjudged(repo, pin):
     assert pin(base="HEAD~1").baseline != pin(base="HEAD").baseline
 
 
-def test_a_registration_that_git_ignores_is_not_dropped_in_silence(repo, pin):
+def test_a_claim_about_a_version_that_the_policy_does_not_name_is_refused(repo, pin):
+    repo.write({**walker("v2", HUNGRY=1), ".gatekeeper/changes/v2.yaml": "target: score"})
+    with pytest.raises(BadInput, match=r"leaves the gated bot as it is.*put `bot: v2`"):
+        pin()
+    repo.write({"bot/params.h": HARM["bot/params.h"]})
+    assert pin().registration.target == "score"
+
+
+def test_a_registration_that_git_ignores_is_refused_unless_flags_replace_it(repo, pin):
     repo.branch("harm", {".gitignore": "changes/\n", **HARM})
-    [warning] = pin().warnings
-    assert warning == "Git ignores .gatekeeper/changes/bold.yaml, so this check does too."
+    with pytest.raises(BadInput, match=r"Git ignores \.gatekeeper/changes/bold\.yaml"):
+        pin()
+    assert pin(kpi="score").registration.target == "score"
+
+
+def test_a_policy_that_git_ignores_is_not_replaced_by_the_default(repo, pin):
+    repo.commit({".gatekeeper/policy.yaml": None, ".gitignore": ".gatekeeper/\n"})
+    repo.write({".gatekeeper/policy.yaml": POLICY})
+    with pytest.raises(BadInput, match=r"Git ignores \.gatekeeper/policy\.yaml"):
+        pin()
+    assert len(pin(policy=".gatekeeper/policy.yaml").terms.maps) == 2
+
+
+@pytest.mark.parametrize(
+    "name", ["hungry.yaml", "change/hungry.yaml", "changes/hungry", "changes/hungry.yaml.txt"]
+)
+def test_a_misplaced_registration_is_not_passed_over(repo, pin, name):
+    repo.write({".gatekeeper/changes/README.md": "Note: one file a change", ".gatekeeper/x": ""})
+    assert pin().registration is None
+    repo.write({f".gatekeeper/{name}": "Switch: HUNGRY\ntarget: pearls_by_100\n"})
+    with pytest.raises(BadInput, match=f"{name} is a registration. Save it as"):
+        pin()
 
 
 def test_a_misnamed_policy_is_not_replaced_by_the_default(repo, pin):

@@ -1,6 +1,5 @@
 """Pinning a change: its registration and its bots, under the policy that governs it."""
 
-import posixpath
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,17 +7,16 @@ from pathlib import Path
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot
 from gatekeeper.games.jobs import Broken
-from gatekeeper.policy.document import Document, read_document
+from gatekeeper.policy.document import Document
+from gatekeeper.policy.loading import POLICY_PATH
 from gatekeeper.policy.registration import CHANGES_FOLDER, Registration
+from gatekeeper.runs.pinning.claims import find_claim
 from gatekeeper.runs.pinning.git import Repository
 from gatekeeper.runs.pinning.governing import govern, working_terms
 from gatekeeper.runs.pinning.inputs import Pins
-from gatekeeper.runs.pinning.omissions import omissions
+from gatekeeper.runs.pinning.omissions import omissions, refuse_ignored, ungated_bots
 from gatekeeper.runs.pinning.safety import pin_releases
-from gatekeeper.runs.pinning.snapshots import (
-    Disk,
-    Snapshot,
-)
+from gatekeeper.runs.pinning.snapshots import Disk, Snapshot
 from gatekeeper.runs.pinning.terms import AtRef
 from gatekeeper.runs.pinning.validation import validate_registration
 from gatekeeper.runs.plan import Bot, Plan, Request, Switched, Terms
@@ -47,32 +45,40 @@ def pin_commits(
     """
     base, merged = repository.at(base_ref), repository.merge(base_ref, head_ref)
     head = repository.at(author_ref or head_ref) if head_ref else repository.working_tree()
+    local = None if head_ref else repository
+    for path, chosen in (POLICY_PATH, overrides.policy), (CHANGES_FOLDER, overrides.registration):
+        if local and not chosen:
+            refuse_ignored(local, path)
     ruled = govern(pins, base, merged, repository.at, overrides.policy)
     terms, proposed, folder = ruled.terms, ruled.proposed, ruled.folder
     pins = pins.playing(terms.game)
-    name, claim = (None, overrides.registration) if overrides.registration else _claim(base, merged)
+    name, claim = None, overrides.registration
+    if not claim:
+        name, claim = find_claim(base, merged)
     registration = _registration(pins, claim, terms)
     as_left = _switched(pins, head, folder, registration)
     own = as_left.on if isinstance(as_left, Switched) else _bot(pins, head, folder)
     candidate = _bot(pins, merged, folder)
     latest = (proposed if isinstance(proposed, Terms) else terms).policy
     before, after = partial(_bot, pins, base), partial(_bot, pins, merged)
+    baseline = before(ruled.base_folder)
+    elsewhere = registration and ungated_bots(pins.game, latest, base, merged, folder)
+    if elsewhere and _code(baseline) == _code(candidate):
+        raise BadInput(f"The registered change leaves the gated bot as it is. {elsewhere}")
     return Plan(
         request=request,
         terms=terms,
         terms_from_base=terms is ruled.on_base,
         registration=registration,
         registration_name=name,
-        baseline=before(ruled.base_folder),
+        baseline=baseline,
         candidate=candidate,
         folder=folder,
         switched=_switched(pins, merged, folder, registration),
         head_code=_code(own if isinstance(own, Bot) else candidate),
         proposed=proposed,
         needs_approval=ruled.needs_approval,
-        warnings=omissions(
-            pins.game, latest, base, merged, folder, None if head_ref else repository
-        ),
+        warnings=omissions(pins.game, latest, base, merged, folder, local),
         releases=pin_releases([terms, proposed], ruled.on_base, before, after),
     )
 
@@ -105,24 +111,6 @@ def pin_folders(
         head_code=_code(bot),
         releases=pin_releases([terms], None, None, partial(_bot, pins, here)),
     )
-
-
-def _claim(base: Snapshot, merged: Snapshot) -> tuple[str | None, Document | None]:
-    before, after = base.files(CHANGES_FOLDER), merged.files(CHANGES_FOLDER)
-    written = [
-        name
-        for name in after
-        if name.lower().endswith((".yaml", ".yml")) and before.get(name) != after[name]
-    ]
-    if written[1:]:
-        raise BadInput(
-            f"The change adds or edits several registrations: {', '.join(written)}. "
-            f"Keep one in {CHANGES_FOLDER}, and test the others in changes of their own."
-        )
-    if not written:
-        return None, None
-    [file] = written
-    return posixpath.splitext(file)[0], read_document(f"{CHANGES_FOLDER}/{file}", after[file])
 
 
 def _registration(pins: Pins, document: Document | None, terms: Terms) -> Registration | None:

@@ -1,6 +1,5 @@
 """What a change holds that its games will not cover. A pass must not seem to speak for it."""
 
-import posixpath
 from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
@@ -8,8 +7,8 @@ from functools import partial
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot
 from gatekeeper.games.protocol import Game
-from gatekeeper.policy.loading import POLICY_PATH
 from gatekeeper.policy.model import Policy
+from gatekeeper.runs.pinning.claims import is_yaml
 from gatekeeper.runs.pinning.git import Repository
 from gatekeeper.runs.pinning.snapshots import Disk, LazyFiles, Listed, folders_with
 
@@ -20,12 +19,12 @@ def omissions(
     game: Game, policy: Policy, base: Listed, merged: Listed, folder: str, local: Repository | None
 ) -> tuple[str, ...]:
     """Warnings. `local` is the repository whose working tree is the change, if one is."""
-    found = _submodules(base, merged, folder) + _ungated_bots(game, base, merged, folder, policy)
-    if local:
-        disk, tree = Disk(local.root), local.working_tree()
-        found += _ignored_rules(disk, tree)
-        # A game of commands takes a bot's whole folder, so it would name every build product.
-        found += [] if policy.game else _ignored_files(game, disk, tree, folder)
+    found = _submodules(base, merged, folder)
+    if others := ungated_bots(game, policy, base, merged, folder):
+        found.append(others)
+    # A game of commands takes a bot's whole folder, so it would name every build product.
+    if local and not policy.game:
+        found += _ignored_files(game, Disk(local.root), local.working_tree(), folder)
     return tuple(found)
 
 
@@ -42,19 +41,19 @@ def _submodules(base: Listed, merged: Listed, folder: str) -> list[str]:
     return [f"Submodules are not fetched, so the bot lacks {_named(inside)}."] if inside else []
 
 
-def _ungated_bots(
-    game: Game, base: Listed, merged: Listed, folder: str, policy: Policy
-) -> list[str]:
+def ungated_bots(
+    game: Game, policy: Policy, base: Listed, merged: Listed, folder: str
+) -> str | None:
     """Most often the next version's folder, which the policy has yet to name."""
     known = {folder, *policy.other_bots, *(policy.frozen or ())}
     known |= {opponent.path for members in policy.opponents.values() for opponent in members}
     others = (other for other in folders_with(merged, game.manifest) if other not in known)
     if not (edited := [other for other in others if merged.differs(base, other)]):
-        return []
-    return [
+        return None
+    return (
         f"The change adds or edits {_named(edited)}, but only the bot in {folder} is judged. "
         f"To judge that in its place, put `bot: {edited[-1]}` in the policy with this change."
-    ]
+    )
 
 
 def _ignored_files(game: Game, disk: Disk, tree: Listed, folder: str) -> list[str]:
@@ -77,12 +76,16 @@ def _ignored_files(game: Game, disk: Disk, tree: Listed, folder: str) -> list[st
     ]
 
 
-def _ignored_rules(disk: Disk, tree: Listed) -> list[str]:
-    """Without its policy or its registration, a change is judged by looser rules."""
-    folder = posixpath.dirname(POLICY_PATH)
-    paths = (f"{folder}/{name}" for name in disk.files(folder) if name.endswith((".yaml", ".yml")))
-    unread = [path for path in paths if path not in tree.contents]
-    return [f"Git ignores {_named(unread)}, so this check does too."] if unread else []
+def refuse_ignored(repository: Repository, rules: str) -> None:
+    """Without its policy or its registration, a change would be judged by looser rules."""
+    disk, tracked = Disk(repository.root), repository.working_tree().contents
+    paths = [f"{rules}/{name}" for name in disk.files(rules) if is_yaml(name)]
+    paths += [rules] * (disk.read(rules) is not None)
+    if unread := [path for path in paths if path not in tracked]:
+        raise BadInput(
+            f"Git ignores {_named(unread)}, so the change would be judged without it. Take it out "
+            f"of .gitignore, or delete it. To see what ignores it: git check-ignore -v {unread[0]}"
+        )
 
 
 def _named(paths: Collection[str]) -> str:
