@@ -2,6 +2,7 @@
 
 import os
 import queue
+import shutil
 import sys
 import threading
 import traceback
@@ -18,12 +19,12 @@ from gatekeeper.runs.perform import perform
 from gatekeeper.store.blobs import Blobs
 
 
-def main(blobs: Path, cache: Path, native: bool) -> None:
+def main(scratch: Path, blobs: Path, cache: Path, native: bool) -> None:
     # The toolkit prints, and nothing that it prints may pass for a reply.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
+    threading.Thread(target=_listen, args=(jobs, scratch), daemon=True).start()
     installed, stored = load_game(cache), Blobs(blobs)
 
     @lru_cache(maxsize=1)
@@ -46,12 +47,13 @@ def main(blobs: Path, cache: Path, native: bool) -> None:
         replies.flush()
 
 
-def _listen(jobs: queue.SimpleQueue[bytes]) -> None:
+def _listen(jobs: queue.SimpleQueue[bytes], scratch: Path) -> None:
     for line in sys.stdin.buffer:
         jobs.put(line)
-    # The parent has gone, and a game in progress must not outlive it.
+    # The parent has gone, and neither a game in progress nor its files may outlive it.
+    shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), native="--native" in sys.argv[3:])
+    main(Path(sys.argv[1]), Path(sys.argv[2]), Path(sys.argv[3]), "--native" in sys.argv[4:])

@@ -104,7 +104,7 @@ class _Child:
         folder = self._resources.enter_context(scratch)
         self._log = self._resources.enter_context(Path(folder, "log").open("ab+"))  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "gatekeeper.runs.child", *arguments],
+            [sys.executable, "-P", "-m", "gatekeeper.runs.child", folder, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
