@@ -56,7 +56,8 @@ class CheckProgress(ProgressBar):
 
     def __init__(self, plan: Plan, store: Store, jobs: int):
         super().__init__()
-        self._games = most_games(plan.terms, bool(plan.switched) or plan.claim.kind == "refactor")
+        terms = plan.terms.testing(plan.claim)
+        self._games = most_games(terms, bool(plan.switched) or plan.claim.kind == "refactor")
         each = history.seconds_a_game(store, plan.request.repository)
         cost = f"about {span(self._games * each / jobs)}" if each else "timed as they go"
         self._opening = f"Policy: {plan.terms.origin}.\nUp to {self._games:,} games, {cost}."

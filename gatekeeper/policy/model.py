@@ -81,6 +81,12 @@ class Census(Section):
     rules: Annotated[tuple[RuleEntry, ...], Field(min_length=1, max_length=50)]
 
 
+CLAIM_CENSUS = Census.model_validate(
+    {"confirm": {"twins": 240, "look_every": 80}, "rules": [{"improves": TARGET}]}
+)
+"""Tests a registered target where the policy has no census of its own."""
+
+
 class Sprt(Section):
     test: Annotated[Literal["truncated", "triangular"], Word] = "truncated"
     elo: tuple[Elo, Elo] = (-30, 30)

@@ -72,9 +72,12 @@ class Evaluation:
         """Of several passes the last says the most, safety aside. No result is never a pass."""
         nothing = "none of the chosen gates applies to this change, so nothing was measured"
         results = self.results or [GateResult(name="run", verdict="inconclusive", summary=nothing)]
-        worst = deciding(results)
-        on_the_change = [result for result in results if result.name not in safety.GATES]
-        return (on_the_change or results)[-1] if worst.verdict == "pass" else worst
+        if (worst := deciding(results)).verdict != "pass":
+            return worst
+        if self.plan.request.draft:
+            waiting = "every gate is met, and it will pass once it is ready for review"
+            return GateResult(name="run", verdict="inconclusive", summary=waiting)
+        return ([result for result in results if result.name not in safety.GATES] or results)[-1]
 
     def _sampled(self, lineup: Lineup) -> Steps[Lineup]:
         """With an arena that knows whether its games repeat."""
@@ -141,11 +144,14 @@ class Evaluation:
             compared = not same_games
             if same_games or plan.switched:
                 yield equivalence.NAME, partial(_equivalence, lineup, lineup.baseline)
-        if reason := _why_untested(lineup):
-            self.warnings.append(f"The claim about {plan.claim.target} is untested: {reason}.")
+        if plan.claim.target and lineup.unchanged:
+            self.warnings.append(
+                f"The claim about {plan.claim.target} is untested: the bot in {plan.folder} builds "
+                "to the baseline's very bytes. If new code is switched off, register its switch."
+            )
         if compared and self._unregistered:
             yield "registration", _ask_for_registration()
-        counts = compared and policy.census and (lineup.switched_on or plan.claim.target)
+        counts = compared and _needs_census(lineup)
         ships = lineup.committed != lineup.baseline
         if ships and policy.cpu:
             yield cpu.NAME, gates.cpu
@@ -172,29 +178,25 @@ class Evaluation:
 
 
 def _equivalence(lineup: Lineup, baseline: str) -> Steps[GateResult]:
-    terms = lineup.plan.terms
+    terms, rules = lineup.plan.terms, lineup.plan.terms.policy.equivalence
+    if lineup.plan.same_code:
+        # No author can keep the hash of a Python bot whose comments change.
+        rules = rules.model_copy(update={"replays": True})
     slots = [] if lineup.off == baseline else schedules.equivalence_slots(terms)
     return equivalence.equivalence(
         lineup.arena,
         equivalence.Builds(baseline, lineup.committed, lineup.off, lineup.on),
         list(lineup.plan.claim.switch),
-        terms.policy.equivalence,
+        rules,
         lineup.blocks(slots, schedules.fixed_seeds),
     )
 
 
-def _why_untested(lineup: Lineup) -> str | None:
-    plan, target = lineup.plan, lineup.plan.claim.target
-    if target and lineup.unchanged:
-        return (
-            f"the bot in {plan.folder} builds to the baseline's very bytes. "
-            "If the new code is switched off, register its switch"
-        )
-    policy = plan.terms.policy
-    # An SPRT measures only score, and only of a change that ships.
-    if not target or (policy.sprt and target == SCORE and lineup.switched_on):
-        return None
-    return None if policy.census else "the policy has no census"
+def _needs_census(lineup: Lineup) -> bool:
+    policy, target = lineup.plan.terms.policy, lineup.plan.claim.target
+    if not lineup.switched_on:
+        return bool(target)
+    return bool(policy.census) or target not in (None, SCORE)
 
 
 def _ask_for_registration() -> GateResult:

@@ -4,7 +4,7 @@ from gatekeeper.games.jobs import Broken, Hash
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.safety import Scenario
 from gatekeeper.gates.twins import PinnedMap
-from gatekeeper.policy.model import Policy
+from gatekeeper.policy.model import CLAIM_CENSUS, Policy
 from gatekeeper.policy.registration import Registration
 from gatekeeper.values import Value, digest
 
@@ -65,6 +65,13 @@ class Terms(Value):
         staged = [m.text for s in self.cpu.scenarios for m in s.maps] if self.cpu else []
         rivals = [rival.bot.source for rival in self.opponents]
         return digest(self.policy, self.game, maps, staged, rivals)
+
+    def testing(self, claim: Registration) -> "Terms":
+        """With a census, if the claim needs one. An SPRT measures nothing but score."""
+        if self.policy.census or not claim.target:
+            return self
+        policy = self.policy.model_copy(update={"census": CLAIM_CENSUS})
+        return self.model_copy(update={"policy": policy})
 
 
 class Switched(Value):

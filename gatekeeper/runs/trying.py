@@ -13,7 +13,7 @@ from gatekeeper.gates.steps import Steps
 from gatekeeper.runs import schedules
 from gatekeeper.runs.ledger import Attempt, Entry
 from gatekeeper.runs.lineup import Lineup
-from gatekeeper.runs.plan import Bot, Switched
+from gatekeeper.runs.plan import Bot, Switched, Terms
 from gatekeeper.values import digest
 
 
@@ -77,7 +77,7 @@ class Trying:
         return screened if screened and screened.verdict == "fail" else None
 
     def census(self) -> Steps[GateResult | None]:
-        lineup, terms, design = self.lineup, self.lineup.plan.terms, self._design
+        lineup, terms, design = self.lineup, self._terms, self._design
         if not design.rules:
             summary = "none of the policy's rules applies to a change that claims no gain"
             unjudged = GateResult(name=census.NAME, verdict="inconclusive", summary=summary)
@@ -108,8 +108,12 @@ class Trying:
         return (yield from census.screen(self._arena, self._design, blocks, *arms))
 
     @property
+    def _terms(self) -> Terms:
+        return self.lineup.plan.terms.testing(self.lineup.plan.claim)
+
+    @property
     def _design(self) -> Design:
-        lineup, plan, terms = self.lineup, self.lineup.plan, self.lineup.plan.terms
+        lineup, plan, terms = self.lineup, self.lineup.plan, self._terms
         assert terms.policy.census
         looks, number = schedules.looks(terms), self.attempt.number
         return design_for(terms.policy.census, plan.claim, lineup.switched_on, looks, number)

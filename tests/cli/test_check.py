@@ -5,6 +5,7 @@ import signal
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import psutil
 import pytest
@@ -95,7 +96,9 @@ def test_a_claimed_gain_that_leaves_the_artifact_alone_is_called_untested(gateke
     assert report["warnings"][0].startswith("The claim about score is untested")
 
 
-def test_a_comment_that_changes_the_artifact_needs_no_registration(gatekeeper, repo):
+@pytest.mark.parametrize("replays", ["true", "false"])
+def test_a_comment_that_changes_the_artifact_needs_no_registration(gatekeeper, repo, replays):
+    repo.commit({POLICY_FILE: POLICY.replace("twins: 8}", f"twins: 8, replays: {replays}}}")})
     asserting = MAIN.replace("third 7", "3rd") + "#include <assert.h>\n"
     asserting += "__attribute__((used)) void sure(int it) { assert(it); }\n"
     repo.commit({"bot/main.c": asserting})
@@ -287,12 +290,14 @@ def test_an_interrupted_check_leaves_no_process_and_resumes(tmp_path, stop):
         assert process.poll() is None
         time.sleep(0.02)
     children = psutil.Process(process.pid).children()
+    folders = [Path(child.cwd()) for child in children]
     process.send_signal(stop)
     _, said = process.communicate(timeout=60)
     assert stop == signal.SIGKILL or (process.returncode, "to resume" in said) == (130, True)
     _, alive = psutil.wait_procs(children, timeout=10)
     assert children
     assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
+    assert [folder for folder in folders if folder.exists()] == []
 
     report = gatekeeper.json(repo.path, "check")
     assert (report["verdict"], total_games(report), report["attempt"]["number"]) == ("pass", 420, 1)
@@ -307,11 +312,21 @@ def test_an_opponent_in_a_folder_called_baseline_is_not_the_baseline(gatekeeper,
     assert (done.returncode, done.stdout[:23]) == (1, "Fail: score is worse: -")
 
 
-def test_a_claim_that_no_census_judges_is_called_untested(gatekeeper, repo):
+@pytest.mark.parametrize(
+    ("hungry", "target", "expected"),
+    [
+        (0, "pearls_by_100", {"census": "pass"}),
+        (0, "deaths_hit_wall", {"census": "fail"}),
+        (1, "deaths_hit_wall", {"census": "fail"}),
+        (1, "pearls_by_100", {"census": "pass", "sprt": "pass"}),
+        (1, "score", {"sprt": "pass"}),
+    ],
+)
+def test_a_policy_with_no_census_still_tests_the_claim(gatekeeper, repo, hungry, target, expected):
     repo.commit({POLICY_FILE: "bot: bot\nmaps: [maps/*.map]\nsprt: {}"})
-    repo.branch("off", {CLAIM: "switch: HUNGRY\ntarget: pearls_by_100\n"})
-    [warning] = gatekeeper.json(repo.path, "check")["warnings"]
-    assert warning == "The claim about pearls_by_100 is untested: the policy has no census."
+    claim = f"switch: HUNGRY\ntarget: {target}\n"
+    repo.branch("claim", {"bot/params.h": params(HUNGRY=hungry), CLAIM: claim})
+    assert verdicts(gatekeeper.json(repo.path, "check")) == {"equivalence": "pass", **expected}
 
 
 def test_a_claimed_gain_must_show_even_where_the_policy_forgot_to_ask(gatekeeper, repo):

@@ -311,6 +311,11 @@ def test_a_draft_is_not_shown_the_attempts_maps(gallery):
     assert report.games.played == 0
 
 
+def test_a_draft_is_no_pass_even_where_it_needs_no_fresh_seeds(gallery):
+    for draft, verdict in (True, "inconclusive"), (False, "pass"):
+        assert gallery.check({"README.md": "Notes"}, only=(), draft=draft).verdict == verdict
+
+
 def test_each_attempt_has_fresh_maps_and_a_rerun_the_same(gallery):
     first = gallery.check(rogue(SPLITS_TOO_SMALL=1), cpu="off")
     again = runner.execute(

@@ -72,6 +72,12 @@ def test_the_digest_follows_the_contents_of_maps_and_opponents(pin, repo):
         ("metric: score", "metric: scor", ":11: census.rules.no_worse.metric: "),
         ("metric: score", "metric: pearls_by_100", "'100 Elo' is for score"),
         ("100 elo", "100", ":11: census.rules.no_worse.by: score is from 0 to 1, so '100' is too"),
+        ("100 elo", "50%", "score is from 0 to 1, so '50%' is too large"),
+        (
+            "[sparring]",
+            str([{"path": "sparring", "set": {"CAUTION": n}} for n in range(40)]),
+            ":8: census.confirm: sparring,CAUTION=39 would never be played",
+        ),
         ("metric: score", "metric: score, classes: very_large", "unknown class 'very_large'"),
         (
             "metric: score",

@@ -29,7 +29,7 @@ def validate_terms(terms: Terms, document: Document, game: Game) -> None:
 def validate_registration(
     claim: Registration, terms: Terms, document: Document, game: Game
 ) -> None:
-    _refuse(document, _unfit_claim(claim, terms, game))
+    _refuse(document, _unfit_claim(claim, terms.testing(claim), game))
 
 
 def _refuse(document: Document, problems: Problems) -> None:
@@ -64,9 +64,10 @@ def _unit_problems(where: Where, metric: str, amount: object) -> Problems:
         return
     if amount.unit and metric != SCORE:
         yield where, f"'{amount}' is for score; give a plain number in the unit of {metric}"
-    elif metric == SCORE and abs(amount.size) >= 1:
-        # As a margin, it would let any change through.
-        yield where, f"score is from 0 to 1, so '{amount}' is too large; write 50 elo, 5% or 0.05"
+    elif metric == SCORE and abs(amount.size) >= 0.5:
+        # That is every game against an equal. As a margin, it would let any change through.
+        mend = "write a difference such as 50 elo, 5% or 0.05"
+        yield where, f"score is from 0 to 1, so '{amount}' is too large; {mend}"
 
 
 def _unknown_names(terms: Terms, game: Game) -> Problems:
@@ -154,6 +155,12 @@ def _hopeless_rules(terms: Terms) -> Problems:
     for where, rule in _scoped_rules(terms.policy):
         if problem := _too_small(rule, terms):
             yield where, problem
+    if census := terms.policy.census:
+        sets = census.confirm.against
+        wanted = {rival.name for rival in terms.opponents if not sets or rival.set in sets}
+        if left_out := sorted(wanted - {slot.opponent for slot in confirmation_slots(terms)}):
+            mend = "Raise `twins`, or list fewer opponents"
+            yield ("census", "confirm"), f"{left_out[0]} would never be played. {mend}"
     if sprt := terms.policy.sprt:
         test = sprt.pair_test(len(terms.maps))
         if test.most_pairs < len(terms.maps):
@@ -172,7 +179,5 @@ def _unfit_claim(claim: Registration, terms: Terms, game: Game) -> Problems:
     classes = [pinned.map_class for pinned in terms.maps]
     if strangers := list(_unknown(("classes",), "class", claim.classes, classes)):
         yield from strangers
-    elif terms.policy.census and (
-        problem := _too_small(Improves(metric=TARGET, classes=claim.classes), terms)
-    ):
+    elif problem := _too_small(Improves(metric=TARGET, classes=claim.classes), terms):
         yield ("classes",), problem
