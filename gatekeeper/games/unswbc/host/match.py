@@ -1,17 +1,26 @@
 """One game, with the cost of every turn and the faults that a replay cannot show."""
 
+import re
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from unswbc.turn import BUFFER_LIMIT
+
 from gatekeeper.errors import MachineFault
-from gatekeeper.games.play import SIDES, Fault, Setup, Side, Turn
+from gatekeeper.games.play import SIDES, Fault, FaultKind, Setup, Side, Turn
 from gatekeeper.games.unswbc import versions
 from gatekeeper.games.unswbc.host.dragon import Dragon
 from gatekeeper.games.unswbc.host.inbox import FullInboxes
 from gatekeeper.games.unswbc.host.process import Launcher, Process
 from gatekeeper.games.unswbc.host.referee import referee
 from gatekeeper.games.unswbc.host.syscalls import Stopped
+
+_ACTION = re.compile(rb"^[ \t]*(?:MOVE|SPLIT)[ \t]+\S", re.MULTILINE)
+_OVERFLOW = (
+    f"its action was lost, as only the first {BUFFER_LIMIT:,} bytes of a turn's output are read. "
+    "Log less, or print the action first"
+)
 
 
 @dataclass(frozen=True)
@@ -22,7 +31,7 @@ class Hosted:
     """How many were played."""
     turns: list[Turn]
     faults: list[Fault]
-    """Timeouts and crashes. The other kinds are the engine's to find, and are in the replay."""
+    """Timeouts, crashes and lost actions. The rest are the engine's to find, in the replay."""
     stderr: dict[int, str]
 
 
@@ -66,19 +75,20 @@ class _Match:
         except Stopped as stop:
             # The toolkit would often try again in a new process, and so hide the fault.
             self.turns.append(Turn(side, number, unit, *dragon.process.last_usage()))
-            self.faults.append(
-                Fault(
-                    kind=stop.kind,
-                    side=side,
-                    round=number,
-                    unit=unit,
-                    detail=str(stop),
-                    stderr=dragon.stderr,
-                )
-            )
+            self._blame(unit, number, stop.kind, str(stop))
             return b""  # The engine kills a dragon that gives no action.
         self.turns.append(Turn(side, number, unit, *dragon.process.usage()))
+        if len(reply) >= BUFFER_LIMIT and not _ACTION.search(reply):
+            self._blame(unit, number, "malformed", _OVERFLOW)
         return reply
+
+    def _blame(self, unit: int, number: int, kind: FaultKind, detail: str) -> None:
+        side, dragon = self._living[unit]
+        self.faults.append(
+            Fault(
+                kind=kind, side=side, round=number, unit=unit, detail=detail, stderr=dragon.stderr
+            )
+        )
 
     def bury(self, unit: int) -> None:
         _, dragon = self._living.pop(unit)

@@ -9,14 +9,14 @@ from gatekeeper.games.unswbc.build import build
 from gatekeeper.games.unswbc.starters import protocol_helper
 
 HARMLESS = (
-    *("CLOCKS", "SLEEP", "RANDOM", "STDERR", "SPLIT_WRITES", "ODD_LINES", "OVERFLOW"),
+    *("CLOCKS", "SLEEP", "RANDOM", "STDERR", "SPLIT_WRITES", "ODD_LINES"),
     *("WORK_AFTER_END", "TWO_TURNS_AT_ONCE", "NO_END", "MEMORY", "FILES", "WAITS"),
     *("SPLITTING", "SMALL_READS"),
 )
 _OTHERS = (
     *("BURN", "AT_RANDOM", "THIRD_TURN", "EXIT_AFTER_END", "SPIN", "FLOOD", "CLOCK_SPIN"),
     *("SYSCALL_SPIN", "RANDOM_FLOOD", "GIANT_RANDOM", "ENDLESS_WAIT", "RECURSION"),
-    *("BAD_POINTER", "UNKNOWN_CALL", "EXIT"),
+    *("BAD_POINTER", "UNKNOWN_CALL", "EXIT", "OVERFLOW"),
 )
 WIDTHS = {name: width for width, name in enumerate(HARMLESS + _OTHERS, start=11)}
 _SOURCES = Path(__file__).with_name("probes")

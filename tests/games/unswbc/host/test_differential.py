@@ -24,7 +24,16 @@ def played_alike(setup, cache):
 
 @pytest.mark.parametrize("name", HARMLESS)
 def test_a_c_bot_sees_the_same_sandbox(name, cache):
-    assert played_alike(c_probe(name, cache), cache).rounds == (3 if name == "OVERFLOW" else 7)
+    assert played_alike(c_probe(name, cache), cache).rounds == 7
+
+
+def test_output_past_the_buffer_is_cut_alike_and_a_lost_action_is_a_fault(cache):
+    setup = c_probe("OVERFLOW", cache)
+    ours, theirs = host.play(setup, cache), toolkit.play(setup, cache)
+    assert (ours.rounds, ours.turns, ours.replay) == (3, theirs.turns, theirs.replay)
+    assert (theirs.errors, theirs.restarts) == ([], 0)
+    assert {(fault.kind, fault.round) for fault in ours.faults} == {("malformed", 2)}
+    assert "only the first 10,240 bytes" in ours.faults[0].detail
 
 
 @pytest.mark.parametrize("language", ["cpp", "python"])
