@@ -59,7 +59,7 @@ def status(
 ) -> None:
     """A release against its predecessor. With a key set, new battles are fetched first.
 
-    Exit codes: 0 no drop detected, 1 clearly below, 3 not known yet.
+    Exit codes: 0 no drop detected, 1 clearly below, 3 not known.
     """
     from gatekeeper.ladder.following import look
     from gatekeeper.report.templating import printable
@@ -76,7 +76,7 @@ def status(
                 say(wrapped(news))
         history = History.read(workspace.store, repository)
         trial = history.trial(choose(history.releases, name))
-        if not follow or trial.concluded or trial.abandoned:
+        if not follow or trial.over:
             break
         for line in (line for line in (*trial.alerts, headline(trial)) if line not in told):
             told.add(line)

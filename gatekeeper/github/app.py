@@ -103,24 +103,26 @@ class GitHubApp:
         with self._turn():
             return self._integration.get_app().raw_data
 
-    def repositories(self) -> dict[str, str]:
-        """Where the App is installed, with each default branch."""
-        found = {}
+    def installations(self) -> list[int]:
         with self._turn():
-            for installation in self._integration.get_installations():
-                if installation.suspended_at:
-                    continue
-                requester = self._session(installation.id).client.requester
-                for repository in PaginatedList(
-                    Repository,
-                    requester,
-                    "/installation/repositories",
-                    {},
-                    list_item="repositories",
-                ):
-                    self.installed(repository.full_name, installation.id)
-                    found[repository.full_name] = repository.default_branch
+            listed = self._integration.get_installations()
+            return [installation.id for installation in listed if not installation.suspended_at]
+
+    def repositories_of(self, installation: int) -> dict[str, str]:
+        """With each default branch."""
+        with self._turn():
+            requester = self._session(installation).client.requester
+            listed = PaginatedList(
+                Repository, requester, "/installation/repositories", {}, list_item="repositories"
+            )
+            found = {repository.full_name: repository.default_branch for repository in listed}
+        self._installations |= dict.fromkeys(found, installation)
         return found
+
+    def repositories(self) -> dict[str, str]:
+        """Wherever the App is installed."""
+        each = map(self.repositories_of, self.installations())
+        return {name: branch for found in each for name, branch in found.items()}
 
     def token(self, repository: str) -> str:
         """A new one, for git, which cannot tell us that an old one was revoked."""

@@ -16,6 +16,8 @@ from gatekeeper.runs.workspace import Workspace
 PATIENCE_SECONDS = 2 * 3600
 """A battle that stays open for longer no longer holds up those after it."""
 MAX_TROUBLES = 3
+MAX_TRIES = 10
+"""For a game's log and replay. Then it no longer holds up older games."""
 MAX_LOG = 2_000
 
 
@@ -43,8 +45,9 @@ class Poll:
         # The newest first, since a crash must be flagged at once.
         for battle in sorted(self._battles.values(), key=lambda battle: -battle.id):
             if ladder.release_of(battle.submission, releases):
-                with self._excused():
-                    self._inspect_all(battle)
+                for place in range(len(battle.games)):
+                    with self._excused():
+                        self._inspect(self._battles[battle.id], place)
         if self._troubles:
             raise self._troubles[0]
 
@@ -98,9 +101,9 @@ class Poll:
     def _read(self, battle: Battle) -> None:
         detail = self._client.game(battle.id)
         side = detail.side_of(self._connection.ladder.team)
-        inspected = {game.id: game for game in battle.games if game.inspected}
+        tried = {game.id: game for game in battle.games if game.inspected or game.troubles}
         games = tuple(
-            inspected.get(game.id)
+            tried.get(game.id)
             or LadderGame(id=game.id, map=game.map_name or "", score=game.score(side))
             for game in detail.games
         )
@@ -127,24 +130,27 @@ class Poll:
                         return int(label) if label.isdecimal() else None
         return None
 
-    def _inspect_all(self, battle: Battle) -> None:
-        games = list(battle.games)
-        for place, game in enumerate(games):
-            ended = game.score is not None or battle.state == "closed"
-            if game.id and ended and not game.inspected:
-                games[place] = game.model_copy(update=self._inspect(game.id))
-                self._save(battle.model_copy(update={"games": tuple(games)}))
-
-    def _inspect(self, game: int) -> dict[str, object]:
-        """A log comes only with its own game. Without a replay, the result still counts."""
-        found: dict[str, object] = {"inspected": True}
-        with suppress(Missing):
-            detail = self._client.game(game)
-            found["log"] = (detail.match.log or "").strip()[:MAX_LOG]
-            replay = self._client.replay(game)
-            with suppress(BadInput):
-                both = self._connection.workspace.game.measure(replay, KpiRequest())
-                found["side"] = side = detail.side_of(self._connection.ladder.team)
-                found["kpis"] = {name: (read.value, read.per) for name, read in both[side].items()}
-                found["replay"] = self._connection.workspace.store.blobs.put(replay)
-        return found
+    def _inspect(self, battle: Battle, place: int) -> None:
+        """A log comes only with its own game. Without a replay, the log and result still count."""
+        game, workspace = battle.games[place], self._connection.workspace
+        ended = game.score is not None or battle.state == "closed"
+        if not game.id or not ended or game.inspected:
+            return
+        found: dict[str, object] = {}
+        try:
+            with suppress(Missing):
+                detail = self._client.game(game.id)
+                found["log"] = (detail.match.log or "").strip()[:MAX_LOG]
+                replay = self._client.replay(game.id)
+                with suppress(BadInput):
+                    both = workspace.game.measure(replay, KpiRequest())
+                    found["side"] = side = detail.side_of(self._connection.ladder.team)
+                    found["kpis"] = {name: (it.value, it.per) for name, it in both[side].items()}
+                    found["replay"] = workspace.store.blobs.put(replay)
+            found["inspected"] = True
+        except LadderTrouble:
+            found |= {"troubles": game.troubles + 1, "inspected": game.troubles + 1 >= MAX_TRIES}
+            raise
+        finally:
+            games = *battle.games[:place], game.model_copy(update=found), *battle.games[place + 1 :]
+            self._save(battle.model_copy(update={"games": games}))

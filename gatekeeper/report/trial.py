@@ -86,6 +86,8 @@ def _findings(trial: Trial) -> Iterator[str]:
         )
     if trial.superseded and not trial.concluded:
         yield "A later release has taken its place."
+    elif trial.over and not trial.concluded:
+        yield "The trial has ended without an answer."
 
 
 def _performance(arm: Arm) -> str:
@@ -101,7 +103,7 @@ def _sight(trial: Trial) -> str:
         for drop in (trial.visible_drop, trial.visible_drop_at_end)
     )
     said = f"These battles would have caught {now} four times in five"
-    return f"{said}." if trial.concluded else f"{said}; the whole trial, {end}."
+    return f"{said}." if trial.over else f"{said}; the whole trial, {end}."
 
 
 def _tables(trial: Trial) -> Iterator[tuple[str, Cells]]:

@@ -2,17 +2,51 @@
 
 import logging
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Self
+
+from gatekeeper.values import Value
 
 POLL_SECONDS = 0.2
 MOST_DOUBLINGS = 6
+GIVE_UP_SECONDS = 24 * 3600
 
 log = logging.getLogger(__name__)
 
 
 def backoff(first: float, tries: int) -> float:
     return first * float(2 ** min(tries, MOST_DOUBLINGS))
+
+
+@contextmanager
+def excused(message: str, **about: object) -> Iterator[None]:
+    """Around one item of many. However it fails, the others get their turn."""
+    try:
+        yield
+    except Exception:
+        log.exception(message, extra=about)
+
+
+class Failures(Value):
+    """Of an item that is tried again, less and less often, until it has failed for a day."""
+
+    count: int = 0
+    first_at: float = 0
+    last_at: float = 0
+
+    @property
+    def hopeless(self) -> bool:
+        return self.last_at - self.first_at > GIVE_UP_SECONDS
+
+    def due(self, retry_seconds: float) -> bool:
+        waited = time.time() - self.last_at
+        return not self.hopeless and waited >= backoff(retry_seconds, self.count - 1)
+
+    def one_more(self) -> "Failures":
+        now = time.time()
+        return Failures(count=self.count + 1, first_at=self.first_at or now, last_at=now)
 
 
 class Repeating:

@@ -50,7 +50,8 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
     github, retry = GitHubApp(settings), settings.retry_seconds
     workspace = Workspace.open(settings, native=False)
     store = workspace.store
-    inbox, checks = Inbox(store, retry), Checks(store, Signer.of(workspace))
+    signer = Signer.of(workspace)
+    inbox, checks = Inbox(store, retry), Checks(store, signer)
     triage = Triage(workspace, github, checks, inbox)
     roster = Roster(store, Engine.of(workspace.game), settings.lease_seconds, triage.start_over)
     with ExitStack() as running:
@@ -66,9 +67,8 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
         judging = Judging(checks, workspace.game, executor, retry)
         errands = Errands(executor, settings.lease_seconds)
         running.callback(judging.stop)
-        trials = Repeating(
-            Trials(workspace, github).follow, settings.ladder_seconds, settings.ladder_seconds
-        )
+        follow = Trials(workspace, github, signer).follow
+        trials = Repeating(follow, settings.ladder_seconds, settings.ladder_seconds)
         releasing = Releasing(workspace, github, executor, trials.wake, threading.Event())
         for repeating in (
             trials,

@@ -8,11 +8,9 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from gatekeeper.github.events import EVENT, Event
-from gatekeeper.service.background import backoff
+from gatekeeper.service.background import GIVE_UP_SECONDS, backoff
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import inbox
-
-GIVE_UP_SECONDS = 24 * 3600
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +27,7 @@ class Inbox:
     def remind(self, event: Event) -> None:
         """The service's own prompt to look. It waits behind every webhook."""
         with self.store.db.connect() as connection:
-            waiting = connection.scalar(sa.select(inbox.c.id).where(_unhandled(event)).limit(1))
+            waiting = connection.scalar(_unhandled(event.model_dump_json()).limit(1))
         if not waiting:
             self._add(event, None)
 
@@ -40,19 +38,21 @@ class Inbox:
             first = due.order_by(inbox.c.delivery.is_(None), inbox.c.id).limit(1)
             if not (row := connection.execute(first).first()):
                 return False
-            event = EVENT.validate_json(row.event)
             # One look at GitHub answers all the equal events that came before it.
-            equal = connection.scalars(sa.select(inbox.c.id).where(_unhandled(event))).all()
+            equal = connection.scalars(_unhandled(row.event)).all()
         due_at = None
         try:
-            handle(event, row.tries)
+            handle(EVENT.validate_json(row.event), row.tries)
         except Exception as error:
             log.warning("an event failed", extra={"event": row.event, "cause": repr(error)})
             if time.time() - row.created_at < GIVE_UP_SECONDS:
                 due_at = time.time() + backoff(self.retry_seconds, row.tries)
         with self.store.db.begin() as connection:
-            update = inbox.update().where(inbox.c.id.in_(equal))
+            these = inbox.c.id.in_(equal)
+            update = inbox.update().where(these)
             connection.execute(update.values(due_at=due_at, tries=row.tries + 1))
+            # Only a webhook can come a second time.
+            connection.execute(inbox.delete().where(these).filter_by(delivery=None, due_at=None))
         return True
 
     def _add(self, event: Event, delivery: str | None) -> None:
@@ -62,5 +62,5 @@ class Inbox:
         )
 
 
-def _unhandled(event: Event) -> sa.ColumnElement[bool]:
-    return sa.and_(inbox.c.due_at.is_not(None), inbox.c.event == event.model_dump_json())
+def _unhandled(event: str) -> sa.Select[int]:
+    return sa.select(inbox.c.id).where(inbox.c.due_at.is_not(None), inbox.c.event == event)

@@ -5,9 +5,11 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
+from urllib.parse import urlencode
 
 import jwt
 
+from gatekeeper.runs.releases.release import Release
 from gatekeeper.runs.workspace import Workspace
 from gatekeeper.values import digest
 
@@ -36,6 +38,11 @@ class Signer:
 
     def link(self, run: int) -> str | None:
         return self._public_url and f"{self._public_url}/runs/{run}?key={self.key(run)}"
+
+    def trial_link(self, release: Release) -> str | None:
+        """It has no key, so its reader signs in."""
+        query = urlencode({"repository": release.repository})
+        return self._public_url and f"{self._public_url}/releases/{release.number}?{query}"
 
     def session(self) -> str:
         return jwt.encode({"exp": int(time.time()) + SESSION_SECONDS}, self._secret, _ALGORITHM)

@@ -61,7 +61,7 @@ class Sender:
         state = CheckState.model_validate_json(message.state)
         try:
             github_id = self._send(message, state)
-        except GitHubError as error:
+        except Exception as error:
             self._put_back(message, state, error)
             return True
         with self.store.db.begin() as connection:
@@ -102,9 +102,9 @@ class Sender:
         self.github.update_check(message.repository, github_id, state)
         return github_id
 
-    def _put_back(self, message: sa.Row[Any], state: CheckState, error: GitHubError) -> None:
-        log.warning("a check was not posted", extra={"check": message.key, "cause": str(error)})
-        rejected = error.status == 422
+    def _put_back(self, message: sa.Row[Any], state: CheckState, error: Exception) -> None:
+        log.warning("a check was not posted", extra={"check": message.key, "cause": repr(error)})
+        rejected = isinstance(error, GitHubError) and error.status == 422
         expired = time.time() - message.created_at > GIVE_UP_SECONDS
         this = outbox.c.id == message.id
         with self.store.db.begin() as connection:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.github import mirror
-from gatekeeper.github.app import GitHubApp, GitHubError, Pull
+from gatekeeper.github.app import GitHubApp, Pull
 from gatekeeper.policy.trial import TrialRule
 from gatekeeper.runs import history
 from gatekeeper.runs.executor import Executor
@@ -22,6 +22,7 @@ from gatekeeper.runs.releases.recording import RECENT_RUNS, Version
 from gatekeeper.runs.releases.release import releases_of
 from gatekeeper.runs.releases.versions import bot_at
 from gatekeeper.runs.workspace import Workspace
+from gatekeeper.service.background import Failures
 from gatekeeper.service.changes import pull_name
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import merges
@@ -36,6 +37,7 @@ class Merge(Value):
     commit: str
     merged_at: str
     clone_url: str
+    failures: Failures = Failures()
 
 
 def note_merge(store: Store, repository: str, pull: Pull) -> None:
@@ -63,29 +65,34 @@ class Releasing:
 
     def release_merges(self) -> None:
         """In each repository's order of merging. One that fails holds up only its own."""
-        store, held = self.workspace.store, dict[str, Exception]()
-        with store.db.connect() as connection:
+        with self.workspace.store.db.connect() as connection:
             noted = [
                 Merge.model_validate_json(row.body) for row in connection.execute(merges.select())
             ]
+        held = set()
         for merge in sorted(noted, key=lambda merge: merge.merged_at):
-            if merge.repository in held:
-                continue
-            try:
-                self._release(merge)
-            except (GitError, GitHubError, MachineFault) as error:
-                held[merge.repository] = error
-                continue
-            except BadInput as error:
-                log.warning(
-                    "a merge cannot be released", extra={**_named(merge), "cause": str(error)}
-                )
-            with store.db.begin() as connection:
-                connection.execute(
-                    merges.delete().filter_by(repository=merge.repository, number=merge.number)
-                )
-        for failure in held.values():
-            raise failure
+            if merge.repository not in held and not self._settle(merge):
+                held.add(merge.repository)
+
+    def _settle(self, merge: Merge) -> bool:
+        """Whether it is done with: released, or given up."""
+        store, key = self.workspace.store, {"repository": merge.repository, "number": merge.number}
+        if not merge.failures.due(self.workspace.settings.retry_seconds):
+            return False
+        try:
+            self._release(merge)
+        except Exception as error:
+            merge = merge.model_copy(update={"failures": merge.failures.one_more()})
+            about = {**_named(merge), "cause": repr(error)}
+            lasting = isinstance(error, BadInput) and not isinstance(error, GitError)
+            if not (lasting or merge.failures.hopeless):
+                log.warning("a merge is not released yet", extra=about)
+                store.replace(merges, [key | {"body": merge.model_dump_json()}])
+                return False
+            log.error("a merge is given up; see `gatekeeper trial record`", extra=about)
+        with store.db.begin() as connection:
+            connection.execute(merges.delete().filter_by(**key))
+        return True
 
     def _release(self, merge: Merge) -> None:
         workspace = self.workspace

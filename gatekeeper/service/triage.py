@@ -22,6 +22,7 @@ from gatekeeper.runs import history
 from gatekeeper.runs.plan import Plan
 from gatekeeper.runs.workspace import Workspace
 from gatekeeper.service import conclusions
+from gatekeeper.service.background import excused
 from gatekeeper.service.changes import Change, Check, Grant, Obstacle, inputs_digest
 from gatekeeper.service.checks import Checks, Standing
 from gatekeeper.service.inbox import Inbox
@@ -60,9 +61,13 @@ class Triage:
 
     def sweep(self) -> None:
         """GitHub never sends a lost webhook again."""
-        for repository, default in self.github.repositories().items():
-            ref = f"refs/heads/{default}"
-            self.inbox.remind(Pushed(repository=repository, ref=ref, default_branch=default))
+        for installation in self.github.installations():
+            with excused("an installation was not swept", installation=installation):
+                for repository, default in self.github.repositories_of(installation).items():
+                    with excused("a repository was not swept", repository=repository):
+                        ref = f"refs/heads/{default}"
+                        push = Pushed(repository=repository, ref=ref, default_branch=default)
+                        self.inbox.remind(push)
 
     def start_over(self, reason: str) -> None:
         """Every verdict that stands is reached again, from the records that are left."""

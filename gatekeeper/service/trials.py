@@ -12,6 +12,8 @@ from gatekeeper.runs.releases.release import Release, known_as, repositories
 from gatekeeper.runs.releases.trial import History, Trial
 from gatekeeper.runs.workspace import Workspace
 from gatekeeper.service import outbox
+from gatekeeper.service.background import Failures, excused
+from gatekeeper.service.links import Signer
 from gatekeeper.store.tables import trial_posts
 from gatekeeper.values import Value, digest
 
@@ -31,12 +33,15 @@ class Post(Value):
     checked: str | None = None
     commented: str | None = None
     """Digests of the two texts."""
+    failures: Failures = Failures()
+    """To post this text as the comment."""
 
 
 @dataclass(frozen=True)
 class Trials:
     workspace: Workspace
     github: GitHubApp
+    signer: Signer | None
 
     def __post_init__(self) -> None:
         if (settings := self.workspace.settings).ladder_key:
@@ -46,18 +51,17 @@ class Trials:
     def follow(self) -> None:
         settings = self.workspace.settings
         if settings.ladder_key and settings.ladder_repository:
-            try:
+            with excused("the ladder is not followed"):
                 repository = self._repository(settings.ladder_repository)
                 for news in look(self.workspace, repository, act=True):
                     log.warning("news of the ladder", extra={"news": news})
-            except BadInput as error:
-                log.error("the ladder is not followed", extra={"cause": str(error)})
         for repository in repositories(self.workspace.store):
             history = History.read(self.workspace.store, repository)
             for release in history.releases:
                 # A team with no ladder hears only of a release that is in doubt.
                 if release.commit and release.pull and (_followed(history) or release.doubt):
-                    self._show(history, release, release.commit, release.pull)
+                    with excused("a trial is not shown", repository=repository, pull=release.pull):
+                        self._show(history, release, release.commit, release.pull)
 
     def _repository(self, typed: str) -> str:
         """GitHub is asked only until there is a release, so that its outages delay no rollback."""
@@ -70,10 +74,11 @@ class Trials:
         store, place = self.workspace.store, release.repository
         post = self._post_of(release)
         old = release not in history.releases[-2:] and release != history.active
-        if old and post.concluded and post.commented == post.checked:
+        if old and post.concluded and (post.commented == post.checked or post.failures.hopeless):
             return
         trial = history.trial(release)
-        state = _check_state(trial, _followed(history))
+        link = self.signer.trial_link(release) if self.signer else None
+        state = _check_state(trial, _followed(history), link)
         text = digest(state)
         if text != post.checked:
             grounds = digest(state.conclusion, trial.state, trial.alerts, release.rolled_back_to)
@@ -84,16 +89,19 @@ class Trials:
             with store.db.begin() as connection:
                 outbox.post(connection, run, state)
             concluded = grounds if state.conclusion else None
-            post = self._save(release, post, check=check, concluded=concluded, checked=text)
-        if text != post.commented:
+            post = self._save(
+                release, post, check=check, concluded=concluded, checked=text, failures=Failures()
+            )
+        if text != post.commented and post.failures.due(self.workspace.settings.retry_seconds):
             # Nobody can know it before it is posted, and so pass a comment off as ours.
             marker = f"<!-- {digest(store.secret(COMMENT_SECRET), place, pull)} -->"
             try:
                 self.github.set_comment(place, pull, marker, state.summary)
             except GitHubError as error:
                 log.warning("a comment was not posted", extra={"pull": pull, "cause": str(error)})
+                self._save(release, post, failures=post.failures.one_more())
             else:
-                self._save(release, post, commented=text)
+                self._save(release, post, commented=text, failures=Failures())
 
     def _post_of(self, release: Release) -> Post:
         query = trial_posts.select().filter_by(repository=release.repository, number=release.number)
@@ -112,7 +120,7 @@ def _followed(history: History) -> bool:
     return bool(history.ladder.polled_at or history.battles)
 
 
-def _check_state(trial: Trial, followed: bool) -> CheckState:
+def _check_state(trial: Trial, followed: bool, link: str | None) -> CheckState:
     # With no ladder no battle will ever come, and only the release's doubt is left to act on.
     conclusion = _conclusion(trial) if followed else "action_required"
     output = render_markdown(trial)
@@ -121,6 +129,7 @@ def _check_state(trial: Trial, followed: bool) -> CheckState:
         conclusion=conclusion,
         title=output.title,
         summary=output.summary,
+        details_url=link,
     )
 
 
@@ -129,6 +138,6 @@ def _conclusion(trial: Trial) -> Conclusion | None:
         return "failure"
     if trial.alerts:
         return "action_required"
-    if trial.concluded:
+    if trial.state == "no drop detected":
         return "success"
-    return "cancelled" if trial.abandoned else None
+    return "cancelled" if trial.over else None

@@ -239,6 +239,34 @@ def test_following_ends_when_the_release_is_rolled_back_mid_trial(team, ladder, 
     assert (shown.code, "r2 was rolled back to r1" in shown.out) == (3, True)
 
 
+def test_following_ends_once_the_predecessor_can_get_no_rating(team, ladder, monkeypatch):
+    monkeypatch.setattr("gatekeeper.cli.trial.time", None)
+
+    def ends(release):
+        shown = team.run("trial", "status", release, "--follow")
+        return shown.code == 3 and "ended without an answer" in shown.out
+
+    ladder.battle("WWLLL")
+    assert ends("r1")
+    ladder.submit(files_of(2))
+    status(team)
+    assert not team.history.trial(team.history.releases[-1]).over
+    ladder.battle("WLLLL")
+    assert ends("r2")
+
+
+def test_replays_that_never_come_hide_no_crash_and_no_older_game(team, ladder, monkeypatch):
+    monkeypatch.setattr(polling, "MAX_TRIES", 2)
+    ladder.names_submissions = True
+    ladder.battle("W")
+    broken = ladder.battle("LLLL", log="ran out of time")
+    ladder.troubles += [(f"/{id}/replay", 500, b"", {}) for id in broken["ids"]] * 99
+    assert "ran out of time" in status(team, "r1")["alerts"][0]
+    status(team)
+    assert team.run("trial", "status").err == ""
+    assert team.history.battles[0].games[0].kpis
+
+
 def test_a_rollback_that_did_not_happen_is_an_error(team, ladder):
     ladder.submit(files_of(2))
     ladder.activates = False

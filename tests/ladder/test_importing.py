@@ -112,3 +112,11 @@ def test_too_short_a_reference_never_gives_a_verdict(team):
 def test_a_drop_stays_found_whatever_follows(team):
     team.load(HEADER + rows(100, "r2", [0] * 10 + [5] * 30) + rows(1, "r1", [2, 3] * 15))
     assert team.json("trial", "status")["state"] == "clearly below"
+
+
+def test_a_trial_that_could_not_have_failed_does_not_pass(team):
+    team.release(3, battles=20)
+    team.load(HEADER + rows(1, "r2", [0, 0, 1] * 10) + rows(100, "r3", [0] * 20))
+    shown = team.run("trial", "status")
+    assert shown.code == 3
+    assert shown.out.startswith("Too few games: 20 battles could not show any drop from r2")

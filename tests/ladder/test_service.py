@@ -1,5 +1,6 @@
 """From a merge on the GitHub stand-in to a rollback on the ladder's, with real games between."""
 
+import httpx
 import pytest
 
 from gatekeeper.demo.standin.api import stand_in
@@ -24,6 +25,7 @@ def world(tmp_path_factory):
     with stand_in(folder / "github") as github, Ladder() as ladder:
         quick = {"retry_seconds": 0.05, "ladder_seconds": 0.5, "worker_token": TOKEN}
         quick |= {"ladder_repository": REPOSITORY.upper()}
+        quick |= {"access_token": TOKEN, "public_url": "https://gate.invalid"}
         settings = github.service_settings(folder / "home", **ladder.settings, **quick)
         share_seeds(settings.home).db.dispose()
         with (
@@ -79,6 +81,10 @@ def test_from_merge_to_rollback(world, caplog):
     trial = concluded(hosted, commit, name=CHECK_NAME)
     assert (trial["conclusion"], trial["statuses"][0]) == ("failure", "in_progress")
     assert trial["output"]["title"].startswith("Clearly below: r2 fell below r1")
+    page = trial["details_url"].replace(workspace.settings.public_url, "")
+    page = github.webhook_url.replace("/webhook", page)
+    assert httpx.get(page).status_code == 401
+    assert "r2 fell below r1" in httpx.get(page, headers={"Authorization": f"Bearer {TOKEN}"}).text
     [comment] = pull.comments
     assert "| KPI | r1 | r2 | Difference ± SE | Census |" in comment["body"]
     assert "| pearls_by_100 |" in comment["body"]

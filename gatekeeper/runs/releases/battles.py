@@ -22,7 +22,9 @@ class LadderGame(Value):
     score: float | None
     """None until it is over."""
     inspected: bool = False
-    """Whether its log and replay have been read."""
+    """Whether its log and replay have been read, or given up."""
+    troubles: int = 0
+    """How often the server has failed to send them."""
     log: str = ""
     """The server's account of a crash or timeout."""
     kpis: dict[str, tuple[float, float]] = {}  # noqa: RUF012 (pydantic copies defaults)

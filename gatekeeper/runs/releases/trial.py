@@ -60,10 +60,13 @@ class Trial(Value):
         return self.state in ("no drop detected", "clearly below")
 
     @property
-    def abandoned(self) -> bool:
-        """It will get no more battles, so there is nothing to wait for."""
+    def over(self) -> bool:
+        """There is nothing to wait for: no more battles will come, or none could decide it."""
         undone = self.candidate.release.rolled_back_to is not None
-        return self.superseded or (undone and not self.active)
+        # The predecessor's battles count only up to the release's first.
+        begun = self.candidate.battles or not self.predecessor
+        undecidable = self.state == "too few games" and bool(begun)
+        return self.concluded or undecidable or self.superseded or (undone and not self.active)
 
     @property
     def wants_rollback(self) -> bool:
@@ -130,7 +133,11 @@ class History:
             for battles in (len(own), rule.battles)
         )
         candidate = self._arm(release, own)
-        state, reason = _state(candidate, before, wealth) if rated else _waiting(release, before)
+        state, reason = (
+            _state(release, previous, wealth, seen)
+            if previous and rated
+            else _unrated(release, before)
+        )
         shared, aps = comparison.shared_aps(reference, own)
         return Trial(
             state=state,
@@ -206,7 +213,7 @@ def _record(battles: Sequence[Battle]) -> Record:
     return Record(opponents, np.array([fmean(battle.scores) for battle in battles]))
 
 
-def _waiting(release: Release, before: Arm | None) -> tuple[State, str]:
+def _unrated(release: Release, before: Arm | None) -> tuple[State, str]:
     if not before:
         return "too few games", f"{release.name} has no predecessor to be compared with"
     name = before.release.name
@@ -216,13 +223,16 @@ def _waiting(release: Release, before: Arm | None) -> tuple[State, str]:
     return "too few games", f"{name} has {played} before {release.name}, and needs {MIN_REFERENCE}"
 
 
-def _state(candidate: Arm, before: Arm | None, wealth: list[float]) -> tuple[State, str]:
-    assert before
-    rule, name, previous = candidate.release.rule, candidate.release.name, before.release.name
+def _state(
+    release: Release, predecessor: Release, wealth: list[float], visible: float | None
+) -> tuple[State, str]:
+    rule, name, previous = release.rule, release.name, predecessor.name
     if not wealth:
         return "too few games", f"{name} has no ranked battle yet"
     if wealth[-1] >= 1 / rule.alpha:
         return "clearly below", f"{name} fell below {previous} within {len(wealth)} battles"
-    if len(wealth) == rule.battles:
-        return "no drop detected", f"{name} held up against {previous} for {rule.battles} battles"
-    return "running", f"{name} has played {len(wealth)} of {rule.battles} battles"
+    if len(wealth) < rule.battles:
+        return "running", f"{name} has played {len(wealth)} of {rule.battles} battles"
+    if visible is None:
+        return "too few games", f"{rule.battles} battles could not show any drop from {previous}"
+    return "no drop detected", f"{name} held up against {previous} for {rule.battles} battles"
