@@ -8,13 +8,12 @@ from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot
 from gatekeeper.games.jobs import Broken
 from gatekeeper.policy.document import Document
-from gatekeeper.policy.loading import POLICY_PATH
-from gatekeeper.policy.registration import CHANGES_FOLDER, Registration
+from gatekeeper.policy.registration import Registration
 from gatekeeper.runs.pinning.claims import find_claim
 from gatekeeper.runs.pinning.git import Repository
 from gatekeeper.runs.pinning.governing import govern, working_terms
 from gatekeeper.runs.pinning.inputs import Pins
-from gatekeeper.runs.pinning.omissions import omissions, refuse_ignored, ungated_bots
+from gatekeeper.runs.pinning.omissions import omissions, ungated_bots
 from gatekeeper.runs.pinning.safety import pin_releases
 from gatekeeper.runs.pinning.snapshots import Disk, Snapshot
 from gatekeeper.runs.pinning.terms import AtRef
@@ -45,10 +44,6 @@ def pin_commits(
     """
     base, merged = repository.at(base_ref), repository.merge(base_ref, head_ref)
     head = repository.at(author_ref or head_ref) if head_ref else repository.working_tree()
-    local = None if head_ref else repository
-    for path, chosen in (POLICY_PATH, overrides.policy), (CHANGES_FOLDER, overrides.registration):
-        if local and not chosen:
-            refuse_ignored(local, path)
     ruled = govern(pins, base, merged, repository.at, overrides.policy)
     terms, proposed, folder = ruled.terms, ruled.proposed, ruled.folder
     pins = pins.playing(terms.game)
@@ -78,7 +73,7 @@ def pin_commits(
         head_code=_code(own if isinstance(own, Bot) else candidate),
         proposed=proposed,
         needs_approval=ruled.needs_approval,
-        warnings=omissions(pins.game, latest, base, merged, folder, local),
+        warnings=omissions(pins.game, latest, base, merged, folder),
         releases=pin_releases([terms, proposed], ruled.on_base, before, after),
     )
 

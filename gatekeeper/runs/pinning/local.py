@@ -7,11 +7,15 @@ from pathlib import Path
 
 from gatekeeper.errors import BadInput
 from gatekeeper.policy.document import Document, unknown
+from gatekeeper.policy.loading import POLICY_PATH
+from gatekeeper.policy.registration import CHANGES_FOLDER
 from gatekeeper.runs.evaluation import GATES
 from gatekeeper.runs.pinning.change import Overrides, pin_commits, pin_folders
 from gatekeeper.runs.pinning.git import SHORT
 from gatekeeper.runs.pinning.governing import named_policy
 from gatekeeper.runs.pinning.inputs import Pins
+from gatekeeper.runs.pinning.omissions import ignored_files, refuse_ignored
+from gatekeeper.runs.pinning.snapshots import Disk
 from gatekeeper.runs.pinning.specs import Surroundings, parse_switch_value
 from gatekeeper.runs.plan import Bot, Plan, Request
 
@@ -69,7 +73,10 @@ def _pin_commits(here: Surroundings, options: CheckOptions, overrides: Overrides
         command=_command(options, *pinned),
         only=tuple(options.only),
     )
-    plan = pin_commits(here.pins, repository, base_ref, options.head, request, overrides)
+    if options.head:
+        plan = pin_commits(here.pins, repository, base_ref, options.head, request, overrides)
+    else:
+        plan = _pin_working_tree(here, base_ref, request, overrides)
     untouched = not options.base and repository.adds_nothing_to(base)
     same_commit = head == base if options.head else untouched
     if plan.switched or not (same_commit and _same_bot(plan)):
@@ -80,6 +87,20 @@ def _pin_commits(here: Surroundings, options: CheckOptions, overrides: Overrides
         "branch, or judge what is already committed: gatekeeper check --base HEAD~1"
     )
     return plan.model_copy(update={"warnings": (empty, *plan.warnings)})
+
+
+def _pin_working_tree(
+    here: Surroundings, base_ref: str, request: Request, overrides: Overrides
+) -> Plan:
+    """Only here can there be files that Git does not see."""
+    disk, tree = Disk(here.repository.root), here.repository.working_tree()
+    for path, chosen in (POLICY_PATH, overrides.policy), (CHANGES_FOLDER, overrides.registration):
+        if not chosen:
+            refuse_ignored(disk, tree, path)
+    plan = pin_commits(here.pins, here.repository, base_ref, None, request, overrides)
+    # A game of commands takes a bot's whole folder, so it would name every build product.
+    ignored = () if plan.terms.game else ignored_files(here.pins.game, disk, tree, plan.folder)
+    return plan.model_copy(update={"warnings": (*plan.warnings, *ignored)})
 
 
 def _same_bot(plan: Plan) -> bool:

@@ -9,26 +9,20 @@ from gatekeeper.games.bots import BadBot
 from gatekeeper.games.protocol import Game
 from gatekeeper.policy.model import Policy
 from gatekeeper.runs.pinning.claims import is_yaml
-from gatekeeper.runs.pinning.git import Repository
 from gatekeeper.runs.pinning.snapshots import Disk, LazyFiles, Listed, folders_with
 
 MAX_NAMED = 3
 
 
 def omissions(
-    game: Game, policy: Policy, base: Listed, merged: Listed, folder: str, local: Repository | None
+    game: Game, policy: Policy, base: Listed, merged: Listed, folder: str
 ) -> tuple[str, ...]:
-    """Warnings. `local` is the repository whose working tree is the change, if one is."""
-    found = _submodules(base, merged, folder)
-    if others := ungated_bots(game, policy, base, merged, folder):
-        found.append(others)
-    # A game of commands takes a bot's whole folder, so it would name every build product.
-    if local and not policy.game:
-        found += _ignored_files(game, Disk(local.root), local.working_tree(), folder)
-    return tuple(found)
+    """Warnings."""
+    found = _submodules(base, merged, folder), ungated_bots(game, policy, base, merged, folder)
+    return tuple(filter(None, found))
 
 
-def _submodules(base: Listed, merged: Listed, folder: str) -> list[str]:
+def _submodules(base: Listed, merged: Listed, folder: str) -> str | None:
     """Raises BadInput where the change moves one, since both arms would be the same bot."""
     inside = [path for path in merged.submodules if folder == "." or path.startswith(f"{folder}/")]
     for path in inside:
@@ -38,7 +32,7 @@ def _submodules(base: Listed, merged: Listed, folder: str) -> list[str]:
                 "are not fetched, so that cannot be tested. Commit its files in its place, or "
                 "move it out of the bot's folder."
             )
-    return [f"Submodules are not fetched, so the bot lacks {_named(inside)}."] if inside else []
+    return f"Submodules are not fetched, so the bot lacks {_named(inside)}." if inside else None
 
 
 def ungated_bots(
@@ -56,8 +50,8 @@ def ungated_bots(
     )
 
 
-def _ignored_files(game: Game, disk: Disk, tree: Listed, folder: str) -> list[str]:
-    """Those that an upload from the developer's own folder would hold."""
+def ignored_files(game: Game, disk: Disk, tree: Listed, folder: str) -> tuple[str, ...]:
+    """A warning of those that an upload from the developer's own folder would hold."""
     listed, wanted = tree.files(folder), list[str]()
 
     def note(path: str) -> bytes:
@@ -69,19 +63,18 @@ def _ignored_files(game: Game, disk: Disk, tree: Listed, folder: str) -> list[st
         with suppress(BadBot):
             game.upload(LazyFiles({**listed.readers, **others}))
     if not wanted:
-        return []
-    return [
+        return ()
+    return (
         f"An upload from {disk.spec(folder)} would hold {_named(wanted)}, which Git ignores or "
-        "keeps in another repository. Only what would be committed here is built and judged."
-    ]
+        "keeps in another repository. Only what would be committed here is built and judged.",
+    )
 
 
-def refuse_ignored(repository: Repository, rules: str) -> None:
+def refuse_ignored(disk: Disk, tree: Listed, rules: str) -> None:
     """Without its policy or its registration, a change would be judged by looser rules."""
-    disk, tracked = Disk(repository.root), repository.working_tree().contents
     paths = [f"{rules}/{name}" for name in disk.files(rules) if is_yaml(name)]
     paths += [rules] * (disk.read(rules) is not None)
-    if unread := [path for path in paths if path not in tracked]:
+    if unread := [path for path in paths if path not in tree.contents]:
         raise BadInput(
             f"Git ignores {_named(unread)}, so the change would be judged without it. Take it out "
             f"of .gitignore, or delete it. To see what ignores it: git check-ignore -v {unread[0]}"
