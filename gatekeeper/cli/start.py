@@ -46,7 +46,7 @@ def init(
 def register(
     name: Annotated[str, typer.Argument(help="A short name for the change.")],
     switch: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="The switch that turns it on.")
+        list[str] | None, typer.Option(metavar="NAME[=ON]", help="The switch that turns it on.")
     ] = None,
     kpi: Annotated[str | None, typer.Option(metavar="NAME", help="The KPI that must move.")] = None,
     kind: Annotated[

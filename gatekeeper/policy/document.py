@@ -74,6 +74,8 @@ class Document:
             where, message = problem["loc"], problem["msg"].removeprefix("Value error, ")
             if problem["type"] == "missing":
                 message = f"'{where[-1]}' is required"
+            elif problem["type"] == "string_pattern_mismatch":
+                message = f"{problem['input']!r:.70} is no name. Use letters, digits and _."
             elif problem["type"] == "unknown_key":
                 where = (*where, problem["ctx"]["key"])
             diagnostics.append(self.diagnostic(where, message))

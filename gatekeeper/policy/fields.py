@@ -77,7 +77,9 @@ Share = Annotated[float, Field(gt=0, lt=1), _with_units(SHARE_UNITS, "5% or 0.05
 RepositoryPath = Annotated[
     str, Field(coerce_numbers_to_str=True), AfterValidator(_inside_repository)
 ]
-SwitchName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+SWITCH_NAME = r"[A-Za-z_][A-Za-z0-9_]*(?:(?:::|\.)[A-Za-z_][A-Za-z0-9_]*)*"
+"""With its scope, where the bot has several constants of that name."""
+SwitchName = Annotated[str, Field(pattern=f"^{SWITCH_NAME}$")]
 SwitchValue = Annotated[bots.SwitchValue, BeforeValidator(switch_value)]
 Several = Annotated[tuple[T, ...], BeforeValidator(_listed, list[Any] | str)]
 """A list, whose brackets may be left out around a single item."""

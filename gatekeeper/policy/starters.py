@@ -17,6 +17,22 @@ def _scalar(text: str) -> str:
     return text if plain else json.dumps(text, ensure_ascii=False)
 
 
+def _listed(names: Sequence[str]) -> str:
+    joined = ", ".join(map(_scalar, names))
+    return f"[{joined}]" if names[1:] else joined
+
+
+def _switches(typed: Sequence[str]) -> str:
+    """From NAME or NAME=ON, as `check --switch` takes them."""
+    if not any("=" in switch for switch in typed):
+        return _listed(typed)
+    settings = (
+        f"{_scalar(name)}: {on if re.fullmatch(r'-?[0-9.]+', on) else _scalar(on or 'on')}"
+        for name, _, on in (switch.partition("=") for switch in typed)
+    )
+    return f"{{{', '.join(settings)}}}"
+
+
 def policy_file(preset: str, bot: str, other_bots: Sequence[str]) -> str:
     panel = ", ".join(map(_scalar, other_bots[:4])) or "sparring/grazer"
     return f"""\
@@ -47,15 +63,11 @@ def registration_file(
     def line(key: str, value: str | None, example: str, meaning: str) -> str:
         return f"{f'{key}: {value}' if value else f'# {key}: {example}':<38}  # {meaning}\n"
 
-    def listed(names: Sequence[str]) -> str:
-        joined = ", ".join(map(_scalar, names))
-        return f"[{joined}]" if names[1:] else joined
-
     text = line("pattern", pattern and _scalar(pattern), "queen killed head-on", "what goes wrong")
     text += line("kind", kind, "", "or retune, fix, revert, refactor...")
     if kind != "refactor" or switches:
-        text += line("switch", listed(switches), "AVOID_HEADS", "off must equal the baseline")
+        text += line("switch", _switches(switches), "AVOID_HEADS", "off must equal the baseline")
     if kind in GAINS or target:
         text += line("target", target and _scalar(target), "score", "the KPI that must move")
-        text += line("classes", listed(classes), "[confined]", "where it must move")
+        text += line("classes", _listed(classes), "[confined]", "where it must move")
     return text

@@ -14,7 +14,7 @@ from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot, SwitchValue
 from gatekeeper.games.maps import GameMap
 from gatekeeper.policy.document import unknown
-from gatekeeper.policy.fields import switch_value
+from gatekeeper.policy.fields import SWITCH_NAME, switch_value
 from gatekeeper.runs.pinning.git import Repository, find_root, open_repository
 from gatekeeper.runs.pinning.governing import named_policy, working_terms
 from gatekeeper.runs.pinning.inputs import Pins
@@ -56,7 +56,7 @@ class Surroundings(ExitStack):
         return working_terms(self.pins, tree, self.at, chosen), name
 
     def bot(self, spec: str) -> Bot:
-        place, *settings = [spec] if Path(spec).exists() else re.split(r",(?=\w+=)", spec)
+        place, *settings = [spec] if Path(spec).exists() else re.split(f",(?={SWITCH_NAME}=)", spec)
         pairs = (setting.split("=", 1) for setting in settings)
         switches = {name: parse_switch_value(value) for name, value in pairs}
         try:

@@ -8,6 +8,7 @@ from itertools import product
 
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot, SwitchValue
+from gatekeeper.policy.fields import SWITCH_NAME
 from gatekeeper.policy.patterns import Module
 from gatekeeper.runs.pinning.specs import parse_switch_value
 from gatekeeper.runs.studies.subject import Subject
@@ -16,11 +17,10 @@ from gatekeeper.studies.results import Knob, Values
 MAX_VARIANTS = 100
 MAX_KNOBS = 30
 MAX_BOUND = 1e12
-_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 
 
 def _setting(typed: str, example: str) -> tuple[str, str]:
-    if not (found := re.fullmatch(rf"\s*({_NAME})\s*=\s*(\S.*?)\s*", typed)):
+    if not (found := re.fullmatch(rf"\s*({SWITCH_NAME})\s*=\s*(\S.*?)\s*", typed)):
         raise BadInput(f"'{typed}' is not of the form {example}.")
     return found[1], found[2]
 

@@ -161,6 +161,68 @@ def test_an_ambiguous_switch_names_each_place(files, places):
     assert len(refusal.value.diagnostics) == 2
 
 
+SCOPED = {
+    "main.cpp": """
+namespace cfg {
+template <class T> int f(struct S s) { return '}'; }
+namespace room { constexpr int X = 11; }
+namespace { template <class T> struct Shy final : Base<T> { static constexpr int X = 12; }; }
+enum class Mode : int { X = 13 };
+}
+namespace cfg::deep::er { const int A{1}, X{14}; }
+""",
+    "main.py": """
+class Shy:
+    def f(self):
+        X = 1
+    class Inner:
+        X = 21
+    if a:
+        X = 22
+print(Shy.X)
+""",
+    "brain/__init__.py": "X = 23",
+    "brain/food.py": "class P: pass\nX = 24",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "old"),
+    [
+        ("cfg::room::X", 11),
+        ("room::X", 11),
+        ("cfg::Shy::X", 12),
+        ("Mode::X", 13),
+        ("deep::er::X", 14),
+        ("Shy.Inner.X", 21),
+        ("main.Shy.X", 22),
+        ("brain.X", 23),
+        ("food.X", 24),
+    ],
+)
+def test_a_scope_tells_constants_of_one_name_apart(name, old):
+    files = bot(SCOPED, "python" if "." in name else "c++")
+    expected = {path: text.replace(b"%d" % old, b"99") for path, text in files.items()}
+    assert set_switches(files, {name: 99}) == expected != files
+
+
+@pytest.mark.parametrize("name", ["X", "cfg::X", "S::X"])
+def test_a_name_that_means_no_one_constant_is_told_those_that_do(name):
+    with pytest.raises(BadBot, match="cfg::room::X or cfg::Shy::X or cfg::Mode::X or cfg::deep"):
+        set_switches(bot(SCOPED), {name: 99})
+
+
+def test_a_scope_does_not_hide_a_reassignment():
+    files = bot({"main.py": "import p as q\nq.X = 1\nf(q.X)", "p.py": "X = 0"}, "python")
+    with pytest.raises(BadBot, match=r"set in 2 places.*Keep one"):
+        set_switches(files, {"p.X": True})
+
+
+def test_namesakes_do_not_count_as_reading_each_other():
+    with pytest.raises(BadBot, match="Nothing reads"):
+        set_switches(bot({"main.py": "X = 0", "p.py": "X = 0"}, "python"), {"p.X": True})
+
+
 @pytest.mark.parametrize("typed", ["AVOID_HEAD", "avoid_heads"])
 def test_a_missing_switch_suggests_the_nearest_name(typed):
     with pytest.raises(BadBot, match=r"is not defined.*Did you mean AVOID_HEADS\?"):
@@ -205,6 +267,7 @@ def test_setting_a_number_and_then_the_old_one_restores_the_file(spelling, numbe
 
 
 PIECES = ["X", "#define ", "#undef ", "#if ", "#else", "#endif", "const int ", "enum", "def "]
+PIECES += ["class ", "namespace a"]
 PIECES += ["\n", "\r\n", "\r", "/*", "*/", "//", "X = 0", "\n#define X 0", *" =;,(){}\"'\\01é\0"]
 
 

@@ -14,6 +14,7 @@ from gatekeeper.games.unswbc.switches.spelling import Unsuitable, number_in, spe
 MAX_PLACES_SHOWN = 10
 
 _DEFINED_NAME = re.compile(rb"\bdefine[ \t]++(\w++)|\b([A-Za-z_]\w*+)(?=[ \t]*+[=:{])")
+_SCOPE_MARK = re.compile(r"::|\.")
 _LINE_BREAK = re.compile(SPLICE + rb"|\r?\n")
 
 
@@ -22,7 +23,7 @@ def set_switches(files: Files, values: Mapping[str, SwitchValue]) -> Files:
     edited = dict(files)
     for name, value in values.items():
         definition = _definition(name, edited)
-        path, start, end, kind = definition
+        path, start, end, kind, _ = definition
         source = edited[path]
         old = source[start:end].decode(errors="replace")
         try:
@@ -51,28 +52,39 @@ def _spread(value: str, breaks: bytes, path: str) -> bytes:
 
 
 def _definition(name: str, files: Files) -> Definition:
-    if not name.isidentifier():
-        raise BadBot(f"{name!r} cannot be a switch. Give the bare name of a macro or constant.")
-    word = name.encode()
+    *scope, bare = _SCOPE_MARK.split(name)
+    if not all(map(str.isidentifier, [*scope, bare])):
+        raise BadBot(f"{name!r} cannot be a switch. Give the name of a macro or constant.")
+    word = bare.encode()
     is_python = read_manifest(files).language == "python"
-    found = in_python.definitions(word, files) if is_python else in_c.definitions(word, files)
+    namesakes = in_python.definitions(word, files) if is_python else in_c.definitions(word, files)
+    if not namesakes:
+        raise _missing(bare, files, is_python)
+    found = [definition for definition in namesakes if definition.is_within(tuple(scope))]
+    if len(found) == 1:
+        if not is_python or in_python.count_mentions(word, files) > len(namesakes):
+            return found[0]
+        message = f"Nothing reads the switch {name}, so it cannot change the bot. "
+        raise _refusal(f"{message}Use it in the code, or correct its name.", found, files)
+    choices = _choices(bare, namesakes, "." if is_python else "::")
     if not found:
-        raise _missing(name, files, is_python)
-    if len(found) > 1:
-        raise _refusal(
-            f"The switch {name} is set in {len(found)} places, and any of them may be the one "
-            "that counts. Keep one, or rename the others.",
-            found,
-            files,
-        )
-    if is_python and not in_python.is_read(word, files):
-        raise _refusal(
-            f"Nothing reads the switch {name}, so it cannot change the bot. "
-            "Use it in the code, or correct its name.",
-            found,
-            files,
-        )
-    return found[0]
+        message = f"There is no {name}. Write {choices or bare}."
+        raise _refusal(message, namesakes, files)
+    raise _refusal(
+        f"The switch {name} is set in {len(found)} places, and any of them may be the one that "
+        f"counts. {f'Name one, as {choices}' if choices else 'Keep one, or rename the others'}.",
+        found,
+        files,
+    )
+
+
+def _choices(bare: str, namesakes: list[Definition], mark: str) -> str:
+    """The full names that mean one definition alone."""
+    return " or ".join(
+        mark.join([*one.scope, bare])
+        for one in namesakes[:MAX_PLACES_SHOWN]
+        if one.scope and sum(other.is_within(one.scope) for other in namesakes) == 1
+    )
 
 
 def _refusal(message: str, places: list[Definition], files: Files) -> BadBot:

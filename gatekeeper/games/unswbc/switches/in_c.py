@@ -6,8 +6,11 @@ from collections.abc import Iterable, Iterator
 
 from gatekeeper.games.bots import Files
 from gatekeeper.games.unswbc import c_source
-from gatekeeper.games.unswbc.switches.definition import Definition, Kind
+from gatekeeper.games.unswbc.switches.definition import Definition, Kind, Scope
 from gatekeeper.games.unswbc.switches.reading_order import Program, Source, Step
+
+MAX_NESTING = 256
+"""Clang refuses braces that go deeper."""
 
 
 def _bracketed(depth: int) -> bytes:
@@ -21,6 +24,8 @@ _DECLARATOR = re.compile(
     rb"\s*+(\w++)\s*+(?:=?\s*+\{(%b)\}|=(%b))?\s*+([,;}])" % (_EXPRESSION, _EXPRESSION)
 )
 _INTEGER_TYPE = re.compile(rb"\b(?:enum|bool|char|short|int|unsigned|long(?!\s+double)|\w+\d_t)\b")
+_BOUNDARY = re.compile(rb"[{};]")
+_SCOPE_NAME = re.compile(rb"\b(?:(?:namespace|struct|class|union|enum)\s++)++(\w++(?:::\w++)*+)")
 _WORD = f"{string.ascii_letters}{string.digits}_".encode()
 _SPACE = b" \t\r\n\\"
 
@@ -37,7 +42,7 @@ def _reached_from(roots: Iterable[str], name: bytes, files: Files) -> list[Defin
     program = Program(files, name)
     found = {macro for root in roots for macro in _macros(program, root, name)}
     for source in program.sources.values():
-        found.update(_constants(source, name))
+        found.update(_with_scopes(_constants(source, name), source.code))
     return sorted(found)
 
 
@@ -87,6 +92,28 @@ def _constants(source: Source, name: bytes) -> Iterator[Definition]:
                 if declarator[1] == name and (declarator[2] or declarator[3]):
                     span = declarator.span(2 if declarator[2] else 3)
                     yield Definition(source.path, *_trimmed(source.code, *span), kind)
+
+
+def _with_scopes(constants: Iterable[Definition], code: bytes) -> Iterator[Definition]:
+    """The constants come in the file's order, so its braces are read once."""
+    scopes: list[Scope] = [()]
+    head = read = 0
+    for constant in constants:
+        for boundary in _BOUNDARY.finditer(code, read, constant.start):
+            if boundary[0] == b"{":
+                names = _names_opened(code[head : boundary.start()])
+                scopes.append((*scopes[-1], *names)[:MAX_NESTING])
+            elif boundary[0] == b"}" and len(scopes) > 1:
+                scopes.pop()
+            head = boundary.end()
+        read = constant.start
+        yield constant._replace(scope=scopes[-1])
+
+
+def _names_opened(head: bytes) -> list[str]:
+    """By the text before a brace. A function's body has no name, whatever types it mentions."""
+    names = _SCOPE_NAME.findall(head.rpartition(b")")[2])
+    return names[-1].decode().split("::") if names else []
 
 
 def _declarators(code: bytes, position: int, end: int) -> Iterator[tuple[re.Match[bytes], Kind]]:

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 from gatekeeper.games.bots import Files
 from gatekeeper.games.unswbc.python_source import Statement, Token, statements
-from gatekeeper.games.unswbc.switches.definition import Definition
+from gatekeeper.games.unswbc.switches.definition import Definition, Scope
 
 _ASSIGNS = re.compile(rb"(?:[-+*/%&|^@]|//|\*\*|<<|>>)?=")
 _NESTING = {b"(": 1, b"[": 1, b"{": 1, b")": -1, b"]": -1, b"}": -1}
@@ -15,17 +15,17 @@ _NESTING = {b"(": 1, b"[": 1, b"{": 1, b")": -1, b"]": -1, b"}": -1}
 def definitions(name: bytes, files: Files) -> list[Definition]:
     """Every place that sets the name, so that a later assignment cannot undo ours unnoticed."""
     found = []
-    for path, statement, in_function in _mentions(name, files):
+    for path, statement, scope in _mentions(name, files):
         for tokens in _split(statement.tokens, b";"):
-            if not in_function and (value := _value_given(name, tokens)):
-                found.append(Definition(path, value[0].start, value[-1].end))
-            elif token := _reassigned(name, tokens, in_function):
+            if scope is not None and (value := _value_given(name, tokens)):
+                found.append(Definition(path, value[0].start, value[-1].end, scope=scope))
+            elif token := _reassigned(name, tokens, in_function=scope is None):
                 found.append(Definition(path, token.start, token.end, "reassignment"))
     return found
 
 
-def is_read(name: bytes, files: Files) -> bool:
-    """Whether code names it anywhere but in its one definition and in imports."""
+def count_mentions(name: bytes, files: Files) -> int:
+    """How often code names it, imports aside."""
     in_f_string = re.compile(rb"(?i:r?fr?)['\"].*?\{[^{}]*\b%b\b" % name, re.DOTALL)
     mentions = 0
     for _, (_, tokens), _ in _mentions(name, files):
@@ -34,22 +34,28 @@ def is_read(name: bytes, files: Files) -> bool:
             mentions += (name, b"as") in pairwise(texts)
         else:
             mentions += sum(text == name or bool(in_f_string.match(text)) for text in texts)
-    return mentions > 1
+    return mentions
 
 
-def _mentions(name: bytes, files: Files) -> Iterator[tuple[str, Statement, bool]]:
-    """The statements that hold the name, and whether each is inside a function."""
+def _mentions(name: bytes, files: Files) -> Iterator[tuple[str, Statement, Scope | None]]:
+    """The statements that hold the name, each with its scope unless it is inside a function."""
     for path in sorted(files):
         if not path.endswith(".py") or name not in files[path]:
             continue
-        function_depth = None
+        module = path.removesuffix(".py").removesuffix("/__init__").split("/")
+        by_depth: list[Scope | None] = [tuple(module)]
         for statement in statements(path, files[path]):
-            depth, tokens = statement
-            if function_depth is None or depth <= function_depth:
-                is_function = any(token.text == b"def" for token in tokens[:2])
-                function_depth = depth if is_function else None
-            if any(name in token.text for token in tokens):
-                yield path, statement, function_depth is not None
+            del by_depth[statement.depth + 1 :]
+            by_depth.append(_scope_of_body(statement.tokens, by_depth[-1]))
+            if any(name in token.text for token in statement.tokens):
+                yield path, statement, by_depth[-1]
+
+
+def _scope_of_body(tokens: list[Token], outer: Scope | None) -> Scope | None:
+    words = [token.text.decode(errors="replace") for token in tokens[:2]]
+    if outer is None or "def" in words:
+        return None
+    return (*outer, *words[1:]) if words[0] == "class" else outer
 
 
 def _value_given(name: bytes, tokens: list[Token]) -> list[Token]:
