@@ -23,15 +23,14 @@ def action(
     html: HtmlOption = None,
 ) -> None:
     """Check the pull request of a GitHub Actions run, and write the step's summary."""
-    from gatekeeper.runs.pinning.local import pin_check
     from gatekeeper.runs.workspace import Workspace
-    from gatekeeper.service.action import Runner
+    from gatekeeper.service.action import Runner, pin_unapproved
 
     runner = Runner()
     options = runner.options()
     try:
         seconds, workspace = budget_seconds(budget), Workspace.open()
-        plan = pin_check(workspace.installed, options)
+        plan = pin_unapproved(workspace.installed, options)
     except BadInput as error:
         runner.summarise(error)
         raise

@@ -10,13 +10,21 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from gatekeeper.errors import BadInput
 from gatekeeper.report import markdown
 from gatekeeper.runs.outcome import Report
-from gatekeeper.runs.pinning.local import CheckOptions
+from gatekeeper.runs.pinning.inputs import Pins
+from gatekeeper.runs.pinning.local import CheckOptions, pin_check
+from gatekeeper.runs.pinning.snapshots import folders_with
+from gatekeeper.runs.pinning.specs import Surroundings
+from gatekeeper.runs.plan import Bot, Plan
 from gatekeeper.runs.starting import create_file
 
 WORKFLOW_PATH = ".github/workflows/gatekeeper.yml"
 CAVEAT = (
     "This ran as an Action, whose cache can be lost, so attempts are not enforced. "
-    "Nor is approval: review any change to the policy or the workflow yourself."
+    "Review any change to the workflow yourself."
+)
+UNAPPROVED = (
+    "🔒 **This changes how later pull requests are judged, and nobody has approved that.** "
+    "The Action cannot wait for approval, so review what is marked 🔒 before you merge."
 )
 
 
@@ -44,9 +52,37 @@ class Runner(BaseSettings):
             parts = ["❌ **Cannot run**", markdown.fenced(str(outcome))]
         else:
             output = markdown.render(outcome)
-            parts = [output.summary, output.text, CAVEAT]
+            lead = [UNAPPROVED] if outcome.needs_approval else []
+            parts = [*lead, output.summary, output.text, CAVEAT]
         with self.step_summary.open("a", encoding="utf-8") as summary:
             summary.write("\n\n".join(parts) + "\n")
+
+
+def pin_unapproved(pins: Pins, options: CheckOptions) -> Plan:
+    """With nobody to approve, no bot may change under rules that the same change has set."""
+    plan = pin_check(pins, options)
+    if plan.needs_approval and (bots := _escaping(pins, options, plan)):
+        raise BadInput(
+            f"The change edits the bot in {bots[0]}, and its own policy would decide how that is "
+            "judged, or whether. Merge the policy in a pull request of its own first."
+        )
+    return plan
+
+
+def _escaping(pins: Pins, options: CheckOptions, plan: Plan) -> list[str]:
+    """The bots that change, and that the base's policy does not judge."""
+    assert options.base
+    manifest = pins.playing(plan.terms.game).game.manifest
+    with Surroundings(pins) as here:
+        base = here.repository.at(options.base)
+        merged = here.repository.merge(options.base, options.head)
+        others = {*folders_with(base, manifest)} & {*folders_with(merged, manifest)} - {plan.folder}
+        edited = [folder for folder in sorted(others) if merged.differs(base, folder)]
+    if plan.terms_from_base:
+        # Only the gated bot can escape, if the change's policy names another in its place.
+        return [it for it in edited if plan.proposed and plan.terms.policy.bot in (it, None)]
+    # Without a baseline there is no pass.
+    return [plan.folder] if isinstance(plan.baseline, Bot) and not plan.same_code else edited
 
 
 def write_workflow(root: Path, action: str) -> Path:

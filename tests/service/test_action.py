@@ -3,9 +3,10 @@ import json
 import pytest
 from ruamel.yaml import YAML
 
+from gatekeeper.policy.loading import POLICY_PATH
 from gatekeeper.store import tables
 from gatekeeper.store.store import Store
-from tests.repositories import LEAK
+from tests.repositories import HARM, LEAK, POLICY, small_map, walker
 from tests.service.deployment import count
 
 
@@ -45,6 +46,43 @@ def test_a_fail_is_an_exit_code_and_a_summary_and_the_cache_keeps_no_secret(act,
 
 def test_a_merge_group_can_pass(act):
     assert act({"notes.txt": ""}, "merge_group")[0] == 0
+
+
+LAX = "bot: bot\nmaps: [maps/*.map]\nregistration: optional\ncensus: {rules: [no_harm: score]}\n"
+
+
+@pytest.mark.parametrize(
+    ("on_base", "policy"),
+    [
+        (None, LAX),
+        ("bot: [", LAX),
+        ("bot: [", LAX.replace("bot: bot", "bot: sparring")),
+        (POLICY, POLICY.replace("bot: bot", "bot: copy")),
+    ],
+    ids=["no policy", "a broken one", "another bot is named", "a copy is named"],
+)
+def test_no_bot_changes_under_rules_that_its_own_change_has_set(act, repo, on_base, policy):
+    repo.commit({POLICY_PATH: on_base})
+    code, summary = act(
+        {"bot/params.h": HARM["bot/params.h"], POLICY_PATH: policy, **walker("copy")}
+    )
+    assert code == 2
+    assert "edits the bot in bot, and its own policy would decide" in summary
+
+
+def test_a_policy_can_be_repaired_alone_and_the_summary_begins_with_that(act, repo):
+    repo.commit({POLICY_PATH: "bot: ["})
+    code, summary = act({POLICY_PATH: POLICY})
+    assert code == 0
+    assert "nobody has approved" in summary.splitlines()[0]
+
+
+def test_a_looser_policy_and_other_inputs_do_not_judge_their_own_change(act):
+    loosened = {POLICY_PATH: LAX, "maps/ten.map": small_map(9), **walker("sparring", CAUTION=8)}
+    code, summary = act(loosened | {"bot/params.h": HARM["bot/params.h"]})
+    assert code == 1
+    assert "the policy asks for a registration" in summary
+    assert all(f"It edits {it}" in summary for it in ("the policy", "sparring", "maps/"))
 
 
 def test_bad_input_reaches_the_summary(act):
