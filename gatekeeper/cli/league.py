@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gatekeeper.cli.check import choose_executor
-from gatekeeper.cli.output import JobsOption, JsonOption, interrupted, print_json, say
+from gatekeeper.cli.output import JobsOption, JsonOption, print_json, say
+from gatekeeper.cli.studying import ServerOption, play_out
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
@@ -32,17 +32,13 @@ def run(
     policy: Annotated[
         str | None, typer.Option(metavar="FILE|PRESET", help="Take the maps from this policy.")
     ] = None,
-    server: Annotated[
-        str | None, typer.Option(metavar="URL", help="Play on this service's workers.")
-    ] = None,
+    server: ServerOption = None,
     jobs: JobsOption = None,
     json: JsonOption = False,
 ) -> None:
     """Add bots to this repository's league, and play the games that it lacks."""
-    from gatekeeper.cli.progress import ProgressBar
     from gatekeeper.runs.league import season
     from gatekeeper.runs.league.entering import LeagueOptions, enter
-    from gatekeeper.runs.loop import Loop
     from gatekeeper.runs.releases.trial import History
     from gatekeeper.runs.releases.versions import repository_here
     from gatekeeper.runs.workspace import Workspace
@@ -52,19 +48,14 @@ def run(
     options = LeagueOptions(bots or (), releases, drop or (), laps, policy)
     entry = enter(workspace, repository, options)
     say(f"{len(entry.entrants)} bots, and {entry.games:,} games if none is stored.")
-    try:
-        with choose_executor(workspace, server, jobs) as executor, ProgressBar() as progress:
-            loop = Loop(executor, progress.show)
-            played = loop.run(season.play(workspace.game, entry))
-    except KeyboardInterrupt:
-        raise interrupted() from None
+    played, games = play_out(workspace, season.play(workspace.game, entry), server, jobs)
     season.save(workspace.store, repository, played)
     league = season.standings(played, History.read(workspace.store, repository))
     if json:
-        print_json({**dict(league), "games": loop.games})
+        print_json({**dict(league), "games": games})
     else:
         _print(league, None)
-        print(f"\nGames: {loop.games.played:,} played, {loop.games.reused:,} reused")
+        print(f"\nGames: {games.played:,} played, {games.reused:,} reused")
 
 
 @app.command()

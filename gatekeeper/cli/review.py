@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gatekeeper.cli import studying
-from gatekeeper.cli.output import JobsOption, JsonOption, say
+from gatekeeper.cli.output import say
 from gatekeeper.errors import BadInput
 
 
@@ -14,7 +14,9 @@ def _name(help: str) -> object:
     return typer.Option(metavar="NAME", help=help)
 
 
+@studying.sharing_options
 def review(
+    options: studying.StudyOptions,
     paths: Annotated[
         list[Path] | None, typer.Argument(metavar="[REPLAY]...", help="Files, or folders of them.")
     ] = None,
@@ -29,11 +31,6 @@ def review(
     pattern: Annotated[str | None, _name("The fix's pattern, if not the top one.")] = None,
     switch: Annotated[str | None, _name("The fix's switch.")] = None,
     replays: studying.ReplaysOption = None,
-    policy: studying.PolicyOption = None,
-    server: studying.ServerOption = None,
-    jobs: JobsOption = None,
-    unfolded: studying.AllOption = False,
-    json: JsonOption = False,
 ) -> None:
     """Rank the ways in which the bot loses, and say what to try."""
     from gatekeeper.runs.pinning.specs import Surroundings
@@ -47,7 +44,7 @@ def review(
         raise BadInput("--pattern and --switch describe a fix. Name it with --register NAME.")
     if release and bot:
         raise BadInput("A release's games say which side is ours. Leave out --bot.")
-    workspace = Workspace.open(policy=policy)
+    workspace = Workspace.open(policy=options.policy)
     if run:
         source = sources.of_run(workspace, run, bot)
     elif release:
@@ -55,8 +52,8 @@ def review(
     else:
         source = sources.of_files(workspace, paths or (), bot)
     with Surroundings(workspace.pins) as here:
-        manner = studying.Manner(server, jobs, json, unfolded)
-        study = studying.conduct(workspace, reviewing.reviewing(here, source, policy), manner)
+        experiment = reviewing.reviewing(here, source, options.policy)
+        study = studying.conduct(workspace, experiment, options)
         studying.save_replays(workspace, study, replays)
         if register and study.result.kind == "review":
             path, warning = reviewing.register_fix(here, study.result, register, pattern, switch)

@@ -1,25 +1,28 @@
-"""What the commands of all four studies share."""
+"""What the commands of the four studies and the league share."""
 
 import shlex
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from gatekeeper.cli.check import choose_executor
-from gatekeeper.cli.output import interrupted, print_json, say
+from gatekeeper.cli.output import JobsOption, JsonOption, interrupted, print_json, say
 
 if TYPE_CHECKING:
+    from gatekeeper.gates.steps import Steps
+    from gatekeeper.runs.loop import Games
     from gatekeeper.runs.studies.experiments import Experiment
     from gatekeeper.runs.studies.history import Study
     from gatekeeper.runs.workspace import Workspace
 
-PolicyOption = Annotated[
-    str | None,
-    typer.Option(metavar="FILE|PRESET", help="The policy.", show_default="the working tree's"),
-]
+T = TypeVar("T")
+
 ServerOption = Annotated[
     str | None, typer.Option(metavar="URL", help="Use this service's workers.")
 ]
@@ -27,40 +30,60 @@ ReplaysOption = Annotated[
     Path | None,
     typer.Option(metavar="DIR", file_okay=False, help="Save the replays that are named here."),
 ]
-AllOption = Annotated[bool, typer.Option("--all", help="Show every table and detail.")]
 
 
 @dataclass(frozen=True)
-class Manner:
-    """How a study is run and shown, which has no bearing on its result."""
+class StudyOptions:
+    policy: Annotated[
+        str | None,
+        typer.Option(metavar="FILE|PRESET", help="The policy.", show_default="the working tree's"),
+    ] = None
+    server: ServerOption = None
+    jobs: JobsOption = None
+    unfolded: Annotated[bool, typer.Option("--all", help="Show every table and detail.")] = False
+    json: JsonOption = False
 
-    server: str | None
-    jobs: int | None
-    json: bool
-    unfolded: bool
+
+def sharing_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Spreads out the dataclass that is its first parameter, since Typer has no option groups."""
+    first, *own = signature(command).parameters.values()
+    shared = signature(first.annotation).parameters
+
+    @wraps(command)
+    def spread(**given: object) -> None:
+        command(first.annotation(**{name: given.pop(name) for name in shared}), **given)
+
+    spread.__signature__ = Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+    return spread
 
 
-def conduct(workspace: "Workspace", experiment: "Experiment", manner: Manner) -> "Study":
+def play_out(
+    workspace: "Workspace", steps: "Steps[T]", server: str | None, jobs: int | None
+) -> tuple[T, "Games"]:
     from gatekeeper.cli.progress import ProgressBar
-    from gatekeeper.report import studies
     from gatekeeper.runs.loop import Loop
-    from gatekeeper.runs.studies import history
 
-    executor = choose_executor(workspace, manner.server, manner.jobs)
-    say(experiment.cost)
     try:
-        with executor, ProgressBar() as progress:
+        with choose_executor(workspace, server, jobs) as executor, ProgressBar() as progress:
             loop = Loop(executor, progress.show)
-            result = loop.run(experiment.steps)
+            return loop.run(steps), loop.games
     except KeyboardInterrupt:
         raise interrupted() from None
+
+
+def conduct(workspace: "Workspace", experiment: "Experiment", options: StudyOptions) -> "Study":
+    from gatekeeper.report import studies
+    from gatekeeper.runs.studies import history
+
+    say(experiment.cost)
+    result, games = play_out(workspace, experiment.steps, options.server, options.jobs)
     command = shlex.join(["gatekeeper", *sys.argv[1:]])
     about = experiment.repository, experiment.subject, command
-    study = history.save(workspace.store, *about, loop.games, result)
-    if manner.json:
+    study = history.save(workspace.store, *about, games, result)
+    if options.json:
         print_json(study)
     else:
-        print(studies.render(study, manner.unfolded))
+        print(studies.render(study, options.unfolded))
     return study
 
 
