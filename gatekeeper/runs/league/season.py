@@ -9,6 +9,7 @@ from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Match, Measuring
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.protocol import Game
+from gatekeeper.gates import repetition
 from gatekeeper.gates.arena import Arena
 from gatekeeper.gates.steps import Steps
 from gatekeeper.gates.twins import PinnedMap
@@ -76,9 +77,15 @@ def play(game: Game, entry: Entry) -> Steps[Season]:
         baseline=None,
         candidates=frozenset(),
         tolerated=(),
-        names=dict(zip(artifacts, entry.names, strict=True)),
+        names={pinned.text: pinned.spec for pinned in entry.maps}
+        | dict(zip(artifacts, entry.names, strict=True)),
     )
-    results = yield from round_robin(arena, fixtures(entry, artifacts), game.dimensions)
+    schedule = fixtures(entry, artifacts)
+    # If seeds change nothing, later laps copy the first, and would pass for evidence.
+    if game.repeats is None and entry.laps > 1:
+        drawn = sorted(schedule, key=lambda it: it.match.seed)[: repetition.SAMPLE_BLOCKS]
+        yield from repetition.sample(arena, [match for it in drawn for match in it.matches])
+    results = yield from round_robin(arena, schedule, game.dimensions)
     return Season(entry=entry, results=results)
 
 

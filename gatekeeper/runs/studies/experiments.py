@@ -43,7 +43,7 @@ def ablation(subject: Subject, switches: Sequence[str], twins: int) -> Experimen
         variants = [(module, lab.variant(values)) for module, values in offs]
         return (yield from ablate(lab, variants, schedules.fixed(slots, opponents)))
 
-    return _experiment(subject, schedules.most_games(subject.terms, slots, len(offs)), steps())
+    return _experiment(subject, schedules.most_games(subject.terms, (slots, len(offs))), steps())
 
 
 def sweeping(
@@ -59,10 +59,8 @@ def sweeping(
         screen = schedules.fixed(slots, opponents)
         return _proposed(subject, (yield from sweep(lab, settings, screen, finals, places)))
 
-    games = schedules.most_games(terms, slots, len(settings))
-    games += schedules.most_games(
-        terms, schedules.confirmation_slots(terms), min(places, len(settings))
-    )
+    confirmation = schedules.confirmation_slots(terms), min(places, len(settings))
+    games = schedules.most_games(terms, (slots, len(settings)), confirmation)
     return _experiment(subject, games, steps())
 
 
@@ -81,7 +79,7 @@ def tuning(subject: Subject, options: TuneOptions) -> Experiment:
         raise BadInput(f"--optimiser: {unknown('optimiser', optimiser, OPTIMISERS)}")
     if (options.games_per_point or 0) % 2:
         raise BadInput("--games-per-point must be even, as each seed is played from both sides.")
-    reserve = schedules.most_games(terms, schedules.confirmation_slots(terms), 1)
+    reserve = schedules.most_games(terms, (schedules.confirmation_slots(terms), 1))
     budget = options.games or reserve + SEARCH_GAMES
     knobs = arguments.knobs(options.knobs, subject)
     brief = Brief(knobs, optimiser, budget - reserve, options.seed, options.games_per_point)

@@ -59,11 +59,12 @@ def confirmation_slots(terms: Terms) -> list[Slot]:
     return schedules.lay_out(terms, census_of(terms).confirm.against, schedules.looks(terms)[-1])
 
 
-def most_games(terms: Terms, slots: Sequence[Slot], variants: int) -> int:
-    """They all share the baseline's, if its games repeat."""
-    if not terms.repeats:
-        return 4 * len(slots) * variants
-    return schedules.census_games(slots) + 2 * len(slots) * (variants - 1)
+def most_games(terms: Terms, *stages: tuple[Sequence[Slot], int]) -> int:
+    """Of stages of so many variants. They share the baseline's games, if those repeat."""
+    if terms.repeats:
+        return sum(schedules.census_games(slots) + 2 * len(slots) * (n - 1) for slots, n in stages)
+    sample = 6 * len(schedules.repetition_slots(terms))
+    return sample + sum(4 * len(slots) * n for slots, n in stages)
 
 
 def finals(terms: Terms, target: str, opponents: Opponents) -> Finals:

@@ -103,12 +103,13 @@ def of_release(workspace: Workspace, repository: str, name: str) -> Source:
             faulted=bool(game.log),
         )
         for battle, game in games
-        if game.replay and game.side
+        if game.replay and game.side and game.replay in workspace.store.blobs
     ]
     if not seats:
         raise BadInput(
             f"No replay of a ranked game of {release.name} is stored. They come with "
-            "`gatekeeper trial status`, and never with an import. Or review a folder of replays."
+            "`gatekeeper trial status`, never with an import, and `gatekeeper gc` removes those "
+            "of old releases. Or review a folder of replays."
         )
     lacking = len(games) - len(seats)
     notes = [f"Left out for want of a replay: {counted(lacking, 'game')}."] * bool(lacking)
@@ -142,6 +143,8 @@ def of_files(workspace: Workspace, paths: Sequence[Path], bot: str | None) -> So
     ]
     others = len(found) - len({seat.replay for seat in seats})
     notes = [f"Left out, as {ours} is not in them: {counted(others, 'replay')}."] * bool(others)
+    copies = len(files) - len(unread) - len(found)
+    notes += [f"Left out as copies: {counted(copies, 'replay')}."] * bool(copies)
     where = f"{paths[0]} and {len(paths) - 1} more" if paths[1:] else paths[0]
     whose = ours if ours in names else f"side {ours}"
     return Source(f"{whose} in {where}", seats, notes=notes, unread=unread)

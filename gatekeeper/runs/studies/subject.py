@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot, Files
 from gatekeeper.games.jobs import Broken, Build, Measuring
 from gatekeeper.games.kpis import KpiRequest, Marker
+from gatekeeper.games.play import SIDES
+from gatekeeper.gates import repetition
 from gatekeeper.gates.arena import Arena
 from gatekeeper.gates.steps import Steps
 from gatekeeper.policy.document import Document
@@ -21,7 +23,7 @@ from gatekeeper.runs.pinning.specs import Surroundings
 from gatekeeper.runs.pinning.validation import validate_registration
 from gatekeeper.runs.plan import Terms
 from gatekeeper.runs.playing import build_all
-from gatekeeper.runs.schedules import BASELINE
+from gatekeeper.runs.schedules import BASELINE, fixed_seeds, repetition_slots, seeded
 from gatekeeper.studies.lab import Lab, Variant
 from gatekeeper.studies.results import Values
 
@@ -57,7 +59,7 @@ class Subject:
         raise BadInput(problems[0])
 
     def lab(self, modules: Sequence[Module] = ()) -> Steps[tuple[Lab, Mapping[str, str]]]:
-        """Also gives each opponent's artifact."""
+        """Also gives each opponent's artifact. Raises MachineFault if seeds change no game."""
         game, terms = self.pins.game, self.terms
         bots = [self.pins.uploaded(self.files, self.spec, {}), *(o.bot for o in terms.opponents)]
         artifacts = yield from build_all(game, bots)
@@ -80,6 +82,10 @@ class Subject:
         opponents = dict(
             zip([BASELINE, *(o.name for o in terms.opponents)], artifacts, strict=True)
         )
+        if blocks := seeded(repetition_slots(terms), opponents, fixed_seeds):
+            matches = dict.fromkeys(b.match(artifacts[0], side) for b in blocks for side in SIDES)
+            differed = yield from repetition.sample(arena, list(matches))
+            arena = replace(arena, repeats=not differed)
         return Lab(arena, artifacts[0], self.target, self.variant), opponents
 
 

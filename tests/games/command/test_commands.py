@@ -33,6 +33,25 @@ def test_a_sweep_proposes_the_switches_of_a_bot_that_had_none(gatekeeper, repo, 
     assert json.loads((repo.path / "bot/switches.json").read_text()) == {"EXTRA": 40}
 
 
+@pytest.mark.parametrize(
+    "command",
+    ["sweep EXTRA=1", "tune EXTRA=0..9", "ablate EXTRA=1", "league run bot rival --laps=30"],
+)
+def test_a_game_that_ignores_its_seed_gives_no_winner_or_error_bar(gatekeeper, tmp_path, command):
+    files = dice.files(noise="- $4 % 1000003") | {"bot/switches.json": '{"EXTRA": 0}'}
+    done = gatekeeper.run(Repo(tmp_path / "repo", files).path, *command.split(), "--jobs=1")
+    assert (done.returncode, done.stdout) == (4, "")
+    assert "another seed changed none" in done.stderr
+
+
+def test_a_review_counts_the_copies_of_a_game_once(gatekeeper, tmp_path):
+    repo = Repo(tmp_path / "repo", dice.files(noise="- $4 % 1000003"))
+    seeds = "--seed=1", "--seed=2", "--seed=3"
+    gatekeeper.run(repo.path, "play", "sixty", "bot", "rival", *seeds, "--replays=saved")
+    review = gatekeeper.json(repo.path, "review", "saved", "--bot=A")["result"]
+    assert (review["games"], review["notes"][-1]) == (1, "Left out as copies: 2 replays.")
+
+
 def test_the_action_runs_the_commands_without_its_secrets(tmp_path):
     spy = f"env >> {tmp_path}/seen\n"
     files = dice.files()
