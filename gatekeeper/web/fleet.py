@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import FileResponse
 
+from gatekeeper.errors import MachineFault
 from gatekeeper.service.coordinator import Coordinator
 from gatekeeper.service.fleet import wire
 from gatekeeper.service.fleet.executor import FleetExecutor
@@ -49,11 +49,12 @@ class FleetApi:
         await run_in_threadpool(lambda: self._fleet().deliver(key, parse(wire.Delivery, body)))
         return Response(status_code=204)
 
-    async def blob(self, key: Key) -> Response:
-        blobs = self._service.workspace.store.blobs
-        if key not in blobs:
-            raise HTTPException(404, f"There is no blob {key}.")
-        return FileResponse(blobs.path(key), media_type="application/zstd")
+    def blob(self, key: Key) -> Response:
+        try:
+            packed = wire.checked(self._service.workspace.store.blobs, key)
+        except MachineFault as error:
+            raise HTTPException(404, str(error)) from None
+        return Response(packed, media_type="application/zstd")
 
     async def order(self, key: Key, request: Request) -> Response:
         order = await run_in_threadpool(

@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 import httpx
 import pytest
+import zstandard
 from prometheus_client.parser import text_string_to_metric_families
 
 from gatekeeper.demo.standin.api import stand_in
@@ -102,6 +103,15 @@ def test_a_body_without_a_length_is_cut_off_at_the_limit(http):
     assert (
         http.post(f"/api/jobs/{'0' * 64}/lease", content=chunks, headers=TOKEN).status_code == 413
     )
+
+
+def test_a_damaged_blob_is_removed_and_never_sent_to_a_worker(service, http):
+    blobs = service.workspace.store.blobs
+    path = f"/api/blobs/{(name := blobs.put(b'a bot'))}"
+    blobs.path(name).write_bytes(b"damaged")
+    assert http.get(path, headers=TOKEN).status_code == 404
+    blobs.put(b"a bot")
+    assert zstandard.decompress(http.get(path, headers=TOKEN).content) == b"a bot"
 
 
 def test_metrics_are_in_prometheus_format(http):

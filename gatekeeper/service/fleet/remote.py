@@ -13,7 +13,7 @@ from gatekeeper.runs.executor import Executor
 from gatekeeper.runs.workspace import Workspace
 from gatekeeper.service.background import Repeating
 from gatekeeper.service.fleet.client import ServiceClient, Unreachable
-from gatekeeper.service.fleet.wire import Engine, Order, OrderStatus, Parcel, worker_token
+from gatekeeper.service.fleet.wire import Engine, Order, OrderStatus, Parcel, checked, worker_token
 
 
 class RemoteExecutor(Executor):
@@ -51,7 +51,7 @@ class RemoteExecutor(Executor):
         self._open.close()
 
     def _order(self, jobs: list[Job], inputs: tuple[str, ...]) -> OrderStatus:
-        parcel = Parcel.of(self.store.blobs, inputs)
+        parcel = Parcel(blobs={name: checked(self.store.blobs, name) for name in inputs})
         order = Order(engine=self._engine, jobs=tuple(jobs), inputs=parcel)
         return self._client.order(self._name, order)
 

@@ -83,6 +83,12 @@ class Parcel(Value):
             into.put_compressed(name, packed)
 
 
+def checked(blobs: Blobs, name: str) -> bytes:
+    """A blob that may be old. Only its owner's reading removes a damaged one, to be made again."""
+    blobs.get(name)
+    return blobs.path(name).read_bytes()
+
+
 class Delivery(Value):
     claim: Claim
     reply: Reply
