@@ -7,7 +7,8 @@ from collections import OrderedDict
 from pathlib import Path
 
 from gatekeeper.errors import BadInput, MachineFault
-from gatekeeper.games.jobs import Job
+from gatekeeper.games.installed import prune_cache
+from gatekeeper.games.jobs import Build, Job
 from gatekeeper.runs.guarded import GuardedProcess, Reply, Withdrawn
 from gatekeeper.service.fleet.client import ServiceClient, Unreachable
 from gatekeeper.service.fleet.wire import Claim, Delivery, Parcel, TurnedAway, Worker
@@ -18,6 +19,7 @@ RENEWALS_A_LEASE = 15
 PATIENT_LEASES = 10
 """For so many leases' time, a job goes on while the service is away."""
 KEPT_BLOBS = 256
+CACHE_SECONDS = 30 * 24 * 3600
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +56,7 @@ class Slot:
         self._lease_seconds = lease_seconds
         self._blobs = Blobs(folder)
         self._kept: OrderedDict[str, None] = OrderedDict()
+        self._cache = cache
         self._process = GuardedProcess(folder, cache)
 
     def run(self, key: str) -> None:
@@ -77,6 +80,9 @@ class Slot:
                 self._client.download([name], self._blobs)
                 if not lease.held():
                     raise Withdrawn
+            if isinstance(job, Build):
+                # Nobody runs `gc` on a worker, and builds are what makes its cache grow.
+                prune_cache(self._cache, time.time() - CACHE_SECONDS)
             record = self._process.run(job, lease.held)
             outputs = Parcel.of(self._blobs, record.outputs)
             for name in set(record.outputs) - self._kept.keys():

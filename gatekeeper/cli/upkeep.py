@@ -56,15 +56,17 @@ def doctor() -> None:
 
 
 def gc(
-    days: Annotated[int, typer.Option(min=0, metavar="N", help="Keep games this young.")] = 30,
+    days: Annotated[int, typer.Option(min=0, metavar="N", help="Keep all that is newer.")] = 30,
 ) -> None:
-    """Remove old games and their replays. Evidence against a change always stays."""
+    """Remove old games, replays and compiled bots. Evidence against a change always stays."""
     from gatekeeper.gates.results import counted
     from gatekeeper.runs.workspace import Workspace
     from gatekeeper.service.retention import collect
 
-    done = collect(Workspace.open().store, days)
+    workspace = Workspace.open()
+    done = collect(workspace.store, workspace.settings.cache, days)
     print(
-        f"Removed {counted(done.games, 'game')} and {done.bytes / 2**20:,.1f} MiB of replays. "
-        f"Kept {counted(done.kept_as_evidence, 'old game')} as evidence."
+        f"Removed {counted(done.games, 'game')}, {done.blob_bytes / 2**20:,.1f} MiB of replays and "
+        f"builds, and {done.cache_bytes / 2**20:,.1f} MiB of the cache.\n"
+        f"Kept {counted(done.spared, 'old game')}, as evidence or for a league."
     )

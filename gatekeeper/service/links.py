@@ -8,9 +8,12 @@ from typing import Self
 from urllib.parse import urlencode
 
 import jwt
+import sqlalchemy as sa
 
 from gatekeeper.runs.releases.release import Release
 from gatekeeper.runs.workspace import Workspace
+from gatekeeper.store.store import Store
+from gatekeeper.store.tables import runs
 from gatekeeper.values import digest
 
 SESSION_SECONDS = 30 * 24 * 3600
@@ -19,6 +22,7 @@ _ALGORITHM = "HS256"
 
 @dataclass(frozen=True)
 class Signer:
+    _store: Store
     _secret: str
     _public_url: str | None
 
@@ -30,11 +34,15 @@ class Signer:
             return None
         # With the stored secret mixed in, a link is no help in guessing the token.
         secret = digest(workspace.store.secret("pages"), settings.access_token.get_secret_value())
-        return cls(secret, settings.public_url)
+        return cls(workspace.store, secret, settings.public_url)
 
     def key(self, run: int) -> str:
-        """It opens that run alone."""
-        return hmac.digest(self._secret.encode(), b"run %d" % run, "sha256").hex()[:32]
+        """It opens that run alone, even if a restored backup gives its number to another."""
+        query = sa.select(runs.c.created_at).filter_by(id=sa.literal(run, sa.BigInteger))
+        with self._store.db.connect() as connection:
+            created_at = connection.scalar(query)
+        message = digest(run, created_at).encode()
+        return hmac.digest(self._secret.encode(), message, "sha256").hex()[:32]
 
     def link(self, run: int) -> str | None:
         return self._public_url and f"{self._public_url}/runs/{run}?key={self.key(run)}"

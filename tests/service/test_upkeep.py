@@ -1,19 +1,28 @@
-"""Doctor, retention and logs."""
+"""Doctor, backups and logs."""
 
 import json
 import logging
+import os
+import re
+import subprocess
+from pathlib import Path
 
+import httpx
 import pytest
+from ruamel.yaml import YAML
 
-from gatekeeper.demo.standin.github import Trouble
+from gatekeeper.demo.standin.github import MAINTAINER, Trouble
 from gatekeeper.errors import BadInput
 from gatekeeper.service import doctor
 from gatekeeper.service.logs import JsonLines
-from gatekeeper.settings import Settings
+from gatekeeper.settings import Settings, variable
 from gatekeeper.store import tables
 from gatekeeper.store.store import Store
-from tests.repositories import LEAK, Gatekeeper, Repo, params
-from tests.service.deployment import Deployment, count, free_port
+from gatekeeper.web.creation import KEY_FILE, SETTINGS_FILE
+from tests.repositories import LEAK, baseline_files
+from tests.service.deployment import TOKEN, Deployment, concluded, count, free_port, kill
+
+ROOT = Path(__file__).parents[2]
 
 
 def rules(strict):
@@ -80,27 +89,42 @@ def test_a_service_without_workers_needs_no_worker_token(findings):
     assert "GATEKEEPER_WORKER_TOKEN" in findings("service", worker_token=None)
 
 
-def test_gc_removes_the_games_of_a_pass_and_keeps_the_evidence_of_a_fail(tmp_path):
-    repo, gatekeeper = Repo(tmp_path / "repo"), Gatekeeper(tmp_path / "home")
-    repo.branch("leak", LEAK)
-    failed = gatekeeper.json(repo.path, "check")
-    refactor = {".gatekeeper/changes/tidy.yaml": "kind: refactor\n"}
-    repo.branch("tidy", {"bot/params.h": params(CRASH_IN_ROUND=9999), **refactor})
-    passed = gatekeeper.json(repo.path, "check")
-    assert (failed["verdict"], passed["verdict"]) == ("fail", "pass")
-    store = Store.open(gatekeeper.home)
-    before = count(store, tables.records)
+def test_a_backup_by_the_manual_restores_over_a_crash(tmp_path):
+    backup, restore = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/service.md").read_text(), re.S)
+    with Deployment(tmp_path, broker_url=None, access_token=TOKEN) as deployed:
+        github, home = deployed.github, deployed.settings.home
+        env = {**os.environ, "GATEKEEPER_HOME": str(home), "BACKUP": str(tmp_path / "backup")}
+        for name in KEY_FILE, SETTINGS_FILE:
+            (home / name).write_text(name)
+        hosted = github.create_repository("team/bot", baseline_files())
+        deployed.start_service()
+        pull = github.open_pull(hosted, LEAK)
+        github.press(hosted, concluded(hosted, pull.head_sha), "override", MAINTAINER)
+        overridden = concluded(hosted, pull.head_sha, 2)
+        subprocess.run(["bash", "-ec", backup * 2], env=env, check=True)
+        records = count(deployed.store, tables.records)
+        later = github.open_pull(hosted, {"notes.txt": ""})
+        lost = concluded(hosted, later.head_sha)["details_url"]
+        kill(deployed.service)
+        assert (home / "gatekeeper.sqlite-wal").stat().st_size
 
-    assert gatekeeper.run(tmp_path, "gc").stdout.startswith("Removed 0 games")
-    removed = int(gatekeeper.run(tmp_path, "gc", "--days", 0).stdout.split()[1])
-    assert count(store, tables.records) == before - removed < before
+        subprocess.run(["bash", "-ec", restore], env=env, check=True)
+        store = Store.open(home)
+        assert count(store, tables.runs) == 1
+        deployed.start_service()
+        link = concluded(hosted, later.head_sha, 2)["details_url"]
+        assert link.partition("?")[0] == lost.partition("?")[0]
+        assert [httpx.get(url).status_code for url in (link, lost)] == [200, 401]
+        github.send(hosted, "check_run", action="rerequested", check_run=overridden)
+        assert concluded(hosted, pull.head_sha, 3)["output"]["title"].startswith("Overridden by")
+        assert count(store, tables.records) == records
+        assert (home / KEY_FILE).read_text() == KEY_FILE
+        assert {path.stat().st_mode & 0o777 for path in (home, tmp_path / "backup")} == {0o700}
 
-    # So that the evidence is read again from its replays.
-    with store.db.begin() as connection:
-        connection.execute(tables.records.delete().where(tables.records.c.job.contains("compare")))
-    again = gatekeeper.json(repo.path, "check", "--head", "leak")
-    assert (again["reason"], again["games"]["played"]) == (failed["reason"], 0)
-    assert gatekeeper.json(repo.path, "check")["games"]["played"] > 0
+
+def test_the_compose_file_sets_known_variables_once_each():
+    services = YAML(typ="safe").load(ROOT / "compose.yaml")["services"]
+    assert services["service"]["environment"].keys() <= set(map(variable, Settings.model_fields))
 
 
 def test_logs_are_json_without_secrets():
