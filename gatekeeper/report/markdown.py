@@ -20,7 +20,9 @@ BREAK = "<!-- part -->"
 # An underscore between letters or digits has no meaning, and most KPI names hold one.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$!]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub links mentions, issue numbers, addresses and emoji codes even when they are escaped.
-_LINKED = re.compile(r"(\S*(?:@\w|#\d|://|www\.|:\w+:)\S*)")
+_LINKED = r"\S*(?:@\S|#\d|://|www\.|:\w+:)\S*"
+_QUOTED = r"(?<!\S)`[^` ][^`]*`(?=[.,;:]?(?!\S))"
+_AS_CODE = re.compile(f"({_QUOTED}|{_LINKED})")
 
 
 class Markup(str):
@@ -55,10 +57,14 @@ def escape(value: object) -> str:
     """One line of text that stays text, in a paragraph, a list or a table."""
     if isinstance(value, Markup):
         return value
-    pieces = _LINKED.split(_cut(" ".join(printable(value).split()), MAX_LINE))
+    pieces = _AS_CODE.split(_cut(" ".join(printable(value).split()), MAX_LINE))
     pieces[::2] = [_MARKUP.sub(r"\\\g<0>", piece) for piece in pieces[::2]]
-    pieces[1::2] = ["`" + piece.replace("`", "'").replace("|", "¦") + "`" for piece in pieces[1::2]]
+    pieces[1::2] = map(_code, pieces[1::2])
     return re.sub(r"^(\d*)([-+#.)])(?=[-+#]*(?: |$))", r"\1\\\2", "".join(pieces))
+
+
+def _code(text: str) -> str:
+    return "`" + text.strip("`").replace("`", "'").replace("|", "¦") + "`"
 
 
 def fenced(text: str) -> Markup:
@@ -76,11 +82,15 @@ def _cut(text: str, limit: int) -> str:
 
 
 def _fit(parts: list[str], more: str, reserve: int) -> str:
-    """Leave out the parts that there is no room for. The first holds the verdict, and is short."""
+    """Leave out the parts that there is no room for.
+
+    The first holds the verdict and the last what was tested, so those two are placed first.
+    """
     room = MAX_BYTES - reserve - len(more.encode()) - 2
-    kept = []
-    for part in parts:
-        if (size := len(part.encode()) + 1) <= room:
-            kept.append(part)
+    fitting = set()
+    for index in dict.fromkeys([0, len(parts) - 1, *range(len(parts))]):
+        if (size := len(parts[index].encode()) + 1) <= room:
+            fitting.add(index)
             room -= size
+    kept = [parts[index] for index in sorted(fitting)]
     return "\n".join(kept if len(kept) == len(parts) else [*kept, "", more]).strip()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gatekeeper.gates.results import Row, Table, Verdict, counted, decimals, plus_minus
+from gatekeeper.gates.results import GateResult, Row, Table, Verdict, counted, decimals, plus_minus
 from gatekeeper.policy.registration import GAINS
 from gatekeeper.runs.loop import Progress
 from gatekeeper.runs.outcome import Report
@@ -14,6 +14,12 @@ CLEAR = 2
 def headline(report: Report) -> str:
     verdict = report.verdict.capitalize() + (" (partial run)" if report.partial else "")
     return f"{verdict}: {report.reason}"
+
+
+def finding(gate: GateResult, report: Report) -> str:
+    """A gate's summary, or its bare verdict where a rule or a bad headline has the same words."""
+    said = [rule.summary for rule in gate.rules] + [report.reason] * (gate.verdict != "pass")
+    return gate.verdict if gate.summary in said else gate.summary
 
 
 def cells(table: Table) -> list[list[str]]:

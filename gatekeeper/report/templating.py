@@ -27,6 +27,10 @@ def template(
         finalize=finalize,
     )
     environment.filters.update(
-        filters, headline=phrases.headline, facts=phrases.facts, cells=phrases.cells
+        filters,
+        headline=phrases.headline,
+        finding=phrases.finding,
+        facts=phrases.facts,
+        cells=phrases.cells,
     )
     return environment.get_template(name)

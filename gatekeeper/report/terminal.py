@@ -1,5 +1,6 @@
 """A report for an 80-column terminal."""
 
+import re
 import textwrap
 
 from gatekeeper.report.templating import printable, template
@@ -8,6 +9,9 @@ from gatekeeper.runs.policies.explanation import Explanation
 
 WIDTH = 80
 MARKS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "error": "!"}
+
+# A number stays with its error, and what is to be typed can be copied as one line.
+_UNBROKEN = re.compile(r" ± |`[^`\n]*`|(?<=: )gatekeeper .*?(?=\. |$)", re.MULTILINE)
 
 
 def render(report: Report, details: bool = False) -> str:
@@ -20,15 +24,15 @@ def render_explanation(explanation: Explanation) -> str:
 
 
 def wrapped(text: str, lead: str = "") -> str:
-    # A number stays on one line with its error.
     lines = textwrap.fill(
-        text.replace(" ± ", "\0±\0"),
+        _UNBROKEN.sub(lambda match: match[0].replace(" ", "\0"), text),
         WIDTH,
         initial_indent=lead,
         subsequent_indent=" " * len(lead),
         break_on_hyphens=False,
+        break_long_words=False,
     )
-    return lines.replace("\0±\0", " ± ")
+    return lines.replace("\0", " ")
 
 
 def columns(rows: list[list[str]], numbers: int = 3) -> str:

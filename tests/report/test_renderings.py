@@ -2,12 +2,14 @@ import html
 import re
 
 import cmarkgfm
+import pytest
 from cmarkgfm.cmark import Options
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gatekeeper.gates.results import Detail, GateResult, Row, RuleResult, Table
 from gatekeeper.report import markdown, terminal
+from gatekeeper.runs.ledger import Attempt
 from gatekeeper.runs.loop import Games
 from gatekeeper.runs.outcome import Report
 from gatekeeper.runs.plan import Request
@@ -19,6 +21,8 @@ PIECES = [
     "</details>",
     "http://a.bc",
     "@team",
+    " `a ",
+    "` ",
     "<!-- part -->",
 ]
 
@@ -74,6 +78,7 @@ def structure(page):
 
 @given(st.lists(st.sampled_from(PIECES), max_size=8).map("".join))
 @example("- [x] 1. # a")
+@example("a@.")
 def test_a_users_text_adds_no_markup(text):
     assert structure(as_html(report_saying(f"{text}x"))) == structure(as_html(report_saying("x")))
 
@@ -81,6 +86,32 @@ def test_a_users_text_adds_no_markup(text):
 def test_a_users_text_arrives_whole_and_mentions_nobody():
     page = as_html(report_saying("a_b *c* <d> | _e_ @team #12"))
     assert "a_b *c* <d> | _e_ <code>@team</code> <code>#12</code>" in html.unescape(page)
+
+
+def test_what_a_message_quotes_is_shown_as_code():
+    page = as_html(report_saying("put `bot: v2 <b>` in the policy, or `x`."))
+    assert "put <code>bot: v2 &lt;b&gt;</code> in the policy, or <code>x</code>." in page
+
+
+@pytest.mark.parametrize(
+    "typed", ["`bot: bots/v11-greedy`", "gatekeeper check --base HEAD~1", "a/" * 50]
+)
+def test_what_is_to_be_typed_is_never_split(typed):
+    for words in range(20):
+        assert typed in terminal.wrapped(f"{'word ' * words}so: {typed}", "! ")
+
+
+def test_a_failure_is_spelt_out_once():
+    report = report_of(GateResult(name="build", verdict="fail", summary="a.h:6: no member"))
+    for shown in terminal.render(report), markdown.render(report).summary:
+        assert shown.count("no member") == 1
+
+
+def test_a_check_does_not_promise_its_own_numbers_to_a_local_run():
+    report = report_saying("x")
+    confirmed = report.model_copy(update={"attempt": Attempt.model_construct(number=1, earlier=())})
+    assert "To reproduce it" in markdown.render(report).summary
+    assert "gets other seeds" in markdown.render(confirmed).summary
 
 
 def test_a_terminal_gets_no_escape_sequence():
