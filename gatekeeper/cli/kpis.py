@@ -1,6 +1,5 @@
 """`gatekeeper kpis`."""
 
-import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -67,8 +66,8 @@ def _measure(
             readings = game.measure(read_replay(file), request)
         except BadInput as error:
             if len(files) == 1:
-                raise BadInput(printable(f"{file}: {error}")) from None
-            say(printable(f"{file}: {error}"))
+                raise BadInput(f"{file}: {error}") from None
+            say(f"{file}: {error}")
             continue
         if not json:
             print(printable("\n".join([str(file), *_table(readings, shown), ""])))
@@ -93,7 +92,8 @@ def _table(readings: dict["Side", "Readings"], shown: list["Kpi"]) -> Iterator[s
 
 
 def _description(kpi: "Kpi") -> str:
+    from gatekeeper.report.terminal import wrapped
+
     better = f"{kpi.better} is better" if kpi.better else "no better direction"
-    text = f"{kpi.description}. Early end: {kpi.early_end}."
-    body = textwrap.fill(text, 80, initial_indent="    ", subsequent_indent="    ")
+    body = wrapped(f"{kpi.description}. Early end: {kpi.early_end}.", "    ")
     return f"{kpi.name} ({kpi.unit}; {better})\n{body}"

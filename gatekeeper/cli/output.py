@@ -16,7 +16,13 @@ JobsOption = Annotated[
 
 def say(message: str) -> None:
     """Talk to the person on standard error, which keeps standard output for the result."""
-    print(message, file=sys.stderr, flush=True)
+    from gatekeeper.report.templating import printable
+    from gatekeeper.report.terminal import wrapped
+
+    lines = printable(message).split("\n")
+    # A log keeps each message on one line, where it can be searched for.
+    shown = map(wrapped, lines) if sys.stderr.isatty() else lines
+    print("\n".join(shown), file=sys.stderr, flush=True)
 
 
 def interrupted() -> typer.Exit:

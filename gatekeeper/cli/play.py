@@ -84,14 +84,15 @@ def _seed(text: str) -> int:
 
 
 def _lines(game: "GameSummary", unit: str) -> list[str]:
+    from gatekeeper.gates.results import counted
     from gatekeeper.report.templating import printable
 
     outcome = f"{game.winner} wins" if game.winner else "a draw"
-    lines = [f"seed {game.seed}: {outcome} after {game.rounds} rounds"]
+    lines = [f"seed {game.seed}: {outcome} after {counted(game.rounds, 'round')}"]
     for side, team in game.teams.items():
         usage = f"at most {team.max_points / 1e6:.1f}M points a turn"
         usage += f" and {team.max_memory / 2**20:.1f} MiB"
-        kpis = ", ".join(f"{name} {value or 0:.4g}" for name, value in team.kpis.items())
+        kpis = ", ".join(f"{name} {n:.4g}" for name, n in team.kpis.items() if n is not None)
         # A game without units reports no turns.
         lines.append(f"  {side}: {usage if unit else kpis}")
         for fault in team.faults[:SHOWN_FAULTS]:

@@ -1,6 +1,7 @@
 """Standard output as shells and locales really leave it."""
 
 import os
+import pty
 import subprocess
 import sys
 
@@ -20,6 +21,17 @@ def test_a_reader_that_has_gone_is_not_a_failed_change(gatekeeper, repo):
             stderr=subprocess.PIPE,
         )
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_an_error_fits_a_terminal_and_cannot_repaint_it(gatekeeper, tmp_path):
+    screen, terminal = pty.openpty()
+    command = [*COMMAND, "check", "--policy", "\x1b[2J" + "no such preset " * 6]
+    subprocess.run(command, cwd=tmp_path, env=gatekeeper.env, stderr=terminal)
+    shown = os.read(screen, 4096).decode()
+    for end in screen, terminal:
+        os.close(end)
+    assert "no such preset" in shown and "\x1b" not in shown
+    assert max(map(len, shown.splitlines())) <= 80
 
 
 def test_a_report_is_utf8_in_any_locale(gatekeeper, repo):

@@ -1,0 +1,31 @@
+import time
+
+import pytest
+
+from gatekeeper.cli.progress import PREPARING, CheckProgress
+from gatekeeper.gates.steps import Position
+from gatekeeper.runs.building import BUILD
+from gatekeeper.runs.loop import Progress
+from gatekeeper.runs.pinning.local import CheckOptions, pin_check
+from gatekeeper.runs.workspace import Workspace
+
+
+@pytest.mark.parametrize(("built", "explanations"), [(0, 1), (1, 0)])
+def test_a_long_wait_for_the_first_build_is_explained_once(
+    repo, tmp_path, monkeypatch, capsys, built, explanations
+):
+    monkeypatch.chdir(repo.path)
+    monkeypatch.setenv("GATEKEEPER_HOME", str(tmp_path / "home"))
+    workspace = Workspace.open()
+    plan = pin_check(workspace.installed, CheckOptions())
+    now = 1000
+    monkeypatch.setattr(time, "monotonic", lambda: now)
+    with CheckProgress(plan, workspace.store, jobs=1) as progress:
+        for _ in range(60):
+            progress.show(Progress(Position(BUILD, built, 2), None))
+            now += 1
+    shown = capsys.readouterr()
+    assert shown.out == ""
+    assert shown.err.splitlines().count(f"build: {built} of 2") == 3
+    assert shown.err.count(PREPARING) == explanations
+    assert "\n\n" not in shown.err
