@@ -7,6 +7,15 @@ import typer
 
 from gatekeeper.cli.output import say
 
+NEXT = """
+Next:
+  1. Commit it, with the bot, to the default branch.
+  2. Change the bot, or add a version's folder and name it as the policy's `bot`.
+  3. gatekeeper check
+
+To prove a gain, first name the change's switch and the KPI that should move:
+  gatekeeper register NAME --switch SWITCH --kpi KPI"""
+
 
 def init(
     bot: Annotated[
@@ -20,27 +29,21 @@ def init(
 ) -> None:
     """Find the bot and write a policy for it."""
     from gatekeeper.policy.loading import POLICY_PATH
+    from gatekeeper.report.terminal import wrapped
     from gatekeeper.runs.pinning.specs import Surroundings
     from gatekeeper.runs.starting import write_policy
     from gatekeeper.runs.workspace import Workspace
     from gatekeeper.service.action import write_workflow
 
     with Surroundings(Workspace.open().pins) as here:
-        if workflow:
-            root = here.repository.root
-            print(f"Wrote {write_workflow(root, workflow)}. Make `gatekeeper` a required check.")
-            if (root / POLICY_PATH).exists():
-                return
-        path, folder = write_policy(here, preset.lower(), bot)
-    place = "the top folder" if folder == "." else folder
-    print(
-        f"Wrote {path}: the preset {preset}, for the bot in {place}.\n\n"
-        "Next:\n"
-        "  1. Commit it to the default branch. Changes are judged by the policy there.\n"
-        "  2. On a branch, put a change behind a switch, and say what it is for:\n"
-        "       gatekeeper register NAME --switch SWITCH --kpi KPI\n"
-        "  3. gatekeeper check"
-    )
+        root = here.repository.root
+        if not (workflow and (root / POLICY_PATH).exists()):
+            path, folder = write_policy(here, preset.lower(), bot)
+            place = "the top folder" if folder == "." else f"{folder}/"
+            print(wrapped(f"Wrote {path}: the preset {preset}, for the bot in {place}."))
+    if workflow:
+        print(f"Wrote {write_workflow(root, workflow)}. Make `gatekeeper` a required check.")
+    print(NEXT)
 
 
 def register(
@@ -68,6 +71,7 @@ def register(
         path, warning = write_registration(
             here, name, switch or (), kpi, kind, pattern, classes or ()
         )
-    print(f"Wrote {path}. Commit it with the change, then run: gatekeeper check")
+    print(f"Wrote {path}.")
     if warning:
         say(f"Still to do: {warning}")
+    print("Commit it with the change, and run: gatekeeper check")

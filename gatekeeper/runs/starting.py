@@ -23,15 +23,18 @@ def write_policy(here: Surroundings, preset: str, bot: Path | None) -> tuple[Pat
     if preset not in presets():
         raise BadInput(f"--preset: {unknown('preset', preset, presets())}")
     root, tree = here.repository.root, here.repository.working_tree()
+    _refuse_overwriting(root / POLICY_PATH)
     manifest = here.pins.game.manifest
-    folder = (
-        Path(os.path.relpath(bot.resolve(), root)).as_posix() if bot else only_bot(tree, manifest)
-    )
+    folders = folders_with(tree, manifest)
+    folder = os.path.relpath(bot.resolve(), root) if bot else only_bot(tree, manifest)
+    if manifest not in tree.files(folder):
+        missing = unknown("bot", folder, folders)
+        raise BadInput(f"--bot: {missing} A bot has a {manifest} that Git does not ignore.")
     try:
         here.pins.bot(tree, folder)
     except BadBot as error:
-        raise BadInput(f"The bot in {folder} cannot be used: {error}") from error
-    others = [other for other in folders_with(tree, manifest) if other != folder]
+        raise BadInput(f"The bot in {folder}/ cannot be used yet: {error}") from error
+    others = [other for other in folders if other != folder]
     return create_file(root / POLICY_PATH, policy_file(preset, folder, others)), folder
 
 
@@ -68,9 +71,13 @@ def write_registration(
 
 
 def create_file(path: Path, text: str) -> Path:
-    shown = Path(os.path.relpath(path))
-    if path.exists():
-        raise BadInput(f"{shown} is already there. Edit it, or delete it first.")
+    """Returns the path from the current folder."""
+    _refuse_overwriting(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
-    return shown
+    return Path(os.path.relpath(path))
+
+
+def _refuse_overwriting(path: Path) -> None:
+    if path.exists():
+        raise BadInput(f"{os.path.relpath(path)} is already there. Edit it, or delete it first.")

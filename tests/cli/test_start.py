@@ -1,7 +1,24 @@
 """`init` and `register`."""
 
+from gatekeeper.games.unswbc.starters import starter
 from gatekeeper.policy.document import read_document
 from gatekeeper.policy.registration import Registration
+from tests.repositories import Repo, walker
+
+
+def test_init_refuses_the_toolkits_c_starter_and_writes_nothing(gatekeeper, tmp_path):
+    files = {f"bot/{name}": text.decode() for name, text in starter("c").items()}
+    manifest = '[project]\nlanguage = "c"\ninclude = ["*.c"]\n'
+    repo = Repo(tmp_path, {**files, "bot/bot.toml": manifest})
+    done = gatekeeper.run(repo.path, "init", "--workflow", "team/gatekeeper@v1")
+    assert done.returncode == 2 and 'Add "*.h" to `include`' in done.stderr
+    assert not repo.git("status", "--porcelain").strip()
+
+
+def test_init_suggests_the_nearest_bot(gatekeeper, tmp_path):
+    repo = Repo(tmp_path, walker("bots/eel-01") | walker("bots/pike-02"))
+    done = gatekeeper.run(repo.path, "init", "--bot", "pike-02")
+    assert done.returncode == 2 and "Did you mean 'bots/pike-02'?" in done.stderr
 
 
 def test_register_takes_switches_as_check_does(gatekeeper, repo):

@@ -140,7 +140,7 @@ def _unconditional_includes(source: bytes) -> Iterator[tuple[str, int]]:
 def _left_out(header: str, path: str, line: int) -> BadBot:
     suffix = posixpath.splitext(header)[1]
     message = (
-        f"{header} is in the bot's folder, but `include` in {MANIFEST} leaves it out of the "
-        f'upload. Add "{f"*{suffix}" if suffix else header}" to `include`.'
+        f"`unswbc submit` would leave {header} out, as it uploads only what `include` in "
+        f'{MANIFEST} matches. Add "{f"*{suffix}" if suffix else header}" to `include`.'
     )
     return BadBot(f"{path}:{line}: {message}", (Diagnostic(file=path, line=line, message=message),))

@@ -104,13 +104,15 @@ def test_the_size_limit_is_that_of_the_real_zip(contents):
 def test_the_toolkits_c_template_is_told_to_include_its_header(tmp_path, monkeypatch):
     monkeypatch.setenv("UNSWBC_NO_WARM", "1")
     init.create("c", str(tmp_path / "bot"), force=False)
-    with pytest.raises(BadBot, match=r'helper\.c:1: helper\.h is in .* Add "\*\.h"'):
+    with pytest.raises(
+        BadBot, match=r'helper\.c:1: `unswbc submit` would leave helper\.h out.* Add "\*\.h"'
+    ):
         upload({path.name: path.read_bytes() for path in (tmp_path / "bot").iterdir()})
 
 
 def test_a_header_left_out_is_found_through_other_headers():
     files = {"src/main.c": '#include "a.h"', "src/a.h": '\n#include "../w.inc"', "w.inc": ""}
-    with pytest.raises(BadBot, match=r"src/a\.h:2: w\.inc is in"):
+    with pytest.raises(BadBot, match=r"src/a\.h:2: .* would leave w\.inc out"):
         upload(bot(files, include='["*.c", "*.h"]'))
 
 
