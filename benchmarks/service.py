@@ -1,10 +1,11 @@
-"""What the service and its fleet cost: python -m benchmarks.service"""
+"""What the service and its fleet cost: python -m benchmarks.service [webhooks|records|celery]"""
 
 import base64
 import json
 import multiprocessing
 import secrets
 import statistics
+import sys
 import tempfile
 import threading
 import time
@@ -168,10 +169,10 @@ def throughput(stored):
             fake.stopped = True
             for thread in threads:
                 thread.join()
-    records, wall, cpu = (last - first for first, last in zip(*marks, strict=True))
+    done, wall, cpu = (last - first for first, last in zip(*marks, strict=True))
     size = sum(map(len, fake.template[1])) // 1000
-    print(f"  {records / wall:.0f} a second, {1000 * cpu / records:.2f} ms of CPU, {size} kB each")
-    return records / wall, cpu / records
+    print(f"  {done / wall:.0f} a second, {1000 * cpu / done:.2f} ms of CPU, {size} kB each")
+    return done / wall, cpu / done
 
 
 def census(**settings):
@@ -191,21 +192,32 @@ def census(**settings):
     return wall, (games + rest) / games
 
 
-def main():
+def webhooks():
     print("Webhooks while a worker plays, and while the service does:")
     p99 = max(webhook_latency(), webhook_latency(broker_url=None))
+    return {"webhooks within 50 ms at p99": p99 <= 0.05}
+
+
+def records():
     print("Records, with 10,000 and with 100,000 stored:")
     rates, costs = zip(throughput(10_000), throughput(100_000), strict=True)
+    return {
+        "300 records a second": min(rates) >= 300,
+        "a record's cost flat to within 20%": costs[1] <= 1.2 * costs[0],
+    }
+
+
+def celery():
     print("A census in the service's own processes, and then through Celery:")
     wall, cpu = (b / a - 1 for a, b in zip(census(broker_url=None), census(), strict=True))
     print(f"Celery adds {wall:+.1%} of wall time, and {cpu:+.1%} of CPU for each second of play")
-    targets = {
-        "webhooks within 50 ms at p99": p99 <= 0.05,
-        "300 records a second": min(rates) >= 300,
-        "a record's cost flat to within 20%": costs[1] <= 1.2 * costs[0],
-        "Celery adds at most 5% of wall time and of CPU": max(wall, cpu) <= 0.05,
-    }
-    if missed := [target for target, met in targets.items() if not met]:
+    return {"Celery adds at most 5% of wall time and of CPU": max(wall, cpu) <= 0.05}
+
+
+def main():
+    parts = {part.__name__: part for part in (webhooks, records, celery)}
+    chosen = [parts[name] for name in sys.argv[1:] or parts]
+    if missed := [target for part in chosen for target, met in part().items() if not met]:
         raise SystemExit(f"Missed: {'; '.join(missed)}")
 
 

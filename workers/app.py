@@ -2,13 +2,14 @@
 
 import logging
 import os
+import queue
 import re
 import signal
 import socket
 import tempfile
 import threading
 import time
-from functools import cache
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from celery import signals
@@ -40,26 +41,32 @@ def work(settings: Settings, name: str | None, jobs: int | None) -> None:
     worker = Worker(name=name, slots=jobs or default_jobs(), engine=engine)
     with Broker(broker_url) as broker:
         broker.require()
-    presence = _Presence(ServiceClient(url, token), worker)
+    client = ServiceClient(url, token)
+    presence = _Presence(client, worker)
     app = celery_app(broker_url)
 
-    with tempfile.TemporaryDirectory(prefix="gatekeeper-worker-") as scratch:
-
-        @cache
-        def slot() -> Slot:
-            """Each process of the pool makes its own, after the fork."""
-            folder, client = Path(scratch, str(os.getpid())), ServiceClient(url, token)
-            return Slot(client, worker, presence.lease_seconds, folder, settings.cache)
+    with tempfile.TemporaryDirectory(prefix="gatekeeper-worker-") as scratch, ExitStack() as open_:
+        # The last one to be used is the first, as its process has the bots loaded.
+        idle = queue.LifoQueue[Slot]()
+        for number in range(worker.slots):
+            folder = Path(scratch, str(number))
+            slot = Slot(client, worker, presence.lease_seconds, folder, settings.cache)
+            idle.put(open_.enter_context(closing(slot)))
 
         def run_job(key: str) -> None:
-            slot().run(key)
+            slot = idle.get()
+            try:
+                slot.run(key)
+            finally:
+                idle.put(slot)
 
         app.task(run_job, name=TASK, shared=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)
         signals.worker_ready.connect(lambda **_: presence.start(), weak=False)
-        signals.worker_process_shutdown.connect(lambda **_: slot().close(), weak=False)
         alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
-        app.Worker(hostname=name, concurrency=worker.slots, quiet=True, **alone).start()
+        # Threads are enough, since each slot has a child process for its jobs.
+        pool = {"pool": "threads", "concurrency": worker.slots}
+        app.Worker(hostname=name, quiet=True, **pool, **alone).start()
     if presence.refusal:
         raise presence.refusal
 

@@ -109,7 +109,6 @@ class FleetExecutor(Executor):
                 self._lose(ticket, f"on the worker {worker}, {delivery.reply.fault}")
             else:
                 self._settle(ticket, worker, record)
-        self._keeper.wake()
 
     def keep_tickets(self) -> None:
         now, lease = time.monotonic(), self._settings.lease_seconds
@@ -166,6 +165,7 @@ class FleetExecutor(Executor):
                 with self._tickets_lock:
                     ticket.results = results
                     ticket.release()
+                self._keeper.wake()
                 return
             elif dissenters:
                 ticket.results = results

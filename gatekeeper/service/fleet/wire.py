@@ -16,6 +16,7 @@ from gatekeeper.values import Value, sha256
 
 MAX_BLOB_BYTES = 256 * 2**20
 """Unpacked."""
+MAX_SLOTS = 1024
 WORKER_NAME = r"^[\w.-]{1,64}$"
 
 
@@ -45,7 +46,7 @@ class Engine(Value):
 
 class Worker(Value):
     name: Annotated[str, Field(pattern=WORKER_NAME)]
-    slots: Annotated[int, Field(ge=1, le=1024)]
+    slots: Annotated[int, Field(ge=1, le=MAX_SLOTS)]
     engine: Engine
 
 
