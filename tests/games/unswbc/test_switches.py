@@ -235,6 +235,11 @@ def test_what_is_no_switch_is_missing(source):
         switched("main.c", source, True)
 
 
+def test_a_field_is_not_said_to_be_absent():
+    with pytest.raises(BadBot, match="The name is there, but a variable, a field"):
+        switched("main.cpp", "struct Params { bool X = true; };", False)
+
+
 @pytest.mark.parametrize("main", ["", "# X\nprint('X')", "from p import X"])
 def test_a_python_constant_that_nothing_reads_is_refused(main):
     with pytest.raises(BadBot, match=r"p\.py:1: Nothing reads the switch X"):
@@ -255,6 +260,12 @@ def test_broken_python_names_its_line():
 def test_a_huge_header_is_read(filler):
     source = "#define X 0\n" + filler * 100_000
     assert switched("main.c", source, True).startswith(b"#define X 1\n")
+
+
+@pytest.mark.parametrize("filler", ["struct ", "enum class ", "a::", ":", "{", "const int Y = 1;"])
+def test_a_huge_scope_is_read(filler):
+    source = "namespace " + filler * 100_000 + "{ const int X = 0; }"
+    assert switched("main.cpp", source, True).endswith(b"X = 1; }")
 
 
 @given(st.sampled_from([row for row in SPELLINGS if row[2] == "0"]), st.integers(-(10**9), 10**9))

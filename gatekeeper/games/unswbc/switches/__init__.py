@@ -106,6 +106,8 @@ def _missing(name: str, files: Files, is_python: bool) -> BadBot:
     by_upper_case = {other.upper(): other for other in sorted(names - {name}, reverse=True)}
     close = difflib.get_close_matches(name.upper(), by_upper_case, n=1, cutoff=0.75)
     hint = f" Did you mean {by_upper_case[close[0]]}?" if close else ""
+    if name in names:
+        hint = " The name is there, but a variable, a field or a comment cannot be set."
     how = (
         f"`{name} = False` outside any function"
         if is_python

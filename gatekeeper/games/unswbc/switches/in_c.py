@@ -25,7 +25,9 @@ _DECLARATOR = re.compile(
 )
 _INTEGER_TYPE = re.compile(rb"\b(?:enum|bool|char|short|int|unsigned|long(?!\s+double)|\w+\d_t)\b")
 _BOUNDARY = re.compile(rb"[{};]")
-_SCOPE_NAME = re.compile(rb"\b(?:(?:namespace|struct|class|union|enum)\s++)++(\w++(?:::\w++)*+)")
+_SCOPE_NAME = re.compile(
+    rb"\b(?:namespace|struct|class|union|enum(?:\s++(?:class|struct))?)\s++([\w:]*\w)"
+)
 _WORD = f"{string.ascii_letters}{string.digits}_".encode()
 _SPACE = b" \t\r\n\\"
 
