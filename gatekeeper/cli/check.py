@@ -33,8 +33,8 @@ HtmlOption = Annotated[
 ]
 
 
-def _text(name: str, help: str, **more: str) -> object:
-    return typer.Option(metavar=name, help=help, show_default=more.get("default", False))
+def _text(name: str, help: str, default: str | bool = False) -> object:
+    return typer.Option(metavar=name, help=help, show_default=default)
 
 
 def check(

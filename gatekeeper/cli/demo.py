@@ -39,4 +39,4 @@ def demo(jobs: JobsOption = None) -> None:
         say(terminal.wrapped(f"Not the expected verdict: {'; '.join(surprises)}."))
         raise typer.Exit(1)
     print(f"All three verdicts are the expected ones. It took {span(time.monotonic() - started)}.")
-    print("The demo's repository and runs are gone. Next, in your own: gatekeeper check")
+    print("The demo's repository and runs are gone. Next, in your own: gatekeeper init")

@@ -10,7 +10,13 @@ INTERRUPTED = 130
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 JobsOption = Annotated[
     int | None,
-    typer.Option(min=1, max=1024, help="Games at a time.", show_default="by cores and memory"),
+    typer.Option(
+        metavar="N",
+        min=1,
+        max=1024,
+        help="Games at a time.",
+        show_default="by cores and memory",
+    ),
 ]
 
 

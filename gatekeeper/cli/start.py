@@ -10,7 +10,7 @@ from gatekeeper.cli.output import say
 NEXT = """
 Next:
   1. Commit it, with the bot, to the default branch.
-  2. Change the bot, or add a version's folder and name it as the policy's `bot`.
+  2. Change the bot, or add a new version and name it as the policy's `bot`.
   3. gatekeeper check
 
 To prove a gain, first name the change's switch and the KPI that should move:
@@ -56,7 +56,9 @@ def register(
         str | None,
         typer.Option(metavar="WORD", help="feature, retune, fix, speed-up, revert or refactor."),
     ] = None,
-    pattern: Annotated[str | None, typer.Option(help="The loss pattern that it answers.")] = None,
+    pattern: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The loss pattern that it answers.")
+    ] = None,
     classes: Annotated[
         list[str] | None,
         typer.Option("--class", metavar="NAME", help="A map class where the KPI must move."),
