@@ -84,13 +84,15 @@ class Evaluation:
         arena, terms = lineup.arena, self.plan.terms
         if arena.repeats or lineup.unchanged or not arena.baseline or self._unregistered:
             return lineup
+        blocks = lineup.blocks(schedules.repetition_slots(terms), schedules.fixed_seeds)
+        matches = [
+            m for b in blocks for m in (b.match(lineup.on, "A"), b.match(arena.baseline, "B"))
+        ]
+        place = yield from repetition.sample(arena, matches)
+        if not place and terms.repeats is None:
+            return replace(lineup, arena=replace(arena, repeats=True))
         evidence = "the policy says so"
-        if blocks := lineup.blocks(schedules.repetition_slots(terms), schedules.fixed_seeds):
-            matches = [
-                m for b in blocks for m in (b.match(lineup.on, "A"), b.match(arena.baseline, "B"))
-            ]
-            if not (place := (yield from repetition.sample(arena, matches))):
-                return replace(lineup, arena=replace(arena, repeats=True))
+        if place:
             evidence = f"the same bots played two different games on {place}"
         self.warnings.append(f"The game does not repeat: {evidence}. {repetition.CONSEQUENCE}")
         return lineup

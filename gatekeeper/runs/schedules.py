@@ -82,7 +82,7 @@ def equivalence_slots(terms: Terms) -> list[Slot]:
 def repetition_slots(terms: Terms) -> list[Slot]:
     """Every opponent plays, since a bot too can keep a game from repeating."""
     everyone = _everyone(terms)
-    blocks = max(SAMPLE_BLOCKS, len(everyone)) if terms.repeats is None else 0
+    blocks = max(SAMPLE_BLOCKS, len(everyone)) if not terms.repeats else 0
     return [
         Slot(terms.maps[index % len(terms.maps)], *everyone[index % len(everyone)], lap=index)
         for index in range(blocks)

@@ -82,7 +82,7 @@ def play(game: Game, entry: Entry) -> Steps[Season]:
     )
     schedule = fixtures(entry, artifacts)
     # If seeds change nothing, later laps copy the first, and would pass for evidence.
-    if game.repeats is None and entry.laps > 1:
+    if not game.repeats and entry.laps > 1:
         drawn = sorted(schedule, key=lambda it: it.match.seed)[: repetition.SAMPLE_BLOCKS]
         yield from repetition.sample(arena, [match for it in drawn for match in it.matches])
     results = yield from round_robin(arena, schedule, game.dimensions)

@@ -85,7 +85,7 @@ class Subject:
         if blocks := seeded(repetition_slots(terms), opponents, fixed_seeds):
             matches = dict.fromkeys(b.match(artifacts[0], side) for b in blocks for side in SIDES)
             differed = yield from repetition.sample(arena, list(matches))
-            arena = replace(arena, repeats=not differed)
+            arena = replace(arena, repeats=not differed and terms.repeats is None)
         return Lab(arena, artifacts[0], self.target, self.variant), opponents
 
 

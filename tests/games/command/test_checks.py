@@ -149,8 +149,10 @@ def test_the_sprt_needs_nothing_more(check, tmp_path):
     assert gate(check(repo, BOOST), "sprt").summary.startswith("accepted")
 
 
-def test_a_game_that_ignores_its_seed_proves_nothing(check, tmp_path):
-    repo = Repo(tmp_path / "repo", dice.files(noise="- $4 % 1000003"))
+@pytest.mark.parametrize("repeats", ["true", "false"])
+def test_a_game_that_ignores_its_seed_proves_nothing(check, tmp_path, repeats):
+    policy = POLICY.replace("game:\n", f"game:\n  repeats: {repeats}\n")
+    repo = Repo(tmp_path / "repo", dice.files("- $4 % 1000003", policy))
     report = check(repo, BOOST)
     assert report.verdict == "error"
     assert "another seed changed none of 8 games" in report.reason
@@ -187,5 +189,6 @@ def test_replays_prove_nothing_in_a_game_that_is_said_not_to_repeat(check, tmp_p
     policy = POLICY.replace("game:\n", "game:\n  repeats: false\n")
     repo = Repo(tmp_path / "repo", dice.files(policy=policy))
     report = check(repo, {"bot/skill.txt": "20 tidied\n", **REFACTOR})
-    assert (report.verdict, report.games.played) == ("inconclusive", 0)
+    assert (report.verdict, report.gates[-1].name) == ("inconclusive", "equivalence")
+    assert "replays cannot prove it the same" in report.reason
     assert "the policy says so" in report.warnings[0]
