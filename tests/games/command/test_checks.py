@@ -33,7 +33,8 @@ def check(workspace):
             plan = pin_check(workspace.installed, CheckOptions(**options))
         started = history.start(workspace.store, plan)
         report = runner.execute(started, workspace.installed.game, executor, secret="seeded")
-        assert report.games.played + report.games.reused <= most_games(plan.terms, True)
+        most = most_games(plan.terms.testing(plan.claim), True)
+        assert report.games.played + report.games.reused <= most
         return report
 
     with workspace.local_executor(1) as executor:
