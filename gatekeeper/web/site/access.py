@@ -12,6 +12,7 @@ from fastapi.security import APIKeyQuery, HTTPAuthorizationCredentials, HTTPBear
 from gatekeeper.report.html.rendering import Reader
 from gatekeeper.service.links import SESSION_SECONDS
 from gatekeeper.web.guards import MIB, read_body
+from gatekeeper.web.site import guesses
 from gatekeeper.web.site.state import Here, Site
 
 COOKIE = "gatekeeper_session"
@@ -36,7 +37,7 @@ def has_session(request: Request, site: Site) -> bool:
 
 
 async def team(request: Request, site: Here, bearer: _Bearer) -> Reader:
-    if has_session(request, site) or (bearer and _is_token(site, bearer.credentials)):
+    if has_session(request, site) or (bearer and _is_token(request, site, bearer.credentials)):
         return Reader(signed_in=True)
     raise Locked(site, "These results are private. Give the team's access token.")
 
@@ -53,7 +54,7 @@ async def team_or_link(request: Request, site: Here, bearer: _Bearer, key: _Key)
 async def sign_in(request: Request, site: Here) -> Response:
     form = dict(parse_qsl((await read_body(request, MIB)).decode("latin-1")))
     after = form["after"] if _OWN_PAGE.fullmatch(form.get("after", "")) else "/"
-    if not (site.signer and _is_token(site, form.get("token", "").strip())):
+    if not (site.signer and _is_token(request, site, form.get("token", "").strip())):
         raise Locked(
             site, "That is not the token. It is the service's GATEKEEPER_ACCESS_TOKEN.", after
         )
@@ -74,9 +75,17 @@ async def sign_out() -> Response:
     return response
 
 
-def _is_token(site: Site, given: str) -> bool:
+def _is_token(request: Request, site: Site, given: str) -> bool:
     token = site.settings.access_token
-    return bool(token and _same(given, token.get_secret_value()))
+    address = request.client.host if request.client else ""
+    # The right token is refused too, or guessing could simply go on.
+    if site.guesses.spent(address):
+        advice = "Too many wrong tokens have come from this address. Try again in a minute."
+        raise HTTPException(429, advice, {"Retry-After": str(guesses.WINDOW_SECONDS)})
+    if token and _same(given, token.get_secret_value()):
+        return True
+    site.guesses.add(address, given)
+    return False
 
 
 def _same(given: str, expected: str) -> bool:

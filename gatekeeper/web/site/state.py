@@ -13,6 +13,7 @@ from gatekeeper.runs.policies.explanation import Explanation
 from gatekeeper.runs.workspace import Workspace
 from gatekeeper.service.coordinator import Coordinator
 from gatekeeper.service.links import Signer
+from gatekeeper.web.site.guesses import Guesses
 
 MAX_NUMBER = 2**31 - 1
 """Of a row, in every database."""
@@ -24,9 +25,10 @@ class Site:
         self.store = workspace.store
         self.service = service
         self.signer = Signer.of(workspace)
+        self.guesses = Guesses()
         self.inspector = Inspector(workspace.installed.game, workspace.store.blobs)
         self.curves: dict[str, Explanation] = {}
-        """By the digest of a policy. Each takes seconds to simulate."""
+        """By the digest of a policy."""
 
     def run(self, number: int) -> Run:
         try:

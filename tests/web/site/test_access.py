@@ -12,6 +12,7 @@ from gatekeeper.web.server import listen, serving
 from gatekeeper.web.site import home, repository, runs, studies
 from gatekeeper.web.site.access import COOKIE
 from gatekeeper.web.site.app import create_site
+from gatekeeper.web.site.guesses import MOST_GUESSES, Guesses
 from tests.web.site.names import TOKEN
 
 
@@ -120,3 +121,34 @@ def test_every_answer_forbids_outside_content_and_referrers(team, stranger):
         assert policy.startswith("default-src 'none'")
         assert "unsafe" not in policy
         assert answer.headers["referrer-policy"] == "no-referrer"
+
+
+@pytest.mark.parametrize("by_form", [True, False])
+def test_guesses_at_the_token_run_out_until_the_next_minute(site, monkeypatch, by_form):
+    session = Signer.of(site.service.workspace).session()
+    with (
+        serving(create_site(site.service.workspace), listen()) as url,
+        httpx.Client(base_url=url, follow_redirects=True) as client,
+    ):
+
+        def tried(token):
+            client.cookies.clear()
+            if by_form:
+                return client.post("/sign-in", data={"token": token}).status_code
+            return client.get("/", headers={"Authorization": f"Bearer {token}"}).status_code
+
+        assert {tried("an old token") for _ in range(2 * MOST_GUESSES)} == {401}
+        assert {tried(f"guess {n}") for n in range(1, MOST_GUESSES)} == {401}
+        assert (tried("one more"), tried(TOKEN)) == (429, 429)
+        assert client.get("/runs/1", params={"key": key_of(site.passed)}).status_code == 200
+        client.cookies = {COOKIE: session}
+        assert client.get("/").status_code == 200
+        monkeypatch.setattr("gatekeeper.web.site.guesses.WINDOW_SECONDS", 0)
+        assert tried(TOKEN) == 200
+
+
+def test_one_address_does_not_spend_the_guesses_of_another():
+    guesses = Guesses()
+    for n in range(MOST_GUESSES):
+        guesses.add("one", f"guess {n}")
+    assert (guesses.spent("one"), guesses.spent("another")) == (True, False)
