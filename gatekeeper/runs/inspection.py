@@ -1,15 +1,15 @@
 """What stored games show beyond their records. It reads replays, and never plays."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 from pydantic_core import from_json
 
 from gatekeeper.games.installed import game_named
 from gatekeeper.games.kpis import KpiRequest
-from gatekeeper.games.play import Difference, Turn
+from gatekeeper.games.play import SIDES, Difference
 from gatekeeper.games.protocol import Game
 from gatekeeper.games.viewer import Picture, Viewer
 from gatekeeper.gates import cpu
@@ -79,18 +79,18 @@ class Inspector:
         self._closeups = lru_cache(64)(self._closeup)
 
     def closeup(self, plan: Plan, game: ListedGame) -> Closeup:
-        if not self.kept(game):
+        if not self._kept(game):
             return Closeup(picture=None, removed=True)
         return self._closeups(plan.terms.game, plan.kpi_request.model_dump_json(), game)
 
-    def kept(self, game: ListedGame) -> bool:
+    def _kept(self, game: ListedGame) -> bool:
         return all(arm.replay in self._blobs and arm.turns in self._blobs for arm in _arms(game))
 
     def _game(self, version: str | None) -> Game:
         return game_named(version, self._installed, self._blobs.get)
 
     def _parting(self, version: str | None, game: ListedGame) -> Difference | None:
-        if not (game.baseline and game.differs and self.kept(game)):
+        if not (game.baseline and game.differs and self._kept(game)):
             return None
         replays = map(self._blobs.get, [game.baseline.replay, game.candidate.replay])
         return self._game(version).first_difference(*replays)
@@ -117,26 +117,32 @@ class Inspector:
 
     def _profile(self, version: str | None, name: str | None) -> Profile:
         """Courses are those of the largest stage, and costs those of the `cpu` gate, if it ran."""
-        games = [game for game in listing.load(self._blobs, name).games if self.kept(game)]
-        if not games:
+        stages: dict[str, list[ListedGame]] = {}
+        for game in listing.load(self._blobs, name).games:
+            stages.setdefault(game.stage, []).append(game)
+        first = {
+            it: [*islice(filter(self._kept, games), MAX_GAMES)] for it, games in stages.items()
+        }
+        if not (sizes := {it: len(stages[it]) for it, games in first.items() if games}):
             return Profile()
-        sizes = Counter(game.stage for game in games)
-        by_stage = {each: [g for g in games if g.stage == each][:MAX_GAMES] for each in sizes}
         stage, viewer = max(reversed(sizes), key=sizes.__getitem__), self._game(version).viewer
         timed = [each for each in sizes if each.startswith(cpu.NAME)] or [stage]
-        costs = (self._costs(each, by_stage[each]) for each in timed)
+        costs = (self._costs(each, first[each]) for each in timed)
         return Profile(
             stage=stage,
-            games=len(by_stage[stage]),
-            courses=self._courses(viewer, by_stage[stage]) if viewer else (),
+            games=len(first[stage]),
+            courses=self._courses(viewer, first[stage]) if viewer else (),
             costs=tuple(each for each in costs if any(each.candidate)),
         )
 
     def _courses(self, viewer: Viewer, games: Sequence[ListedGame]) -> tuple[Course, ...]:
         """Of a game with no twin, against the baseline, the opponent is the other line."""
+        # Against the mirror, the baseline's two games of a block are one replay.
+        replays = {arm.replay for game in games for arm in _arms(game)}
+        read = {replay: viewer.series(self._blobs.get(replay)) for replay in replays}
         series = []
         for game in games:
-            ours, *theirs = (viewer.series(self._blobs.get(arm.replay)) for arm in _arms(game))
+            ours, *theirs = (read[arm.replay] for arm in _arms(game))
             series.append([ours[game.side], *(each[game.side] for each in theirs)])
             if not theirs and game.opponent == BASELINE:
                 series[-1] += [each for side, each in ours.items() if side != game.side]
@@ -156,8 +162,9 @@ class Inspector:
         return Costs(stage=stage, turns=len(ours), candidate=candidate, baseline=baseline)
 
     def _points(self, game: ListedGame, arm: Arm) -> list[int]:
-        turns = map(Turn._make, from_json(self._blobs.get(arm.turns)))
-        return [turn.points for turn in turns if turn.side == game.side or game.opponent == ITSELF]
+        ours = SIDES if game.opponent == ITSELF else [game.side]
+        turns = from_json(self._blobs.get(arm.turns))
+        return [points for side, _round, _unit, points, _memory in turns if side in ours]
 
 
 def _arms(game: ListedGame) -> list[Arm]:

@@ -67,8 +67,9 @@ class Listing(Value):
     games: tuple[ListedGame, ...] = ()
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=4)
 def load(blobs: Blobs, name: str | None) -> Listing:
+    """Few are kept, since 10,000 twins take 70 MiB."""
     return Listing.model_validate_json(blobs.get(name)) if name else Listing()
 
 

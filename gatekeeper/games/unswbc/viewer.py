@@ -9,14 +9,17 @@ from gatekeeper.games.unswbc.kpis.tally import Tally
 from gatekeeper.games.unswbc.maps.board import Grid
 from gatekeeper.games.unswbc.maps.parsing import parse
 from gatekeeper.games.unswbc.replay import decode
+from gatekeeper.games.unswbc.replay.events import Kind
 from gatekeeper.games.viewer import Layer, Picture, Series
+
+_UNPLOTTED = Kind.COUNTDOWN, Kind.ACTION, Kind.PING, Kind.LOG, Kind.COMPLAINT
 
 
 class BattlecodeViewer:
     advice = "Open a replay in VS Code, once `unswbc vscode` has installed the contest's viewer."
 
     def series(self, replay: bytes) -> dict[Side, Series]:
-        tally = Tally(decode(replay))
+        tally = Tally(decode(replay, skipping=_UNPLOTTED))
         tables = {"Units": tally.units, "Pearls eaten": tally.pearls, "Length": tally.total_length}
         return {
             side: {name: table[team, : tally.played + 1].tolist() for name, table in tables.items()}

@@ -175,7 +175,8 @@ def replay(site: Here, stored: ThisRun, listed: ItsGames, replay: str) -> Respon
     gates = stored.report.gates if stored.report else ()
     names = {detail.replay: gate.name for gate in gates for detail in gate.details if detail.replay}
     for each in listed.games:
-        arms = {"baseline": each.baseline, "candidate": each.candidate}.items()
-        names |= {arm.replay: f"game-{each.number}-{name}" for name, arm in arms if arm}
+        for role, arm in ("baseline", each.baseline), ("candidate", each.candidate):
+            if arm and arm.replay == replay:
+                names[replay] = f"game-{each.number}-{role}"
     files = {blob: f"run-{stored.id}-{name}.replay" for blob, name in names.items()}
     return replay_file(site.store.blobs, replay, files)

@@ -1,5 +1,7 @@
 """From a replay's bytes to its tables, with every id, cell and enum checked."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from gatekeeper.errors import BadInput
@@ -14,8 +16,11 @@ from gatekeeper.games.unswbc.replay.events import NOBODY, Kind, Replay, Verb
 FORMAT_VERSION = 2
 
 
-def decode(contents: bytes) -> Replay:
-    """Raises BadInput for anything but the whole replay of a finished game."""
+def decode(contents: bytes, skipping: Collection[Kind] = ()) -> Replay:
+    """Raises BadInput for anything but the whole replay of a finished game.
+
+    The tables of the kinds in `skipping` are left empty.
+    """
     message = container.unpack(contents)
     try:
         root = Structs.root("Replay", message)
@@ -34,7 +39,8 @@ def decode(contents: bytes) -> Replay:
         board = parse(text)
     except BadInput as error:
         raise BadInput(f"The replay's map cannot be used: {error}.") from None
-    return _Decoder(root.structs("events")[0], board).replay(_result(root.struct("result")))
+    decoder = _Decoder(root.structs("events")[0], board, skipping)
+    return decoder.replay(_result(root.struct("result")))
 
 
 def _result(result: Structs) -> events.Result:
@@ -64,9 +70,10 @@ def _below(values: Ints, limit: int, what: str) -> Ints:
 
 
 class _Decoder:
-    def __init__(self, everything: Structs, board: Board):
+    def __init__(self, everything: Structs, board: Board, skipping: Collection[Kind]):
         self.everything = everything
         self.board = board
+        self.skipping = skipping
         self.kinds = _below(everything.which(), len(Kind), "kind of event")
         self.dragons = len(board.dragons) + int(np.count_nonzero(self.kinds == Kind.SPLIT))
 
@@ -97,7 +104,7 @@ class _Decoder:
         )
 
     def select(self, kind: Kind) -> tuple[Ints, Structs]:
-        at = np.flatnonzero(self.kinds == kind)
+        at = np.flatnonzero([] if kind in self.skipping else self.kinds == kind)
         return at, self.everything[at].member(kind)
 
     def dragon(self, structs: Structs, field: str = "id") -> Ints:
