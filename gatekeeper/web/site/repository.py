@@ -19,6 +19,8 @@ from gatekeeper.web.site.publishing import Views
 from gatekeeper.web.site.state import MAX_NUMBER, Here, Site
 
 CURVE_ELOS = (-150, -100, -75, -50, -25, 0, 25, 50, 100)
+RELEASES_A_PAGE = 10
+"""Each loads its trial, which reads all the ladder's battles."""
 
 views = Views(team)
 
@@ -38,6 +40,8 @@ class PolicyView(_OfRepository):
 class ReleasesView(_OfRepository):
     releases: list[Release]
     """The newest first."""
+    older: int | None
+    """The `before` of the next page."""
 
 
 class LeagueView(_OfRepository):
@@ -84,11 +88,13 @@ def curve(site: Here, run: Annotated[int, Query(ge=1, le=MAX_NUMBER)]) -> Explan
 
 
 @views.page("/releases", "releases.html")
-def releases(site: Here, repository: str | None = None) -> ReleasesView:
+def releases(site: Here, repository: str | None = None, before: int = MAX_NUMBER) -> ReleasesView:
     """The versions that were shipped."""
     repository, known = _choose(site, tables.releases, repository)
-    found = releases_of(site.store, repository or "")
-    return ReleasesView(repository=repository, repositories=known, releases=found[::-1])
+    found = [each for each in releases_of(site.store, repository or "") if each.number < before]
+    shown = found[::-1][:RELEASES_A_PAGE]
+    older = shown[-1].number if found[RELEASES_A_PAGE:] else None
+    return ReleasesView(repository=repository, repositories=known, releases=shown, older=older)
 
 
 @views.page("/releases/{number}", "trial.html")

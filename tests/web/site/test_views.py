@@ -6,9 +6,13 @@ from jsonschema import Draft202012Validator
 
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.gates.steps import CutShort
+from gatekeeper.policy.trial import TrialRule
 from gatekeeper.runs import history, listing, runner
 from gatekeeper.runs.listing import Lister
+from gatekeeper.runs.releases import recording
+from gatekeeper.runs.releases.recording import Version
 from gatekeeper.runs.schedules import FIRST_FRESH_SEED
+from tests.ladder.team import files_of
 from tests.web.site.names import FORMULA_MAP
 
 
@@ -149,3 +153,15 @@ def test_home_counts_the_games_and_the_pace(team, monkeypatch):
     page = team.get("/api/v1/runs?before=3").json()
     assert ([run["id"] for run in page["runs"]["team/bot"]], page["older"]) == ([2], 2)
     assert team.get("/api/v1/runs?repository=other").json()["runs"] == {}
+
+
+def test_releases_come_ten_to_a_page(site, team):
+    workspace = site.service.workspace
+    for caution in range(12):
+        bot = workspace.pins.uploaded(files_of(caution), "bot", {})
+        recording.record(workspace, "team/old", Version(bot, bot.source), None, TrialRule())
+    first = team.get("/api/v1/releases?repository=team/old").json()
+    second = team.get(f"/api/v1/releases?repository=team/old&before={first['older']}").json()
+    numbers = [[each["number"] for each in page["releases"]] for page in (first, second)]
+    assert (numbers, second["older"]) == ([[*range(12, 2, -1)], [2, 1]], None)
+    assert "before=3" in team.get("/releases?repository=team/old").text
