@@ -1,4 +1,4 @@
-"""How fast the command line answers, and how it scales: python -m benchmarks.checks"""
+"""Wall times of a repeated check, and of games on two jobs: python -m benchmarks.checks"""
 
 import tempfile
 import time
@@ -24,7 +24,6 @@ def files(folder, name):
 def main(scratch):
     gatekeeper = Gatekeeper(scratch / "home")
     repo = Repo(scratch / "repo", files("bot", "forager"))
-    print(f"--help: {min(timed(gatekeeper, scratch, '--help') for _ in range(5)):.2f} s")
 
     play = "play", "default_small", "bot", "bot", "--seed"
     timed(gatekeeper, repo.path, *play, 0)
