@@ -1,7 +1,6 @@
 """Stored runs."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -11,8 +10,6 @@ from gatekeeper.runs.outcome import Report
 from gatekeeper.runs.plan import Plan
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import runs
-
-PAGE = 50
 
 
 @dataclass(frozen=True)
@@ -70,14 +67,6 @@ def latest(
     if before:
         query = query.where(runs.c.id < before)
     return _select(store, query.where(runs.c.repository == repository) if repository else query)
-
-
-def every(store: Store) -> Iterator[Run]:
-    """A page at a time, since reports are large once they are read."""
-    before = None
-    while page := latest(store, PAGE, before=before):
-        yield from page
-        before = page[-1].id
 
 
 def seconds_a_game(store: Store, repository: str) -> float | None:
