@@ -119,6 +119,8 @@ def _pair(lines: Lines, portals: list[list[tuple[int, int]]], kinds: Ints) -> di
 
 
 def _dragons(lines: Lines, grid: Grid) -> tuple[Dragon, ...]:
+    if lines.count("DRAGON") > (most := grid.tiles // 2):
+        raise lines.complaint("DRAGON", most, f"the board has room for at most {most:,} dragons")
     dragons: list[Dragon] = []
     for row in range(lines.count("DRAGON")):
         team, length = lines.numbers("DRAGON", row, 2).tolist()

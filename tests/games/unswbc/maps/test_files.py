@@ -105,3 +105,8 @@ def test_the_engine_accepts_whatever_we_do(row, column, word):
         assert str(error).startswith("Map pool: ")
     else:
         assert play(game_map.text)
+
+
+def test_more_dragons_than_the_board_holds_are_refused_before_they_are_read():
+    with pytest.raises(BadInput, match=r"line 34 .* room for at most 32 dragons"):
+        maps.read("crowd", b"MAP 8 8\n" + b"DRAGON 0 2 1 0 0 0\n" * 1000)
