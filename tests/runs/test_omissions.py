@@ -55,39 +55,34 @@ def test_a_submodule_of_the_bot_is_named_and_may_not_move(repo, pin):
         pin()
 
 
-def test_ignored_files_are_named_if_an_upload_would_hold_them(repo, pin):
+def test_ignored_files_are_refused_if_an_upload_would_hold_them(repo, pin):
     repo.branch("tuning", {".gitignore": "*.log\ngenerated/\n", "bot/a.log": "", **HARM})
     assert pin().warnings == ()
     repo.write({"bot/generated/tuned.h": "#define CAUTION 0\n"})
-    [warning] = pin().warnings
-    assert warning.startswith("An upload from bot would hold generated/tuned.h, which Git ignores")
+    with pytest.raises(BadInput, match=r"bot would hold generated/tuned\.h, which Git ignores"):
+        pin()
+    assert pin(head="HEAD").warnings == ()
 
 
-def test_a_version_that_the_policy_does_not_name_is_pointed_out(repo, pin):
-    repo.commit(walker("v0"))
+def test_a_new_version_that_the_policy_does_not_name_is_refused(repo, pin):
     repo.write(walker("v2", CAUTION=8))
-    [warning] = pin(base="main").warnings
-    assert warning.startswith("The change adds or edits v2, but only the bot in bot is judged")
-    repo.write({".gatekeeper/policy.yaml": POLICY.replace("bot: bot", "bot: v2")})
-    assert (pin().folder, pin().warnings) == ("v2", ())
+    with pytest.raises(BadInput, match=r"edits v2, but only the bot in bot is judged.*`bot: v2`"):
+        pin()
+    for old, new, judged in ("bot: bot", "bot: v2", "v2"), ("[sparring]", "[sparring, v2]", "bot"):
+        repo.write({".gatekeeper/policy.yaml": POLICY.replace(old, new)})
+        assert (pin().folder, pin().warnings) == (judged, ())
 
 
-def test_a_commit_on_the_default_branch_is_said_to_be_unjudged(repo, pin):
-    repo.commit(HARM)
-    repo.write({"replays/last.replay": ""})
-    for plan in pin(), pin(base="main", head="main"):
-        [warning] = plan.warnings
-        assert "no change to judge" in warning
-        assert warning.endswith("--base HEAD~1")
-    assert pin(base="HEAD~1").baseline != pin(base="HEAD").baseline
-
-
-def test_a_claim_about_a_version_that_the_policy_does_not_name_is_refused(repo, pin):
-    repo.write({**walker("v2", HUNGRY=1), ".gatekeeper/changes/v2.yaml": "target: score"})
-    with pytest.raises(BadInput, match=r"leaves the gated bot as it is.*put `bot: v2`"):
+def test_an_edit_of_an_ungated_bot_is_pointed_out_and_refused_if_it_is_what_is_claimed(repo, pin):
+    repo.commit(walker("v0"))
+    repo.write(walker("v0", HUNGRY=1))
+    [warning] = pin().warnings
+    assert warning.startswith("The change adds or edits v0, but only the bot in bot is judged")
+    repo.write({".gatekeeper/changes/v0.yaml": "target: score"})
+    with pytest.raises(BadInput, match="only the bot in bot is judged"):
         pin()
     repo.write({"bot/params.h": HARM["bot/params.h"]})
-    assert pin().registration.target == "score"
+    assert pin().warnings == (warning,)
 
 
 def test_a_registration_that_git_ignores_is_refused_unless_flags_replace_it(repo, pin):

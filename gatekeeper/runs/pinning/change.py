@@ -13,7 +13,7 @@ from gatekeeper.runs.pinning.claims import find_claim
 from gatekeeper.runs.pinning.git import Repository
 from gatekeeper.runs.pinning.governing import govern, working_terms
 from gatekeeper.runs.pinning.inputs import Pins
-from gatekeeper.runs.pinning.omissions import omissions, ungated_bots
+from gatekeeper.runs.pinning.omissions import omissions, refuse_ungated
 from gatekeeper.runs.pinning.safety import pin_releases
 from gatekeeper.runs.pinning.snapshots import Disk, Snapshot
 from gatekeeper.runs.pinning.terms import AtRef
@@ -57,9 +57,8 @@ def pin_commits(
     latest = (proposed if isinstance(proposed, Terms) else terms).policy
     before, after = partial(_bot, pins, base), partial(_bot, pins, merged)
     baseline = before(ruled.base_folder)
-    elsewhere = registration and ungated_bots(pins.game, latest, base, merged, folder)
-    if elsewhere and _code(baseline) == _code(candidate):
-        raise BadInput(f"The registered change leaves the gated bot as it is. {elsewhere}")
+    if _code(baseline) == _code(candidate) and not isinstance(proposed, Broken):
+        refuse_ungated(pins.game, latest, base, merged, folder, bool(registration))
     return Plan(
         request=request,
         terms=terms,

@@ -14,7 +14,7 @@ from gatekeeper.runs.pinning.change import Overrides, pin_commits, pin_folders
 from gatekeeper.runs.pinning.git import SHORT
 from gatekeeper.runs.pinning.governing import named_policy
 from gatekeeper.runs.pinning.inputs import Pins
-from gatekeeper.runs.pinning.omissions import ignored_files, refuse_ignored
+from gatekeeper.runs.pinning.omissions import refuse_ignored_rules, refuse_ignored_sources
 from gatekeeper.runs.pinning.snapshots import Disk
 from gatekeeper.runs.pinning.specs import Surroundings, parse_switch_value
 from gatekeeper.runs.plan import Bot, Plan, Request
@@ -96,11 +96,12 @@ def _pin_working_tree(
     disk, tree = Disk(here.repository.root), here.repository.working_tree()
     for path, chosen in (POLICY_PATH, overrides.policy), (CHANGES_FOLDER, overrides.registration):
         if not chosen:
-            refuse_ignored(disk, tree, path)
+            refuse_ignored_rules(disk, tree, path)
     plan = pin_commits(here.pins, here.repository, base_ref, None, request, overrides)
     # A game of commands takes a bot's whole folder, so it would name every build product.
-    ignored = () if plan.terms.game else ignored_files(here.pins.game, disk, tree, plan.folder)
-    return plan.model_copy(update={"warnings": (*plan.warnings, *ignored)})
+    if not plan.terms.game:
+        refuse_ignored_sources(here.pins.game, disk, tree, plan.folder)
+    return plan
 
 
 def _same_bot(plan: Plan) -> bool:

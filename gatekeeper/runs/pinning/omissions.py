@@ -18,8 +18,18 @@ def omissions(
     game: Game, policy: Policy, base: Listed, merged: Listed, folder: str
 ) -> tuple[str, ...]:
     """Warnings."""
-    found = _submodules(base, merged, folder), ungated_bots(game, policy, base, merged, folder)
+    others = _ungated_bots(game, policy, base, merged, folder)
+    found = _submodules(base, merged, folder), others and _only_judged(others, folder)
     return tuple(filter(None, found))
+
+
+def refuse_ungated(
+    game: Game, policy: Policy, base: Listed, merged: Listed, folder: str, registered: bool
+) -> None:
+    """For a change that leaves the gated bot alone. Its pass would be read as the other bot's."""
+    others = _ungated_bots(game, policy, base, merged, folder)
+    if meant := [other for other in others if registered or not base.files(other)]:
+        raise BadInput(f"{_only_judged(meant, folder)} If it only spars, list it in `opponents`.")
 
 
 def _submodules(base: Listed, merged: Listed, folder: str) -> str | None:
@@ -35,23 +45,25 @@ def _submodules(base: Listed, merged: Listed, folder: str) -> str | None:
     return f"Submodules are not fetched, so the bot lacks {_named(inside)}." if inside else None
 
 
-def ungated_bots(
+def _ungated_bots(
     game: Game, policy: Policy, base: Listed, merged: Listed, folder: str
-) -> str | None:
+) -> list[str]:
     """Most often the next version's folder, which the policy has yet to name."""
     known = {folder, *policy.other_bots, *(policy.frozen or ())}
     known |= {opponent.path for members in policy.opponents.values() for opponent in members}
     others = (other for other in folders_with(merged, game.manifest) if other not in known)
-    if not (edited := [other for other in others if merged.differs(base, other)]):
-        return None
+    return [other for other in others if merged.differs(base, other)]
+
+
+def _only_judged(others: list[str], folder: str) -> str:
     return (
-        f"The change adds or edits {_named(edited)}, but only the bot in {folder} is judged. "
-        f"To judge that in its place, put `bot: {edited[-1]}` in the policy with this change."
+        f"The change adds or edits {_named(others)}, but only the bot in {folder} is judged. "
+        f"To judge that in its place, put `bot: {others[-1]}` in the policy with this change."
     )
 
 
-def ignored_files(game: Game, disk: Disk, tree: Listed, folder: str) -> tuple[str, ...]:
-    """A warning of those that an upload from the developer's own folder would hold."""
+def refuse_ignored_sources(game: Game, disk: Disk, tree: Listed, folder: str) -> None:
+    """With them, an upload from the developer's folder would be another bot than was judged."""
     listed, wanted = tree.files(folder), list[str]()
 
     def note(path: str) -> bytes:
@@ -62,15 +74,15 @@ def ignored_files(game: Game, disk: Disk, tree: Listed, folder: str) -> tuple[st
     if others:
         with suppress(BadBot):
             game.upload(LazyFiles({**listed.readers, **others}))
-    if not wanted:
-        return ()
-    return (
-        f"An upload from {disk.spec(folder)} would hold {_named(wanted)}, which Git ignores or "
-        "keeps in another repository. Only what would be committed here is built and judged.",
-    )
+    if wanted:
+        raise BadInput(
+            f"An upload from {disk.spec(folder)} would hold {_named(wanted)}, which Git ignores or "
+            "keeps in another repository, and so would not be judged. Commit it, leave it out in "
+            f"{game.manifest}, or judge only what is committed: gatekeeper check --head HEAD"
+        )
 
 
-def refuse_ignored(disk: Disk, tree: Listed, rules: str) -> None:
+def refuse_ignored_rules(disk: Disk, tree: Listed, rules: str) -> None:
     """Without its policy or its registration, a change would be judged by looser rules."""
     paths = [f"{rules}/{name}" for name in disk.files(rules) if is_yaml(name)]
     paths += [rules] * (disk.read(rules) is not None)
