@@ -9,7 +9,7 @@ from gatekeeper.errors import BadInput
 _SAME_AS = {"1.2.9": "1.2.9", "1.2.10": "1.2.9", "1.2.11": "1.2.9"}
 
 # Raise this whenever a change to the host could change a game's record.
-_HOST = 2
+_HOST = 3
 
 
 def toolchain() -> str:
