@@ -39,6 +39,11 @@ class Executor(ABC):
     def capacity(self) -> int:
         """How many unfinished jobs a run should keep here, so that no core waits."""
 
+    @property
+    def staffed(self) -> bool:
+        """Whether anything is there to do a job."""
+        return True
+
     @abstractmethod
     def dispatch(self, job: Job) -> None:
         """See that `finish` or `fail` is called for the job, unless it is withdrawn first."""

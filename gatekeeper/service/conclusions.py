@@ -40,8 +40,10 @@ class Ending:
     """For each button that it shows, the scope of the grant that pressing it makes."""
 
 
-def running(report_of: str, progress: Progress | None) -> CheckState:
+def running(report_of: str, progress: Progress | None, staffed: bool) -> CheckState:
     title = advance(progress) if progress else "Starting"
+    if not staffed:
+        title = "Waiting for a worker, as none is connected"
     return CheckState(status="in_progress", title=title, summary=markdown.escape(report_of))
 
 

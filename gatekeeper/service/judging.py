@@ -78,7 +78,11 @@ class Judging:
         if run.report:
             return run.report
         what = f"Run {run.id}: {run.plan.request.head}, against {run.plan.request.base}."
-        self._checks.show(check, conclusions.running(what, None))
+
+        def show(progress: Progress | None) -> None:
+            self._checks.show(check, conclusions.running(what, progress, self._executor.staffed))
+
+        show(None)
         shown_at = time.monotonic()
 
         def watch(progress: Progress) -> None:
@@ -88,7 +92,7 @@ class Judging:
             self.progress[check.key] = progress
             if time.monotonic() - shown_at >= PROGRESS_SECONDS:
                 shown_at = time.monotonic()
-                self._checks.show(check, conclusions.running(what, progress))
+                show(progress)
 
         report = runner.execute(run, self._game, self._executor, watch)
         log.info(

@@ -9,7 +9,15 @@ from gatekeeper.report import markdown
 from gatekeeper.runs.outcome import Report
 from gatekeeper.store import tables
 from tests.repositories import GAIN, HARM, LEAK, POLICY, Gatekeeper, Repo, baseline_files, params
-from tests.service.deployment import TOKEN, Deployment, concluded, count, share_seeds, tables_of
+from tests.service.deployment import (
+    TOKEN,
+    Deployment,
+    concluded,
+    count,
+    share_seeds,
+    tables_of,
+    until,
+)
 
 
 @pytest.fixture(scope="module")
@@ -106,3 +114,11 @@ def test_both_stop_cleanly_and_log_no_secret(deployed):
     secrets = [TOKEN, "redis-password", deployed.github.webhook_secret, *deployed.github.tokens]
     assert not [secret for secret in secrets if secret in logs]
     assert {json.loads(line)["level"] for line in logs.splitlines()} <= {"info", "warning"}
+
+
+def test_a_check_says_when_there_is_no_worker(tmp_path):
+    with Deployment(tmp_path) as alone:
+        alone.start_service()
+        hosted = alone.github.create_repository("team/bot", baseline_files())
+        alone.github.open_pull(hosted, GAIN)
+        until(lambda: "Waiting for a worker" in str(hosted.check_runs), "the check's title")

@@ -80,6 +80,10 @@ class FleetExecutor(Executor):
     def capacity(self) -> int:
         return 2 * max(1, sum(worker.slots for worker in self.roster.alive()))
 
+    @property
+    def staffed(self) -> bool:
+        return bool(self.roster.alive())
+
     def waits(self) -> list[float]:
         """For how many seconds each job without a worker has waited."""
         with self._tickets_lock:
