@@ -25,6 +25,9 @@ from gatekeeper.policy.safety import Cpu, Fallback
 NAME = "cpu"
 SEED = 7
 """Fixed, so that the self-test and the baseline's games are played only once."""
+_FALLBACK_UNTESTED = (
+    "The fallback is untested: nothing in the policy makes the bot run short of time."
+)
 _FALLBACK_REQUIRED = (
     "the fallback is untested, which the policy does not accept. Name the burn switch and its "
     "log line: `cpu: {fallback: {switch: BURN, marker: fb95}}`"
@@ -120,7 +123,7 @@ class CpuGate:
         elif self.rules.require_fallback:
             findings.append(_Finding("inconclusive", _FALLBACK_REQUIRED))
         else:
-            notes.append("The fallback is untested, as the policy names no burn switch.")
+            notes.append(_FALLBACK_UNTESTED)
         return _result(findings, tables, notes, _headline(ours))
 
     def _play(

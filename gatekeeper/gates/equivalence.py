@@ -11,6 +11,7 @@ from gatekeeper.gates.twins import Block, Twin, TwinQueue
 from gatekeeper.policy.model import Equivalence
 
 NAME = "equivalence"
+_LEAK = "Part of the change lies outside its switch. Move it inside, or into a change of its own."
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ def equivalence(
     for _ in blocks:
         for twin in (yield from queue.next_block()):
             if twin.differs:
-                return (yield from _parting(arena, builds, twin, subject, hashes))
+                parting = yield from _parting(arena, builds, twin, subject, hashes)
+                return parting.model_copy(update={"notes": (_LEAK,) if switches else ()})
     maps = counted(len({block.slot.map for block in blocks}), "map")
     proof = f"{subject} has another SHA-256, but plays event-identical games"
     return _result("pass", f"{proof}: {2 * len(blocks)} twins on {maps}, both sides", hashes)

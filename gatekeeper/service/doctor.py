@@ -90,7 +90,7 @@ def _toolkit(settings: Settings, bots: Sequence[Files]) -> Findings:
             a, b = Loop(executor).run(build_all(game, examples))
             match = Match(map=store.blobs.put(smallest.encode()), a=a, b=b, seed=1)
             [record] = Loop(executor).run(play_all(game, [match], ("A", "B")))
-    yield "ok", f"{rules} built two example bots, and played {record.rounds} rounds."
+    yield "ok", f"Two example bots built, and played {record.rounds} rounds by the rules {rules}."
 
 
 def _github(settings: Settings) -> Findings:

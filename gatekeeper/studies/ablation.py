@@ -95,7 +95,8 @@ def _reading(sample: Sample, target: str) -> str:
     signs = [f"it helps {helps}"] * bool(helps) + [f"as written, it costs {costs}"] * bool(costs)
     moved = plus_minus(sample.sign(target) * overall.difference, overall.se)
     hidden = abs(overall.difference) + overall.reach(z_for(ALPHA / 2))
-    unseen = f"no effect shows, though one of up to {hidden:.2g} is not ruled out"
+    tests = f" after allowing for {len(gains)} tests" if len(gains) > 1 else ""
+    unseen = f"no effect is clear{tests}, though one of up to {hidden:.2g} is not ruled out"
     return f"{'; '.join(signs) or unseen}. Without it, {target} moves by {moved}"
 
 

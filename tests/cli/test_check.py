@@ -62,6 +62,7 @@ def test_a_header_only_leak_fails_equivalence_and_can_be_replayed(gatekeeper, re
     repo.branch("leak", LEAK)
     report = gatekeeper.json(repo.path, "check", "--head", "leak")
     assert (verdicts(report), report["not_run"]) == ({"equivalence": "fail"}, ["census"])
+    assert "outside its switch" in gate(report, "equivalence")["notes"][0]
     event, hashes = gate(report, "equivalence")["details"]
     assert len({line.split()[1] for line in hashes["text"].splitlines()}) == 3
 

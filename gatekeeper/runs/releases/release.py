@@ -65,7 +65,10 @@ def named(known: list[Release], name: str) -> Release | None:
 def choose(known: list[Release], name: str | None) -> Release:
     """The latest, unless one is named."""
     if not known:
-        raise BadInput("There are no releases yet. Record one with `gatekeeper trial record`.")
+        raise BadInput(
+            "There are no releases yet. Record one with `gatekeeper trial record`, or see the "
+            "service's by setting GATEKEEPER_LADDER_REPOSITORY to its OWNER/NAME."
+        )
     if found := named(known, name) if name else known[-1]:
         return found
     raise BadInput(f"There is no release '{name}'. The latest is {known[-1].name}.")
