@@ -162,9 +162,15 @@ def _study_pages():
         yield Request(f"GET {path}")
 
 
+def _dice_with(switches):
+    """Each setting of the switches builds another artifact, and so needs games of its own."""
+    build = dice.BUILD + 'cp "$2" "$3/switches.json"\n'
+    return dice.files() | {"game/build.sh": build, "bot/switches.json": json.dumps(switches)}
+
+
 def switches(place, size):
     names = [f"MODULE_{n}" for n in range(size)]
-    place.begin(dice.files() | {"bot/switches.json": json.dumps(dict.fromkeys(names, True))})
+    place.begin(_dice_with(dict.fromkeys(names, True)))
     yield Command(f"ablate {' '.join(names)} --twins 8 --jobs 1")
     yield from _study_pages()
 
@@ -178,7 +184,7 @@ def values_to_sweep(place, size):
 
 def knobs(place, size):
     names = ["EXTRA", *(f"KNOB_{n}" for n in range(1, size))]
-    place.begin(dice.files() | {"bot/switches.json": json.dumps(dict.fromkeys(names, 20))})
+    place.begin(_dice_with(dict.fromkeys(names, 20)))
     ranges = " ".join(f"{name}=0..40" for name in names)
     yield Command(f"tune {ranges} --kpi pips --games {264 + 40 * size} --jobs 1")
     yield from _study_pages()
