@@ -106,7 +106,7 @@ class Releasing:
                 return
             bot = bot_at(workspace.pins, repository, merge.commit)
         runs = self._runs_of(merge)
-        run = next(filter(recording.vouches, runs), None)
+        run = next((run for run in runs if recording.vouches(workspace, run)), None)
         rule = runs[0].plan.terms.policy.trial if runs else known[-1].rule if known else TrialRule()
         baseline = runs and runs[0].plan.baseline
         # What stood before, if no pull request brought it, so that this one has a predecessor.

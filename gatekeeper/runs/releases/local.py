@@ -21,6 +21,6 @@ def record_here(
     [artifact] = loop.run(build_all(workspace.game, [bot]))
     version = Version(bot, artifact, commit, pull)
     runs = history.latest(workspace.store, RECENT_RUNS)
-    checks = filter(recording.vouches, runs)
+    checks = (run for run in runs if recording.vouches(workspace, run))
     run = next((run for run in checks if recording.tests(workspace, run, version)), None)
     return recording.record(workspace, repository, version, run, rule)

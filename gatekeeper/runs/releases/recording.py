@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from filelock import FileLock
 
 from gatekeeper.games.bots import SwitchValue
-from gatekeeper.games.jobs import Build, Built
+from gatekeeper.games.jobs import Broken, Build, Built
 from gatekeeper.gates.census import gate as census
 from gatekeeper.gates.results import Row
 from gatekeeper.policy.trial import TrialRule
@@ -28,22 +28,28 @@ class Version:
     pull: int | None = None
 
 
-def vouches(run: Run) -> bool:
+def vouches(workspace: Workspace, run: Run) -> bool:
     """A check of a bot against itself passes without a game, and says nothing about it."""
-    arms = run.plan.baseline, run.plan.candidate
-    changed = len({arm.code if isinstance(arm, Bot) else None for arm in arms}) > 1
-    return bool(changed and run.report and not run.report.partial and not run.cancelled)
+    before, after = run.plan.baseline, run.plan.candidate
+    if not run.report or run.report.partial or run.cancelled or run.plan.same_code:
+        return False
+    built = _artifact(workspace, after)
+    return built is None or built != _artifact(workspace, before)
 
 
 def tests(workspace: Workspace, run: Run, version: Version) -> bool:
     """Whether the run's candidate is that version, comments aside."""
     candidate = run.plan.candidate
-    if not isinstance(candidate, Bot):
-        return False
-    job = Build(toolchain=workspace.game.toolchain_version(), source=candidate.source)
+    same_code = isinstance(candidate, Bot) and candidate.code == version.bot.code
+    return same_code or _artifact(workspace, candidate) == version.artifact
+
+
+def _artifact(workspace: Workspace, bot: Bot | Broken) -> str | None:
+    if isinstance(bot, Broken):
+        return None
+    job = Build(toolchain=workspace.game.toolchain_version(), source=bot.source)
     built = workspace.store.find(job)
-    same_build = isinstance(built, Built) and built.artifact == version.artifact
-    return candidate.code == version.bot.code or same_build
+    return built.artifact if isinstance(built, Built) else None
 
 
 def record(
