@@ -11,7 +11,10 @@ from gatekeeper.gates.twins import Block, Twin, TwinQueue
 from gatekeeper.policy.model import Equivalence
 
 NAME = "equivalence"
-_LEAK = "Part of the change lies outside its switch. Move it inside, or into a change of its own."
+_LEAK = (
+    "Part of the change lies outside its switch, unless the baseline has the switch on already. "
+    "Put all of it behind a new switch, or register it without one."
+)
 
 
 @dataclass(frozen=True)

@@ -163,7 +163,7 @@ class Evaluation:
             yield unseen.NAME, partial(gates.unseen, trying)
         if counts:
             yield census.NAME, trying.census
-        if compared and policy.sprt and lineup.switched_on:
+        if compared and policy.sprt and not lineup.dormant:
             yield sprt.NAME, trying.sprt
 
     def _without_baseline(self, baseline: Broken) -> GateResult:
@@ -196,9 +196,7 @@ def _equivalence(lineup: Lineup, baseline: str) -> Steps[GateResult]:
 
 def _needs_census(lineup: Lineup) -> bool:
     policy, target = lineup.plan.terms.policy, lineup.plan.claim.target
-    if not lineup.switched_on:
-        return bool(target)
-    return bool(policy.census) or target not in (None, SCORE)
+    return bool(policy.census) or lineup.dormant or target not in (None, SCORE)
 
 
 def _ask_for_registration() -> GateResult:

@@ -32,8 +32,9 @@ class Lineup:
         return self.on == self.baseline and not self.plan.switched
 
     @property
-    def switched_on(self) -> bool:
-        return self.committed == self.on
+    def dormant(self) -> bool:
+        """A feature that stays switched off, and so answers only for its target."""
+        return self.committed != self.on and bool(self.plan.claim.target)
 
     def blocks(self, slots: Sequence[Slot], seeds: schedules.Seeds) -> list[Block]:
         return schedules.seeded(slots, self.opponents, seeds)

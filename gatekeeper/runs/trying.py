@@ -116,7 +116,7 @@ class Trying:
         lineup, plan, terms = self.lineup, self.lineup.plan, self._terms
         assert terms.policy.census
         looks, number = schedules.looks(terms), self.attempt.number
-        return design_for(terms.policy.census, plan.claim, lineup.switched_on, looks, number)
+        return design_for(terms.policy.census, plan.claim, not lineup.dormant, looks, number)
 
     @property
     def _baseline(self) -> str:

@@ -170,6 +170,20 @@ def test_a_feature_that_stays_off_needs_only_its_kpi(gatekeeper, repo):
     assert (report["verdict"], len(gate(report, "census")["rules"])) == ("pass", 1)
 
 
+def test_a_fix_is_played_even_where_it_is_committed_switched_off(gatekeeper, repo):
+    report = gatekeeper.json(repo.path, "check", "--switch", "CRASH_IN_ROUND=5")
+    assert (report["verdict"], report["reason"][:22]) == ("fail", "candidate fault: crash")
+
+
+def test_a_check_that_played_nothing_does_not_vouch_for_a_release(gatekeeper, repo):
+    repo.branch("harm", {**HARM, "bot/params.h": params(CAUTION=9)})
+    failed = gatekeeper.json(repo.path, "check")
+    repo.branch("idle", {"bot/params.h": params(CAUTION=9, UNUSED=1)}, start="harm")
+    assert gatekeeper.json(repo.path, "check", "--base", "harm")["verdict"] == "pass"
+    release = gatekeeper.json(repo.path, "trial", "record")
+    assert (release["run"], release["verdict"]) == (failed["run"], "fail")
+
+
 @pytest.mark.parametrize(
     ("files", "switch", "reason"),
     [

@@ -1,24 +1,15 @@
 """Files that real repositories hold, and that no game covers."""
 
 from contextlib import chdir
+from pathlib import Path
+from subprocess import CalledProcessError
 
 import pytest
 
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Broken
-from gatekeeper.runs.pinning.inputs import Pins
-from gatekeeper.runs.pinning.local import CheckOptions, pin_check
-from gatekeeper.store.blobs import Blobs
-from tests.repositories import HARM, POLICY, walker
-
-
-@pytest.fixture
-def pin(repo, game, tmp_path):
-    def pin(**options):
-        with chdir(repo.path):
-            return pin_check(Pins(game, Blobs(tmp_path / "blobs")), CheckOptions(**options))
-
-    return pin
+from gatekeeper.runs.pinning.specs import Surroundings
+from tests.repositories import GAIN, HARM, POLICY, walker
 
 
 def point_submodule(repo, path, commit):
@@ -89,7 +80,7 @@ def test_a_registration_that_git_ignores_is_refused_unless_flags_replace_it(repo
     repo.branch("harm", {".gitignore": "changes/\n", **HARM})
     with pytest.raises(BadInput, match=r"Git ignores \.gatekeeper/changes/bold\.yaml"):
         pin()
-    assert pin(kpi="score").registration.target == "score"
+    assert pin(kpi="score", switches=["HUNGRY"]).registration.target == "score"
 
 
 def test_a_policy_that_git_ignores_is_not_replaced_by_the_default(repo, pin):
@@ -100,15 +91,69 @@ def test_a_policy_that_git_ignores_is_not_replaced_by_the_default(repo, pin):
     assert len(pin(policy=".gatekeeper/policy.yaml").terms.maps) == 2
 
 
-@pytest.mark.parametrize(
-    "name", ["hungry.yaml", "change/hungry.yaml", "changes/hungry", "changes/hungry.yaml.txt"]
-)
-def test_a_misplaced_registration_is_not_passed_over(repo, pin, name):
-    repo.write({".gatekeeper/changes/README.md": "Note: one file a change", ".gatekeeper/x": ""})
-    assert pin().registration is None
-    repo.write({f".gatekeeper/{name}": "Switch: HUNGRY\ntarget: pearls_by_100\n"})
-    with pytest.raises(BadInput, match=f"{name} is a registration. Save it as"):
+def test_a_bot_that_the_change_puts_under_other_bots_is_the_one_judged(repo, pin):
+    repo.commit(walker("v2"))
+    repo.write({**walker("v2", CAUTION=8), ".gatekeeper/policy.yaml": POLICY + "other_bots: v2"})
+    plan = pin()
+    assert (plan.folder, plan.same_code) == ("v2", False)
+
+
+def test_moving_or_copying_a_bot_is_no_new_version(repo, pin):
+    repo.commit(walker("v1", CAUTION=8))
+    repo.git("mv", "v1", "archived")
+    repo.write(walker("backup"))
+    assert pin(base="main", switches=["HUNGRY"]).warnings == ()
+
+
+def test_a_chosen_policy_still_compares_the_new_version_with_the_bases(repo, pin):
+    repo.commit(walker("v2", CAUTION=8))
+    repo.branch("v2", {".gatekeeper/policy.yaml": POLICY.replace("bot: bot", "bot: v2")})
+    assert pin(policy=".gatekeeper/policy.yaml").baseline == pin().baseline != pin().candidate
+    repo.write({"other.yaml": POLICY.replace("bot: bot", "bot: sparring")})
+    assert pin(policy="other.yaml").baseline.spec.startswith("sparring@")
+
+
+def test_a_policy_below_the_top_is_not_replaced_by_the_default(repo, pin):
+    gone = dict.fromkeys([*walker(), *walker("sparring"), ".gatekeeper/policy.yaml"])
+    repo.commit({**gone, **walker("team/bot"), "team/.gatekeeper/policy.yaml": "extends: release"})
+    with pytest.raises(BadInput, match=r"team/\.gatekeeper/policy\.yaml is not read"):
         pin()
+    here = Surroundings(None)
+    with chdir(repo.path / "team/bot"), here, pytest.raises(BadInput, match="is not read"):
+        here.terms(None)
+
+
+def test_two_folders_are_judged_by_the_repositorys_policy_from_anywhere_in_it(repo, pin):
+    plan = pin(inside="bot", baseline=Path("../sparring"), candidate=Path())
+    assert [pinned.name for pinned in plan.terms.maps] == ["ten", "twelve"]
+
+
+def test_a_conflict_is_refused_until_it_is_resolved_and_staged(repo, pin):
+    repo.branch("harm", {"README.md": "Ours", **HARM})
+    repo.git("switch", "--quiet", "main")
+    repo.commit({"README.md": "Theirs"})
+    repo.git("switch", "--quiet", "harm")
+    for operation in "rebase", "merge":
+        with pytest.raises(CalledProcessError):
+            repo.git(operation, "--quiet", "main")
+        with pytest.raises(BadInput, match=r"stopped at a conflict in README\.md"):
+            pin()
+        if operation == "rebase":
+            repo.git("rebase", "--abort")
+    repo.write({"README.md": "Both"})
+    repo.git("add", "README.md")
+    assert pin().registration_name == "bold"
+
+
+@pytest.mark.parametrize("live", ["master", "develop"])
+def test_a_stale_main_is_not_taken_for_the_default_branch(repo, pin, live):
+    repo.branch(live, GAIN)
+    repo.branch("undo", walker(), start=live)
+    with pytest.raises(BadInput, match=f"may be main, but this work starts from {live}"):
+        pin()
+    assert not pin(base=live).same_code
+    repo.branch("from-main", HARM)
+    assert pin().request.base.startswith("main at")
 
 
 def test_a_misnamed_policy_is_not_replaced_by_the_default(repo, pin):

@@ -1,6 +1,6 @@
 """Pinning a change: its registration and its bots, under the policy that governs it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -9,15 +9,14 @@ from gatekeeper.games.bots import BadBot
 from gatekeeper.games.jobs import Broken
 from gatekeeper.policy.document import Document
 from gatekeeper.policy.registration import Registration
-from gatekeeper.runs.pinning.claims import find_claim
+from gatekeeper.runs.pinning.claims import find_claim, pin_claim, with_flags
 from gatekeeper.runs.pinning.git import Repository
-from gatekeeper.runs.pinning.governing import govern, working_terms
+from gatekeeper.runs.pinning.governing import govern
 from gatekeeper.runs.pinning.inputs import Pins
 from gatekeeper.runs.pinning.omissions import omissions, refuse_ungated
 from gatekeeper.runs.pinning.safety import pin_releases
+from gatekeeper.runs.pinning.several import Folders
 from gatekeeper.runs.pinning.snapshots import Disk, Snapshot
-from gatekeeper.runs.pinning.terms import AtRef
-from gatekeeper.runs.pinning.validation import validate_registration
 from gatekeeper.runs.plan import Bot, Plan, Request, Switched, Terms
 
 
@@ -26,7 +25,12 @@ class Overrides:
     """What a local check may choose for itself."""
 
     policy: Document | None = None
-    registration: Document | None = None
+    claim: dict[str, object] = field(default_factory=dict)
+    """The keys of a registration that were given as flags."""
+
+    @property
+    def whole_claim(self) -> bool:
+        return {"switch", "target"} <= self.claim.keys()
 
 
 def pin_commits(
@@ -47,17 +51,15 @@ def pin_commits(
     ruled = govern(pins, base, merged, repository.at, overrides.policy)
     terms, proposed, folder = ruled.terms, ruled.proposed, ruled.folder
     pins = pins.playing(terms.game)
-    name, claim = None, overrides.registration
-    if not claim:
-        name, claim = find_claim(base, merged)
-    registration = _registration(pins, claim, terms)
+    before, after = partial(_bot, pins, base), partial(_bot, pins, merged)
+    baseline, candidate = before(ruled.base_folder), after(folder)
+    changes = _code(baseline) != _code(candidate)
+    name, filed = (None, None) if overrides.whole_claim else find_claim(base, merged, changes)
+    registration = pin_claim(pins, with_flags(filed, overrides.claim), terms, baseline, candidate)
     as_left = _switched(pins, head, folder, registration)
     own = as_left.on if isinstance(as_left, Switched) else _bot(pins, head, folder)
-    candidate = _bot(pins, merged, folder)
     latest = (proposed if isinstance(proposed, Terms) else terms).policy
-    before, after = partial(_bot, pins, base), partial(_bot, pins, merged)
-    baseline = before(ruled.base_folder)
-    if _code(baseline) == _code(candidate) and not isinstance(proposed, Broken):
+    if not changes and not isinstance(proposed, Broken):
         refuse_ungated(pins.game, latest, base, merged, folder, bool(registration))
     return Plan(
         request=request,
@@ -78,41 +80,31 @@ def pin_commits(
 
 
 def pin_folders(
-    pins: Pins, baseline: Path, candidate: Path, request: Request, overrides: Overrides, at: AtRef
+    pins: Pins, terms: Terms, root: Disk, folders: Folders, request: Request, overrides: Overrides
 ) -> Plan:
-    """For teams that keep a folder for each version. Paths in the policy start here."""
-    here = Disk()
-    terms = working_terms(pins, here, at, overrides.policy)
-    pins = pins.playing(terms.game)
-    for folder in baseline, candidate:
-        if not (folder / pins.game.manifest).is_file():
+    """For teams that keep a folder for each version. The policy's paths start at `root`."""
+    here, pins = Disk(), pins.playing(terms.game)
+    for folder in folders:
+        if not Path(folder, pins.game.manifest).is_file():
             raise BadInput(f"There is no {pins.game.manifest} in {folder}. Name a bot's folder.")
-    registration = _registration(pins, overrides.registration, terms)
+    baseline, candidate = (_bot(pins, here, folder) for folder in folders)
+    registration = pin_claim(pins, with_flags(None, overrides.claim), terms, baseline, candidate)
     if not registration and terms.policy.registration == "required":
         # Two folders have no change that could add the file, so asking for it is a dead end.
         registration = Registration(kind="fix")
-    bot = _bot(pins, here, str(candidate))
     return Plan(
         request=request,
         terms=terms,
         terms_from_base=False,
         registration=registration,
         registration_name=None,
-        baseline=_bot(pins, here, str(baseline)),
-        candidate=bot,
-        folder=str(candidate),
-        switched=_switched(pins, here, str(candidate), registration),
-        head_code=_code(bot),
-        releases=pin_releases([terms], None, None, partial(_bot, pins, here)),
+        baseline=baseline,
+        candidate=candidate,
+        folder=folders[1],
+        switched=_switched(pins, here, folders[1], registration),
+        head_code=_code(candidate),
+        releases=pin_releases([terms], None, None, partial(_bot, pins, root)),
     )
-
-
-def _registration(pins: Pins, document: Document | None, terms: Terms) -> Registration | None:
-    if not document:
-        return None
-    registration = document.validate(Registration, document.data)
-    validate_registration(registration, terms, document, pins.game)
-    return registration
 
 
 def _bot(pins: Pins, tree: Snapshot, folder: str) -> Bot | Broken:

@@ -1,12 +1,18 @@
-"""Finding the registration that a change brings."""
+"""The registration that a change brings."""
 
 import posixpath
 from contextlib import suppress
 
 from gatekeeper.errors import BadInput
+from gatekeeper.games.bots import BadBot, Files, unpack
+from gatekeeper.games.jobs import Broken
+from gatekeeper.games.protocol import Game
 from gatekeeper.policy.document import Document, read_document
-from gatekeeper.policy.registration import CHANGES_FOLDER, Registration
+from gatekeeper.policy.registration import CHANGES_FOLDER, Positions, Registration
+from gatekeeper.runs.pinning.inputs import Pins
 from gatekeeper.runs.pinning.snapshots import Listed
+from gatekeeper.runs.pinning.validation import validate_registration
+from gatekeeper.runs.plan import Bot, Terms
 
 OUR_FOLDER = posixpath.dirname(CHANGES_FOLDER)
 
@@ -15,18 +21,22 @@ def is_yaml(path: str) -> bool:
     return path.lower().endswith((".yaml", ".yml"))
 
 
-def find_claim(base: Listed, merged: Listed) -> tuple[str | None, Document | None]:
+def find_claim(
+    base: Listed, merged: Listed, bot_changes: bool
+) -> tuple[str | None, Document | None]:
     """The name and file of the one that the change adds or edits."""
-    written = [
+    touched = [
         path
-        for path in merged.contents
-        if path.startswith(f"{OUR_FOLDER}/")
-        and base.entries.get(path) != merged.entries[path]
-        and base.read(path) != merged.read(path)
+        for path in {**base.entries, **merged.entries}
+        if path.startswith(f"{OUR_FOLDER}/") and base.entries.get(path) != merged.entries.get(path)
     ]
-    claims = [path for path in written if path.startswith(f"{CHANGES_FOLDER}/") and is_yaml(path)]
+    removed = {base.read(path) for path in touched if path not in merged.contents}
+    written = [path for path in touched if merged.read(path) not in (None, base.read(path))]
+    new = [path for path in written if merged.read(path) not in removed]
+    # Filing an old one away claims nothing. Beside a changed bot, it may just read the same.
+    claims = [*filter(_is_in_place, new)] or [*filter(_is_in_place, written)] * bot_changes
     if claims[1:]:
-        names = ", ".join(map(posixpath.basename, claims))
+        names = ", ".join(sorted(map(posixpath.basename, claims)))
         raise BadInput(
             f"The change adds or edits several registrations: {names}. "
             f"Keep one in {CHANGES_FOLDER}, and test the others in changes of their own."
@@ -35,9 +45,13 @@ def find_claim(base: Listed, merged: Listed) -> tuple[str | None, Document | Non
         name = posixpath.splitext(path.removeprefix(f"{CHANGES_FOLDER}/"))[0]
         return name, read_document(path, merged.contents[path])
     # Passing one over would judge the change as a fix, with no switch and no target.
-    for path in (path for path in written if _is_registration(merged, path)):
+    for path in (path for path in new if _is_registration(merged, path)):
         raise BadInput(f"{path} is a registration. Save it as {CHANGES_FOLDER}/NAME.yaml.")
     return None, None
+
+
+def _is_in_place(path: str) -> bool:
+    return path.startswith(f"{CHANGES_FOLDER}/") and is_yaml(path)
 
 
 def _is_registration(tree: Listed, path: str) -> bool:
@@ -45,3 +59,38 @@ def _is_registration(tree: Listed, path: str) -> bool:
         keys = read_document(path, tree.contents[path]).data.keys()
         return bool(keys) and keys <= Registration.model_fields.keys()
     return False
+
+
+def with_flags(filed: Document | None, flags: dict[str, object]) -> Document | None:
+    """`--switch` and `--kpi` each replace their own part of a registration, and leave the other."""
+    if not flags:
+        return filed
+    kept = filed.data if filed else {"kind": "fix"}
+    if "target" in flags:
+        kept = {"switch": kept.get("switch")}
+    return Document("--switch and --kpi", kept | flags, {})
+
+
+def pin_claim(
+    pins: Pins, document: Document | None, terms: Terms, *arms: Bot | Broken
+) -> Registration | None:
+    """`arms` are the baseline and the candidate. Raises InvalidFile."""
+    if not document:
+        return None
+    claim = document.validate(Registration, document.data)
+    validate_registration(claim, terms, document, pins.game)
+    files = [unpack(pins.blobs.get(arm.source)) for arm in arms if isinstance(arm, Bot)]
+    if not files[1:]:
+        return claim
+    switch = {name: _positions(pins.game, name, it, *files) for name, it in claim.switch.items()}
+    return claim.model_copy(update={"switch": switch})
+
+
+def _positions(game: Game, name: str, typed: Positions, before: Files, after: Files) -> Positions:
+    """A number that is being retuned is off at the baseline's value, and not at 0."""
+    if "off" not in typed.model_fields_set:
+        with suppress(BadBot):
+            old = game.read_knob(before, name)
+            if old not in (0, game.read_knob(after, name) if typed.on is True else typed.on):
+                return Positions(off=old, on=typed.on)
+    return typed

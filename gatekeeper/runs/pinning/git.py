@@ -23,6 +23,7 @@ from gatekeeper.runs.pinning.snapshots import (
 )
 
 SHORT = 10
+USUAL_DEFAULTS = "main", "master", "trunk"
 _NOBODY = {
     f"GIT_{role}_{field}": "gatekeeper"
     for role in ("AUTHOR", "COMMITTER")
@@ -110,17 +111,33 @@ class Repository:
         return str((self.root / self._git("rev-parse", "--git-common-dir")).resolve())
 
     def default_branch(self) -> str:
-        """The remote's, unless the local one has moved past it and is not the work in hand."""
         self.commit("HEAD")
         named = self._git("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD", allow=1)
-        for local in filter(None, [named.removeprefix("origin/"), "main", "master", "trunk"]):
-            ours, theirs = self.find(f"refs/heads/{local}"), self.find(f"origin/{local}")
-            if ours and (not theirs or (self.branch() != local and self.holds(ours, theirs))):
-                return local
-            if theirs:
-                return f"origin/{local}"
+        names = filter(None, [named.removeprefix("origin/"), *USUAL_DEFAULTS])
+        if found := next(filter(None, map(self._latest, names)), None):
+            if not named:
+                self._refuse_a_wrong_guess(found)
+            return found
         hint = self._shallow_hint() or "Name the baseline with --base REF."
         raise BadInput(f"No default branch (main, master or origin/HEAD) was found. {hint}")
+
+    def _latest(self, branch: str) -> str | None:
+        """The remote's, unless the local one has moved past it and is not the work in hand."""
+        ours, theirs = self.find(f"refs/heads/{branch}"), self.find(f"origin/{branch}")
+        if ours and (not theirs or (self.branch() != branch and self.holds(ours, theirs))):
+            return branch
+        return theirs and f"origin/{branch}"
+
+    def _refuse_a_wrong_guess(self, guess: str) -> None:
+        """Against a stale baseline, a change that undoes newer work would look like none."""
+        others = (name for name in (*USUAL_DEFAULTS, "develop") if name != self.branch())
+        for other in filter(None, map(self._latest, others)):
+            fork = self._git("merge-base", "HEAD", other, allow=1)
+            if fork and not self.holds(guess, fork):
+                raise BadInput(
+                    f"The default branch may be {guess}, but this work starts from {other}. Name "
+                    "the baseline with --base, or ask the remote: git remote set-head origin --auto"
+                )
 
     def at(self, ref: str) -> Listed:
         commit = self.commit(ref)
@@ -164,12 +181,18 @@ class Repository:
     @cached_property
     def _working_files(self) -> str:
         """The tree of those that Git tracks. It is made once, so that a run sees one state."""
+        if unmerged := self._git("diff", "--cached", "--name-only", "--diff-filter=U").splitlines():
+            raise BadInput(
+                f"A merge or rebase has stopped at a conflict in {', '.join(unmerged[:10])}. "
+                "Resolve it and `git add` the file, or abort it."
+            )
         self._git("add", "--update")
         return self._git("write-tree")
 
     def _commit_working_tree(self) -> str:
-        parent, tree = self.commit("HEAD"), self._working_files
-        return self._git("commit-tree", "--no-gpg-sign", "-p", parent, "-m", "working tree", tree)
+        heads = filter(None, [self.commit("HEAD"), self.find("MERGE_HEAD")])
+        options = "--no-gpg-sign", "-m", "working tree", *(f"-p{head}" for head in heads)
+        return self._git("commit-tree", *options, self._working_files)
 
     @cached_property
     def _untracked(self) -> dict[str, Entry]:

@@ -10,16 +10,19 @@ from gatekeeper.policy.document import Document, InvalidFile, read_document, unk
 from gatekeeper.policy.loading import DEFAULT_PRESET, POLICY_PATH, preset, presets
 from gatekeeper.runs.pinning.game import game_files
 from gatekeeper.runs.pinning.inputs import Pins, only_bot
-from gatekeeper.runs.pinning.several import changed_bot
+from gatekeeper.runs.pinning.several import Folders, changed_bot
 from gatekeeper.runs.pinning.snapshots import Snapshot, folders_with, matching_files, read_file
 from gatekeeper.runs.pinning.terms import AtRef, pin_terms
 from gatekeeper.runs.plan import Terms
+
+Own = Terms | InvalidFile | None
+"""A commit's own policy, if it has one."""
 
 
 @dataclass(frozen=True)
 class Governance:
     terms: Terms
-    on_base: Terms | InvalidFile | None
+    on_base: Own
     """The base's own policy, whether or not it governs."""
     proposed: Terms | Broken | None
     base_folder: str
@@ -50,11 +53,10 @@ def govern(
         if on_merged or on_base:
             approvals.append("The base has no valid policy, so the change is judged by its own.")
 
-    playing, first = pins.playing(terms.game), terms if chosen else None
-    folder = _bot_folder(playing, merged, first, on_merged, terms)
-    lone = folders_with(base, playing.game.manifest)
-    folders = _named_bot(first, on_base) or (lone[0] if len(lone) == 1 else folder), folder
-    base_folder, folder = changed_bot(playing, base, merged, folders, terms.policy.other_bots)
+    playing = pins.playing(terms.game)
+    base_folder, folder = _gated_folders(playing, base, merged, terms, on_base, on_merged)
+    if not (chosen or on_base or on_merged):
+        refuse_nested_policy(merged, folder)
     if terms is on_base:
         approvals += _edited_inputs(terms, base, merged, base_folder)
 
@@ -65,6 +67,30 @@ def govern(
     elif edits_policy:
         proposed = on_merged or _default_terms(pins, merged)
     return Governance(terms, on_base, proposed, base_folder, folder, tuple(approvals))
+
+
+def _gated_folders(
+    pins: Pins, base: Snapshot, merged: Snapshot, terms: Terms, on_base: Own, on_merged: Own
+) -> Folders:
+    chosen = None if terms is on_base else terms
+    folder = _bot_folder(pins, merged, chosen, on_merged, terms)
+    # A chosen policy that names the team's own bot still means the version that the base gates.
+    before = _named_bot(None if folder == _named_bot(on_merged) else chosen, on_base)
+    lone = folders_with(base, pins.game.manifest)
+    main = before or (lone[0] if len(lone) == 1 else folder), folder
+    policies = (it.policy for it in (terms, on_merged) if isinstance(it, Terms))
+    others = [other for policy in policies for other in policy.other_bots]
+    return changed_bot(pins, base, merged, main, others)
+
+
+def refuse_nested_policy(tree: Snapshot, folder: str) -> None:
+    """For where the default preset would stand in for the policy of that folder or one above it."""
+    for place in [Path(folder), *Path(folder).parents][:-1]:
+        if tree.read(nested := f"{place.as_posix()}/{POLICY_PATH}") is not None:
+            raise BadInput(
+                f"{nested} is not read: a policy and its registrations belong in .gatekeeper at "
+                "the repository's top. Move them there, and write their paths from there."
+            )
 
 
 def named_policy(name: str) -> Document:
@@ -89,7 +115,7 @@ def own_bot_folder(pins: Pins, tree: Snapshot, at: AtRef) -> str:
     return _bot_folder(pins, tree, _own_terms(pins, tree, at))
 
 
-def _own_terms(pins: Pins, tree: Snapshot, at: AtRef) -> Terms | InvalidFile | None:
+def _own_terms(pins: Pins, tree: Snapshot, at: AtRef) -> Own:
     if (contents := tree.read(POLICY_PATH)) is None:
         # The default preset must not stand in for rules that the team believes are in force.
         if tree.read(misnamed := POLICY_PATH.replace(".yaml", ".yml")) is None:
@@ -107,12 +133,12 @@ def _default_terms(pins: Pins, tree: Snapshot) -> Terms:
     return pin_terms(pins, preset(DEFAULT_PRESET), origin, tree, lambda _: tree)
 
 
-def _named_bot(*sources: Terms | InvalidFile | None) -> str | None:
+def _named_bot(*sources: Own) -> str | None:
     named = (terms.policy.bot for terms in sources if isinstance(terms, Terms))
     return next(filter(None, named), None)
 
 
-def _bot_folder(pins: Pins, tree: Snapshot, *sources: Terms | InvalidFile | None) -> str:
+def _bot_folder(pins: Pins, tree: Snapshot, *sources: Own) -> str:
     return _named_bot(*sources) or only_bot(tree, pins.game.manifest)
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gatekeeper.errors import BadInput
-from gatekeeper.policy.document import Document, unknown
+from gatekeeper.policy.document import unknown
 from gatekeeper.policy.loading import POLICY_PATH
 from gatekeeper.policy.registration import CHANGES_FOLDER
 from gatekeeper.runs.evaluation import GATES
 from gatekeeper.runs.pinning.change import Overrides, pin_commits, pin_folders
 from gatekeeper.runs.pinning.git import SHORT
-from gatekeeper.runs.pinning.governing import named_policy
+from gatekeeper.runs.pinning.governing import named_policy, working_terms
 from gatekeeper.runs.pinning.inputs import Pins
 from gatekeeper.runs.pinning.omissions import refuse_ignored_rules, refuse_ignored_sources
 from gatekeeper.runs.pinning.snapshots import Disk
@@ -37,7 +37,7 @@ def pin_check(pins: Pins, options: CheckOptions) -> Plan:
         if gate not in GATES:
             raise BadInput(f"--only: {unknown('gate', gate, GATES)}")
     policy = named_policy(options.policy) if options.policy else None
-    overrides = Overrides(policy, _registration(options))
+    overrides = Overrides(policy, _claim(options))
     with Surroundings(pins) as here:
         if not (options.baseline or options.candidate):
             return _pin_commits(here, options, overrides)
@@ -52,7 +52,9 @@ def pin_check(pins: Pins, options: CheckOptions) -> Plan:
             command=_command(options, "--baseline", baseline, "--candidate", candidate),
             only=tuple(options.only),
         )
-        return pin_folders(pins, options.baseline, options.candidate, request, overrides, here.at)
+        root = Disk() if policy or Path(POLICY_PATH).exists() else here.top
+        terms = working_terms(pins, root, here.at, policy)
+        return pin_folders(pins, terms, root, (baseline, candidate), request, overrides)
 
 
 def _pin_commits(here: Surroundings, options: CheckOptions, overrides: Overrides) -> Plan:
@@ -75,10 +77,10 @@ def _pin_commits(here: Surroundings, options: CheckOptions, overrides: Overrides
     )
     if options.head:
         plan = pin_commits(here.pins, repository, base_ref, options.head, request, overrides)
+        same_commit = head == base
     else:
         plan = _pin_working_tree(here, base_ref, request, overrides)
-    untouched = not options.base and repository.adds_nothing_to(base)
-    same_commit = head == base if options.head else untouched
+        same_commit = not options.base and repository.adds_nothing_to(base)
     if plan.switched or not (same_commit and _same_bot(plan)):
         return plan
     # Someone who commits straight to the default branch must not read a pass as the commit's.
@@ -94,7 +96,7 @@ def _pin_working_tree(
 ) -> Plan:
     """Only here can there be files that Git does not see."""
     disk, tree = Disk(here.repository.root), here.repository.working_tree()
-    for path, chosen in (POLICY_PATH, overrides.policy), (CHANGES_FOLDER, overrides.registration):
+    for path, chosen in (POLICY_PATH, overrides.policy), (CHANGES_FOLDER, overrides.whole_claim):
         if not chosen:
             refuse_ignored_rules(disk, tree, path)
     plan = pin_commits(here.pins, here.repository, base_ref, None, request, overrides)
@@ -124,10 +126,8 @@ def _command(options: CheckOptions, *arguments: str) -> str:
     return shlex.join(["gatekeeper", "check", *arguments, *given])
 
 
-def _registration(options: CheckOptions) -> Document | None:
-    if not (options.switches or options.kpi):
-        return None
+def _claim(options: CheckOptions) -> dict[str, object]:
     settings = (switch.partition("=") for switch in options.switches)
     switches = {name: parse_switch_value(value) if value else None for name, _, value in settings}
-    claim = {"kind": "feature" if options.kpi else "fix", "target": options.kpi, "switch": switches}
-    return Document("--switch and --kpi", claim, {})
+    given = {"switch": switches, "target": options.kpi}
+    return {key: value for key, value in given.items() if value}

@@ -5,11 +5,12 @@ from contextlib import suppress
 from functools import partial
 
 from gatekeeper.errors import BadInput
-from gatekeeper.games.bots import BadBot
+from gatekeeper.games.bots import BadBot, pack
 from gatekeeper.games.protocol import Game
 from gatekeeper.policy.model import Policy
 from gatekeeper.runs.pinning.claims import is_yaml
 from gatekeeper.runs.pinning.snapshots import Disk, LazyFiles, Listed, folders_with
+from gatekeeper.values import sha256
 
 MAX_NAMED = 3
 
@@ -19,8 +20,8 @@ def omissions(
 ) -> tuple[str, ...]:
     """Warnings."""
     others = _ungated_bots(game, policy, base, merged, folder)
-    found = _submodules(base, merged, folder), others and _only_judged(others, folder)
-    return tuple(filter(None, found))
+    ungated = _only_judged(others, folder) if others else None
+    return tuple(filter(None, [_submodules(base, merged, folder), ungated]))
 
 
 def refuse_ungated(
@@ -52,7 +53,17 @@ def _ungated_bots(
     known = {folder, *policy.other_bots, *(policy.frozen or ())}
     known |= {opponent.path for members in policy.opponents.values() for opponent in members}
     others = (other for other in folders_with(merged, game.manifest) if other not in known)
-    return [other for other in others if merged.differs(base, other)]
+    if not (edited := [other for other in others if merged.differs(base, other)]):
+        return []
+    # A move or a plain copy is no new bot.
+    old = {_source(game, base, other) for other in folders_with(base, game.manifest)} - {None}
+    return [other for other in edited if _source(game, merged, other) not in old]
+
+
+def _source(game: Game, tree: Listed, folder: str) -> str | None:
+    with suppress(BadBot):
+        return sha256(pack(game.upload(tree.files(folder))))
+    return None
 
 
 def _only_judged(others: list[str], folder: str) -> str:

@@ -5,6 +5,7 @@ empty HEAD is the working tree. A map is `FILE[@REF]`, a bundled map, or a gener
 The bots and maps of the game's CPU scenarios go by the names that the game gives them.
 """
 
+import os
 import re
 from contextlib import ExitStack, suppress
 from functools import cached_property
@@ -15,8 +16,9 @@ from gatekeeper.games.bots import BadBot, SwitchValue
 from gatekeeper.games.maps import GameMap
 from gatekeeper.policy.document import unknown
 from gatekeeper.policy.fields import SWITCH_NAME, switch_value
+from gatekeeper.policy.loading import POLICY_PATH
 from gatekeeper.runs.pinning.git import Repository, find_root, open_repository
-from gatekeeper.runs.pinning.governing import named_policy, working_terms
+from gatekeeper.runs.pinning.governing import named_policy, refuse_nested_policy, working_terms
 from gatekeeper.runs.pinning.inputs import Pins
 from gatekeeper.runs.pinning.snapshots import Disk, Snapshot, read_file
 from gatekeeper.runs.plan import Bot, Terms
@@ -45,15 +47,20 @@ class Surroundings(ExitStack):
         base, merged, head = ref.partition("..")
         return self.repository.merge(base, head or None) if merged else self.repository.at(ref)
 
+    @cached_property
+    def top(self) -> Disk:
+        """Where a policy's paths start: the repository's top, or else the current folder."""
+        with suppress(BadInput):
+            return Disk(self.repository.root)
+        return Disk()
+
     def terms(self, policy: str | None) -> tuple[Terms, str]:
         """Of a file or preset, or else of the working tree; and the name that its runs go by."""
         chosen = named_policy(policy) if policy else None
-        try:
-            tree: Snapshot = Disk(self.repository.root)
-            name = self.repository.identity()
-        except BadInput:
-            tree, name = Disk(), str(Path.cwd())
-        return working_terms(self.pins, tree, self.at, chosen), name
+        if not chosen and self.top.read(POLICY_PATH) is None:
+            refuse_nested_policy(self.top, os.path.relpath(Path(), self.top.root))
+        name = str(Path.cwd()) if self.top == Disk() else self.repository.identity()
+        return working_terms(self.pins, self.top, self.at, chosen), name
 
     def bot(self, spec: str) -> Bot:
         place, *settings = [spec] if Path(spec).exists() else re.split(f",(?={SWITCH_NAME}=)", spec)
