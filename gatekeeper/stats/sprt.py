@@ -124,18 +124,24 @@ def _by_sign(llr: NDArray[np.float64]) -> Decisions:
 def behaviour(test: PairTest, elo: float) -> tuple[float, float]:
     """The exact chance of accepting, and the expected games, on independent games with no draws."""
     win = expected_score(elo)
-    alive = np.ones((1, 1))  # by pairs won twice, then by pairs lost twice
+    alive: NDArray[np.float64] = np.ones((1, 1))  # by pairs won twice, then by pairs lost twice
+    least_won = least_lost = 0
     accepted = games = 0.0
     for pairs in range(1, test.most_pairs + 1):
         games += 2 * alive.sum()
-        before, alive = alive, np.zeros((pairs + 1, pairs + 1))
+        before, alive = alive, np.zeros((alive.shape[0] + 1, alive.shape[1] + 1))
         alive[1:, :-1] += before * win**2
         alive[:-1, 1:] += before * (1 - win) ** 2
         alive[:-1, :-1] += before * 2 * win * (1 - win)
-        won, lost = np.nonzero(alive)
+        won = least_won + np.arange(alive.shape[0])[:, None]
+        lost = least_lost + np.arange(alive.shape[1])
         decisions = test.decide(pairs, 2 * (won - lost), 4 * (won + lost))
-        accepted += alive[won, lost][decisions == ACCEPT].sum()
-        alive[won, lost] *= decisions == GO_ON
+        accepted += alive[decisions == ACCEPT].sum()
+        alive *= decisions == GO_ON
         if alive.sum() < 1e-12:
             break
+        # Without the edges that no run reaches, the table's sides grow as a square root.
+        rows, columns = (np.flatnonzero(alive.sum(axis) > 1e-15) for axis in (1, 0))
+        alive = alive[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        least_won, least_lost = least_won + rows[0], least_lost + columns[0]
     return float(accepted), float(games)
