@@ -1,23 +1,18 @@
-"""The rules at one look: a pure function of the design and the sample."""
+"""The findings at one look, as verdicts in words."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from gatekeeper.games.kpis import SCORE
+from gatekeeper.gates.census import findings
 from gatekeeper.gates.census.design import MIN_BLOCKS, MIN_GUARD_BLOCKS, Design
-from gatekeeper.gates.census.sample import Labels, Mask, Sample
+from gatekeeper.gates.census.findings import WHOLE, Finding, Guarded, guard_groups, null_value
+from gatekeeper.gates.census.sample import Labels, Sample
 from gatekeeper.gates.results import Verdict, counted, decimals, plus_minus
-from gatekeeper.policy.model import MIRROR
 from gatekeeper.policy.rules import Improves, NoHarm, NoWorse, Rule, Scoped, SelfPlay, Threshold
-from gatekeeper.stats.paired import Estimate, holm
+from gatekeeper.stats.paired import Estimate
 from gatekeeper.stats.sequential import POWER, z_for
 
-SCREEN_Z = z_for(0.001)
-"""A screen stops a change only on evidence this strong."""
-DOUBT = 0.1
-"""A guard's p-value under this, uncorrected, rules out an early pass."""
-WHOLE = "the census"
 POWER_Z = z_for(1 - POWER)
 
 
@@ -25,49 +20,23 @@ POWER_Z = z_for(1 - POWER)
 class Ruling:
     verdict: Verdict
     summary: str
-    futile: bool = False
-    """More games of this run are unlikely to make it pass."""
     advice: str = ""
 
 
 def judge(design: Design, sample: Sample, look: int) -> list[Ruling] | None:
     """A ruling on each rule if the census stops at this look, or else None."""
-    proofs: dict[Rule, Ruling] = {
-        rule: _ruling(rule, design, sample, look)
-        for rule in design.rules
-        if not isinstance(rule, NoHarm)
-    }
-    guards = [rule for rule in design.rules if isinstance(rule, NoHarm)]
-    proven = (
-        design.early_pass
-        and all(ruling.verdict == "pass" for ruling in proofs.values())
-        and not any(_in_doubt(rule, sample) for rule in guards)
-    )
-    futile = any(ruling.futile for ruling in proofs.values())
-    if not (proven or futile or look == len(design.looks) - 1):
+    stops, found = findings.find(design, sample, look)
+    if not stops:
         return None
-    # Guards are read once, at the stop, so they need no correction for repeated looks.
-    rulings = proofs | _guards(guards, sample, design.guard_alpha)
-    return [rulings[rule] for rule in design.rules]
+    return [_ruling(*each, design, sample, look) for each in zip(design.rules, found, strict=True)]
 
 
 def clearly_bad(design: Design, sample: Sample) -> str | None:
     """Why a screen stops the change, if it does."""
-    for rule in design.rules:
-        if isinstance(rule, Improves | NoWorse):
-            gain = sample.gain(rule.metric, sample.proving(rule))
-            if gain and gain.difference < min(null_value(rule), -gain.reach(SCREEN_Z)):
-                return f"{rule.metric}{rule.scope} is clearly worse: {_moved(sample, rule, gain)}"
+    for rule, found in findings.screened(design, sample):
+        if found.fails and found.gain:
+            return f"{rule.metric}{rule.scope} is clearly worse: {_moved(sample, rule, found.gain)}"
     return None
-
-
-def guard_groups(rule: NoHarm, labels: Labels) -> Iterator[tuple[str, Mask]]:
-    scope = labels.within(rule)
-    if not rule.per:
-        yield WHOLE, scope
-    for grouping in rule.per:
-        for name, mask in labels.groups(grouping, scope):
-            yield f"{grouping} {name}", mask
 
 
 def small_groups(rule: NoHarm, labels: Labels) -> list[str]:
@@ -79,18 +48,6 @@ def small_groups(rule: NoHarm, labels: Labels) -> list[str]:
     ]
 
 
-def _in_doubt(rule: NoHarm, sample: Sample) -> bool:
-    """A small group can hide a large loss, and more games are the only way to find out."""
-    gains = (sample.gain(rule.metric, mask) for _, mask in guard_groups(rule, sample.labels))
-    return bool(small_groups(rule, sample.labels)) or any(
-        gain is None or gain.p_below() < DOUBT for gain in gains
-    )
-
-
-def null_value(rule: Improves | NoWorse) -> float:
-    return -rule.by.size if isinstance(rule, NoWorse) else 0
-
-
 def _moved(sample: Sample, rule: Scoped, gain: Estimate) -> str:
     return plus_minus(sample.sign(rule.metric) * gain.difference, gain.se)
 
@@ -99,51 +56,39 @@ def _size(value: float, gain: Estimate) -> str:
     return f"{value:z.{decimals(gain.se)}f}"
 
 
-def _ruling(
-    rule: Improves | NoWorse | Threshold | SelfPlay, design: Design, sample: Sample, look: int
-) -> Ruling:
+def _ruling(rule: Rule, found: Finding, design: Design, sample: Sample, look: int) -> Ruling:
+    verdict: Verdict = "fail" if found.fails else "pass" if found.passes else "inconclusive"
     if isinstance(rule, SelfPlay):
-        return _self_play(rule, sample, design.bounds[look].pass_z)
-    gain = sample.gain(rule.metric, sample.proving(rule))
+        return Ruling(verdict, _self_play(rule, found, sample, design.bounds[look].pass_z))
+    if isinstance(rule, NoHarm):
+        assert isinstance(found, Guarded)
+        return Ruling(verdict, _guard(rule, found, sample, design.guard_alpha))
+    gain, what = found.gain, rule.metric + rule.scope
     if gain is None or gain.blocks < MIN_BLOCKS:
         blocks = counted(gain.blocks if gain else 0, "block")
-        return Ruling("inconclusive", f"only {blocks} can show that {rule}; it takes {MIN_BLOCKS}")
+        return Ruling(verdict, f"only {blocks} can show that {rule}; it takes {MIN_BLOCKS}")
+    moved = _moved(sample, rule, gain)
     if isinstance(rule, Threshold):
-        met = round(gain.difference - rule.at_least.size, 9) >= 0
-        return Ruling(
-            "pass" if met else "fail",
-            f"the gain in {rule.metric}{rule.scope} is {'at least' if met else 'under'} "
-            f"{rule.at_least}: {_moved(sample, rule, gain)}",
-        )
-    return _proof(rule, gain, _moved(sample, rule, gain), design, look)
-
-
-def _proof(
-    rule: Improves | NoWorse, gain: Estimate, moved: str, design: Design, look: int
-) -> Ruling:
-    limits, what = design.bounds[look], rule.metric + rule.scope
-    edge = gain.difference - null_value(rule)
-    low = gain.difference - gain.reach(limits.pass_z)
-    high = gain.difference + gain.reach(z_for(design.guard_alpha))
-    futile = edge / gain.se <= limits.futility_z
-    if low > null_value(rule):
+        met = "at least" if found.passes else "under"
+        return Ruling(verdict, f"the gain in {what} is {met} {rule.at_least}: {moved}")
+    low, high = findings.limits(gain, design, look)
+    if found.passes:
         claim = "improves" if isinstance(rule, Improves) else f"is no worse, to within {rule.by}"
         sure = f"a {'gain of at least' if low > 0 else 'loss of at most'} {_size(abs(low), gain)}"
-        return Ruling("pass", f"{what} {claim}: {moved}, {sure}")
-    if isinstance(rule, Improves) and not gain.varied:
-        return Ruling("fail", f"{what} did not move in any of {gain.blocks} blocks", futile=True)
-    if high < 0:
-        return Ruling("fail", f"{what} is worse: {moved}", futile)
-    if isinstance(rule, Improves) and high < rule.by.size:
-        return Ruling("fail", f"{what} gains less than the {rule.by} worth having: {moved}", futile)
+        return Ruling(verdict, f"{what} {claim}: {moved}, {sure}")
+    if found.fails and not gain.varied:
+        return Ruling(verdict, f"{what} did not move in any of {gain.blocks} blocks")
+    if found.fails:
+        how = "is worse" if high < 0 else f"gains less than the {rule.by} worth having"
+        return Ruling(verdict, f"{what} {how}: {moved}")
     claim = (
         "to improve" if isinstance(rule, Improves) else f"to be within {rule.by} of the baseline"
     )
-    advice = _advice(what, gain, edge, design)
-    return Ruling("inconclusive", f"{what} is not shown {claim}: {moved}", futile, advice)
+    return Ruling(verdict, f"{what} is not shown {claim}: {moved}", _advice(rule, gain, design))
 
 
-def _advice(what: str, gain: Estimate, edge: float, design: Design) -> str:
+def _advice(rule: Improves | NoWorse, gain: Estimate, design: Design) -> str:
+    what, edge = rule.metric + rule.scope, gain.difference - null_value(rule)
     visible = (design.bounds[-1].pass_z + POWER_Z) * gain.se
     seen = f"The smallest effect on {what} that this run could see is {_size(visible, gain)}."
     if edge <= 0:
@@ -156,58 +101,37 @@ def _advice(what: str, gain: Estimate, edge: float, design: Design) -> str:
     )
 
 
-def _self_play(rule: SelfPlay, sample: Sample, pass_z: float) -> Ruling:
-    mirror = sample.labels.by["set"] == MIRROR
-    others = sample.gain(SCORE, sample.proving(Scoped(metric=SCORE)) & ~mirror)
-    if others and others.blocks >= MIN_BLOCKS and others.difference > others.reach(pass_z):
-        return Ruling("pass", "the gain in score does not rest on self-play")
-    own = sample.estimate(SCORE, mirror)
-    if own is None:
-        return Ruling("inconclusive", "score is not shown to improve, and no self-play was played")
-    if round(own.candidate - rule.over, 9) > 0:
-        return Ruling("pass", f"the self-play score of {own.candidate:.1%} is over {rule.over:.0%}")
-    return Ruling(
-        "inconclusive",
-        f"a self-play score of {own.candidate:.1%} is no gain on its own, and the other opponents "
-        "show none",
-    )
+def _self_play(rule: SelfPlay, found: Finding, sample: Sample, pass_z: float) -> str:
+    if findings.gains_beyond_self_play(sample, pass_z):
+        return "the gain in score does not rest on self-play"
+    if found.gain is None:
+        return "score is not shown to improve, and no self-play was played"
+    score = f"self-play score of {found.gain.candidate:.1%}"
+    if found.passes:
+        return f"the {score} is over {rule.over:.0%}"
+    return f"a {score} is no gain on its own, and the other opponents show none"
 
 
-def _guards(rules: list[NoHarm], sample: Sample, alpha: float) -> dict[Rule, Ruling]:
-    """One Holm family across all the guards of the policy."""
-    groups = [
-        (rule, name, gain)
-        for rule in rules
-        for name, mask in guard_groups(rule, sample.labels)
-        if mask.sum() >= MIN_GUARD_BLOCKS and (gain := sample.gain(rule.metric, mask))
-    ]
-    harms = holm([gain.p_below() for _, _, gain in groups], alpha)
-    rulings: dict[Rule, Ruling] = {}
-    for rule in rules:
-        gains = {name: gain for owner, name, gain in groups if owner == rule}
-        harmed = [
+def _guard(rule: NoHarm, found: Guarded, sample: Sample, alpha: float) -> str:
+    if found.passes:
+        return f"{rule}{_loosest(found.gains, alpha)}"
+    if found.fails:
+        harmed = (
             f"{_place(name)}: {_moved(sample, rule, gain)}"
-            for (owner, name, gain), harm in zip(groups, harms, strict=True)
-            if harm and owner == rule
-        ]
-        unmeasured = small_groups(rule, sample.labels) or [
-            f"{name} has no value"
-            for name, _ in guard_groups(rule, sample.labels)
-            if name not in gains
-        ]
-        if not sample.proving(rule).any():
-            unmeasured.append("none of its opponents could show a loss")
-        if harmed:
-            rulings[rule] = Ruling("fail", f"{rule.metric} is harmed{';'.join(harmed)}")
-        elif unmeasured:
-            summary = f"harm to {rule.metric} cannot be judged: {unmeasured[0]}"
-            rulings[rule] = Ruling("inconclusive", summary)
-        else:
-            rulings[rule] = Ruling("pass", f"{rule}{_loosest(gains, alpha)}")
-    return rulings
+            for name, gain in found.gains.items()
+            if found.harmed[name]
+        )
+        return f"{rule.metric} is harmed{';'.join(harmed)}"
+    unmeasured = small_groups(rule, sample.labels) or [
+        f"{name} has no value"
+        for name, _ in guard_groups(rule, sample.labels)
+        if name not in found.gains
+    ]
+    why = next(iter(unmeasured), "none of its opponents could show a loss")
+    return f"harm to {rule.metric} cannot be judged: {why}"
 
 
-def _loosest(gains: dict[str, Estimate], alpha: float) -> str:
+def _loosest(gains: Mapping[str, Estimate], alpha: float) -> str:
     """Finding no harm does not prove safety, so say how much harm is still possible."""
     lows = {name: gain.difference - gain.reach(z_for(alpha)) for name, gain in gains.items()}
     name = min(lows, key=lows.__getitem__)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gatekeeper.gates.census.design import MIN_BLOCKS, Design
-from gatekeeper.gates.census.judge import null_value
+from gatekeeper.gates.census.findings import null_value
 from gatekeeper.gates.census.sample import Sample
 from gatekeeper.gates.results import Path, Waypoint
 from gatekeeper.policy.rules import Improves, NoWorse

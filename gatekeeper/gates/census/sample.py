@@ -89,18 +89,25 @@ class Sample:
         )
 
     def idle_opponents(self) -> dict[str, str]:
-        """Those that would give a worse candidate the same score, and why.
+        """Those that would give a worse candidate the same score, and why."""
+        return {name: why for name, why, holds in self._idleness() if holds.all()}
 
-        The mirror is never one: the baseline's faults are part of what is compared.
-        """
-        found = {}
+    def alike(self) -> Iterator[Mask]:
+        """Of a stack of runs, those that share their idle opponents, as a stack must."""
+        runs = self.sums[SCORE].shape[-1]
+        kinds = np.zeros(runs, dtype=np.int64)
+        for _, _, holds in self._idleness():
+            if holds.any():
+                kinds = np.unique(2 * kinds + holds, return_inverse=True)[1]
+        return (kinds == kind for kind in range(kinds.max() + 1))
+
+    def _idleness(self) -> Iterator[tuple[str, str, paired.PerRun]]:
+        """The mirror is never idle: the baseline's faults are part of what is compared."""
         for name, mask in self.labels.groups("opponent", self.labels.by["set"] != MIRROR):
             points, games = self.sums[SCORE][mask].sum(axis=(0, 1))
-            if self.opponent_faults[mask].mean() > 0.5:
-                found[name] = "faults in most games"
-            elif points in (0, games):
-                found[name] = f"{'lost' if points else 'won'} every game in both arms"
-        return found
+            yield name, "won every game in both arms", points == 0
+            yield name, "lost every game in both arms", points == games
+            yield name, "faults in most games", self.opponent_faults[mask].mean() > 0.5
 
     def proving(self, rule: Scoped) -> Mask:
         """The blocks that can prove something about the rule."""

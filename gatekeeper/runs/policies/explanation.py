@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gatekeeper.runs.plan import Terms
 from gatekeeper.runs.policies.sentences import sentences
-from gatekeeper.runs.policies.simulation import DISCORDANT, SIMULATED_RUNS, Point, point
+from gatekeeper.runs.policies.simulation import DISCORDANT, SIMULATED_RUNS, Point, points
 from gatekeeper.runs.schedules import most_games
 from gatekeeper.values import Value
 
@@ -28,7 +28,7 @@ def explain(terms: Terms, elos: Sequence[float], seconds_a_game: float | None) -
         sentences=tuple(sentences(terms)),
         most_games=games,
         most_core_minutes=seconds_a_game and round(games * seconds_a_game / 60, 1),
-        points=tuple(point(terms, elo) for elo in elos or USUAL_ELOS),
+        points=tuple(points(terms, elos or USUAL_ELOS)),
         method=method(terms),
     )
 

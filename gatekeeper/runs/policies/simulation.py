@@ -1,26 +1,34 @@
 """A policy's chance of passing a change of a given strength."""
 
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gatekeeper.games.kpis import SCORE, Kpi
 from gatekeeper.gates.census.design import Design, design_for
-from gatekeeper.gates.census.judge import clearly_bad, judge
-from gatekeeper.gates.census.sample import Labels, Sample
-from gatekeeper.gates.twins import Slot
+from gatekeeper.gates.census.findings import every, find, screened, some
+from gatekeeper.gates.census.sample import Labels, Mask, Sample
 from gatekeeper.policy.model import MIRROR
 from gatekeeper.policy.registration import Registration
 from gatekeeper.policy.rules import Scoped
 from gatekeeper.runs import schedules
 from gatekeeper.runs.plan import Terms
 from gatekeeper.stats.elo import expected_score
+from gatekeeper.stats.paired import Floats
 from gatekeeper.stats.sprt import behaviour
 from gatekeeper.values import Value
 
 DISCORDANT = 0.35
 """The share of twins whose two games have different winners, for a change of no strength."""
 SIMULATED_RUNS = 400
+MAX_STACKED_BLOCKS = 200_000
+"""Of the runs that are judged at once. It bounds the memory."""
+
+Runs = NDArray[np.intp]
 
 _KPIS = {SCORE: Kpi(name=SCORE, unit="", better="higher", description="", early_end="")}
 
@@ -31,27 +39,43 @@ class Point(Value):
     expected_games: float
 
 
-def point(terms: Terms, elo: float, runs: int = SIMULATED_RUNS) -> Point:
+def points(terms: Terms, elos: Sequence[float]) -> list[Point]:
     """Exact for the SPRT. The census is simulated through its own rules, on score alone."""
-    passing, going_on, games = 1.0, 1.0, 0.0
-    if terms.policy.census:
-        census = _Census.of(terms)
-        # One seed for every Elo, so that the curve is smooth and an answer repeats.
-        outcomes = [census.simulate(elo, np.random.default_rng(run)) for run in range(runs)]
-        passing, going_on, games = np.mean(outcomes, axis=0).tolist()
-    if terms.policy.sprt:
-        accepting, length = behaviour(terms.policy.sprt.pair_test(len(terms.maps)), elo)
-        passing, games = passing * accepting, games + going_on * length
-    return Point(elo=elo, pass_probability=passing, expected_games=games)
+    means = _Census.of(terms).means(elos) if terms.policy.census else [(1.0, 1.0, 0.0)] * len(elos)
+    found = []
+    for elo, (passing, going_on, games) in zip(elos, means, strict=True):
+        if terms.policy.sprt:
+            accepting, length = behaviour(terms.policy.sprt.pair_test(len(terms.maps)), elo)
+            passing, games = passing * accepting, games + going_on * length
+        found.append(Point(elo=elo, pass_probability=passing, expected_games=games))
+    return found
+
+
+@dataclass(frozen=True)
+class _Stop:
+    """The screen or a look."""
+
+    labels: Labels
+    games: int
+    """In all, up to here."""
+
+    def samples(self, wins: Floats, runs: Runs) -> Iterator[tuple[Runs, Sample]]:
+        """The runs, in stacks that can each be judged at once."""
+        for alike in self._sample(wins, runs).alike() if len(runs) else ():
+            yield runs[alike], self._sample(wins, runs[alike])
+
+    def _sample(self, wins: Floats, runs: Runs) -> Sample:
+        blocks = len(self.labels.everything)
+        sums = np.full((blocks, 2, 2, len(runs)), 2.0)
+        sums[:, :, 0] = wins[:blocks].take(runs, axis=-1)
+        return Sample(self.labels, _KPIS, {SCORE: sums}, np.zeros(blocks))
 
 
 @dataclass(frozen=True)
 class _Census:
     design: Design
-    screen: list[Slot]
-    confirmation: list[Slot]
-    screen_labels: Labels
-    look_labels: list[Labels]
+    screen: _Stop
+    looks: list[_Stop]
 
     @classmethod
     def of(cls, terms: Terms) -> "_Census":
@@ -60,44 +84,47 @@ class _Census:
         design = design_for(terms.policy.census, claim, True, schedules.looks(terms), attempt=1)
         on_score = [r for r in design.rules if isinstance(r, Scoped) and r.metric == SCORE]
         screen, confirmation = schedules.screen_slots(terms), schedules.confirmation_slots(terms)
+        looks = (confirmation[:size] for size in design.looks)
         return cls(
             replace(design, rules=tuple(on_score)),
-            screen,
-            confirmation,
-            Labels.of(screen),
-            [Labels.of(confirmation[:size]) for size in design.looks],
+            _Stop(Labels.of(screen), schedules.census_games(screen)),
+            [_Stop(Labels.of(slots), schedules.census_games(screen + slots)) for slots in looks],
         )
 
-    def simulate(self, elo: float, random: np.random.Generator) -> tuple[bool, bool, int]:
-        """Whether it passed, whether later gates would run, and the games that it took."""
-        games = schedules.census_games(self.screen)
-        if self.screen:
-            wins = simulated_wins(self.screen_labels, elo, random)
-            if clearly_bad(self.design, _sample(self.screen_labels, wins)):
-                return False, False, games
-        wins = simulated_wins(self.look_labels[-1], elo, random)
-        for look, labels in enumerate(self.look_labels):
-            rulings = judge(self.design, _sample(labels, wins), look)
-            if rulings is not None:
-                break
-        verdicts = {ruling.verdict for ruling in rulings or ()}
-        games += schedules.census_games(self.confirmation[: self.design.looks[look]])
-        return verdicts <= {"pass"}, "fail" not in verdicts, games
+    def means(self, elos: Sequence[float]) -> list[tuple[float, float, float]]:
+        """At each Elo, the shares that pass and that go on to later gates, and the games."""
+        mirrors = [stop.labels.by["set"] == MIRROR for stop in (self.screen, self.looks[-1])]
+        stacks = math.ceil(SIMULATED_RUNS * sum(map(len, mirrors)) / MAX_STACKED_BLOCKS)
+        totals = np.zeros((len(elos), 3))
+        for stack in np.array_split(np.arange(SIMULATED_RUNS), min(stacks, SIMULATED_RUNS)):
+            # The same luck at every Elo, so that the curve is smooth and an answer repeats.
+            dice = [np.random.default_rng(run) for run in stack]
+            luck = [np.stack([d.random((3, len(m), 2)) for d in dice], axis=-1) for m in mirrors]
+            for total, elo in zip(totals, elos, strict=True):
+                total += self._outcomes(*map(partial(_wins, elo), mirrors, luck)).sum(axis=1)
+        return [(a, b, c) for a, b, c in (totals / SIMULATED_RUNS).tolist()]
+
+    def _outcomes(self, screen_wins: Floats, wins: Floats) -> Floats:
+        passed, went_on, games = outcomes = np.zeros((3, wins.shape[-1]))
+        going = np.ones(len(games), dtype=bool)
+        games += self.screen.games
+        for runs, sample in self.screen.samples(screen_wins, np.flatnonzero(going)):
+            going[runs] = ~some([found.fails for _, found in screened(self.design, sample)])
+        for look, stop in enumerate(self.looks):
+            for runs, sample in stop.samples(wins, np.flatnonzero(going)):
+                stops, findings = find(self.design, sample, look)
+                going[runs], games[runs] = ~stops, stop.games
+                passed[runs] = every([found.passes for found in findings])
+                went_on[runs] = ~some([found.fails for found in findings])
+        return outcomes
 
 
-def simulated_wins(labels: Labels, elo: float, random: np.random.Generator) -> np.ndarray:
-    """By block, side and arm. A twin repeats the baseline's result, or else is played afresh."""
-    mirror = labels.by["set"] == MIRROR
-    coin, keep, fresh = random.random((3, len(mirror), 2))
+def _wins(elo: float, mirror: Mask, luck: Floats) -> Floats:
+    """By block, arm and run. A twin repeats the baseline's result, or else is played afresh."""
+    coin, keep, fresh = luck
     baseline = coin < 0.5
     baseline[mirror, 1] = ~baseline[mirror, 0]
     edge = expected_score(elo) - 0.5
     afresh = max(2 * DISCORDANT, 2 * abs(edge))
     candidate = np.where(keep < afresh, fresh < 0.5 + edge / afresh, baseline)
-    return np.stack([baseline, candidate], axis=-1)
-
-
-def _sample(labels: Labels, wins: np.ndarray) -> Sample:
-    blocks = len(labels.everything)
-    sums = np.stack([wins[:blocks].sum(axis=1), np.full((blocks, 2), 2.0)], axis=-1)
-    return Sample(labels, _KPIS, {SCORE: sums}, np.zeros(blocks))
+    return np.asarray(np.stack([baseline, candidate], axis=1).sum(axis=2), dtype=np.float64)
