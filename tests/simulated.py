@@ -18,8 +18,9 @@ from gatekeeper.runs import schedules
 from gatekeeper.runs.loop import drive
 from gatekeeper.runs.plan import Bot, PinnedOpponent, Terms
 from gatekeeper.stats.elo import expected_score
-from gatekeeper.values import digest
+from gatekeeper.values import digest, sha256
 
+REPLAY = b"stands for every replay"
 BASELINE, CANDIDATE, PANEL, RAMMER = map(digest, ["baseline", "candidate", "panel", "rammer"])
 OPPONENTS = {"baseline": BASELINE, "grazer": PANEL, "rammer": RAMMER}
 MEASURING = Measuring(version="1", request=KpiRequest())
@@ -97,9 +98,9 @@ class World:
         record = GameRecord(
             winner=winner,
             rounds=500,
-            replay=PANEL,
+            replay=sha256(REPLAY),
             course="other" if differs else "usual",
-            turns=PANEL,
+            turns=sha256(REPLAY),
             usage={},
             faults=(),
             measuring=MEASURING,

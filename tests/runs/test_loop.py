@@ -9,7 +9,7 @@ from gatekeeper.gates.steps import CutShort
 from gatekeeper.runs.executor import Executor
 from gatekeeper.runs.loop import Loop
 from gatekeeper.store.store import Store
-from tests.simulated import CANDIDATE, World, terms_of
+from tests.simulated import CANDIDATE, REPLAY, World, terms_of
 
 DICE = random.Random(1)
 TERMS = terms_of("{extends: standard, census: {confirm: {twins: 240}}}")
@@ -22,6 +22,7 @@ class Scripted(Executor):
 
     def __init__(self, store, world, pick=lambda waiting: 0, deliveries=1, failures=0):
         super().__init__(store)
+        store.blobs.put(REPLAY)
         self.world, self.pick, self.deliveries, self.failures = world, pick, deliveries, failures
         self.waiting, self.dispatched = [], []
 
