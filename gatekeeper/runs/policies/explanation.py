@@ -34,9 +34,11 @@ def explain(terms: Terms, elos: Sequence[float], seconds_a_game: float | None) -
 
 
 def method(terms: Terms) -> str:
+    scope = "The averages leave out the games of equivalence and of the safety gates."
     if not terms.policy.census:
-        return "Exact, for independent games without draws."
+        return f"Exact, for independent games without draws. {scope}"
     return (
         f"From {SIMULATED_RUNS} simulated first attempts through the census's own rules, in which "
-        f"{DISCORDANT:.0%} of twins change winner. Rules on other KPIs than score count as met."
+        f"{DISCORDANT:.0%} of twins change winner. Rules on other KPIs than score count as met. "
+        f"{scope}"
     )
