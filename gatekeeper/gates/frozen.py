@@ -16,6 +16,8 @@ class Version:
     artifact: str
     code: str
     """Of its sources without comments, since a moved line can change an artifact."""
+    compiled: bool = True
+    """If not, the artifact is the files, and changes with each comment and line ending."""
 
     @property
     def hashes(self) -> set[str]:
@@ -87,7 +89,7 @@ def _evidence(release: Release) -> Detail:
             f"built:   {after.artifact}",
             f"sources: {after.code}",
             "To freeze it as it is now, list either of those in the policy:",
-            f"frozen:\n  {release.folder}: {after.artifact}",
+            f"frozen:\n  {release.folder}: {after.artifact if after.compiled else after.code}",
         ]
     else:
         lines.append(after.log or after.problem)

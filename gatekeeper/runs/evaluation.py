@@ -146,11 +146,7 @@ class Evaluation:
             compared = not same_games
             if same_games or plan.switched:
                 yield equivalence.NAME, partial(_equivalence, lineup, lineup.baseline)
-        if plan.claim.target and lineup.unchanged:
-            self.warnings.append(
-                f"The claim about {plan.claim.target} is untested: the bot in {plan.folder} builds "
-                "to the baseline's very bytes. If new code is switched off, register its switch."
-            )
+        self.warnings += _caveats(lineup)
         if compared and self._unregistered:
             yield "registration", _ask_for_registration()
         counts = compared and _needs_census(lineup)
@@ -197,6 +193,19 @@ def _equivalence(lineup: Lineup, baseline: str) -> Steps[GateResult]:
 def _needs_census(lineup: Lineup) -> bool:
     policy, target = lineup.plan.terms.policy, lineup.plan.claim.target
     return bool(policy.census) or lineup.dormant or target not in (None, SCORE)
+
+
+def _caveats(lineup: Lineup) -> Iterator[str]:
+    """What a pass would seem to say, and does not."""
+    plan, claim = lineup.plan, lineup.plan.claim
+    if claim.target and lineup.unchanged:
+        yield (
+            f"The claim about {claim.target} is untested: the bot in {plan.folder} builds to the "
+            "baseline's very bytes. If new code is switched off, register its switch."
+        )
+    if lineup.committed == lineup.off != lineup.on:
+        later = " Only its target is judged until it is switched on." * lineup.dormant
+        yield f"{' and '.join(claim.switch)} is committed off, so the change does not ship.{later}"
 
 
 def _ask_for_registration() -> GateResult:

@@ -1,7 +1,9 @@
 """The attempt ledger. It keeps a change from being tested again and again until it is lucky."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -40,7 +42,7 @@ def enter(store: Store, entry: Entry) -> Attempt:
     """The attempt that this is a repeat of, or else the next one."""
     with store.db.begin() as connection:
         query = attempts.select().where(attempts.c.repository == entry.repository)
-        rows = connection.execute(query.order_by(attempts.c.id)).all()
+        rows = _open(connection.execute(query.order_by(attempts.c.id)).all(), entry.baseline)
         same_bot = [
             row
             for row in rows
@@ -68,6 +70,18 @@ def enter(store: Store, entry: Entry) -> Attempt:
         if other != number
     )
     return Attempt(row=row_id, number=number, candidate=candidate, earlier=earlier)
+
+
+def _open(rows: Sequence[sa.Row[Any]], baseline: str) -> list[sa.Row[Any]]:
+    """A change is over once its candidate has become a baseline, and its name is free again."""
+    later_baselines, landed, kept = {baseline}, set(), []
+    for row in reversed(rows):
+        if row.candidate in later_baselines:
+            landed.add(row.lineage)
+        if row.lineage not in landed or row.baseline == baseline:
+            kept.append(row)
+        later_baselines.add(row.baseline)
+    return kept[::-1]
 
 
 def count(store: Store, attempt: Attempt, verdict: Verdict) -> None:

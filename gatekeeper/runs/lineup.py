@@ -80,7 +80,7 @@ def line_up(plan: Plan, game: Game) -> Steps[Lineup | GateResult]:
         kpis=game.kpis(request),
         unit=game.unit,
         baseline=opponents.get(schedules.BASELINE),
-        candidates=frozenset(artifact for artifact in (off, on) if artifact != baseline),
+        candidates=frozenset(artifact for artifact in (committed, on) if artifact != baseline),
         tolerated=plan.terms.policy.tolerate,
         names=names,
         repeats=bool(game.repeats),

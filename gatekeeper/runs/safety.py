@@ -40,7 +40,7 @@ def check_frozen(plan: Plan, game: Game) -> Steps[GateResult]:
         if isinstance(artifact, Broken):
             return artifact
         assert isinstance(bot, Bot)
-        return frozen.Version(artifact, bot.code)
+        return frozen.Version(artifact, bot.code, compiled=artifact != bot.source)
 
     def release(it: PinnedRelease) -> frozen.Release:
         before = version(it.before) if it.before else None

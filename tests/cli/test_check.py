@@ -168,6 +168,16 @@ def test_a_changed_bot_is_asked_for_its_registration(gatekeeper, repo):
 def test_a_feature_that_stays_off_needs_only_its_kpi(gatekeeper, repo):
     report = gatekeeper.json(repo.path, "check", "--switch", "HUNGRY", "--kpi", "pearls_by_100")
     assert (report["verdict"], len(gate(report, "census")["rules"])) == ("pass", 1)
+    assert report["warnings"][0].startswith("HUNGRY is committed off, so the change does not ship")
+
+
+def test_a_fix_may_reproduce_the_baselines_crash_with_its_switch_off(gatekeeper, repo):
+    repo.commit({"bot/params.h": params(CRASH_IN_ROUND=9)})
+    tidied = MAIN.replace("third 7", "3rd")
+    repo.branch("mend", {"bot/params.h": params(), "bot/main.c": tidied})
+    report = gatekeeper.json(repo.path, "check", "--switch", "CRASH_IN_ROUND")
+    assert verdicts(report) == {"equivalence": "pass", "census": "pass"}
+    assert "event-identical" in gate(report, "equivalence")["summary"]
 
 
 def test_a_fix_is_played_even_where_it_is_committed_switched_off(gatekeeper, repo):

@@ -139,6 +139,12 @@ def test_a_threshold_reads_the_estimate_at_the_full_size():
     assert (result.verdict, "look 3 of 3" in result.tables[0].title) == ("pass", True)
 
 
+def test_a_threshold_that_allows_a_loss_does_not_test_the_claim():
+    terms = with_rules("threshold: {metric: pearls, at_least: -5}")
+    assert World(seed=1).census(terms).verdict == "pass"
+    assert World(seed=1).census(terms, FEATURE).verdict == "inconclusive"
+
+
 def test_a_small_edge_in_self_play_alone_is_no_gain():
     def slightly_better_against_itself(match, record):
         side = side_of(CANDIDATE, match)

@@ -39,3 +39,9 @@ def test_a_change_answers_for_what_it_does_to_a_release(
 def test_an_older_mismatch_is_pointed_out():
     result = frozen([Release("v1", "artifact", True, REWRITTEN, REWRITTEN)])
     assert result.notes == ("v1 lacked its listed hash before this change too.",)
+
+
+@pytest.mark.parametrize(("compiled", "suggested"), [(True, "artifact"), (False, "code")])
+def test_the_suggested_hash_outlasts_a_change_of_line_endings(compiled, suggested):
+    result = frozen([Release("v1", None, False, None, Version("artifact", "code", compiled))])
+    assert result.details[0].text.endswith(f"v1: {suggested}")

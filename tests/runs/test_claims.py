@@ -59,3 +59,31 @@ def test_a_retuned_number_is_off_at_the_baselines_value(repo, pin, switch, off):
     assert plan.registration.switched("off") == {"CAUTION": off}
     assert plan.switched.on.source == plan.candidate.source
     assert (plan.switched.off.source == plan.baseline.source) == bool(off)
+
+
+@pytest.mark.parametrize("switch", ["LAZY", "LAZY=off"])
+@pytest.mark.parametrize(
+    ("line", "old", "new"),
+    [
+        ("#define LAZY {}", 1, 0),
+        ("#define LAZY {}", 7, 0),
+        ("const bool LAZY = {};", "true", "false"),
+    ],
+)
+def test_turning_a_feature_off_is_the_switchs_on(repo, pin, switch, line, old, new):
+    repo.commit({"bot/params.h": params() + line.format(old)})
+    repo.write({"bot/params.h": params() + line.format(new)})
+    plan = pin(switches=[switch])
+    assert plan.switched.off.source == plan.baseline.source
+    assert plan.switched.on.source == plan.candidate.source
+
+
+def test_rewording_an_old_registration_revives_it_only_for_a_changed_bot_with_no_other(repo, pin):
+    [(path, text)] = [item for item in GAIN.items() if item[0].startswith(CHANGES)]
+    repo.commit({path: text})
+    repo.write({path: f"# Now on.\r\npattern: starving\r\n{text}"})
+    assert pin().registration is None
+    repo.write(GAIN | {path: f"# Now on.\n{text}"})
+    assert pin().registration_name == "hungry"
+    repo.write(HARM)
+    assert pin().registration_name == "bold"

@@ -60,6 +60,16 @@ def test_other_changes_have_their_own_count(store, elsewhere):
     assert ledger.enter(store, replace(NEW_CODE, **elsewhere)).number == 1
 
 
+def test_a_change_that_has_landed_frees_its_name_and_its_artifact(store):
+    second = ledger.enter(store, NEW_CODE)
+    ledger.count(store, second, "pass")
+    following = replace(FIRST, baseline="wasm2", candidate="3", candidate_code="3", head_code="3")
+    ledger.count(store, next_one := ledger.enter(store, following), "pass")
+    revert = replace(NEW_CODE, name="revert", claim="revert", baseline="3")
+    assert (next_one.number, ledger.enter(store, revert).number) == (1, 1)
+    assert ledger.enter(store, NEW_CODE).number == second.number == 2
+
+
 def test_no_two_blocks_attempts_or_stages_share_a_seed():
     slots = schedules.confirmation_slots(terms_of())
     sources = [

@@ -9,7 +9,7 @@ import pytest
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Broken
 from gatekeeper.runs.pinning.specs import Surroundings
-from tests.repositories import GAIN, HARM, POLICY, walker
+from tests.repositories import HARM, POLICY, walker
 
 
 def point_submodule(repo, path, commit):
@@ -143,17 +143,6 @@ def test_a_conflict_is_refused_until_it_is_resolved_and_staged(repo, pin):
     repo.write({"README.md": "Both"})
     repo.git("add", "README.md")
     assert pin().registration_name == "bold"
-
-
-@pytest.mark.parametrize("live", ["master", "develop"])
-def test_a_stale_main_is_not_taken_for_the_default_branch(repo, pin, live):
-    repo.branch(live, GAIN)
-    repo.branch("undo", walker(), start=live)
-    with pytest.raises(BadInput, match=f"may be main, but this work starts from {live}"):
-        pin()
-    assert not pin(base=live).same_code
-    repo.branch("from-main", HARM)
-    assert pin().request.base.startswith("main at")
 
 
 def test_a_misnamed_policy_is_not_replaced_by_the_default(repo, pin):

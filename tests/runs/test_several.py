@@ -35,3 +35,8 @@ def test_a_change_to_two_bots_is_refused(gatekeeper, repo):
     done = gatekeeper.run(repo.path, "check")
     assert done.returncode == 2
     assert "several gated bots: bot, second" in done.stderr
+
+
+def test_a_bot_is_retired_by_removing_its_folder_and_its_entry(gatekeeper, repo):
+    repo.branch("retire", dict.fromkeys(walker("second")) | {".gatekeeper/policy.yaml": POLICY})
+    assert gatekeeper.json(repo.path, "check")["verdict"] == "pass"

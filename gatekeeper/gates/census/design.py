@@ -41,7 +41,7 @@ def design_for(
             for entry, applied in zip(census.rules, rules, strict=True)
             if entry.improves and entry.improves.metric == TARGET
         ]
-    if not any(isinstance(r, Improves | Threshold) and r.metric == claim.target for r in rules):
+    if not any(_asks_for_gain(rule, claim.target) for rule in rules):
         # A team's own list replaces the preset's, and a claimed gain must never pass unmeasured.
         rules.insert(0, _applied(Improves(metric=TARGET), claim))
     applying = tuple(rule for rule in rules if rule)
@@ -55,6 +55,12 @@ def design_for(
     return Design(
         applying, looks, alpha, census.alpha, early_pass, claim.target, bool(claim.switch)
     )
+
+
+def _asks_for_gain(rule: Rule | None, metric: str | None) -> bool:
+    if isinstance(rule, Threshold):
+        return rule.metric == metric and rule.at_least.size >= 0
+    return isinstance(rule, Improves) and rule.metric == metric
 
 
 def _applied(rule: Rule, claim: Registration) -> Rule | None:

@@ -4,7 +4,7 @@ import posixpath
 from contextlib import suppress
 
 from gatekeeper.errors import BadInput
-from gatekeeper.games.bots import BadBot, Files, unpack
+from gatekeeper.games.bots import BadBot, Files, SwitchValue, unpack
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.protocol import Game
 from gatekeeper.policy.document import Document, read_document
@@ -30,10 +30,10 @@ def find_claim(
         for path in {**base.entries, **merged.entries}
         if path.startswith(f"{OUR_FOLDER}/") and base.entries.get(path) != merged.entries.get(path)
     ]
-    removed = {base.read(path) for path in touched if path not in merged.contents}
+    old = [_gist(base, path) for path in touched if path in base.contents]
     written = [path for path in touched if merged.read(path) not in (None, base.read(path))]
-    new = [path for path in written if merged.read(path) not in removed]
-    # Filing an old one away claims nothing. Beside a changed bot, it may just read the same.
+    new = [path for path in written if _gist(merged, path) not in old]
+    # Moving or rewording an old one claims nothing, unless it is all that a changed bot brings.
     claims = [*filter(_is_in_place, new)] or [*filter(_is_in_place, written)] * bot_changes
     if claims[1:]:
         names = ", ".join(sorted(map(posixpath.basename, claims)))
@@ -54,11 +54,15 @@ def _is_in_place(path: str) -> bool:
     return path.startswith(f"{CHANGES_FOLDER}/") and is_yaml(path)
 
 
-def _is_registration(tree: Listed, path: str) -> bool:
+def _gist(tree: Listed, path: str) -> object:
     with suppress(BadInput):
-        keys = read_document(path, tree.contents[path]).data.keys()
-        return bool(keys) and keys <= Registration.model_fields.keys()
-    return False
+        return read_document(path, tree.contents[path]).data | {"pattern": None}
+    return tree.contents[path]
+
+
+def _is_registration(tree: Listed, path: str) -> bool:
+    gist = _gist(tree, path)
+    return isinstance(gist, dict) and {"pattern"} < gist.keys() <= Registration.model_fields.keys()
 
 
 def with_flags(filed: Document | None, flags: dict[str, object]) -> Document | None:
@@ -87,10 +91,17 @@ def pin_claim(
 
 
 def _positions(game: Game, name: str, typed: Positions, before: Files, after: Files) -> Positions:
-    """A number that is being retuned is off at the baseline's value, and not at 0."""
-    if "off" not in typed.model_fields_set:
-        with suppress(BadBot):
-            old = game.read_knob(before, name)
-            if old not in (0, game.read_knob(after, name) if typed.on is True else typed.on):
-                return Positions(off=old, on=typed.on)
-    return typed
+    """A value that the change retunes or turns off is `off` at what the baseline has."""
+    old = _setting(game, name, before)
+    new = _setting(game, name, after) if typed.on is True else typed.on
+    if "off" in typed.model_fields_set or not old or new in (old, None):
+        return typed
+    return Positions(off=old, on=bool(new) and typed.on)
+
+
+def _setting(game: Game, name: str, files: Files) -> SwitchValue | None:
+    with suppress(BadBot):
+        return game.read_knob(files, name)
+    with suppress(BadBot):
+        return game.set_switches(files, {name: True}) == files
+    return None

@@ -23,7 +23,6 @@ from gatekeeper.runs.pinning.snapshots import (
 )
 
 SHORT = 10
-USUAL_DEFAULTS = "main", "master", "trunk"
 _NOBODY = {
     f"GIT_{role}_{field}": "gatekeeper"
     for role in ("AUTHOR", "COMMITTER")
@@ -96,11 +95,11 @@ class Repository:
         return self._git("rev-parse", *query, allow=1) or None
 
     def commit(self, ref: str) -> str:
-        if found := self.find(ref):
+        if found := self.find(ref) or self.find(f"refs/remotes/origin/{ref}"):
             return found
         if not self.find("HEAD") and ref == "HEAD":
             raise BadInput("The repository has no commits. Commit the bot as the baseline first.")
-        hint = self._shallow_hint() or "See `git branch --all`, or fetch it first."
+        hint = self.shallow_hint() or "See `git branch --all`, or fetch it first."
         raise BadInput(f"There is no branch, tag or commit '{ref}'. {hint}")
 
     def branch(self) -> str:
@@ -110,34 +109,18 @@ class Repository:
         """The same for all the working trees of one clone."""
         return str((self.root / self._git("rev-parse", "--git-common-dir")).resolve())
 
-    def default_branch(self) -> str:
-        self.commit("HEAD")
+    def branches(self) -> set[str]:
+        """The local ones, and the remotes' as REMOTE/NAME."""
+        listing = "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/remotes"
+        return set(self._git(*listing).splitlines())
+
+    def remote_default(self) -> str:
         named = self._git("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD", allow=1)
-        names = filter(None, [named.removeprefix("origin/"), *USUAL_DEFAULTS])
-        if found := next(filter(None, map(self._latest, names)), None):
-            if not named:
-                self._refuse_a_wrong_guess(found)
-            return found
-        hint = self._shallow_hint() or "Name the baseline with --base REF."
-        raise BadInput(f"No default branch (main, master or origin/HEAD) was found. {hint}")
+        return named.removeprefix("origin/")
 
-    def _latest(self, branch: str) -> str | None:
-        """The remote's, unless the local one has moved past it and is not the work in hand."""
-        ours, theirs = self.find(f"refs/heads/{branch}"), self.find(f"origin/{branch}")
-        if ours and (not theirs or (self.branch() != branch and self.holds(ours, theirs))):
-            return branch
-        return theirs and f"origin/{branch}"
-
-    def _refuse_a_wrong_guess(self, guess: str) -> None:
-        """Against a stale baseline, a change that undoes newer work would look like none."""
-        others = (name for name in (*USUAL_DEFAULTS, "develop") if name != self.branch())
-        for other in filter(None, map(self._latest, others)):
-            fork = self._git("merge-base", "HEAD", other, allow=1)
-            if fork and not self.holds(guess, fork):
-                raise BadInput(
-                    f"The default branch may be {guess}, but this work starts from {other}. Name "
-                    "the baseline with --base, or ask the remote: git remote set-head origin --auto"
-                )
+    def fork_point(self, first: str, second: str) -> str:
+        """Empty if they have no commit in common."""
+        return self._git("merge-base", first, second, allow=1)
 
     def at(self, ref: str) -> Listed:
         commit = self.commit(ref)
@@ -163,14 +146,14 @@ class Repository:
         return Listed(*listing, Disk(self.root).spec)
 
     def holds(self, commit: str, ancestor: str) -> bool:
-        return self._git("merge-base", commit, ancestor, allow=1) == ancestor
+        return self.fork_point(commit, ancestor) == ancestor
 
     def adds_nothing_to(self, commit: str) -> bool:
         """Whether it holds all of the working tree, untracked files aside."""
         clean = self._working_files == self._git("rev-parse", "HEAD^{tree}")
         return clean and self.holds(commit, self.commit("HEAD"))
 
-    def _shallow_hint(self) -> str:
+    def shallow_hint(self) -> str:
         if self._git("rev-parse", "--is-shallow-repository") != "true":
             return ""
         return (
@@ -212,8 +195,8 @@ class Repository:
         return LazyFiles({**readers, **contents.readers}), self._untracked | entries
 
     def _merged_tree(self, base: str, head: str, base_name: str) -> str:
-        if not self._git("merge-base", base, head, allow=1):
-            hint = self._shallow_hint() or "Start the change from the base branch."
+        if not self.fork_point(base, head):
+            hint = self.shallow_hint() or "Start the change from the base branch."
             raise BadInput(f"The change and {base_name} have no commit in common. {hint}")
         options = "--write-tree", "--name-only", "--no-messages", "-z"
         try:

@@ -78,8 +78,11 @@ def _gated_folders(
     before = _named_bot(None if folder == _named_bot(on_merged) else chosen, on_base)
     lone = folders_with(base, pins.game.manifest)
     main = before or (lone[0] if len(lone) == 1 else folder), folder
-    policies = (it.policy for it in (terms, on_merged) if isinstance(it, Terms))
-    others = [other for policy in policies for other in policy.other_bots]
+    # An entry stays gated while its folder does, whatever the change's own policy says.
+    others = [
+        it for it in terms.policy.other_bots if it in folders_with(merged, pins.game.manifest)
+    ]
+    others += on_merged.policy.other_bots if isinstance(on_merged, Terms) else ()
     return changed_bot(pins, base, merged, main, others)
 
 

@@ -11,6 +11,7 @@ from gatekeeper.policy.loading import POLICY_PATH
 from gatekeeper.policy.registration import CHANGES_FOLDER
 from gatekeeper.runs.evaluation import GATES
 from gatekeeper.runs.pinning.change import Overrides, pin_commits, pin_folders
+from gatekeeper.runs.pinning.default_branch import default_branch
 from gatekeeper.runs.pinning.git import SHORT
 from gatekeeper.runs.pinning.governing import named_policy, working_terms
 from gatekeeper.runs.pinning.inputs import Pins
@@ -59,7 +60,7 @@ def pin_check(pins: Pins, options: CheckOptions) -> Plan:
 
 def _pin_commits(here: Surroundings, options: CheckOptions, overrides: Overrides) -> Plan:
     repository = here.repository
-    base_ref = options.base or repository.default_branch()
+    base_ref = options.base or default_branch(repository, options.head or "HEAD")
     base, head = repository.commit(base_ref), repository.commit(options.head or "HEAD")
     if options.head and head != base and repository.holds(base, head):
         raise BadInput(

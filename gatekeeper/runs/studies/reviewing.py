@@ -12,6 +12,7 @@ from gatekeeper.gates.results import counted
 from gatekeeper.gates.steps import Steps
 from gatekeeper.policy.document import read_document, unknown
 from gatekeeper.policy.registration import CHANGES_FOLDER
+from gatekeeper.runs.pinning.default_branch import default_branch
 from gatekeeper.runs.pinning.specs import Surroundings
 from gatekeeper.runs.starting import write_registration
 from gatekeeper.runs.studies.experiments import Experiment
@@ -56,7 +57,7 @@ def merged_fixes(here: Surroundings, ref: str | None) -> dict[str, list[str]]:
     fixes = defaultdict(list)
     with suppress(BadInput):
         repository = here.repository
-        commit = (ref and repository.find(ref)) or repository.default_branch()
+        commit = (ref and repository.find(ref)) or default_branch(repository, "HEAD")
         for file, contents in sorted(repository.at(commit).files(CHANGES_FOLDER).items()):
             name, suffix = posixpath.splitext(file)
             with suppress(BadInput):
