@@ -19,6 +19,8 @@ services:
       GATEKEEPER_GITHUB_APP_ID: ${GATEKEEPER_GITHUB_APP_ID:?}
       GATEKEEPER_GITHUB_PRIVATE_KEY_FILE: /run/secrets/github-app
       GATEKEEPER_WEBHOOK_SECRET: ${GATEKEEPER_WEBHOOK_SECRET:?}
+      # The proxy arrives from Docker's gateway, and says who each reader is.
+      FORWARDED_ALLOW_IPS: 172.16.0.0/12,192.168.0.0/16
       # These pass through where they are set.
       GATEKEEPER_ACCESS_TOKEN:
       GATEKEEPER_DATABASE_URL:
@@ -42,6 +44,8 @@ services:
   worker:
     <<: *gatekeeper
     command: [worker]
+    # It finishes its games first.
+    stop_grace_period: 5m
     environment:
       <<: *fleet
       GATEKEEPER_PUBLIC_URL: http://service:8000

@@ -79,9 +79,11 @@ class Loop:
 
     def run(self, steps: Steps[T]) -> T:
         try:
-            return drive(steps, self._gather)
+            result = drive(steps, self._gather)
         finally:
             self._withdraw(keep=set())
+        self._executor.store.renew(key for key, record in self._found.items() if record)
+        return result
 
     def _gather(self, need: Need) -> list[Record]:
         if self._unfinished:

@@ -20,10 +20,11 @@ from gatekeeper.runs.playing import build_all
 from gatekeeper.runs.releases import recording
 from gatekeeper.runs.releases.recording import RECENT_RUNS, Version
 from gatekeeper.runs.releases.release import releases_of
-from gatekeeper.runs.releases.versions import bot_at
+from gatekeeper.runs.releases.versions import bot_at, is_released
 from gatekeeper.runs.workspace import Workspace
-from gatekeeper.service.background import Failures
+from gatekeeper.service.background import Failures, excused
 from gatekeeper.service.changes import pull_name
+from gatekeeper.service.checks import Checks
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import merges
 from gatekeeper.values import Value, digest
@@ -65,19 +66,36 @@ class Releasing:
 
     def release_merges(self) -> None:
         """In each repository's order of merging. One that fails holds up only its own."""
+        for repository in {merge.repository for merge in self._noted()}:
+            if self._noted(repository=repository)[0].failures.due(self._retry_seconds):
+                with excused("earlier merges were not looked for", repository=repository):
+                    self._note_unheard(repository)
+                for merge in self._noted(repository=repository):
+                    if not self._settle(merge):
+                        break
+
+    @property
+    def _retry_seconds(self) -> float:
+        return self.workspace.settings.retry_seconds
+
+    def _noted(self, **columns: str) -> list[Merge]:
         with self.workspace.store.db.connect() as connection:
-            noted = [
-                Merge.model_validate_json(row.body) for row in connection.execute(merges.select())
-            ]
-        held = set()
-        for merge in sorted(noted, key=lambda merge: merge.merged_at):
-            if merge.repository not in held and not self._settle(merge):
-                held.add(merge.repository)
+            rows = connection.execute(merges.select().filter_by(**columns))
+            noted = [Merge.model_validate_json(row.body) for row in rows]
+        return sorted(noted, key=lambda merge: merge.merged_at)
+
+    def _note_unheard(self, repository: str) -> None:
+        """An earlier merge whose webhook is late or lost must be released first."""
+        store = self.workspace.store
+        for standing in Checks(store).standing(repository=repository):
+            note_merge(
+                store, repository, self.github.pull(repository, standing.check.change.number)
+            )
 
     def _settle(self, merge: Merge) -> bool:
         """Whether it is done with: released, or given up."""
         store, key = self.workspace.store, {"repository": merge.repository, "number": merge.number}
-        if not merge.failures.due(self.workspace.settings.retry_seconds):
+        if not merge.failures.due(self._retry_seconds):
             return False
         try:
             self._release(merge)
@@ -101,8 +119,7 @@ class Releasing:
         folder = workspace.settings.home / "releases" / digest(merge.repository)[:16]
         mirror.fetch(folder, merge.clone_url, self.github.token(merge.repository), merge.number)
         with open_repository(folder) as repository:
-            last = next((release.commit for release in known[::-1] if release.commit), None)
-            if last and repository.find(last) and repository.holds(last, merge.commit):
+            if is_released(repository, known, merge.commit):
                 return
             bot = bot_at(workspace.pins, repository, merge.commit)
         runs = self._runs_of(merge)

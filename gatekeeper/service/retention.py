@@ -22,9 +22,8 @@ from gatekeeper.runs.releases.release import repositories
 from gatekeeper.runs.releases.trial import History
 from gatekeeper.store import tables
 from gatekeeper.store.blobs import Blobs
-from gatekeeper.store.store import Store
+from gatekeeper.store.store import DAY, Store
 
-DAY = 24 * 3600
 REDELIVERY_DAYS = 7
 """For so long, GitHub can be asked to send a webhook again."""
 BATCH = 500
@@ -73,7 +72,10 @@ def collect(store: Store, cache: Path, days: int) -> Collected:
     held = _named_by_rows(store) | {replay for replay, kept in ladder if kept}
     held.update(_blobs([job for job in done if job.match and job.key not in games]))
     loose = {*(replay for replay, _ in ladder), *_blobs(done)} - held
-    doomed = {name for name in loose if _last_put(store.blobs, name) < before}
+    # A command that is under way must keep its bots and maps, on disk and in the cache.
+    idle = min(before, now - DAY)
+    spent = {*(replay for replay, _ in ladder), *(name for job in old for name in job.outputs)}
+    doomed = {it for it in loose if _last_put(store.blobs, it) < (before if it in spent else idle)}
     # A build or a reading stays for as long as what it was made from.
     stale = {job.key for job in done if not job.match and not doomed.isdisjoint(job.inputs)}
     doomed -= {*_blobs([job for job in done if not job.match and job.key not in stale])}
@@ -85,8 +87,7 @@ def collect(store: Store, cache: Path, days: int) -> Collected:
         games=len(games),
         spared=len(old) - len(games),
         blob_bytes=blob_bytes,
-        # A game that is under way must keep its bot's files.
-        cache_bytes=prune_cache(cache, min(before, now - DAY)),
+        cache_bytes=prune_cache(cache, idle),
     )
 
 

@@ -73,8 +73,11 @@ class Triage:
         """Every verdict that stands is reached again, from the records that are left."""
         for standing in self.checks.standing():
             if isinstance(standing.check.subject, int):
-                self.checks.retire(standing, reason)
-                self.inbox.remind(standing.check.change.event)
+                self._renew(standing, reason)
+
+    def _renew(self, standing: Standing, reason: str) -> None:
+        self.checks.retire(standing, reason)
+        self.inbox.remind(standing.check.change.event)
 
     def _gated(self, branch: str, default: str) -> bool:
         patterns = self.workspace.settings.gated_branches.split(",")
@@ -115,11 +118,11 @@ class Triage:
         )
         if reason := self._why_not_checked(pull):
             note_merge(self.workspace.store, event.repository, pull)
-            self._retire(standing, reason)
+            self._leave(standing, reason)
             return
         if standing and standing.check.change.head_sha != change.head_sha:
             # Before the fetch, which may be slow.
-            self._retire(standing, "a newer commit was pushed")
+            self._leave(standing, "a newer commit was pushed")
             standing = None
         grants = self.checks.grants(change)
         pinned = self._outsider(pull, change, grants) or pin_change(
@@ -173,6 +176,15 @@ class Triage:
         source = "a fork" if pull.from_fork else "an author without write access"
         advice = f"Someone with write access must press '{conclusions.RUN.label}' for each commit."
         return Obstacle(kind="outsider", message=f"This comes from {source}. {advice}")
+
+    def _leave(self, standing: Standing | None, reason: str) -> None:
+        """GitHub shows a commit's newest check, so any other change on it must speak again."""
+        if standing:
+            self.checks.retire(standing, reason)
+            left = standing.check.change
+            for other in self.checks.standing(repository=left.repository):
+                if other.check.change.head_sha == left.head_sha:
+                    self._renew(other, "a new check replaces this one")
 
     def _retire(self, standing: Standing | None, reason: str) -> None:
         if standing:

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,8 @@ from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import RECORD, Job, Record
 from gatekeeper.store import database, tables
 from gatekeeper.store.blobs import Blobs
+
+DAY = 24 * 3600
 
 _RECORD_BY_KEY = sa.select(tables.records.c.record).where(
     tables.records.c.key == sa.bindparam("key")
@@ -56,6 +58,14 @@ class Store:
         except sa.exc.IntegrityError:
             if not self.find(job):
                 self.replace(tables.records, [row])
+
+    def renew(self, keys: Iterable[str]) -> None:
+        """Records that are used again age from now, to the day, so that `gc` leaves them."""
+        now, records = time.time(), tables.records
+        aged = records.c.key == sa.bindparam("used"), records.c.created_at < now - DAY
+        if rows := [{"used": key} for key in keys]:
+            with self.db.begin() as connection:
+                connection.execute(records.update().where(*aged).values(created_at=now), rows)
 
     def secret(self, name: str) -> str:
         """A random value, made on first use and then kept."""

@@ -24,6 +24,7 @@ records = Table(
     Column("key", String(64), primary_key=True),
     Column("job", Text, nullable=False),
     Column("record", Text, nullable=False),
+    # Or when it was last reused.
     Column("created_at", Float, nullable=False),
     # Empty for a job that was done on this machine.
     Column("worker", Text),

@@ -52,8 +52,9 @@ class FleetApi:
     def blob(self, key: Key) -> Response:
         try:
             packed = wire.checked(self._service.workspace.store.blobs, key)
-        except MachineFault as error:
-            raise HTTPException(404, str(error)) from None
+        except MachineFault:
+            lost = f"blob {key[:12]} is lost or damaged; run this again to make it anew"
+            raise HTTPException(404, lost) from None
         return Response(packed, media_type="application/zstd")
 
     async def order(self, key: Key, request: Request) -> Response:

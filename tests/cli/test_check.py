@@ -185,13 +185,22 @@ def test_a_fix_is_played_even_where_it_is_committed_switched_off(gatekeeper, rep
     assert (report["verdict"], report["reason"][:22]) == ("fail", "candidate fault: crash")
 
 
-def test_a_check_that_played_nothing_does_not_vouch_for_a_release(gatekeeper, repo):
+def test_no_later_check_of_the_same_play_clears_a_failed_release(gatekeeper, repo):
     repo.branch("harm", {**HARM, "bot/params.h": params(CAUTION=9)})
     failed = gatekeeper.json(repo.path, "check")
     repo.branch("idle", {"bot/params.h": params(CAUTION=9, UNUSED=1)}, start="harm")
     assert gatekeeper.json(repo.path, "check", "--base", "harm")["verdict"] == "pass"
     release = gatekeeper.json(repo.path, "trial", "record")
     assert (release["run"], release["verdict"]) == (failed["run"], "fail")
+
+    repo.branch(
+        "tidy", {"bot/main.c": MAIN.replace("third 7", "3rd"), CLAIM: "kind: refactor"}, "idle"
+    )
+    assert gatekeeper.json(repo.path, "check", "--base", "idle")["verdict"] == "pass"
+    said = " ".join(gatekeeper.run(repo.path, "trial", "record").stdout.split())
+    assert "plays like r1, which was in doubt" in said
+    late = gatekeeper.run(repo.path, "trial", "record", "main", "--pull", "1")
+    assert (late.returncode, "make an older bot the latest" in late.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(

@@ -114,6 +114,20 @@ def test_only_a_new_bot_is_a_release_and_an_untested_one_says_so(world):
     assert concluded(hosted, commit, name="gatekeeper trial")["conclusion"] == "action_required"
 
 
+def test_a_merge_whose_webhook_is_lost_is_released_before_a_later_one(world):
+    github, _, workspace = world
+    hosted = github.create_repository("team/order", baseline_files())
+    gain, notes = github.open_pull(hosted, GAIN), github.open_pull(hosted, {"notes.txt": ""})
+    for pull in gain, notes:
+        concluded(hosted, pull.head_sha)
+    url, github.webhook_url = github.webhook_url, None
+    github.merge(hosted, gain)
+    github.webhook_url = url
+    merged(github, hosted, notes, workspace.store)
+    _, release = releases_of(workspace.store, hosted.name)
+    assert (release.pull, release.doubt) == (gain.number, None)
+
+
 def test_a_league_can_be_played_by_the_service(world, tmp_path, monkeypatch, capsys):
     github, _, workspace = world
     team = Team(tmp_path / "home", monkeypatch, capsys, worker_token=TOKEN)

@@ -358,3 +358,15 @@ def test_the_sweep_finds_a_lost_webhook_and_a_restart_resumes_the_same_check(tmp
             world.hosted = hosted
             world.check(pull)
             assert world.conclusions(pull.head_sha) == ["success"]
+
+
+def test_closing_one_of_two_pull_requests_on_a_commit_gives_the_other_its_check_back(world):
+    first = world.open(NOTES)
+    world.check(first)
+    second = world.hosted.pulls[2] = replace(first, number=2, draft=True)
+    world.hosted.git("update-ref", "refs/pull/2/head", first.head_sha)
+    world.github.announce(world.hosted, second, "opened")
+    assert world.check(second, 2)["conclusion"] == "action_required"
+    second.state = "closed"
+    world.github.announce(world.hosted, second, "closed")
+    assert world.check(first, 3)["conclusion"] == "success"

@@ -9,9 +9,9 @@ from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Build, Built
 from gatekeeper.games.unswbc.host import modules, python_bots
 from gatekeeper.runs.studies import sources
-from gatekeeper.service.retention import DAY, Collected, collect
+from gatekeeper.service.retention import Collected, collect
 from gatekeeper.store import tables
-from gatekeeper.store.store import Store
+from gatekeeper.store.store import DAY, Store
 from tests.games.command import dice
 from tests.ladder.standin import Ladder
 from tests.ladder.team import REPOSITORY, Team
@@ -43,6 +43,20 @@ def test_gc_removes_the_games_of_a_pass_and_keeps_the_evidence_of_a_fail(tmp_pat
     assert gatekeeper.json(repo.path, "check")["games"]["played"] > 0
 
 
+def test_a_new_run_keeps_the_old_games_that_it_reused(tmp_path):
+    repo, gatekeeper = Repo(tmp_path / "repo", dice.files()), Gatekeeper(tmp_path / "home")
+    repo.write(dice.BOOST)
+    assert gatekeeper.json(repo.path, "check")["verdict"] == "pass"
+    store = Store.open(gatekeeper.home)
+    with store.db.begin() as connection:
+        for table in tables.records, tables.runs:
+            connection.execute(table.update().values(created_at=time.time() - 40 * DAY))
+    assert gatekeeper.json(repo.path, "check")["games"]["played"] == 0
+    collect(store, tmp_path, 30)
+    assert gatekeeper.json(repo.path, "check")["games"]["played"] == 0
+    assert collect(store, tmp_path, 0).games > 100
+
+
 def test_a_league_and_a_studys_examples_stay_and_its_variants_go(tmp_path, monkeypatch, capsys):
     team = Team(tmp_path / "home", monkeypatch, capsys, cache=tmp_path / "cache")
     repo = Repo(tmp_path / "repo", dice.files() | {"bot/switches.json": '{"EXTRA": 9}'})
@@ -53,6 +67,11 @@ def test_a_league_and_a_studys_examples_stay_and_its_variants_go(tmp_path, monke
     examples = [example["replay"] for example in ablation["diagnoses"][0]["examples"]]
 
     assert "Kept 4 old games" in team.run("gc", "--days=0").out
+    # The variant's build stays for a day, as a study may be under way.
+    assert count(store, tables.records) == 4 + 3
+    for path in store.blobs.folder.glob("*/*"):
+        age(path)
+    team.run("gc", "--days=0")
 
     assert examples
     assert all(map(store.blobs.get, examples))

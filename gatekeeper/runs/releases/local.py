@@ -1,13 +1,14 @@
 """Recording a release by hand, for teams without the service."""
 
+from gatekeeper.errors import BadInput
 from gatekeeper.runs import history
 from gatekeeper.runs.loop import Loop
 from gatekeeper.runs.pinning.specs import Surroundings
 from gatekeeper.runs.playing import build_all
 from gatekeeper.runs.releases import recording
 from gatekeeper.runs.releases.recording import RECENT_RUNS, Version
-from gatekeeper.runs.releases.release import Release
-from gatekeeper.runs.releases.versions import pin_version
+from gatekeeper.runs.releases.release import Release, releases_of
+from gatekeeper.runs.releases.versions import is_released, pin_version
 from gatekeeper.runs.workspace import Workspace
 
 
@@ -15,8 +16,14 @@ def record_here(
     workspace: Workspace, repository: str, loop: Loop, name: str, pull: int | None
 ) -> Release | None:
     """Its check is the latest one on this machine that tested it."""
+    known = releases_of(workspace.store, repository)
     with Surroundings(workspace.pins) as here:
         bot, commit = pin_version(here, name)
+        if pull and commit and is_released(here.repository, known, commit):
+            raise BadInput(
+                f"A release already holds {name}, so recording it would make an older bot the "
+                "latest. To go back to it on purpose, leave out --pull."
+            )
         rule = here.terms(None)[0].policy.trial
     [artifact] = loop.run(build_all(workspace.game, [bot]))
     version = Version(bot, artifact, commit, pull)

@@ -12,7 +12,7 @@ from gatekeeper.gates.results import Row
 from gatekeeper.policy.trial import TrialRule
 from gatekeeper.runs.history import Run
 from gatekeeper.runs.outcome import Report
-from gatekeeper.runs.plan import Bot, Switched
+from gatekeeper.runs.plan import Bot, Plan, Switched
 from gatekeeper.runs.releases.release import Release, add, releases_of
 from gatekeeper.runs.workspace import Workspace
 
@@ -78,9 +78,24 @@ def record(
             tested=bool(run and tests(workspace, run, version)),
             switches=_switches(run) if run else {},
             predicted=_predicted(report) if report else (),
+            plays_like=_doubtful_twin(run.plan, known) if run else None,
         )
         add(workspace.store, release)
     return release
+
+
+def _doubtful_twin(plan: Plan, known: list[Release]) -> int | None:
+    """A refactor of a bot that failed is still that bot."""
+    switched, baseline, candidate = plan.switched, plan.baseline, plan.candidate
+    if not (isinstance(baseline, Bot) and isinstance(candidate, Bot)):
+        return None
+    stays_off = isinstance(switched, Switched) and candidate.code == switched.off.code
+    if plan.claim.kind != "refactor" and not stays_off:
+        return None
+    for before in (release for release in known[::-1] if release.bot.code == baseline.code):
+        failed = before.rolled_back_to or (before.run and before.doubt)
+        return before.plays_like or before.number if failed else None
+    return None
 
 
 def _switches(run: Run) -> dict[str, SwitchValue]:

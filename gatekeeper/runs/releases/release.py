@@ -35,6 +35,8 @@ class Release(Value):
     predicted: tuple[Row, ...] = ()
     """The KPIs of that run's census."""
     rolled_back_to: int | None = None
+    plays_like: int | None = None
+    """A failed or rolled-back release, to which its check proved it equivalent."""
 
     @property
     def name(self) -> str:
@@ -49,6 +51,9 @@ class Release(Value):
             return f"What merged is not what was tested: run {self.run} played another build."
         if self.verdict != "pass":
             return f"Its check, run {self.run}, ended as {self.verdict}."
+        if self.plays_like:
+            like = release_name(self.plays_like)
+            return f"Its check only shows that it plays like {like}, which was in doubt."
         return None
 
 

@@ -10,7 +10,7 @@ from gatekeeper.runs.pinning.governing import own_bot_folder
 from gatekeeper.runs.pinning.inputs import Pins
 from gatekeeper.runs.pinning.specs import Surroundings
 from gatekeeper.runs.plan import Bot
-from gatekeeper.runs.releases.release import known_as, repositories
+from gatekeeper.runs.releases.release import Release, known_as, repositories
 from gatekeeper.runs.workspace import Workspace
 
 
@@ -35,6 +35,12 @@ def pin_version(here: Surroundings, name: str) -> tuple[Bot, str | None]:
             raise BadInput(f"There is no release, folder, branch, tag or commit '{name}'.")
         return here.bot(name), None
     return bot_at(here.pins, here.repository, commit), commit
+
+
+def is_released(repository: Repository, known: list[Release], commit: str) -> bool:
+    """Whether the latest release that has a commit holds this one."""
+    last = next((release.commit for release in known[::-1] if release.commit), None)
+    return bool(last and repository.find(last) and repository.holds(last, commit))
 
 
 def bot_at(pins: Pins, repository: Repository, commit: str) -> Bot:
