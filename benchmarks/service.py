@@ -12,6 +12,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
+from statistics import fmean
 
 import httpx
 import psutil
@@ -31,6 +32,7 @@ from tests.service.deployment import TOKEN, Deployment, concluded, count, until
 
 JOBS = 2
 WEBHOOKS = 500
+PAIRS = 5
 FAKE_GAMES = 2_000
 FAKE_SLOTS = 8
 QUEUES = ["gatekeeper", *(f"gatekeeper\x06\x16{priority}" for priority in (3, 6))]
@@ -208,8 +210,10 @@ def records():
 
 
 def celery():
-    print("A census in the service's own processes, and then through Celery:")
-    wall, cpu = (b / a - 1 for a, b in zip(census(broker_url=None), census(), strict=True))
+    """The games' own speed drifts by as much as is being measured, so it takes several pairs."""
+    print(f"A census in the service's own processes and then through Celery, {PAIRS} times:")
+    pairs = [(census(broker_url=None), census()) for _ in range(PAIRS)]
+    wall, cpu = (fmean(b[part] / a[part] for a, b in pairs) - 1 for part in (0, 1))
     print(f"Celery adds {wall:+.1%} of wall time, and {cpu:+.1%} of CPU for each second of play")
     return {"Celery adds at most 5% of wall time and of CPU": max(wall, cpu) <= 0.05}
 
