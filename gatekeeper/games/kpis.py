@@ -20,6 +20,8 @@ class Kpi(Value):
     """Its value when a game ends early, in words."""
     can_be_missing: bool = False
     """Dropping the games that lack a value would condition on the outcome, so it cannot gate."""
+    is_lead: bool = False
+    """A lead over the opponent stops with the game, so losing early could hide a deficit."""
     step: float = 1
     """The change that one event makes in one game's value. It is the floor of a standard error."""
     headline: bool = False

@@ -7,7 +7,7 @@ from gatekeeper.games.play import SIDES, Fault, other
 from gatekeeper.gates.arena import CandidateFaulted
 from gatekeeper.gates.census.gate import screen
 from gatekeeper.policy.registration import Registration
-from tests.simulated import BASELINE, CANDIDATE, FEATURE, PANEL, RAMMER, World, row, terms_of
+from tests.simulated import BASELINE, CANDIDATE, FEATURE, KPIS, PANEL, RAMMER, World, row, terms_of
 
 STANDARD = terms_of()
 SWITCHED_FIX = Registration(kind="fix", switch="GUARD")
@@ -188,6 +188,20 @@ def test_an_early_win_does_not_read_as_a_weak_economy():
 
     pearls = row(World(edit=same_pace_but_wins_in_round_30).census(STANDARD), "pearls")
     assert (pearls.baseline, pearls.candidate) == pytest.approx((30, 30))
+
+
+def test_losing_early_does_not_read_as_a_lead(monkeypatch):
+    def falls_behind_as_fast_but_dies_in_round_20(match, record):
+        side = side_of(CANDIDATE, match)
+        rounds = 20 if side else 500
+        lead = Reading(value=-min(rounds, 400), by_round=[-r for r in range(min(rounds, 400))])
+        record = won_by(other(side), record, rounds=rounds) if side else record
+        readings = {each: {**record.readings[each], "pearls": lead} for each in SIDES}
+        return record.model_copy(update={"readings": readings})
+
+    monkeypatch.setitem(KPIS, "pearls", KPIS["pearls"].model_copy(update={"is_lead": True}))
+    lead = row(World(edit=falls_behind_as_fast_but_dies_in_round_20).census(STANDARD), "pearls")
+    assert (lead.baseline, lead.candidate) == pytest.approx((-20, -20))
 
 
 def test_winning_every_game_gives_finite_numbers():

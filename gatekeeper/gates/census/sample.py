@@ -120,11 +120,13 @@ class Sample:
 def _readings(twin: Twin, kpis: Mapping[str, Kpi]) -> list[list[tuple[float, float]]]:
     """Both games stop at the earlier win, so that winning sooner never reads as doing less."""
     games = twin.baseline, twin.candidate
-    wins = [game.rounds for game in games if game.winner == twin.side]
+    earlier_end = min(game.rounds for game in games)
+    earlier_win = min((game.rounds for game in games if game.winner == twin.side), default=None)
     arms = [game.readings[twin.side] for game in games]
+    stops = {name: earlier_end if kpi.is_lead else earlier_win for name, kpi in kpis.items()}
     return [
-        [(arm[name].after(min(wins)) if wins else arm[name].value, arm[name].per) for arm in arms]
-        for name in kpis
+        [(arm[name].value if at is None else arm[name].after(at), arm[name].per) for arm in arms]
+        for name, at in stops.items()
     ]
 
 

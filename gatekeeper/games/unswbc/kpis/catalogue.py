@@ -22,7 +22,7 @@ _AT_ROUND = re.compile(rf"({'|'.join(_FAMILIES)})_([0-9]+)")
 
 def version() -> str:
     """Raise this whenever a replay could read differently. A test holds it to the readings."""
-    return "2"
+    return "3"
 
 
 def declarations(request: KpiRequest) -> dict[str, Kpi]:

@@ -8,6 +8,7 @@ from gatekeeper.games.unswbc.kpis.tally import Tally
 from gatekeeper.games.unswbc.maps.board import Ints
 
 CARRIED = "The final standing, with twins compared at the earlier win"
+LEAD = "The final standing, with twins compared at the earlier end"
 BOTH_SUMS = "Both sums cover the rounds played"
 
 Reader = Callable[[Tally, int], Reading]

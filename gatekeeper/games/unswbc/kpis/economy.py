@@ -8,6 +8,7 @@ from gatekeeper.games.kpis import Kpi, Reading
 from gatekeeper.games.unswbc.kpis.definition import (
     BOTH_SUMS,
     CARRIED,
+    LEAD,
     Definition,
     built_up,
     missing,
@@ -44,7 +45,8 @@ def unit_lead_at(round_: int) -> Definition:
         unit="dragons",
         better="higher",
         description=f"Living dragons less the opponent's at the start of round {round_}",
-        early_end=CARRIED,
+        early_end=LEAD,
+        is_lead=True,
     )
     return Definition(kpi, read)
 

@@ -1,15 +1,21 @@
 """KPIs of how a game was lost. They are measured only on request."""
 
-from typing import Literal
-
 import numpy as np
 
 from gatekeeper.games.kpis import Kpi, Reading
-from gatekeeper.games.unswbc.kpis.definition import CARRIED, Definition, Reader, built_up, missing
+from gatekeeper.games.unswbc.kpis.definition import LEAD, Definition, Reader, built_up, missing
 from gatekeeper.games.unswbc.kpis.tally import Tally
 from gatekeeper.games.unswbc.replay.events import NOBODY, QUEENS, Cause, Verb
 
 LATE = 400
+# It has no better direction, since a team that is behind raises it by losing sooner.
+_MEAN_UNIT_LEAD = Kpi(
+    name="mean_unit_lead",
+    unit="dragons",
+    better=None,
+    description="Living dragons less the opponent's, over all round starts",
+    early_end="Over the rounds played",
+)
 
 
 def _queen_death(tally: Tally, team: int) -> int | None:
@@ -63,8 +69,8 @@ def _length_lead(tally: Tally, team: int) -> Reading:
 
 
 def _growth_lead(tally: Tally, team: int) -> Reading:
-    growth = tally.total_length[:, -1] - tally.total_length[:, LATE]
-    return Reading(value=growth[team] - growth[1 - team])
+    lead = tally.total_length[team] - tally.total_length[1 - team]
+    return built_up(np.where(np.arange(len(lead)) > LATE, lead - lead[LATE], 0))
 
 
 def _of_the_queen(name: str, description: str, read: Reader) -> Definition:
@@ -90,11 +96,15 @@ def _round(name: str, description: str, read: Reader) -> Definition:
     return Definition(kpi, read)
 
 
-def _lead(
-    name: str, unit: Literal["dragons", "segments"], description: str, read: Reader
-) -> Definition:
-    early_end = "Over the rounds played" if unit == "dragons" else CARRIED
-    kpi = Kpi(name=name, unit=unit, better="higher", description=description, early_end=early_end)
+def _lead(name: str, description: str, read: Reader) -> Definition:
+    kpi = Kpi(
+        name=name,
+        unit="segments",
+        better="higher",
+        description=description,
+        early_end=LEAD,
+        is_lead=True,
+    )
     return Definition(kpi, read)
 
 
@@ -113,21 +123,14 @@ def definitions() -> list[Definition]:
             _first_fault,
         ),
         _round("last_round", "The game's last round", lambda t, _: Reading(value=t.played - 1)),
-        _lead(
-            "mean_unit_lead",
-            "dragons",
-            "Living dragons less the opponent's, over all round starts",
-            _mean_unit_lead,
-        ),
+        Definition(_MEAN_UNIT_LEAD, _mean_unit_lead),
         _lead(
             f"length_lead_at_{LATE}",
-            "segments",
             f"Total length less the opponent's at the start of round {LATE}",
             _length_lead,
         ),
         _lead(
             f"growth_lead_after_{LATE}",
-            "segments",
             f"Total length gained from round {LATE} on, less the opponent's",
             _growth_lead,
         ),

@@ -66,3 +66,10 @@ def table():
 
 def test_the_docs_table_is_that_of_the_declarations():
     assert f"\n\n{table()}\n\n" in DOCS.read_text("utf-8"), f"Paste this into {DOCS}:\n{table()}"
+
+
+def test_every_lead_that_can_gate_is_declared_as_one():
+    names = "length_lead_at_400", "growth_lead_after_400", "mean_unit_lead", "unit_lead_at_7"
+    declared = kpis.declarations(KpiRequest(names=names)).values()
+    gating = [kpi for kpi in declared if "lead" in kpi.name and kpi.better]
+    assert [kpi.is_lead for kpi in gating] == [True] * 5
