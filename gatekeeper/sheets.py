@@ -30,6 +30,7 @@ HEADER_WITHIN = 20
 _BLANKS = frozenset(["", "-", "na", "n/a", "#n/a", "null", "none"])
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_POINT_DECIMAL = re.compile(r"\s*[-+]?(?:(?:0|\d{4,})?\.\d+|[\d,]+\.(?:\d\d?|\d{4,}))\s*")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,16 @@ class Sheet:
     places: Sequence[int]
     delimiter: str | None
     """None for JSON, whose rows are counted in place of its lines."""
+    headings: Sequence[str]
+
+    def refuse_misnamed(self, column: str, other_names: str) -> None:
+        """Without an optional column, a heading that fits the pattern was meant for it."""
+        misnamed = [it for it in self.headings if re.fullmatch(other_names, _key(it))]
+        if misnamed and column not in self.columns:
+            raise BadInput(
+                f"{self.file} has a column {misnamed[0].strip()[:40]!r}, which would be ignored. "
+                f"Name it {column}, or remove it."
+            )
 
     def error(self, row: int, message: str) -> BadInput:
         return _error(self.file, "line" if self.delimiter else "row", self.places[row], message)
@@ -70,14 +81,15 @@ class Sheet:
         if column not in self.columns:
             return np.full(len(self.places), np.nan)
         cells = self.columns[column]
+        marks = _unclear_marks(cells, self.delimiter)
         with suppress(ValueError):
             plain = np.fromiter(map(float, cells), float, len(cells))
-            if (abs(plain) <= MAX_NUMBER).all() and self.delimiter != ";":
+            if (abs(plain) <= MAX_NUMBER).all() and "." not in marks:
                 return plain
         parsed = {}
         for cell in dict.fromkeys(cells):
             try:
-                parsed[cell] = _number(cell, self.delimiter)
+                parsed[cell] = _number(cell, marks)
             except ValueError as error:
                 self.reject(np.arange(len(cells)) == cells.index(cell), column, str(error))
         values = np.fromiter(map(parsed.__getitem__, cells), float, len(cells))
@@ -123,14 +135,26 @@ def _key(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading).casefold()
 
 
-def _number(cell: str, delimiter: str | None) -> float:
+def _unclear_marks(cells: Sequence[str], delimiter: str | None) -> str:
+    """Those that could group thousands or start decimals, as in 1.240 or 1,240.
+
+    The locales that write 1,5 save with semicolons. Tabs and bars say nothing of the locale.
+    """
+    if delimiter in ("\t", "|"):
+        return "," if any(map(_POINT_DECIMAL.fullmatch, cells)) else ",."
+    return {",": "", ";": ",.", None: ","}[delimiter]
+
+
+def _number(cell: str, unclear_marks: str) -> float:
     text = re.sub(r"[\s'’]", "", normalize("NFKC", cell).replace("−", "-"))
     if text.lower() in _BLANKS:
         return np.nan
-    # The locales that write 1,5 save with semicolons. Tabs and bars say nothing about a comma.
     if _AMBIGUOUS.fullmatch(text):
-        if delimiter == ";" or (delimiter != "," and "," in text):
-            raise ValueError("that may be thousands or decimals. Save it without digit grouping")
+        if text[-4] in unclear_marks:
+            raise ValueError(
+                "that may be thousands or decimals. Save it without digit grouping, or with commas "
+                "between the columns"
+            )
         text = text.replace(",", "")
     elif grouped := _GROUPED.fullmatch(text):
         text = text.replace(grouped[1], "")
@@ -167,7 +191,8 @@ def _read_csv(file: str, text: str, required: Sequence[str], wanted: Sequence[st
     except csv.Error as error:
         message = f"{error}. Check its separators and quotes"
         raise _error(file, "line", above + reader.line_num, message) from None
-    return Sheet(file, {name: cells[at::width] for name, at in found.items()}, places, delimiter)
+    columns = {name: cells[at::width] for name, at in found.items()}
+    return Sheet(file, columns, places, delimiter, header)
 
 
 def _header(file: str, lines: Iterator[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
@@ -191,7 +216,8 @@ def _read_json(file: str, text: str, required: Sequence[str], wanted: Sequence[s
     rows = _json_rows(file, text)
     columns: dict[str, list[str]] = {}
     by_key = {_key(name): name for name in wanted}
-    for spelling in sorted(set().union(*rows)):
+    headings = sorted(set().union(*rows))
+    for spelling in headings:
         if name := by_key.get(_key(spelling)):
             cells: list[Any] = [row.get(spelling) for row in rows]
             if not set(map(type, cells)) <= {str}:
@@ -201,7 +227,7 @@ def _read_json(file: str, text: str, required: Sequence[str], wanted: Sequence[s
             columns[name] = cells
     if rows and (missing := [name for name in required if name not in columns]):
         raise _error(file, "row", 1, f"there is no {missing[0]}; give {', '.join(required)}")
-    return Sheet(file, columns, range(1, len(rows) + 1), None)
+    return Sheet(file, columns, range(1, len(rows) + 1), None, headings)
 
 
 def _json_rows(file: str, text: str) -> list[dict[str, object]]:

@@ -91,7 +91,9 @@ def status(
 
 @app.command("import")
 def import_(
-    file: Annotated[Path, typer.Argument(help="Battles in CSV or JSON.")], json: JsonOption = False
+    file: Annotated[Path, typer.Argument(help="Battles in CSV or JSON.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Correct an earlier import.")] = False,
+    json: JsonOption = False,
 ) -> None:
     """Add ladder results from a file.
 
@@ -102,7 +104,7 @@ def import_(
     from gatekeeper.runs.releases.importing import import_battles
 
     workspace, repository = _here()
-    imported = import_battles(workspace.store, repository, file)
+    imported = import_battles(workspace.store, repository, file, replace)
     if json:
         print_json(imported)
     else:

@@ -19,11 +19,11 @@ def team(tmp_path, monkeypatch, capsys):
     team.release(1)
     team.release(2, battles=40, reference=30)
 
-    def load(contents):
+    def load(contents, *options):
         (tmp_path / "file").write_bytes(
             contents.encode() if isinstance(contents, str) else contents
         )
-        return team.run("trial", "import", tmp_path / "file")
+        return team.run("trial", "import", tmp_path / "file", *options)
 
     team.load = load
     return team
@@ -72,7 +72,7 @@ def test_a_file_reads_the_same_however_it_was_saved(team, saved):
         ("3,r2,Eels,1750,0,0,0,", "a row has 1 to 100 games"),
         ("2,r2,Eels,1750,2,0,0,Kelp", "battle 2 is above too"),
         ("2,r1,Eels,1750,2,0,0,Arena", "battle 2 has another release or opponent"),
-        ("9,r2,Eels,1750,0,0,5,", "battle 9 is stored with another release or result"),
+        ("9,r2,Eels,1750,0,0,5,", "battle 9 is stored with another release, result or rating"),
     ],
 )
 def test_a_bad_row_is_named_and_nothing_is_imported(team, row, problem):
@@ -82,6 +82,32 @@ def test_a_bad_row_is_named_and_nothing_is_imported(team, row, problem):
     assert "line 6: " in done.err
     assert problem in done.err
     assert [battle.id for battle in team.history.battles] == [9]
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (CLEAN.replace("draws", "Draw"), "'Draw', which would be ignored. Name it draws"),
+        (as_json(CLEAN.replace("draws", "ties")), "Name it draws"),
+        (CLEAN.replace("map", "is ranked"), "Name it ranked"),
+        ((HEADER + "1,r1,Eels,1.840,5,0,0,").replace(",", "\t"), "thousands or decimals"),
+    ],
+)
+def test_what_could_be_misread_is_refused(team, saved, cause):
+    done = team.load(saved)
+    assert (done.code, cause in done.err, team.history.battles) == (2, True, [])
+
+
+def test_another_number_can_show_that_a_point_starts_decimals(team):
+    team.load((HEADER + "1,r1,Eels,1.840,5,0,0,\n2,r1,Eels,0.5,5,0,0,").replace(",", "\t"))
+    assert [battle.opponent_rating for battle in team.history.battles] == [1.84, 0.5]
+
+
+def test_an_import_is_corrected_only_on_request(team):
+    team.load(CLEAN.replace("1750", "175"))
+    assert "add --replace" in team.load(CLEAN).err
+    assert team.load(CLEAN, "--replace").out == "Added 1 battle; 1 already stored.\n"
+    assert team.history.battles[-1].opponent_rating == 1750
 
 
 def test_a_trial_passes_through_its_states(team):

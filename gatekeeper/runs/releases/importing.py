@@ -28,23 +28,34 @@ class Imported(Value):
     known: int
 
 
-def import_battles(store: Store, repository: str, path: Path) -> Imported:
-    """All of the file or none of it."""
+def import_battles(store: Store, repository: str, path: Path, replace: bool = False) -> Imported:
+    """All of the file or none of it. `replace` corrects battles that came from an earlier one."""
     history = History.read(store, repository)
     choose(history.releases, None)
     sheet = read_sheet(path, REQUIRED, OPTIONAL)
+    # Left out, either would change the verdict in silence.
+    sheet.refuse_misnamed("draws", r".*draw.*|tie[sd]?|d")
+    sheet.refuse_misnamed("ranked", r".*ranked.*|(un|is)?rated")
     stored = {battle.id: battle for battle in history.battles if battle.state == "closed"}
     added = []
     for row, battle in (battles := _joined(sheet, _rows(sheet, history))):
-        if not (old := stored.get(battle.id)):
-            added.append(battle)
-        elif (history.credits[old.id], sorted(old.scores)) != (
-            battle.release,
-            sorted(battle.scores),
-        ):
-            raise sheet.error(row, f"battle {battle.id} is stored with another release or result")
+        old = stored.get(battle.id)
+        if old and _agree(old, history.credits[old.id], battle):
+            continue
+        if old and not (replace and old.release):
+            advice = "; to correct it, add --replace" if old.release else ""
+            problem = f"battle {battle.id} is stored with another release, result or rating"
+            raise sheet.error(row, problem + advice)
+        added.append(battle)
     save_battles(store, repository, added)
     return Imported(added=len(added), known=len(battles) - len(added))
+
+
+def _agree(old: Battle, credit: int | None, new: Battle) -> bool:
+    """A file may round the rating of a battle that the server gave."""
+    same_terms = (old.opponent_rating, old.ranked) == (new.opponent_rating, new.ranked)
+    same_result = (credit, sorted(old.scores)) == (new.release, sorted(new.scores))
+    return same_result and (same_terms or not old.release)
 
 
 def _rows(sheet: Sheet, history: History) -> list[Battle]:
