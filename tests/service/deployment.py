@@ -1,5 +1,6 @@
 """The service, Redis and workers as real processes, around the GitHub stand-in."""
 
+import secrets
 import shutil
 import socket
 import subprocess
@@ -63,8 +64,11 @@ def count(store, table, *conditions):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below those that the system hands out, since a restarted service needs its own again."""
+    while True:
+        port = 10_000 + secrets.randbelow(22_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def program(name):

@@ -124,7 +124,8 @@ def test_a_backup_by_the_manual_restores_over_a_crash(tmp_path):
 
 def test_the_compose_file_sets_known_variables_once_each():
     services = YAML(typ="safe").load(ROOT / "compose.yaml")["services"]
-    assert services["service"]["environment"].keys() <= set(map(variable, Settings.model_fields))
+    known = {*map(variable, Settings.model_fields), "FORWARDED_ALLOW_IPS"}  # That one is uvicorn's.
+    assert services["service"]["environment"].keys() <= known
 
 
 def test_logs_are_json_without_secrets():
