@@ -46,8 +46,8 @@ class Game(Protocol):
     def set_switches(self, files: Files, values: Mapping[str, SwitchValue]) -> Files:
         """The files with those switches set, and every line in its place. Raises BadBot."""
 
-    def read_knob(self, files: Files, name: str) -> int | float:
-        """The number that a switch is set to. Raises BadBot."""
+    def read_switch(self, files: Files, name: str) -> SwitchValue:
+        """The value that a switch has, as `set_switches` takes it. Raises BadBot."""
 
     def without_comments(self, files: Files) -> Files:
         """Equal for two bots whose sources differ only in comments and blank lines."""

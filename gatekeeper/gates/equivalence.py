@@ -1,8 +1,9 @@
 """With the change switched off, is the bot what it was?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from gatekeeper.games.bots import SwitchValue
 from gatekeeper.games.jobs import Compare
 from gatekeeper.gates.arena import Arena
 from gatekeeper.gates.results import Detail, GateResult, Verdict, counted
@@ -16,6 +17,9 @@ _LEAK = (
     "Put all of it behind a new switch, or register it without one."
 )
 
+Offs = Mapping[str, SwitchValue]
+"""Each switch's value with the change switched off."""
+
 
 @dataclass(frozen=True)
 class Builds:
@@ -28,11 +32,11 @@ class Builds:
 
 
 def equivalence(
-    arena: Arena, builds: Builds, switches: Sequence[str], rules: Equivalence, blocks: list[Block]
+    arena: Arena, builds: Builds, switches: Offs, rules: Equivalence, blocks: list[Block]
 ) -> Steps[GateResult]:
     if switches and (problem := _switch_problem(builds, " and ".join(switches))):
         return _result("fail", problem, _hashes(builds, switches))
-    subject = f"with {' and '.join(switches)} off, the bot" if switches else "the bot"
+    subject = f"with {_off(switches)}, the bot" if switches else "the bot"
     if builds.off == builds.baseline:
         proof = f"{subject} has the baseline's SHA-256, {builds.off[:12]}"
         return _result("pass", proof)
@@ -58,6 +62,12 @@ def equivalence(
     maps = counted(len({block.slot.map for block in blocks}), "map")
     proof = f"{subject} has another SHA-256, but plays event-identical games"
     return _result("pass", f"{proof}: {2 * len(blocks)} twins on {maps}, both sides", hashes)
+
+
+def _off(switches: Offs) -> str:
+    if not any(switches.values()):
+        return f"{' and '.join(switches)} off"
+    return " and ".join(f"{name} at {value}" for name, value in switches.items())
 
 
 def _switch_problem(builds: Builds, names: str) -> str | None:
@@ -95,7 +105,7 @@ def _parting(
     return _result("fail", summary, event, hashes)
 
 
-def _hashes(builds: Builds, switches: Sequence[str]) -> Detail:
+def _hashes(builds: Builds, switches: Offs) -> Detail:
     shown = vars(builds) if switches else {"baseline": builds.baseline, "candidate": builds.on}
     text = "\n".join(f"{name:<9} {artifact}" for name, artifact in shown.items())
     return Detail(title="SHA-256 of the artifacts", text=text)

@@ -46,16 +46,12 @@ def _extended(document: Document) -> dict[str, Any]:
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Mappings merge key by key, lists are replaced, and `off` takes a section out."""
+    """Mappings merge key by key. Anything else replaces what was there, as `off` does a section."""
     merged = dict(base)
     for key, value in changes.items():
         inherited = base.get(key)
-        if not isinstance(inherited, dict):
-            merged[key] = value
-        elif isinstance(value, dict):
+        if isinstance(inherited, dict) and isinstance(value, dict):
             merged[key] = _merge(inherited, value)
-        elif str(value).lower() in ("off", "false"):
-            del merged[key]
-        elif value is not None:
+        elif value is not None or not isinstance(inherited, dict):
             merged[key] = value
     return merged

@@ -75,7 +75,7 @@ class Confirm(Section):
 
 
 class Census(Section):
-    screen: Screen | None = None
+    screen: Switchable[Screen] = None
     confirm: Confirm = Confirm()
     alpha: ErrorRate = 0.05
     rules: Annotated[tuple[RuleEntry, ...], Field(min_length=1, max_length=50)]
@@ -140,8 +140,8 @@ class Policy(Section):
     patterns: dict[PatternName, Pattern] = Field(default_factory=dict, max_length=50)
     modules: Annotated[Several[Module], Field(max_length=64)] = ()
     equivalence: Equivalence = Equivalence()
-    census: Census | None = None
-    sprt: Sprt | None = None
+    census: Switchable[Census] = None
+    sprt: Switchable[Sprt] = None
     frozen: Switchable[Frozen] = None
     generality: Switchable[Generality] = None
     cpu: Switchable[Cpu] = None

@@ -184,7 +184,7 @@ def _equivalence(lineup: Lineup, baseline: str) -> Steps[GateResult]:
     return equivalence.equivalence(
         lineup.arena,
         equivalence.Builds(baseline, lineup.committed, lineup.off, lineup.on),
-        list(lineup.plan.claim.switch),
+        lineup.plan.claim.switched("off"),
         rules,
         lineup.blocks(slots, schedules.fixed_seeds),
     )

@@ -76,8 +76,8 @@ def _escaping(pins: Pins, options: CheckOptions, plan: Plan) -> list[str]:
     with Surroundings(pins) as here:
         base = here.repository.at(options.base)
         merged = here.repository.merge(options.base, options.head)
-        others = {*folders_with(base, manifest)} & {*folders_with(merged, manifest)} - {plan.folder}
-        edited = [folder for folder in sorted(others) if merged.differs(base, folder)]
+        on_both = set(folders_with(base, manifest)).intersection(folders_with(merged, manifest))
+        edited = [it for it in sorted(on_both) if it != plan.folder and merged.differs(base, it)]
     if plan.terms_from_base:
         # Only the gated bot can escape, if the change's policy names another in its place.
         return [it for it in edited if plan.proposed and plan.terms.policy.bot in (it, None)]

@@ -177,7 +177,8 @@ def test_a_fix_may_reproduce_the_baselines_crash_with_its_switch_off(gatekeeper,
     repo.branch("mend", {"bot/params.h": params(), "bot/main.c": tidied})
     report = gatekeeper.json(repo.path, "check", "--switch", "CRASH_IN_ROUND")
     assert verdicts(report) == {"equivalence": "pass", "census": "pass"}
-    assert "event-identical" in gate(report, "equivalence")["summary"]
+    proof = gate(report, "equivalence")["summary"]
+    assert proof.startswith("with CRASH_IN_ROUND at 9, the bot has another SHA-256, but plays")
 
 
 def test_a_fix_is_played_even_where_it_is_committed_switched_off(gatekeeper, repo):

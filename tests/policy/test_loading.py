@@ -231,3 +231,13 @@ def test_switching_on_a_gate_never_drops_what_its_preset_requires():
 def test_a_decimal_comma_is_not_read_as_thousands():
     assert "'0,250' is not a value" in refusal("target: units_at_50\nby: 0,250", register)
     assert register("target: units_at_50\nby: 1,250").by.size == 1250
+
+
+def test_off_takes_out_only_what_a_policy_can_do_without():
+    def quick(more):
+        return load_policy(read_document("p.yaml", f"extends: quick\n{more}".encode()))
+
+    assert quick("sprt: off\ncensus: {screen: off}") == quick("")
+    for needed in "equivalence: off", "census: {confirm: off}":
+        with pytest.raises(InvalidFile, match="expected keys such as"):
+            quick(needed)

@@ -87,3 +87,35 @@ def test_rewording_an_old_registration_revives_it_only_for_a_changed_bot_with_no
     assert pin().registration_name == "hungry"
     repo.write(HARM)
     assert pin().registration_name == "bold"
+
+
+@pytest.mark.parametrize("switch", ["MODE", "MODE=BOLD"])
+def test_a_switch_that_holds_text_is_off_at_the_baselines(repo, pin, switch):
+    repo.commit({"bot/params.h": params(MODE="CALM")})
+    repo.write({"bot/params.h": params(MODE="BOLD")})
+    plan = pin(switches=[switch])
+    assert plan.switched.off.source == plan.baseline.source
+    assert plan.switched.on.source == plan.candidate.source
+
+
+@pytest.mark.parametrize("path", [f"bot/{CHANGES}/hungry.yaml", f"{CHANGES}/hungry.txt"])
+def test_a_nested_or_mistyped_registration_is_not_passed_over_either(repo, pin, path):
+    repo.write({"bot/params.h": params(HUNGRY=1), path: "switch: HUNGRY\nkpi: score\n"})
+    with pytest.raises(BadInput, match="is a registration"):
+        pin()
+
+
+def test_an_archived_registration_excuses_only_itself(repo, pin):
+    fix = "kind: fix\n"
+    repo.commit({f"{CHANGES}/z.yaml": fix})
+    repo.write({f"{CHANGES}/z.yaml": None, f"{CHANGES}/old/z.yaml": fix, **HARM})
+    assert pin().registration_name == "bold"
+
+
+def test_an_uncommitted_registration_does_not_lose_to_the_bases_of_that_name(repo, pin):
+    repo.git("branch", "work")
+    repo.commit({f"{CHANGES}/hungry.yaml": "kind: fix\n"})
+    repo.git("switch", "--quiet", "work")
+    repo.write(GAIN)
+    with pytest.raises(BadInput, match=r"base branch has another \S+hungry\.yaml"):
+        pin()

@@ -51,6 +51,9 @@ def test_an_unpushed_main_is_the_baseline_until_it_diverges(clone, pin):
     publish(clone, "origin/later", clone.branch("notes", {"README.md": ""}, start="origin/main"))
     clone.branch("undo", walker())
     assert base_of(pin()) == "main"
+    clone.git("switch", "--quiet", "main")
+    assert base_of(pin(head="undo")) == "main"
+    clone.git("switch", "--quiet", "undo")
     publish(clone, "origin/main", "origin/later")
     with pytest.raises(BadInput, match="seems to be origin/main, but this work starts from main"):
         pin()
@@ -60,3 +63,12 @@ def test_an_opponent_may_name_a_branch_that_only_the_remote_has(clone, pin):
     publish(clone, "origin/stable", "main")
     clone.write({"rules.yaml": POLICY.replace("[sparring]", "[{path: bot, ref: stable}]")})
     assert pin(policy="rules.yaml").terms.opponents[0].name == "bot@stable"
+
+
+def test_work_that_the_base_already_holds_is_not_passed_unseen(repo, pin):
+    repo.branch("bold", HARM)
+    repo.branch("develop", {"README.md": "Merged"}, start="bold")
+    assert "no change to judge" in pin(base="develop").warnings[0]
+    repo.git("switch", "--quiet", "bold")
+    with pytest.raises(BadInput, match="develop already holds this work"):
+        pin(base="develop")

@@ -9,7 +9,7 @@ import pytest
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Broken
 from gatekeeper.runs.pinning.specs import Surroundings
-from tests.repositories import HARM, POLICY, walker
+from tests.repositories import HARM, POLICY, small_map, walker
 
 
 def point_submodule(repo, path, commit):
@@ -56,7 +56,7 @@ def test_ignored_files_are_refused_if_an_upload_would_hold_them(repo, pin):
 
 
 def test_a_new_version_that_the_policy_does_not_name_is_refused(repo, pin):
-    repo.write(walker("v2", CAUTION=8))
+    repo.branch("v2", walker("v2", CAUTION=8))
     with pytest.raises(BadInput, match=r"edits v2, but only the bot in bot is judged.*`bot: v2`"):
         pin()
     for old, new, judged in ("bot: bot", "bot: v2", "v2"), ("[sparring]", "[sparring, v2]", "bot"):
@@ -66,7 +66,7 @@ def test_a_new_version_that_the_policy_does_not_name_is_refused(repo, pin):
 
 def test_an_edit_of_an_ungated_bot_is_pointed_out_and_refused_if_it_is_what_is_claimed(repo, pin):
     repo.commit(walker("v0"))
-    repo.write(walker("v0", HUNGRY=1))
+    repo.branch("v0", walker("v0", HUNGRY=1))
     [warning] = pin().warnings
     assert warning.startswith("The change adds or edits v0, but only the bot in bot is judged")
     repo.write({".gatekeeper/changes/v0.yaml": "target: score"})
@@ -74,6 +74,16 @@ def test_an_edit_of_an_ungated_bot_is_pointed_out_and_refused_if_it_is_what_is_c
         pin()
     repo.write({"bot/params.h": HARM["bot/params.h"]})
     assert pin().warnings == (warning,)
+
+
+def test_a_commit_on_the_default_branch_is_said_to_be_unjudged(repo, pin):
+    repo.commit(HARM)
+    repo.write({"replays/last.replay": "", "maps/ten.map": small_map(11)})
+    for plan in pin(), pin(base="main", head="main"):
+        [warning] = plan.warnings
+        assert "no change to judge" in warning
+        assert warning.endswith("--base HEAD~1")
+    assert pin(base="HEAD~1").baseline != pin(base="HEAD").baseline
 
 
 def test_a_registration_that_git_ignores_is_refused_unless_flags_replace_it(repo, pin):

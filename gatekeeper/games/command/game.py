@@ -45,7 +45,7 @@ class CommandGame:
 
     toolchain_version = kpi_version = rules_version
     set_switches = staticmethod(switches.set_switches)
-    read_knob = staticmethod(switches.read_knob)
+    read_switch = staticmethod(switches.read_switch)
 
     def upload(self, folder: Files) -> Files:
         files, size = {}, 0

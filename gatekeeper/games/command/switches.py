@@ -23,8 +23,7 @@ def set_switches(files: Files, values: Mapping[str, SwitchValue]) -> Files:
     return {**files, FILE: f"{text}\n".encode()}
 
 
-def read_knob(files: Files, name: str) -> int | float:
-    value = read(files).get(name)
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        raise BadBot(f"{FILE} gives no number for {name}; put its present value there")
+def read_switch(files: Files, name: str) -> SwitchValue:
+    if not isinstance(value := read(files).get(name), SwitchValue):
+        raise BadBot(f"{FILE} gives no value for {name}; put its present value there")
     return value

@@ -39,7 +39,7 @@ class Battlecode:
     kpi_version = staticmethod(kpis.version)
     upload = staticmethod(upload.upload)
     set_switches = staticmethod(switches.set_switches)
-    read_knob = staticmethod(switches.read_knob)
+    read_switch = staticmethod(switches.read_switch)
     without_comments = staticmethod(comments.without_comments)
     kpis = staticmethod(kpis.declarations)
     bundled_maps = staticmethod(maps.bundled)

@@ -4,7 +4,7 @@ import posixpath
 from contextlib import suppress
 
 from gatekeeper.errors import BadInput
-from gatekeeper.games.bots import BadBot, Files, SwitchValue, unpack
+from gatekeeper.games.bots import BadBot, Files, unpack
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.protocol import Game
 from gatekeeper.policy.document import Document, read_document
@@ -28,30 +28,37 @@ def find_claim(
     touched = [
         path
         for path in {**base.entries, **merged.entries}
-        if path.startswith(f"{OUR_FOLDER}/") and base.entries.get(path) != merged.entries.get(path)
+        if f"/{OUR_FOLDER}/" in f"/{path}" and base.entries.get(path) != merged.entries.get(path)
     ]
-    old = [_gist(base, path) for path in touched if path in base.contents]
     written = [path for path in touched if merged.read(path) not in (None, base.read(path))]
-    new = [path for path in written if _gist(merged, path) not in old]
-    # Moving or rewording an old one claims nothing, unless it is all that a changed bot brings.
-    claims = [*filter(_is_in_place, new)] or [*filter(_is_in_place, written)] * bot_changes
+    new = _really_new(written, [path for path in touched if path in base.contents], base, merged)
+    claims = [*filter(_is_in_place, new)]
+    if not claims:
+        _refuse_misplaced(merged, [path for path in new if bot_changes or _is_at_the_top(path)])
+    if not claims and bot_changes:
+        # Touching an old one is how an author says that it applies again.
+        claims = [*filter(_is_in_place, written)]
     if claims[1:]:
         names = ", ".join(sorted(map(posixpath.basename, claims)))
         raise BadInput(
             f"The change adds or edits several registrations: {names}. "
             f"Keep one in {CHANGES_FOLDER}, and test the others in changes of their own."
         )
-    for path in claims:
-        name = posixpath.splitext(path.removeprefix(f"{CHANGES_FOLDER}/"))[0]
-        return name, read_document(path, merged.contents[path])
-    # Passing one over would judge the change as a fix, with no switch and no target.
-    for path in (path for path in new if _is_registration(merged, path)):
-        raise BadInput(f"{path} is a registration. Save it as {CHANGES_FOLDER}/NAME.yaml.")
-    return None, None
+    if not claims:
+        return None, None
+    [path] = claims
+    name = posixpath.splitext(path.removeprefix(f"{CHANGES_FOLDER}/"))[0]
+    return name, read_document(path, merged.contents[path])
 
 
-def _is_in_place(path: str) -> bool:
-    return path.startswith(f"{CHANGES_FOLDER}/") and is_yaml(path)
+def _really_new(written: list[str], old: list[str], base: Listed, merged: Listed) -> list[str]:
+    """Each old file excuses one that only moves or rewords it, by choice one of its own name."""
+    new = {path: _gist(merged, path) for path in written}
+    for before in old:
+        gist, name = _gist(base, before), posixpath.basename(before)
+        if alike := [path for path in new if new[path] == gist]:
+            del new[max(alike, key=lambda path: posixpath.basename(path) == name)]
+    return [*new]
 
 
 def _gist(tree: Listed, path: str) -> object:
@@ -60,9 +67,26 @@ def _gist(tree: Listed, path: str) -> object:
     return tree.contents[path]
 
 
-def _is_registration(tree: Listed, path: str) -> bool:
-    gist = _gist(tree, path)
-    return isinstance(gist, dict) and {"pattern"} < gist.keys() <= Registration.model_fields.keys()
+def _is_at_the_top(path: str) -> bool:
+    return path.startswith(f"{OUR_FOLDER}/")
+
+
+def _is_in_place(path: str) -> bool:
+    return path.startswith(f"{CHANGES_FOLDER}/") and is_yaml(path)
+
+
+def _refuse_misplaced(tree: Listed, paths: list[str]) -> None:
+    """Passing one over would judge the change as a fix, with no switch and no target."""
+    for path in paths:
+        if isinstance(gist := _gist(tree, path), dict) and gist.keys() & {
+            "switch",
+            "target",
+            "kind",
+        }:
+            raise BadInput(
+                f"{path} is a registration. Save it as {CHANGES_FOLDER}/NAME.yaml, at the "
+                "repository's top."
+            )
 
 
 def with_flags(filed: Document | None, flags: dict[str, object]) -> Document | None:
@@ -92,16 +116,15 @@ def pin_claim(
 
 def _positions(game: Game, name: str, typed: Positions, before: Files, after: Files) -> Positions:
     """A value that the change retunes or turns off is `off` at what the baseline has."""
-    old = _setting(game, name, before)
-    new = _setting(game, name, after) if typed.on is True else typed.on
-    if "off" in typed.model_fields_set or not old or new in (old, None):
+    try:
+        old = game.read_switch(before, name)
+        new = game.read_switch(after, name) if typed.on is True else typed.on
+    except BadBot:
         return typed
-    return Positions(off=old, on=bool(new) and typed.on)
-
-
-def _setting(game: Game, name: str, files: Files) -> SwitchValue | None:
-    with suppress(BadBot):
-        return game.read_knob(files, name)
-    with suppress(BadBot):
-        return game.set_switches(files, {name: True}) == files
-    return None
+    if "off" in typed.model_fields_set or old == new:
+        return typed
+    # A plain `on` leaves a number that is not 0 spelt as it is.
+    plainly_on = new and not isinstance(new, str)
+    if plainly_on and not old:
+        return typed
+    return Positions(off=old, on=typed.on if plainly_on else new)

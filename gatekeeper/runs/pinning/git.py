@@ -148,10 +148,9 @@ class Repository:
     def holds(self, commit: str, ancestor: str) -> bool:
         return self.fork_point(commit, ancestor) == ancestor
 
-    def adds_nothing_to(self, commit: str) -> bool:
-        """Whether it holds all of the working tree, untracked files aside."""
-        clean = self._working_files == self._git("rev-parse", "HEAD^{tree}")
-        return clean and self.holds(commit, self.commit("HEAD"))
+    @property
+    def is_clean(self) -> bool:
+        return not self._untracked and self._working_files == self._git("rev-parse", "HEAD^{tree}")
 
     def shallow_hint(self) -> str:
         if self._git("rev-parse", "--is-shallow-repository") != "true":
@@ -190,6 +189,12 @@ class Repository:
     def _with_untracked(self, tree: str) -> tuple[LazyFiles, dict[str, Entry]]:
         """Read from disk on demand: adding them would hash every replay that lies around."""
         contents, entries = self._tree(tree)
+        for path in self._untracked.keys() & contents.keys():
+            if contents[path] != read_below(self.root, path):
+                raise BadInput(
+                    f"The base branch has another {path} than the one that you have yet to "
+                    "commit. Rename yours, or merge the base branch first."
+                )
         regular = (path for path, (mode, _) in self._untracked.items() if mode == REGULAR)
         readers = {path: partial(read_below, self.root, path) for path in regular}
         return LazyFiles({**readers, **contents.readers}), self._untracked | entries

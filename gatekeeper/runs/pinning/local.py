@@ -62,10 +62,12 @@ def _pin_commits(here: Surroundings, options: CheckOptions, overrides: Overrides
     repository = here.repository
     base_ref = options.base or default_branch(repository, options.head or "HEAD")
     base, head = repository.commit(base_ref), repository.commit(options.head or "HEAD")
-    if options.head and head != base and repository.holds(base, head):
+    merged_already = repository.holds(base, head)
+    if merged_already and head != base and (options.head or repository.is_clean):
         raise BadInput(
-            f"{base_ref} already holds {options.head}, so merging it changes nothing. Name an "
-            "earlier commit with --base, or rank the two: gatekeeper league run REF REF"
+            f"{base_ref} already holds {options.head or 'this work'}, so merging it changes "
+            "nothing. Name an earlier commit with --base, or rank the two: gatekeeper league run "
+            "REF REF"
         )
     pinned = ["--base", base[:SHORT], *(["--head", head[:SHORT]] if options.head else [])]
     request = Request(
@@ -78,11 +80,9 @@ def _pin_commits(here: Surroundings, options: CheckOptions, overrides: Overrides
     )
     if options.head:
         plan = pin_commits(here.pins, repository, base_ref, options.head, request, overrides)
-        same_commit = head == base
     else:
         plan = _pin_working_tree(here, base_ref, request, overrides)
-        same_commit = not options.base and repository.adds_nothing_to(base)
-    if plan.switched or not (same_commit and _same_bot(plan)):
+    if plan.switched or not (merged_already and _same_bot(plan)):
         return plan
     # Someone who commits straight to the default branch must not read a pass as the commit's.
     empty = (

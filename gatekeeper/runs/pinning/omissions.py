@@ -88,8 +88,8 @@ def refuse_ignored_sources(game: Game, disk: Disk, tree: Listed, folder: str) ->
     if wanted:
         raise BadInput(
             f"An upload from {disk.spec(folder)} would hold {_named(wanted)}, which Git ignores or "
-            "keeps in another repository, and so would not be judged. Commit it, leave it out in "
-            f"{game.manifest}, or judge only what is committed: gatekeeper check --head HEAD"
+            "keeps in another repository, and so would not be judged. Commit it, move it out of "
+            "the bot's folder, or judge only what is committed: gatekeeper check --head HEAD"
         )
 
 

@@ -95,7 +95,9 @@ def _knob(typed: str, subject: Subject) -> Knob:
         raise BadInput(f"The range of {name} is empty. Write the lower end first.")
     game = subject.pins.game
     try:
-        start = game.read_knob(subject.files, name)
+        start = game.read_switch(subject.files, name)
+        if isinstance(start, str | bool):
+            raise BadInput(f"The knob {name} is `{str(start)[:40]}`. Write it as a plain number.")
         if any(isinstance(number, float) for number in (low, high, start)):
             low, high = float(low), float(high)
             # An integer constant refuses a fraction: better now than at every point.

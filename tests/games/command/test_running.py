@@ -48,9 +48,9 @@ def test_a_build_gets_the_switches_as_values_and_its_artifact_holds_no_times_or_
     artifact = game.build(files)
     assert json.loads(unpack(artifact)["values"]) == {"AIM": True, "RANGE": 3, "NAME": "x"}
     assert game.build(files) == artifact
-    assert game.read_knob(files, "RANGE") == 3
-    with pytest.raises(BadBot, match="no number for AIM"):
-        game.read_knob(files, "AIM")
+    assert game.read_switch(files, "RANGE") == 3
+    with pytest.raises(BadBot, match="no value for SPEED"):
+        game.read_switch(files, "SPEED")
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,10 @@
 
 import pytest
 
-from gatekeeper.games.bots import BadBot
 from gatekeeper.games.kpis import KpiRequest, Marker
 from gatekeeper.games.unswbc import kpis, replay
 from gatekeeper.games.unswbc.losses import LOSSES
-from gatekeeper.games.unswbc.switches import read_knob
+from gatekeeper.games.unswbc.switches import read_switch, set_switches
 from tests.games.unswbc.scripted import as_bytes, as_dict, board, eastward, moves, play
 
 LAPS = moves("E" * 500)
@@ -96,9 +95,10 @@ def test_a_markers_timeline_counts_by_round():
     assert read["stop"].after(3) == 0
 
 
-def test_a_knob_is_read_as_it_is_written():
-    source = b"#define A (0x10)\nconst float B = -1.5f;\n#define C (A + 1)\n"
+def test_a_switch_is_read_as_it_is_written():
+    source = b"#define A (0x10)\nconst float B = -1.5f;\n#define C (A + 1)\n#undef D\n"
+    source += b"const bool E = true;\n"
     files = {"bot.toml": b'[project]\nlanguage = "c"\ninclude = ["*.c"]\n', "main.c": source}
-    assert [read_knob(files, name) for name in "AB"] == [16, -1.5]
-    with pytest.raises(BadBot, match="plain number"):
-        read_knob(files, "C")
+    values = {name: read_switch(files, name) for name in "ABCDE"}
+    assert [*values.values()] == [16, -1.5, "(A + 1)", False, True]
+    assert set_switches(files, values) == files

@@ -9,7 +9,7 @@ from gatekeeper.games.unswbc.c_source import SPLICE, is_c_source, line_at
 from gatekeeper.games.unswbc.manifest import read_manifest
 from gatekeeper.games.unswbc.switches import in_c, in_python
 from gatekeeper.games.unswbc.switches.definition import Definition
-from gatekeeper.games.unswbc.switches.spelling import Unsuitable, number_in, spell
+from gatekeeper.games.unswbc.switches.spelling import Unsuitable, spell, value_of
 
 MAX_PLACES_SHOWN = 10
 
@@ -36,13 +36,9 @@ def set_switches(files: Files, values: Mapping[str, SwitchValue]) -> Files:
     return edited
 
 
-def read_knob(files: Files, name: str) -> int | float:
-    definition = _definition(name, files)
-    text = files[definition.path][definition.start : definition.end].decode(errors="replace")
-    if (number := number_in(text)) is None:
-        message = f"The knob {name} is `{text[:40]}`. Write it as a plain number."
-        raise _refusal(message, [definition], files)
-    return number
+def read_switch(files: Files, name: str) -> SwitchValue:
+    path, start, end, kind, _ = _definition(name, files)
+    return value_of(files[path][start:end].decode(errors="replace"), kind)
 
 
 def _spread(value: str, breaks: bytes, path: str) -> bytes:

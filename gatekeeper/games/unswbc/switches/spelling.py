@@ -52,9 +52,14 @@ def spell(value: SwitchValue, old: str, kind: Kind) -> str:
     return old if number and number.value == value else _numeral(value, number, kind)
 
 
-def number_in(text: str) -> int | float | None:
-    number = _number(text.strip(_PADDING))
-    return number.value if number else None
+def value_of(text: str, kind: Kind) -> SwitchValue:
+    """What `spell` would leave as it is."""
+    bare = text.strip(_PADDING)
+    for words in [_FLAG_OFF_AND_ON] if kind == "flag" else _OFF_AND_ON:
+        if bare in words:
+            return bare == words[True]
+    number = _number(bare)
+    return number.value if number else text.strip()
 
 
 def _word(value: SwitchValue, words: tuple[str, str]) -> str:
