@@ -115,6 +115,13 @@ def test_moving_or_copying_a_bot_is_no_new_version(repo, pin):
     assert pin(base="main", switches=["HUNGRY"]).warnings == ()
 
 
+def test_a_new_version_that_copies_an_old_one_is_still_a_new_version(repo, pin):
+    repo.commit(walker("v1", CAUTION=8))
+    repo.branch("back", walker("v3", CAUTION=8))
+    with pytest.raises(BadInput, match="edits v3, but only the bot in bot is judged"):
+        pin()
+
+
 def test_a_chosen_policy_still_compares_the_new_version_with_the_bases(repo, pin):
     repo.commit(walker("v2", CAUTION=8))
     repo.branch("v2", {".gatekeeper/policy.yaml": POLICY.replace("bot: bot", "bot: v2")})

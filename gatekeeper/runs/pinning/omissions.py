@@ -55,8 +55,9 @@ def _ungated_bots(
     others = (other for other in folders_with(merged, game.manifest) if other not in known)
     if not (edited := [other for other in others if merged.differs(base, other)]):
         return []
-    # A move or a plain copy is no new bot.
-    old = {_source(game, base, other) for other in folders_with(base, game.manifest)} - {None}
+    # A move is no new bot, and a copy of the gated one has been judged.
+    moved = {*folders_with(base, game.manifest)} - {*folders_with(merged, game.manifest)}
+    old = {_source(game, base, other) for other in (folder, *moved)} - {None}
     return [other for other in edited if _source(game, merged, other) not in old]
 
 
