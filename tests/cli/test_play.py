@@ -2,11 +2,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.repositories import params
+from tests.repositories import params, walker
 
 
 def test_a_replay_is_the_toolkits_byte_for_byte(gatekeeper, repo, game, tmp_path):
     bots = "./bot", "sparring"
+    # In the toolkit, random numbers before a bot's first read depend on a race between threads.
+    source = walker()["bot/main.c"]
+    patient = source.replace("getentropy(&luck", "ungetc(getchar(), stdin), getentropy(&luck")
+    assert patient != source
+    repo.write({f"{bot}/main.c": patient for bot in bots})
     games = gatekeeper.json(
         repo.path, "play", "maps/ten.map", *bots, "--seed", 9, 2, "--replays", "out"
     )

@@ -63,9 +63,8 @@ LAX = "bot: bot\nmaps: [maps/*.map]\nregistration: optional\ncensus: {rules: [no
 )
 def test_no_bot_changes_under_rules_that_its_own_change_has_set(act, repo, on_base, policy):
     repo.commit({POLICY_PATH: on_base})
-    code, summary = act(
-        {"bot/params.h": HARM["bot/params.h"], POLICY_PATH: policy, **walker("copy")}
-    )
+    copy = walker("copy") if "bot: copy" in policy else {}
+    code, summary = act({"bot/params.h": HARM["bot/params.h"], POLICY_PATH: policy, **copy})
     assert code == 2
     assert "edits the bot in bot, and its own policy would decide" in summary
 
