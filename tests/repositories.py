@@ -1,7 +1,9 @@
 """Real Git repositories around a tiny bot, and the real command to run in them."""
 
+import copy
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -80,6 +82,11 @@ class Repo:
         self.path.mkdir(parents=True, exist_ok=True)
         self.git("init", "--quiet", "--initial-branch=main")
         self.commit(baseline_files() if files is None else files)
+
+    def copy(self, path):
+        other = copy.copy(self)
+        other.path = shutil.copytree(self.path, path)
+        return other
 
     def git(self, *arguments):
         env = {**os.environ, **GIT_ENV}
