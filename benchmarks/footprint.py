@@ -10,9 +10,9 @@ from contextlib import suppress
 import psutil
 
 from benchmarks.workloads import bot, parade, workloads
-from gatekeeper.games.installed import load_game
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.play import Setup
+from gatekeeper.games.registry import load_game
 from gatekeeper.games.unswbc.starters import starter
 from gatekeeper.settings import Settings
 

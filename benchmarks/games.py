@@ -21,13 +21,13 @@ from pydantic_core import from_json
 from benchmarks import toolkit
 from benchmarks.workloads import Workload, cage, workloads
 from gatekeeper.games import jobs
-from gatekeeper.games.installed import load_game
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.maps import GameMap
 from gatekeeper.games.play import Setup, Turn
+from gatekeeper.games.registry import load_game
 from gatekeeper.games.unswbc import host
 from gatekeeper.games.unswbc.host import match, native
-from gatekeeper.runs.perform import perform
+from gatekeeper.jobs.perform import perform
 from gatekeeper.settings import Settings
 from gatekeeper.store.store import Store
 

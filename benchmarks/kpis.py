@@ -12,10 +12,10 @@ from functools import partial
 
 from benchmarks.workloads import bot, cpp_forager
 from gatekeeper.games.bots import Files
-from gatekeeper.games.installed import load_game
 from gatekeeper.games.kpis import KpiRequest, Marker
 from gatekeeper.games.maps import GameMap
 from gatekeeper.games.play import Setup
+from gatekeeper.games.registry import load_game
 from gatekeeper.games.unswbc import host, kpis, maps, replay
 from gatekeeper.games.unswbc.starters import protocol_helper, starter
 from gatekeeper.settings import Settings

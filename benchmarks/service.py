@@ -19,12 +19,12 @@ import psutil
 import zstandard
 
 from gatekeeper.demo import examples
-from gatekeeper.games.installed import load_game
+from gatekeeper.fleet.client import ServiceClient
+from gatekeeper.fleet.wire import Claim, Delivery, Engine, Parcel, Worker
 from gatekeeper.games.jobs import Play
+from gatekeeper.games.registry import load_game
 from gatekeeper.github.events import signature
-from gatekeeper.runs.guarded import GuardedProcess, Reply
-from gatekeeper.service.fleet.client import ServiceClient
-from gatekeeper.service.fleet.wire import Claim, Delivery, Engine, Parcel, Worker
+from gatekeeper.jobs.guarded import GuardedProcess, Reply
 from gatekeeper.store import tables
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.values import sha256
@@ -183,7 +183,7 @@ def census(**settings):
         roots = start_playing_processes(deployment)
         pull = start_games(deployment)
         family = [*roots, *(child for root in roots for child in root.children(recursive=True))]
-        players = [member for member in family if "gatekeeper.runs.child" in member.cmdline()]
+        players = [member for member in family if "gatekeeper.jobs.child" in member.cmdline()]
         others = [*set(family) - set(players), psutil.Process(deployment.redis.pid)]
         before = time.perf_counter(), cpu_seconds(players), cpu_seconds(others)
         concluded(deployment.hosted, pull.head_sha)

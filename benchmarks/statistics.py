@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from gatekeeper.runs.schedules import SEED_SECRET
+from gatekeeper.arena.schedules import SEED_SECRET
 from gatekeeper.stats.sprt import Triangular, Truncated, behaviour
 from gatekeeper.store.store import Store
 from tests import error_rates

@@ -15,10 +15,11 @@ from statistics import fmean
 import sqlalchemy as sa
 
 from benchmarks import toolkit
+from gatekeeper.arena import schedules
+from gatekeeper.check import history
 from gatekeeper.demo.examples import MAPS, example
 from gatekeeper.games.jobs import JOB, RECORD, Play
 from gatekeeper.games.play import Setup
-from gatekeeper.runs import history, schedules
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import records
 from tests.repositories import Gatekeeper, Repo

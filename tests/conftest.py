@@ -32,7 +32,7 @@ def cache():
 
 @pytest.fixture(scope="session")
 def game(cache):
-    from gatekeeper.games.installed import load_game
+    from gatekeeper.games.registry import load_game
 
     return load_game(cache)
 

@@ -2,7 +2,7 @@
 
 from scipy import stats
 
-from gatekeeper.runs import schedules
+from gatekeeper.arena import schedules
 from gatekeeper.values import digest
 from tests.simulated import FEATURE, FIX, World, row, terms_of
 

@@ -3,11 +3,11 @@
 from contextlib import chdir
 from types import SimpleNamespace
 
+from gatekeeper.change.git import open_repository
+from gatekeeper.change.local import CheckOptions, pin_check
+from gatekeeper.change.workspace import Workspace
+from gatekeeper.check.action import pin_unapproved
 from gatekeeper.github.events import PullChanged
-from gatekeeper.runs.pinning.git import open_repository
-from gatekeeper.runs.pinning.local import CheckOptions, pin_check
-from gatekeeper.runs.workspace import Workspace
-from gatekeeper.service.action import pin_unapproved
 from gatekeeper.service.changes import Change
 from gatekeeper.service.pinning import _pin
 from gatekeeper.settings import Settings

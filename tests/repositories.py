@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from gatekeeper.runs.schedules import SEED_SECRET
+from gatekeeper.arena.schedules import SEED_SECRET
 from gatekeeper.store import tables
 from gatekeeper.store.store import Store
 

@@ -3,20 +3,20 @@
 import random
 from dataclasses import dataclass, field
 
+from gatekeeper.arena import schedules
+from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.twins import PinnedMap
+from gatekeeper.change.plan import Bot, PinnedOpponent, Terms
 from gatekeeper.games.jobs import GameRecord, Measuring
 from gatekeeper.games.kpis import Kpi, KpiRequest, Reading
 from gatekeeper.games.play import SIDES, other
-from gatekeeper.gates.arena import Arena
 from gatekeeper.gates.census import gate as census
 from gatekeeper.gates.census.design import design_for
+from gatekeeper.gates.registration import Registration
 from gatekeeper.gates.sprt import sprt
-from gatekeeper.gates.twins import PinnedMap
-from gatekeeper.policy.document import read_document
+from gatekeeper.jobs.loop import drive
 from gatekeeper.policy.loading import load_policy
-from gatekeeper.policy.registration import Registration
-from gatekeeper.runs import schedules
-from gatekeeper.runs.loop import drive
-from gatekeeper.runs.plan import Bot, PinnedOpponent, Terms
+from gatekeeper.reading.document import read_document
 from gatekeeper.stats.elo import expected_score
 from gatekeeper.values import digest, sha256
 

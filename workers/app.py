@@ -15,11 +15,11 @@ from pathlib import Path
 from celery import signals
 
 from gatekeeper.errors import BadInput
-from gatekeeper.games.installed import load_game
-from gatekeeper.runs.guarded import default_jobs
-from gatekeeper.service.fleet.broker import TASK, Broker, celery_app
-from gatekeeper.service.fleet.client import ServiceClient, Unreachable
-from gatekeeper.service.fleet.wire import WORKER_NAME, Engine, TurnedAway, Worker, worker_token
+from gatekeeper.fleet.broker import TASK, Broker, celery_app
+from gatekeeper.fleet.client import ServiceClient, Unreachable
+from gatekeeper.fleet.wire import WORKER_NAME, Engine, TurnedAway, Worker, worker_token
+from gatekeeper.games.registry import load_game
+from gatekeeper.jobs.guarded import default_jobs
 from gatekeeper.settings import Settings
 from workers.slot import Slot
 

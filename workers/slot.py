@@ -7,11 +7,11 @@ from collections import OrderedDict
 from pathlib import Path
 
 from gatekeeper.errors import BadInput, MachineFault
-from gatekeeper.games.installed import prune_cache
+from gatekeeper.fleet.client import ServiceClient, Unreachable
+from gatekeeper.fleet.wire import Claim, Delivery, Parcel, TurnedAway, Worker
 from gatekeeper.games.jobs import Build, Job
-from gatekeeper.runs.guarded import GuardedProcess, Reply, Withdrawn
-from gatekeeper.service.fleet.client import ServiceClient, Unreachable
-from gatekeeper.service.fleet.wire import Claim, Delivery, Parcel, TurnedAway, Worker
+from gatekeeper.games.registry import prune_cache
+from gatekeeper.jobs.guarded import GuardedProcess, Reply, Withdrawn
 from gatekeeper.store.blobs import Blobs
 
 RENEWALS_A_LEASE = 15

@@ -14,12 +14,12 @@ import sqlalchemy as sa
 from benchmarks.growth.cases import FLAT, LINEAR, Command, Request, Serve
 from benchmarks.growth.places import Place
 from benchmarks.workloads import BOTS, bot, parade
+from gatekeeper.check import history, listing
 from gatekeeper.demo import examples
+from gatekeeper.releases import release
 from gatekeeper.report.studies import parts
-from gatekeeper.runs import history, listing
-from gatekeeper.runs.releases import release
-from gatekeeper.runs.studies import history as studies
 from gatekeeper.store import tables
+from gatekeeper.studies import history as studies
 from gatekeeper.values import digest
 
 PAGE_SECONDS = 0.3

@@ -4,11 +4,11 @@ import json
 import random
 
 from benchmarks.growth.cases import FLAT, TOKEN, Request
-from gatekeeper.games.installed import load_game
+from gatekeeper.fleet import wire
 from gatekeeper.games.jobs import Build, Built
+from gatekeeper.games.registry import load_game
 from gatekeeper.github.events import signature
-from gatekeeper.runs.guarded import Reply
-from gatekeeper.service.fleet import wire
+from gatekeeper.jobs.guarded import Reply
 from gatekeeper.settings import Settings
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.values import digest

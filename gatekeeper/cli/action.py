@@ -23,8 +23,8 @@ def action(
     html: HtmlOption = None,
 ) -> None:
     """Check the pull request of a GitHub Actions run, and write the step's summary."""
-    from gatekeeper.runs.workspace import Workspace
-    from gatekeeper.service.action import Runner, pin_unapproved
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.check.action import Runner, pin_unapproved
 
     runner = Runner()
     options = runner.options()

@@ -10,12 +10,12 @@ from gatekeeper.cli.output import JobsOption, JsonOption, interrupted, print_jso
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
+    from gatekeeper.change.plan import Plan
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.check.outcome import Report
+    from gatekeeper.fleet.remote import RemoteExecutor
     from gatekeeper.games.protocol import Game
-    from gatekeeper.runs.local import LocalExecutor
-    from gatekeeper.runs.outcome import Report
-    from gatekeeper.runs.plan import Plan
-    from gatekeeper.runs.workspace import Workspace
-    from gatekeeper.service.fleet.remote import RemoteExecutor
+    from gatekeeper.jobs.local import LocalExecutor
 
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3, "error": 4}
 
@@ -57,8 +57,8 @@ def check(
     json: JsonOption = False,
 ) -> None:
     """Judge a change to the bot from real games."""
-    from gatekeeper.runs.pinning.local import CheckOptions, pin_check
-    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.change.local import CheckOptions, pin_check
+    from gatekeeper.change.workspace import Workspace
 
     seconds, workspace = budget_seconds(budget), Workspace.open()
     options = CheckOptions(base, head, baseline, candidate, policy, switch or (), kpi, only or ())
@@ -71,7 +71,7 @@ def check(
 
 
 def budget_seconds(budget: str | None) -> float | None:
-    from gatekeeper.policy.fields import duration
+    from gatekeeper.reading.fields import duration
 
     try:
         return duration(budget) if budget else None
@@ -86,8 +86,8 @@ def judge(
     budget: float | None,
     secret: str | None = None,
 ) -> "Report":
+    from gatekeeper.check import history, runner
     from gatekeeper.cli.progress import CheckProgress
-    from gatekeeper.runs import history, runner
 
     run = history.start(workspace.store, plan)
     try:
@@ -105,7 +105,7 @@ def choose_executor(
     """For the workspace's game, unless another is given."""
     if not server:
         return workspace.local_executor(jobs)
-    from gatekeeper.service.fleet.remote import RemoteExecutor
+    from gatekeeper.fleet.remote import RemoteExecutor
 
     return RemoteExecutor(workspace, server, game or workspace.game)
 

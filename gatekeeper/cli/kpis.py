@@ -8,7 +8,7 @@ import typer
 
 from gatekeeper.cli.output import JsonOption, print_json, say
 from gatekeeper.errors import BadInput
-from gatekeeper.runs.replay_files import read_replay, replay_files
+from gatekeeper.reading.replay_files import read_replay, replay_files
 
 if TYPE_CHECKING:
     from gatekeeper.games.kpis import Kpi, KpiRequest, Readings
@@ -32,8 +32,8 @@ def kpis(
     json: JsonOption = False,
 ) -> None:
     """Measure both teams' KPIs in replays, local or from the server."""
-    from gatekeeper.games.installed import load_game
     from gatekeeper.games.kpis import KpiRequest, Marker
+    from gatekeeper.games.registry import load_game
     from gatekeeper.settings import Settings
 
     game = load_game(Settings().cache)

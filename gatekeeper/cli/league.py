@@ -37,11 +37,11 @@ def run(
     json: JsonOption = False,
 ) -> None:
     """Add bots to this repository's league, and play the games that it lacks."""
-    from gatekeeper.runs.league import season
-    from gatekeeper.runs.league.entering import LeagueOptions, enter
-    from gatekeeper.runs.releases.trial import History
-    from gatekeeper.runs.releases.versions import repository_here
-    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.releases.trial import History
+    from gatekeeper.releases.versions import repository_here
+    from gatekeeper.studies.league import season
+    from gatekeeper.studies.league.entering import LeagueOptions, enter
 
     workspace = Workspace.open(policy=policy)
     repository = repository_here(workspace)
@@ -78,7 +78,7 @@ def score(
     A file has the columns a, b, a_points and b_points, and may have a_rounds_won, b_rounds_won
     and rounds.
     """
-    from gatekeeper.runs.league.importing import score_file
+    from gatekeeper.studies.league.importing import score_file
 
     if file and anchor:
         raise BadInput(
@@ -92,10 +92,10 @@ def score(
 
 
 def _stored(bot: str | None, anchor: str | None) -> "League":
-    from gatekeeper.runs.league.season import season_of, standings
-    from gatekeeper.runs.releases.trial import History
-    from gatekeeper.runs.releases.versions import repository_here
-    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.releases.trial import History
+    from gatekeeper.releases.versions import repository_here
+    from gatekeeper.studies.league.season import season_of, standings
 
     workspace = Workspace.open()
     repository = repository_here(workspace)

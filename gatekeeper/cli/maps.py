@@ -62,7 +62,7 @@ def generate(
 
 
 def _game() -> "Game":
-    from gatekeeper.games.installed import load_game
+    from gatekeeper.games.registry import load_game
     from gatekeeper.settings import Settings
 
     return load_game(Settings().cache)
@@ -77,7 +77,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _read(game: "Game", file: Path) -> "GameMap":
-    from gatekeeper.runs.pinning.snapshots import read_file
+    from gatekeeper.change.tree import read_file
 
     return game.read_map(file.stem, read_file(file))
 

@@ -10,7 +10,7 @@ from gatekeeper.cli.output import JobsOption, JsonOption, print_json
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
-    from gatekeeper.runs.playing import GameSummary
+    from gatekeeper.arena.playing import GameSummary
 
 BOT_HELP = "A bot's folder, as FOLDER[@REF][,SWITCH=VALUE]..."
 SHOWN_FAULTS = 3
@@ -33,12 +33,12 @@ def play(
     json: JsonOption = False,
 ) -> None:
     """Play games, or reproduce one from a report."""
+    from gatekeeper.arena.playing import GameSummary, build_all, play_all
+    from gatekeeper.change.names import Surroundings
+    from gatekeeper.change.workspace import Workspace
     from gatekeeper.cli.progress import ProgressBar
     from gatekeeper.games.jobs import Match
-    from gatekeeper.runs.loop import Loop
-    from gatekeeper.runs.pinning.specs import Surroundings
-    from gatekeeper.runs.playing import GameSummary, build_all, play_all
-    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.jobs.loop import Loop
 
     if context.args and not seed:
         raise BadInput(f"Unexpected argument '{context.args[0]}'. Seeds follow --seed.")
@@ -84,7 +84,7 @@ def _seed(text: str) -> int:
 
 
 def _lines(game: "GameSummary", unit: str) -> list[str]:
-    from gatekeeper.gates.results import counted
+    from gatekeeper.arena.results import counted
     from gatekeeper.report.templating import printable
 
     outcome = f"{game.winner} wins" if game.winner else "a draw"

@@ -8,8 +8,8 @@ from gatekeeper.cli.output import JsonOption, print_json
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
-    from gatekeeper.runs.plan import Terms
-    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.change.plan import Terms
+    from gatekeeper.change.workspace import Workspace
 
 MAX_ELO = 1000
 MAX_POINTS = 50
@@ -22,8 +22,8 @@ PolicyArgument = Annotated[
 
 
 def _open(policy: str | None) -> tuple["Workspace", "Terms", str]:
-    from gatekeeper.runs.pinning.specs import Surroundings
-    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.change.names import Surroundings
+    from gatekeeper.change.workspace import Workspace
 
     workspace = Workspace.open(policy=policy)
     with Surroundings(workspace.pins) as here:
@@ -50,9 +50,9 @@ def explain(
     json: JsonOption = False,
 ) -> None:
     """The policy in sentences, its cost, and how often it passes a change of each strength."""
+    from gatekeeper.check import history
+    from gatekeeper.policy import explanation
     from gatekeeper.report import terminal
-    from gatekeeper.runs import history
-    from gatekeeper.runs.policies import explanation
 
     typed = [*(elo or []), *context.args]
     if elo and policy and _is_elo(policy):
@@ -79,9 +79,9 @@ def _is_elo(text: str) -> bool:
 @app.command()
 def what_if(policy: PolicyArgument = None, json: JsonOption = False) -> None:
     """Which of this repository's stored verdicts the policy would have changed."""
+    from gatekeeper.check import what_if
     from gatekeeper.report.templating import printable
     from gatekeeper.report.terminal import wrapped
-    from gatekeeper.runs.policies import what_if
 
     workspace, terms, repository = _open(policy)
     rejudged = what_if.what_if(terms, repository, workspace.game, workspace.store)

@@ -8,14 +8,14 @@ from rich.console import Console
 from rich.progress import BarColumn, TextColumn
 from rich.progress import Progress as Bars
 
+from gatekeeper.arena.building import BUILD
+from gatekeeper.arena.schedules import most_games
+from gatekeeper.change.plan import Plan
+from gatekeeper.check import history
 from gatekeeper.cli.output import say
+from gatekeeper.jobs.loop import Progress
 from gatekeeper.report.phrases import advance, span
 from gatekeeper.report.templating import printable
-from gatekeeper.runs import history
-from gatekeeper.runs.building import BUILD
-from gatekeeper.runs.loop import Progress
-from gatekeeper.runs.plan import Plan
-from gatekeeper.runs.schedules import most_games
 from gatekeeper.store.store import Store
 
 BAR_WIDTH = 20

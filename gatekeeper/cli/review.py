@@ -33,10 +33,10 @@ def review(
     replays: studying.ReplaysOption = None,
 ) -> None:
     """Rank the ways in which the bot loses, and say what to try."""
-    from gatekeeper.runs.pinning.specs import Surroundings
-    from gatekeeper.runs.releases.versions import repository_here
-    from gatekeeper.runs.studies import reviewing, sources
-    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.change.names import Surroundings
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.releases.versions import repository_here
+    from gatekeeper.studies.review import reviewing, sources
 
     if sum(map(bool, (paths, run, release))) != 1:
         raise BadInput("Say which games: a folder of replays, --run N or --release NAME.")

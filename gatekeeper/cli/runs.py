@@ -20,9 +20,9 @@ def list_runs(
     json: JsonOption = False,
 ) -> None:
     """The latest runs."""
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.check import history
     from gatekeeper.report.templating import printable
-    from gatekeeper.runs import history
-    from gatekeeper.runs.workspace import Workspace
 
     rows = [
         {
@@ -44,8 +44,8 @@ def list_runs(
 @app.command()
 def show(run: RunArgument, json: JsonOption = False) -> None:
     """A run's report, with every table and detail."""
-    from gatekeeper.runs import history
-    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.check import history
 
     stored = history.get(Workspace.open().store, run)
     if not stored.report:
@@ -57,8 +57,8 @@ def show(run: RunArgument, json: JsonOption = False) -> None:
 @app.command()
 def cancel(run: RunArgument) -> None:
     """Stop a run. Its finished games are kept."""
-    from gatekeeper.runs import history
-    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.check import history
 
     store = Workspace.open().store
     if history.get(store, run).report:

@@ -22,7 +22,7 @@ def serve(
     """Check pull requests as a GitHub App. With no broker set, it plays the games itself."""
     import logging
 
-    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.change.workspace import Workspace
     from gatekeeper.service.coordinator import coordinate
     from gatekeeper.service.logs import start_logging
     from gatekeeper.settings import Settings

@@ -28,12 +28,12 @@ def init(
     ] = None,
 ) -> None:
     """Find the bot and write a policy for it."""
+    from gatekeeper.change.names import Surroundings
+    from gatekeeper.change.starting import write_policy
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.check.action import write_workflow
     from gatekeeper.policy.loading import POLICY_PATH
     from gatekeeper.report.terminal import wrapped
-    from gatekeeper.runs.pinning.specs import Surroundings
-    from gatekeeper.runs.starting import write_policy
-    from gatekeeper.runs.workspace import Workspace
-    from gatekeeper.service.action import write_workflow
 
     with Surroundings(Workspace.open().pins) as here:
         root = here.repository.root
@@ -65,9 +65,9 @@ def register(
     ] = None,
 ) -> None:
     """Write down what a change is for, before any game is played."""
-    from gatekeeper.runs.pinning.specs import Surroundings
-    from gatekeeper.runs.starting import write_registration
-    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.change.names import Surroundings
+    from gatekeeper.change.starting import write_registration
+    from gatekeeper.change.workspace import Workspace
 
     with Surroundings(Workspace.open().pins) as here:
         path, warning = write_registration(

@@ -15,11 +15,11 @@ from gatekeeper.cli.check import choose_executor
 from gatekeeper.cli.output import JobsOption, JsonOption, interrupted, print_json, say
 
 if TYPE_CHECKING:
-    from gatekeeper.gates.steps import Steps
-    from gatekeeper.runs.loop import Games
-    from gatekeeper.runs.studies.experiments import Experiment
-    from gatekeeper.runs.studies.history import Study
-    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.jobs.loop import Games
+    from gatekeeper.jobs.steps import Steps
+    from gatekeeper.studies.experiments import Experiment
+    from gatekeeper.studies.history import Study
 
 T = TypeVar("T")
 
@@ -61,7 +61,7 @@ def play_out(
     workspace: "Workspace", steps: "Steps[T]", server: str | None, jobs: int | None
 ) -> tuple[T, "Games"]:
     from gatekeeper.cli.progress import ProgressBar
-    from gatekeeper.runs.loop import Loop
+    from gatekeeper.jobs.loop import Loop
 
     try:
         with choose_executor(workspace, server, jobs) as executor, ProgressBar() as progress:
@@ -73,7 +73,7 @@ def play_out(
 
 def conduct(workspace: "Workspace", experiment: "Experiment", options: StudyOptions) -> "Study":
     from gatekeeper.report import studies
-    from gatekeeper.runs.studies import history
+    from gatekeeper.studies import history
 
     say(experiment.cost)
     result, games = play_out(workspace, experiment.steps, options.server, options.jobs)

@@ -9,7 +9,7 @@ import typer
 from gatekeeper.cli.output import JsonOption, print_json, say
 
 if TYPE_CHECKING:
-    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.change.workspace import Workspace
 
 app = typer.Typer(help="Follow releases on the ladder.", no_args_is_help=True)
 
@@ -19,8 +19,8 @@ ReleaseArgument = Annotated[str | None, typer.Argument(help="As r3.", show_defau
 
 def _here(builds: bool = False) -> tuple["Workspace", str]:
     """A broken policy in the working tree must not stand in the way of a rollback."""
-    from gatekeeper.runs.releases.versions import repository_here
-    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.releases.versions import repository_here
 
     workspace = Workspace.open(native=builds)
     return workspace, repository_here(workspace)
@@ -35,9 +35,9 @@ def record(
     json: JsonOption = False,
 ) -> None:
     """Make a release of a merged version."""
+    from gatekeeper.jobs.loop import Loop
+    from gatekeeper.releases.local import record_here
     from gatekeeper.report.trial import render_release
-    from gatekeeper.runs.loop import Loop
-    from gatekeeper.runs.releases.local import record_here
 
     workspace, repository = _here(builds=True)
     with workspace.local_executor(1) as executor:
@@ -61,12 +61,12 @@ def status(
 
     Exit codes: 0 no drop detected, 1 clearly below, 3 not known.
     """
-    from gatekeeper.ladder.following import look
+    from gatekeeper.releases.ladder.following import look
+    from gatekeeper.releases.release import choose, releases_of
+    from gatekeeper.releases.trial import History
     from gatekeeper.report.templating import printable
     from gatekeeper.report.terminal import wrapped
     from gatekeeper.report.trial import headline, render_text
-    from gatekeeper.runs.releases.release import choose, releases_of
-    from gatekeeper.runs.releases.trial import History
 
     workspace, repository = _here()
     name, told = choose(releases_of(workspace.store, repository), release).name, set[str]()
@@ -100,8 +100,8 @@ def import_(
     It has the columns battle (a number that rises with time), release, opponent_rating, wins and
     losses, and may have draws, opponent, map and ranked.
     """
-    from gatekeeper.gates.results import counted
-    from gatekeeper.runs.releases.importing import import_battles
+    from gatekeeper.arena.results import counted
+    from gatekeeper.releases.importing import import_battles
 
     workspace, repository = _here()
     imported = import_battles(workspace.store, repository, file, replace)
@@ -117,8 +117,8 @@ def upload(
     force: Annotated[bool, typer.Option("--force", help="Even if it did not pass.")] = False,
 ) -> None:
     """Send a release to the ladder, or activate it if it is there."""
-    from gatekeeper.ladder import control
-    from gatekeeper.runs.releases.release import choose, releases_of
+    from gatekeeper.releases.ladder import control
+    from gatekeeper.releases.release import choose, releases_of
 
     workspace, repository = _here()
     print(
@@ -129,6 +129,6 @@ def upload(
 @app.command()
 def rollback(release: ReleaseArgument = None) -> None:
     """Put a release's predecessor back. The release must be the active one."""
-    from gatekeeper.ladder import control
+    from gatekeeper.releases.ladder import control
 
     print(control.roll_back(*_here(), release))

@@ -45,8 +45,8 @@ def doctor() -> None:
     """Test the installation, and say how to fix what is wrong."""
     from gatekeeper.demo.examples import example
     from gatekeeper.report.terminal import wrapped
-    from gatekeeper.service.doctor import examine
     from gatekeeper.settings import Settings
+    from gatekeeper.upkeep.doctor import examine
 
     healthy = True
     for found in examine(Settings(), [example("forager"), example("forager_py")]):
@@ -59,9 +59,9 @@ def gc(
     days: Annotated[int, typer.Option(min=0, metavar="N", help="Keep all that is newer.")] = 30,
 ) -> None:
     """Remove old games, replays and compiled bots. Evidence against a change always stays."""
-    from gatekeeper.gates.results import counted
-    from gatekeeper.runs.workspace import Workspace
-    from gatekeeper.service.retention import collect
+    from gatekeeper.arena.results import counted
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.upkeep.retention import collect
 
     workspace = Workspace.open()
     done = collect(workspace.store, workspace.settings.cache, days)

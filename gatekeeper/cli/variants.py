@@ -12,9 +12,9 @@ from gatekeeper.cli.output import say
 from gatekeeper.cli.studying import StudyOptions, sharing_options
 
 if TYPE_CHECKING:
-    from gatekeeper.runs.studies.history import Study
-    from gatekeeper.runs.studies.subject import Subject
-    from gatekeeper.runs.workspace import Workspace
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.studies.history import Study
+    from gatekeeper.studies.subject import Subject
 
 PatchOption = Annotated[
     Path | None,
@@ -30,9 +30,9 @@ class VariantOptions(StudyOptions):
     ] = None
 
     def open(self) -> tuple["Workspace", "Subject"]:
-        from gatekeeper.runs.pinning.specs import Surroundings
-        from gatekeeper.runs.studies.subject import pin_subject
-        from gatekeeper.runs.workspace import Workspace
+        from gatekeeper.change.names import Surroundings
+        from gatekeeper.change.workspace import Workspace
+        from gatekeeper.studies.subject import pin_subject
 
         workspace = Workspace.open(policy=self.policy)
         with Surroundings(workspace.pins) as here:
@@ -54,7 +54,7 @@ def ablate(
     replays: studying.ReplaysOption = None,
 ) -> None:
     """Turn each switch off in turn, and show where its module helps."""
-    from gatekeeper.runs.studies.experiments import ablation
+    from gatekeeper.studies.experiments import ablation
 
     workspace, subject = options.open()
     experiment = ablation(subject, switches or (), twins)
@@ -77,7 +77,7 @@ def sweep(
     patch: PatchOption = None,
 ) -> None:
     """Screen switch values, and confirm the best on fresh seeds."""
-    from gatekeeper.runs.studies.experiments import sweeping
+    from gatekeeper.studies.experiments import sweeping
 
     workspace, subject = options.open()
     experiment = sweeping(subject, grid or (), variant or (), twins, finalists)
@@ -103,7 +103,7 @@ def tune(
     patch: PatchOption = None,
 ) -> None:
     """Optimise knobs, and confirm the result on fresh seeds."""
-    from gatekeeper.runs.studies.experiments import TuneOptions, tuning
+    from gatekeeper.studies.experiments import TuneOptions, tuning
 
     workspace, subject = options.open()
     experiment = tuning(subject, TuneOptions(knobs, optimiser, games, games_per_point, seed))

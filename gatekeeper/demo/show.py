@@ -8,19 +8,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from gatekeeper.arena.results import Verdict
+from gatekeeper.check import history
+from gatekeeper.check.outcome import Report
 from gatekeeper.demo import examples
 from gatekeeper.demo.standin.api import stand_in
 from gatekeeper.demo.standin.github import StandIn
 from gatekeeper.demo.standin.repository import Json
 from gatekeeper.games.bots import Files
-from gatekeeper.gates.results import Verdict
+from gatekeeper.gates.registration import CHANGES_FOLDER
+from gatekeeper.jobs.background import POLL_SECONDS
+from gatekeeper.jobs.loop import Progress
 from gatekeeper.policy.loading import POLICY_PATH
-from gatekeeper.policy.registration import CHANGES_FOLDER
 from gatekeeper.policy.starters import registration_file
-from gatekeeper.runs import history
-from gatekeeper.runs.loop import Progress
-from gatekeeper.runs.outcome import Report
-from gatekeeper.service.background import POLL_SECONDS
 from gatekeeper.service.changes import CHECK_NAME, pull_ref
 from gatekeeper.service.coordinator import Coordinator, coordinate
 from gatekeeper.web.app import create_app

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gatekeeper.arena.arena import GameQueue
+from gatekeeper.arena.results import Detail
 from gatekeeper.games.jobs import Audit, Audited, GameRecord, Incident, Match, Seat
 from gatekeeper.games.play import Side
-from gatekeeper.gates.arena import GameQueue
-from gatekeeper.gates.results import Detail
-from gatekeeper.gates.steps import Steps
+from gatekeeper.jobs.steps import Steps
 
 Seated = tuple[Match, GameRecord, Side]
 """One side of a finished game."""

@@ -3,12 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from gatekeeper.games.jobs import Audited, Incident, Match
-from gatekeeper.games.play import SIDES
-from gatekeeper.games.safety import Scenario
-from gatekeeper.gates.arena import Arena, CandidateFaulted, GameQueue
-from gatekeeper.gates.audits import Auditor, Seated, mebibytes, points
-from gatekeeper.gates.results import (
+from gatekeeper.arena.arena import Arena, CandidateFaulted, GameQueue
+from gatekeeper.arena.results import (
     Detail,
     GateResult,
     Row,
@@ -18,8 +14,12 @@ from gatekeeper.gates.results import (
     counted,
     deciding,
 )
-from gatekeeper.gates.steps import Steps
-from gatekeeper.gates.twins import PinnedMap
+from gatekeeper.arena.twins import PinnedMap
+from gatekeeper.games.jobs import Audited, Incident, Match
+from gatekeeper.games.play import SIDES
+from gatekeeper.games.safety import Scenario
+from gatekeeper.gates.audits import Auditor, Seated, mebibytes, points
+from gatekeeper.jobs.steps import Steps
 from gatekeeper.policy.safety import Cpu, Fallback
 
 NAME = "cpu"

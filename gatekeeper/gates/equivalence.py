@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.results import Detail, GateResult, Verdict, counted
+from gatekeeper.arena.twins import Block, Twin, TwinQueue
 from gatekeeper.games.bots import SwitchValue
 from gatekeeper.games.jobs import Compare
-from gatekeeper.gates.arena import Arena
-from gatekeeper.gates.results import Detail, GateResult, Verdict, counted
-from gatekeeper.gates.steps import Need, Position, Steps
-from gatekeeper.gates.twins import Block, Twin, TwinQueue
+from gatekeeper.jobs.steps import Need, Position, Steps
 from gatekeeper.policy.model import Equivalence
 
 NAME = "equivalence"

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gatekeeper.arena.results import Detail, GateResult, counted
 from gatekeeper.games.jobs import Broken
-from gatekeeper.gates.results import Detail, GateResult, counted
 
 NAME = "frozen"
 

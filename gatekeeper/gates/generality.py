@@ -4,10 +4,10 @@ import posixpath
 from collections import Counter
 from collections.abc import Collection
 
+from gatekeeper.arena.results import Detail, GateResult, counted
 from gatekeeper.games.bots import Diagnostic, Files
 from gatekeeper.games.maps import GameMap
 from gatekeeper.games.safety import Safety
-from gatekeeper.gates.results import Detail, GateResult, counted
 
 NAME = "generality"
 MAX_ANNOTATIONS = 50

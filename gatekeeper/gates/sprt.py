@@ -1,11 +1,11 @@
 """Does the candidate beat the baseline, head to head?"""
 
+from gatekeeper.arena.arena import Arena, GameQueue
+from gatekeeper.arena.results import GateResult, Path, Waypoint
+from gatekeeper.arena.twins import Block
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.play import SIDES
-from gatekeeper.gates.arena import Arena, GameQueue
-from gatekeeper.gates.results import GateResult, Path, Waypoint
-from gatekeeper.gates.steps import Steps
-from gatekeeper.gates.twins import Block
+from gatekeeper.jobs.steps import Steps
 from gatekeeper.stats.elo import rate
 from gatekeeper.stats.sprt import ACCEPT, PairTest
 

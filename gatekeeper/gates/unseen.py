@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.results import Detail, GateResult, Row, Table, counted, plus_minus
+from gatekeeper.arena.twins import Block, Twin, TwinQueue
 from gatekeeper.games.jobs import Audited
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.safety import SILENT
-from gatekeeper.gates.arena import Arena
 from gatekeeper.gates.audits import Auditor, Seated, points
 from gatekeeper.gates.census.sample import Sample
-from gatekeeper.gates.results import Detail, GateResult, Row, Table, counted, plus_minus
-from gatekeeper.gates.steps import Steps
-from gatekeeper.gates.twins import Block, Twin, TwinQueue
+from gatekeeper.jobs.steps import Steps
 from gatekeeper.policy.safety import SilentDeaths
 
 NAME = "unseen"

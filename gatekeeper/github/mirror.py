@@ -3,7 +3,7 @@
 from base64 import b64encode
 from pathlib import Path
 
-from gatekeeper.runs.pinning.git import git
+from gatekeeper.change.git import git
 
 # A policy may name an opponent by any branch or tag, as it is called in a developer's clone.
 _EVERYTHING_NAMED = (

@@ -15,9 +15,9 @@ from gatekeeper.games.command.game import CommandGame
 from gatekeeper.games.command.result import AS_REPORTED, STANDARD_KPIS
 from gatekeeper.games.kpis import Kpi
 from gatekeeper.games.maps import UNCLASSED, GameMap
-from gatekeeper.policy.document import Document, Where, unknown
-from gatekeeper.policy.fields import Name, RepositoryPath, Section, Several, Size, Word
-from gatekeeper.policy.rules import TARGET
+from gatekeeper.gates.census.rules import TARGET
+from gatekeeper.reading.document import Document, Where, unknown
+from gatekeeper.reading.fields import Name, RepositoryPath, Section, Several, Size, Word
 
 MAX_GAME_BYTES = 256 * 2**20
 ONLY_MAP = GameMap(name="default", text="")

@@ -3,9 +3,9 @@
 from importlib import resources
 from typing import Any
 
-from gatekeeper.policy.document import Document, read_document, unknown
-from gatekeeper.policy.fields import switch_value
 from gatekeeper.policy.model import Policy
+from gatekeeper.reading.document import Document, read_document, unknown
+from gatekeeper.reading.fields import switch_value
 
 POLICY_PATH = ".gatekeeper/policy.yaml"
 DEFAULT_PRESET = "quick"

@@ -7,7 +7,12 @@ from pydantic import Field, model_validator
 from gatekeeper.games.kpis import KpiRequest, Marker
 from gatekeeper.games.maps import Bounds
 from gatekeeper.games.play import FaultKind
-from gatekeeper.policy.fields import (
+from gatekeeper.gates.census.rules import TARGET, RuleEntry, Scoped
+from gatekeeper.policy.game import GameCommands
+from gatekeeper.policy.patterns import Module, Pattern, PatternName
+from gatekeeper.policy.safety import Cpu, Frozen, Generality, Switchable, Unseen
+from gatekeeper.policy.trial import TrialRule
+from gatekeeper.reading.fields import (
     Count,
     MapSet,
     Name,
@@ -19,11 +24,6 @@ from gatekeeper.policy.fields import (
     SwitchValue,
     Word,
 )
-from gatekeeper.policy.game import GameCommands
-from gatekeeper.policy.patterns import Module, Pattern, PatternName
-from gatekeeper.policy.rules import TARGET, RuleEntry, Scoped
-from gatekeeper.policy.safety import Cpu, Frozen, Generality, Switchable, Unseen
-from gatekeeper.policy.trial import TrialRule
 from gatekeeper.stats.sprt import PairTest, Triangular, Truncated
 
 MIRROR = "mirror"

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from gatekeeper.games.losses import LossPattern
 from gatekeeper.games.maps import Bounds
-from gatekeeper.policy.fields import Name, Section, Several, SwitchName, Word
+from gatekeeper.reading.fields import Name, Section, Several, SwitchName, Word
 
 PatternName = Annotated[str, Field(min_length=1, max_length=100, coerce_numbers_to_str=True), Word]
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field
 
-from gatekeeper.policy.fields import (
+from gatekeeper.reading.fields import (
     Count,
     MapSet,
     Name,

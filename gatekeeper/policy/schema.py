@@ -5,9 +5,9 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from gatekeeper.policy.fields import Section
 from gatekeeper.policy.model import Policy
 from gatekeeper.policy.safety import Cpu, Generality, Unseen
+from gatekeeper.reading.fields import Section
 
 
 class _AsTyped(GenerateJsonSchema):

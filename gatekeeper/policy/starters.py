@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from gatekeeper.policy.registration import GAINS
+from gatekeeper.gates.registration import GAINS
 
 
 def _scalar(text: str) -> str:

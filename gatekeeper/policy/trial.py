@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from gatekeeper.policy.fields import Section, Share, Word
+from gatekeeper.reading.fields import Section, Share, Word
 
 MIN_REFERENCE = 30
 """With fewer of the predecessor's battles, false alarms pass their stated rate."""

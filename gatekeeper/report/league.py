@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gatekeeper.gates.results import counted, plus_minus
+from gatekeeper.arena.results import counted, plus_minus
 from gatekeeper.report.templating import printable
 from gatekeeper.report.terminal import columns, wrapped
 from gatekeeper.stats.bradley_terry import Contrast

@@ -4,9 +4,9 @@ import html
 import re
 from dataclasses import dataclass
 
+from gatekeeper.check.outcome import Report
 from gatekeeper.report.phrases import headline
 from gatekeeper.report.templating import printable, template
-from gatekeeper.runs.outcome import Report
 
 MAX_BYTES = 65_535
 """For a check's summary, and for its text. GitHub counts UTF-8 bytes."""

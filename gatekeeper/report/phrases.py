@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from gatekeeper.gates.results import GateResult, Row, Table, Verdict, counted, decimals, plus_minus
-from gatekeeper.policy.registration import GAINS
-from gatekeeper.runs.loop import Progress
-from gatekeeper.runs.outcome import Report
+from gatekeeper.arena.results import GateResult, Row, Table, Verdict, counted, decimals, plus_minus
+from gatekeeper.check.outcome import Report
+from gatekeeper.gates.registration import GAINS
+from gatekeeper.jobs.loop import Progress
 
 CLEAR = 2
 """A row is called better or worse when its difference is this many standard errors."""

@@ -4,12 +4,12 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gatekeeper.gates.results import Detail, GateResult, Table, counted
+from gatekeeper.arena.results import Detail, GateResult, Table, counted
 from gatekeeper.report.phrases import cells, difference
 from gatekeeper.report.templating import printable
 from gatekeeper.report.terminal import columns, wrapped
-from gatekeeper.runs.studies.history import Study
 from gatekeeper.stats.shares import Share
+from gatekeeper.studies.history import Study
 from gatekeeper.studies.results import (
     Ablation,
     Advice,

@@ -3,9 +3,9 @@
 import re
 import textwrap
 
+from gatekeeper.check.outcome import Report
+from gatekeeper.policy.explanation import Explanation
 from gatekeeper.report.templating import printable, template
-from gatekeeper.runs.outcome import Report
-from gatekeeper.runs.policies.explanation import Explanation
 
 WIDTH = 80
 MARKS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "error": "!"}

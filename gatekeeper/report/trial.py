@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from gatekeeper.gates.results import Row, Table, counted, plus_minus
+from gatekeeper.arena.results import Row, Table, counted, plus_minus
+from gatekeeper.change.git import SHORT
+from gatekeeper.change.inputs import describe_switches
+from gatekeeper.releases.release import Release, release_name
+from gatekeeper.releases.trial import Arm, Trial
 from gatekeeper.report import markdown, phrases
 from gatekeeper.report.markdown import CheckOutput
 from gatekeeper.report.templating import printable, template
 from gatekeeper.report.terminal import columns, wrapped
-from gatekeeper.runs.pinning.git import SHORT
-from gatekeeper.runs.pinning.inputs import describe_switches
-from gatekeeper.runs.releases.release import Release, release_name
-from gatekeeper.runs.releases.trial import Arm, Trial
 
 MAX_ROWS = 40
 """Of a table. It keeps the Markdown within what GitHub takes."""

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from gatekeeper.change.plan import Plan
 from gatekeeper.games.bots import Diagnostic
 from gatekeeper.github.events import PullChanged, QueueChanged
-from gatekeeper.runs.plan import Plan
 from gatekeeper.values import Value, digest
 
 CHECK_NAME = "gatekeeper"

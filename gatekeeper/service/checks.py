@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
+from gatekeeper.check import history
+from gatekeeper.check.outcome import Report
 from gatekeeper.github.check_runs import CheckState
-from gatekeeper.runs import history
-from gatekeeper.runs.outcome import Report
 from gatekeeper.service import conclusions, outbox
 from gatekeeper.service.changes import CHECK_NAME, Change, Check, Grant, Obstacle
 from gatekeeper.service.links import Signer

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from gatekeeper.gates.results import GateResult, Verdict
+from gatekeeper.arena.results import GateResult, Verdict
+from gatekeeper.check.outcome import Report
 from gatekeeper.github.check_runs import Button, CheckState, Conclusion
+from gatekeeper.jobs.loop import Progress
 from gatekeeper.report import markdown
 from gatekeeper.report.phrases import advance
-from gatekeeper.runs.loop import Progress
-from gatekeeper.runs.outcome import Report
 from gatekeeper.service.changes import CHECK_NAME, Check, Grant, Obstacle
 from gatekeeper.values import digest
 

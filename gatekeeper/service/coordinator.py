@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 from filelock import FileLock, Timeout
 
+from gatekeeper.change.workspace import Workspace
 from gatekeeper.errors import BadInput
+from gatekeeper.fleet.broker import Broker
+from gatekeeper.fleet.errands import Errands
+from gatekeeper.fleet.executor import FleetExecutor
+from gatekeeper.fleet.roster import Roster
+from gatekeeper.fleet.wire import Engine, worker_token
 from gatekeeper.github.app import GitHubApp
-from gatekeeper.runs.executor import Executor
-from gatekeeper.runs.workspace import Workspace
-from gatekeeper.service.background import Repeating
+from gatekeeper.jobs.background import Repeating
+from gatekeeper.jobs.executor import Executor
 from gatekeeper.service.checks import Checks
-from gatekeeper.service.fleet.broker import Broker
-from gatekeeper.service.fleet.errands import Errands
-from gatekeeper.service.fleet.executor import FleetExecutor
-from gatekeeper.service.fleet.roster import Roster
-from gatekeeper.service.fleet.wire import Engine, worker_token
 from gatekeeper.service.inbox import Inbox
 from gatekeeper.service.judging import Judging
 from gatekeeper.service.links import Signer

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from gatekeeper.github.events import EVENT, Event
-from gatekeeper.service.background import GIVE_UP_SECONDS, backoff
+from gatekeeper.jobs.background import GIVE_UP_SECONDS, backoff
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import inbox
 

@@ -6,11 +6,11 @@ import time
 
 import sqlalchemy as sa
 
+from gatekeeper.check import history, runner
+from gatekeeper.check.outcome import Report
 from gatekeeper.games.protocol import Game
-from gatekeeper.runs import history, runner
-from gatekeeper.runs.executor import Executor
-from gatekeeper.runs.loop import Progress
-from gatekeeper.runs.outcome import Report
+from gatekeeper.jobs.executor import Executor
+from gatekeeper.jobs.loop import Progress
 from gatekeeper.service import conclusions
 from gatekeeper.service.changes import Check, Obstacle
 from gatekeeper.service.checks import Checks

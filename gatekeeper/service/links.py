@@ -10,8 +10,8 @@ from urllib.parse import urlencode
 import jwt
 import sqlalchemy as sa
 
-from gatekeeper.runs.releases.release import Release
-from gatekeeper.runs.workspace import Workspace
+from gatekeeper.change.workspace import Workspace
+from gatekeeper.releases.release import Release
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import runs
 from gatekeeper.values import digest

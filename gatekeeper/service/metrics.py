@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from gatekeeper.fleet.executor import FleetExecutor
 from gatekeeper.service.coordinator import Coordinator
-from gatekeeper.service.fleet.executor import FleetExecutor
 from gatekeeper.store import tables
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from gatekeeper.github.app import GitHubApp, GitHubError
 from gatekeeper.github.check_runs import CheckState
-from gatekeeper.service.background import backoff
+from gatekeeper.jobs.background import backoff
 from gatekeeper.settings import Settings
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import check_runs, outbox

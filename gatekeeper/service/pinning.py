@@ -2,16 +2,16 @@
 
 import logging
 
+from gatekeeper.change.git import SHORT, GitError, Repository, open_repository
+from gatekeeper.change.inputs import Pins
+from gatekeeper.change.pinning import pin_commits
+from gatekeeper.change.plan import Plan, Request
+from gatekeeper.change.workspace import Workspace
 from gatekeeper.errors import BadInput
 from gatekeeper.github import mirror
 from gatekeeper.github.app import GitHubApp, Pull
 from gatekeeper.github.events import QueueChanged
-from gatekeeper.policy.document import InvalidFile
-from gatekeeper.runs.pinning.change import pin_commits
-from gatekeeper.runs.pinning.git import SHORT, GitError, Repository, open_repository
-from gatekeeper.runs.pinning.inputs import Pins
-from gatekeeper.runs.plan import Plan, Request
-from gatekeeper.runs.workspace import Workspace
+from gatekeeper.reading.document import InvalidFile
 from gatekeeper.service.changes import Change, Grant, Obstacle, pull_name
 from gatekeeper.service.conclusions import ATTEMPT
 from gatekeeper.values import digest

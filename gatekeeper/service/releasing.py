@@ -6,23 +6,23 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from gatekeeper.arena.playing import build_all
+from gatekeeper.change.git import GitError, open_repository
+from gatekeeper.change.plan import Bot
+from gatekeeper.change.workspace import Workspace
+from gatekeeper.check import history
+from gatekeeper.check.history import Run
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.github import mirror
 from gatekeeper.github.app import GitHubApp, Pull
+from gatekeeper.jobs.background import Failures, excused
+from gatekeeper.jobs.executor import Executor
+from gatekeeper.jobs.loop import Loop, Progress
 from gatekeeper.policy.trial import TrialRule
-from gatekeeper.runs import history
-from gatekeeper.runs.executor import Executor
-from gatekeeper.runs.history import Run
-from gatekeeper.runs.loop import Loop, Progress
-from gatekeeper.runs.pinning.git import GitError, open_repository
-from gatekeeper.runs.plan import Bot
-from gatekeeper.runs.playing import build_all
-from gatekeeper.runs.releases import recording
-from gatekeeper.runs.releases.recording import RECENT_RUNS, Version
-from gatekeeper.runs.releases.release import releases_of
-from gatekeeper.runs.releases.versions import bot_at, is_released
-from gatekeeper.runs.workspace import Workspace
-from gatekeeper.service.background import Failures, excused
+from gatekeeper.releases import recording
+from gatekeeper.releases.recording import RECENT_RUNS, Version
+from gatekeeper.releases.release import releases_of
+from gatekeeper.releases.versions import bot_at, is_released
 from gatekeeper.service.changes import pull_name
 from gatekeeper.service.checks import Checks
 from gatekeeper.store.store import Store

@@ -9,6 +9,9 @@ import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from gatekeeper.change.plan import Plan
+from gatekeeper.change.workspace import Workspace
+from gatekeeper.check import history
 from gatekeeper.github.app import GitHubApp, Pull
 from gatekeeper.github.events import (
     ButtonPressed,
@@ -18,11 +21,8 @@ from gatekeeper.github.events import (
     QueueChanged,
     RerunAsked,
 )
-from gatekeeper.runs import history
-from gatekeeper.runs.plan import Plan
-from gatekeeper.runs.workspace import Workspace
+from gatekeeper.jobs.background import excused
 from gatekeeper.service import conclusions
-from gatekeeper.service.background import excused
 from gatekeeper.service.changes import Change, Check, Grant, Obstacle, inputs_digest
 from gatekeeper.service.checks import Checks, Standing
 from gatekeeper.service.inbox import Inbox

@@ -3,16 +3,16 @@
 import logging
 from dataclasses import dataclass
 
+from gatekeeper.change.workspace import Workspace
 from gatekeeper.errors import BadInput
 from gatekeeper.github.app import GitHubApp, GitHubError
 from gatekeeper.github.check_runs import CheckState, Conclusion
-from gatekeeper.ladder.following import look
+from gatekeeper.jobs.background import Failures, excused
+from gatekeeper.releases.ladder.following import look
+from gatekeeper.releases.release import Release, known_as, repositories
+from gatekeeper.releases.trial import History, Trial
 from gatekeeper.report.trial import render_markdown
-from gatekeeper.runs.releases.release import Release, known_as, repositories
-from gatekeeper.runs.releases.trial import History, Trial
-from gatekeeper.runs.workspace import Workspace
 from gatekeeper.service import outbox
-from gatekeeper.service.background import Failures, excused
 from gatekeeper.service.links import Signer
 from gatekeeper.store.tables import trial_posts
 from gatekeeper.values import Value, digest

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from gatekeeper.arena.results import Table, counted, plus_minus
+from gatekeeper.arena.twins import Block, Twin, TwinQueue
 from gatekeeper.games.jobs import Job
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.play import other
 from gatekeeper.gates.census.sample import Sample
 from gatekeeper.gates.census.tables import tables
-from gatekeeper.gates.results import Table, counted, plus_minus
-from gatekeeper.gates.steps import Position, Steps
-from gatekeeper.gates.twins import Block, Twin, TwinQueue
+from gatekeeper.jobs.steps import Position, Steps
 from gatekeeper.policy.patterns import Module
 from gatekeeper.stats.paired import holm
 from gatekeeper.stats.sequential import z_for

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from gatekeeper.arena.results import Detail, GateResult, Row
+from gatekeeper.arena.twins import Block
 from gatekeeper.gates.census import gate as census
 from gatekeeper.gates.census.design import Design
-from gatekeeper.gates.results import Detail, GateResult, Row
-from gatekeeper.gates.steps import Steps
-from gatekeeper.gates.twins import Block
+from gatekeeper.jobs.steps import Steps
 from gatekeeper.studies.lab import Lab, Setback, Variant, staged
 from gatekeeper.studies.results import Contender
 

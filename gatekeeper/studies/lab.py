@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from gatekeeper.arena.arena import Arena, CandidateFaulted
+from gatekeeper.arena.results import Detail
 from gatekeeper.games.jobs import Broken, Build, Built, Job
-from gatekeeper.gates.arena import Arena, CandidateFaulted
-from gatekeeper.gates.results import Detail
-from gatekeeper.gates.steps import Need, Position, Steps, T
+from gatekeeper.jobs.steps import Need, Position, Steps, T
 from gatekeeper.studies.results import Values
 
 

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from gatekeeper.arena.results import Detail, GateResult, Row, Table, Verdict
 from gatekeeper.games.bots import SwitchValue
 from gatekeeper.games.jobs import Hash
 from gatekeeper.games.play import Side
-from gatekeeper.gates.results import Detail, GateResult, Row, Table, Verdict
 from gatekeeper.stats.shares import Share
 from gatekeeper.values import Value
 

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 
+from gatekeeper.arena.results import Row, Verdict, counted
+from gatekeeper.arena.twins import Block
 from gatekeeper.gates.census import gate as census
 from gatekeeper.gates.census.design import Design
-from gatekeeper.gates.results import Row, Verdict, counted
-from gatekeeper.gates.steps import Position, Steps
-from gatekeeper.gates.twins import Block
+from gatekeeper.jobs.steps import Position, Steps
 from gatekeeper.studies.finals import Entrant, Finals, confirm, knocked_out, target_row
 from gatekeeper.studies.lab import Lab, Setback, Variant, build, builds, staged
 from gatekeeper.studies.results import Contender, Sweep, Values

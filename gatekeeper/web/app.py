@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from gatekeeper.errors import BadInput
+from gatekeeper.fleet.wire import TurnedAway
 from gatekeeper.service.coordinator import Coordinator
-from gatekeeper.service.fleet.wire import TurnedAway
 from gatekeeper.service.metrics import Metrics
 from gatekeeper.web.fleet import FleetApi
 from gatekeeper.web.guards import require_token

@@ -6,9 +6,9 @@ from fastapi import APIRouter, HTTPException, Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from gatekeeper.errors import MachineFault
+from gatekeeper.fleet import wire
+from gatekeeper.fleet.executor import FleetExecutor
 from gatekeeper.service.coordinator import Coordinator
-from gatekeeper.service.fleet import wire
-from gatekeeper.service.fleet.executor import FleetExecutor
 from gatekeeper.values import Value
 from gatekeeper.web.guards import MIB, parse, read_body
 

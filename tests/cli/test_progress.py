@@ -2,12 +2,12 @@ import time
 
 import pytest
 
+from gatekeeper.arena.building import BUILD
+from gatekeeper.change.local import CheckOptions, pin_check
+from gatekeeper.change.workspace import Workspace
 from gatekeeper.cli.progress import PREPARING, CheckProgress
-from gatekeeper.gates.steps import Position
-from gatekeeper.runs.building import BUILD
-from gatekeeper.runs.loop import Progress
-from gatekeeper.runs.pinning.local import CheckOptions, pin_check
-from gatekeeper.runs.workspace import Workspace
+from gatekeeper.jobs.loop import Progress
+from gatekeeper.jobs.steps import Position
 
 
 @pytest.mark.parametrize(("built", "explanations"), [(0, 1), (1, 0)])

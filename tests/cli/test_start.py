@@ -1,8 +1,8 @@
 """`init` and `register`."""
 
 from gatekeeper.games.unswbc.starters import starter
-from gatekeeper.policy.document import read_document
-from gatekeeper.policy.registration import Registration
+from gatekeeper.gates.registration import Registration
+from gatekeeper.reading.document import read_document
 from tests.repositories import Repo, walker
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from gatekeeper.demo.examples import example
 from gatekeeper.demo.standin.api import stand_in
-from gatekeeper.runs.studies import history
 from gatekeeper.service.coordinator import coordinate
 from gatekeeper.store import tables
+from gatekeeper.studies import history
 from gatekeeper.web.app import create_app
 from gatekeeper.web.server import listen, serving
 from tests.games.unswbc.scripted import board, eastward, moves, play

@@ -2,11 +2,11 @@
 
 import pytest
 
+from gatekeeper.change.git import GitError, git
 from gatekeeper.demo.standin.api import stand_in
 from gatekeeper.github import mirror
 from gatekeeper.github.app import GitHubApp, GitHubError
 from gatekeeper.github.check_runs import Button, CheckState
-from gatekeeper.runs.pinning.git import GitError, git
 
 
 @pytest.fixture(scope="module")

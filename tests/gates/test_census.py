@@ -2,11 +2,11 @@ import math
 
 import pytest
 
+from gatekeeper.arena.arena import CandidateFaulted
 from gatekeeper.games.kpis import Reading
 from gatekeeper.games.play import SIDES, Fault, other
-from gatekeeper.gates.arena import CandidateFaulted
 from gatekeeper.gates.census.gate import screen
-from gatekeeper.policy.registration import Registration
+from gatekeeper.gates.registration import Registration
 from tests.simulated import BASELINE, CANDIDATE, FEATURE, KPIS, PANEL, RAMMER, World, row, terms_of
 
 STANDARD = terms_of()

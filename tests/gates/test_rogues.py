@@ -10,15 +10,15 @@ from pathlib import Path
 
 import pytest
 
+from gatekeeper.arena.schedules import SEED_SECRET, safety_games
+from gatekeeper.change.inputs import Pins
+from gatekeeper.change.local import CheckOptions, pin_check
+from gatekeeper.check import history, runner
 from gatekeeper.demo.examples import example
 from gatekeeper.games.unswbc import replay
 from gatekeeper.games.unswbc.safety import BattlecodeSafety, staging
-from gatekeeper.runs import history, runner
-from gatekeeper.runs.auditing import audit
-from gatekeeper.runs.local import LocalExecutor
-from gatekeeper.runs.pinning.inputs import Pins
-from gatekeeper.runs.pinning.local import CheckOptions, pin_check
-from gatekeeper.runs.schedules import SEED_SECRET, safety_games
+from gatekeeper.jobs.audit import audit
+from gatekeeper.jobs.local import LocalExecutor
 from gatekeeper.store import tables
 from gatekeeper.store.store import Store
 from tests.repositories import BOT_TOML, Repo, small_map

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from gatekeeper.arena import schedules
 from gatekeeper.gates.census.design import design_for
 from gatekeeper.gates.census.findings import find
 from gatekeeper.gates.census.judge import judge
 from gatekeeper.gates.census.sample import Labels, Sample
-from gatekeeper.runs import schedules
 from tests.simulated import FEATURE, KPIS, terms_of
 
 RUNS = 120

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from gatekeeper.change.workspace import Workspace
 from gatekeeper.cli.main import main
 from gatekeeper.policy.trial import TrialRule
-from gatekeeper.runs.releases import recording
-from gatekeeper.runs.releases.trial import History
-from gatekeeper.runs.workspace import Workspace
+from gatekeeper.releases import recording
+from gatekeeper.releases.trial import History
 from gatekeeper.settings import Settings, variable
 from tests.repositories import walker
 

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from gatekeeper.games.bots import unpack
-from gatekeeper.ladder import control, polling
-from gatekeeper.ladder.connection import POLLING
+from gatekeeper.releases.ladder import control, polling
+from gatekeeper.releases.ladder.connection import POLLING
 from tests.ladder.standin import JOIN_CODE, KEY, Ladder
 from tests.ladder.team import REPOSITORY, Team, files_of
 from tests.repositories import Repo

@@ -6,8 +6,8 @@ import pytest
 from gatekeeper.demo.standin.api import stand_in
 from gatekeeper.demo.standin.github import Trouble
 from gatekeeper.games.bots import unpack
-from gatekeeper.ladder import control, polling
-from gatekeeper.runs.releases.release import releases_of
+from gatekeeper.releases.ladder import control, polling
+from gatekeeper.releases.release import releases_of
 from gatekeeper.service.coordinator import coordinate
 from gatekeeper.service.trials import CHECK_NAME
 from gatekeeper.store import tables

@@ -2,9 +2,9 @@
 
 import pytest
 
-from gatekeeper.runs.league.season import Entrant, Entry, Season, standings
-from gatekeeper.runs.releases.battles import Battle, LadderGame, save_battles
+from gatekeeper.releases.battles import Battle, LadderGame, save_battles
 from gatekeeper.studies.league.games import Results
+from gatekeeper.studies.league.season import Entrant, Entry, Season, standings
 from tests.ladder.team import REPOSITORY, Team
 from tests.repositories import HARM, POLICY, Repo, params
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from gatekeeper.errors import BadInput
 from gatekeeper.report.league import render
-from gatekeeper.runs.league.importing import score_file
+from gatekeeper.studies.league.importing import score_file
 
 REFERENCE = json.loads(Path(__file__).with_name("rumble.json").read_text())
 HEADER = "a,b,a_points,b_points\n"

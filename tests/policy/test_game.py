@@ -6,13 +6,13 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from gatekeeper.policy.document import InvalidFile, read_document
+from gatekeeper.change.inputs import Pins
+from gatekeeper.change.plan import Terms
+from gatekeeper.change.terms import pin_terms
+from gatekeeper.change.tree import Disk
 from gatekeeper.policy.loading import POLICY_PATH
 from gatekeeper.policy.schema import json_schema
-from gatekeeper.runs.pinning.inputs import Pins
-from gatekeeper.runs.pinning.snapshots import Disk
-from gatekeeper.runs.pinning.terms import pin_terms
-from gatekeeper.runs.plan import Terms
+from gatekeeper.reading.document import InvalidFile, read_document
 from gatekeeper.store.blobs import Blobs
 from tests.games.command import dice
 from tests.games.command.dice import POLICY

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gatekeeper.policy.document import InvalidFile, read_document
-from gatekeeper.policy.fields import COUNT_UNITS, SIZE_UNITS, duration, quantity
+from gatekeeper.gates.registration import Registration
 from gatekeeper.policy.loading import load_policy, preset, presets
-from gatekeeper.policy.registration import Registration
 from gatekeeper.policy.starters import policy_file, registration_file
+from gatekeeper.reading.document import InvalidFile, read_document
+from gatekeeper.reading.fields import COUNT_UNITS, SIZE_UNITS, duration, quantity
 
 CLEAN = """\
 version: 1

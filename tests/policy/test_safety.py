@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from gatekeeper.policy.document import InvalidFile, read_document
-from gatekeeper.runs.pinning.inputs import Pins
-from gatekeeper.runs.pinning.snapshots import Disk
-from gatekeeper.runs.pinning.terms import pin_terms
-from gatekeeper.runs.policies.differences import differences
-from gatekeeper.runs.policies.sentences import sentences
+from gatekeeper.change.inputs import Pins
+from gatekeeper.change.terms import pin_terms
+from gatekeeper.change.tree import Disk
+from gatekeeper.policy.differences import differences
+from gatekeeper.policy.sentences import sentences
+from gatekeeper.reading.document import InvalidFile, read_document
 from gatekeeper.store.blobs import Blobs
 
 HASH = "a" * 64

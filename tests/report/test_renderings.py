@@ -7,12 +7,12 @@ from cmarkgfm.cmark import Options
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from gatekeeper.gates.results import Detail, GateResult, Row, RuleResult, Table
+from gatekeeper.arena.results import Detail, GateResult, Row, RuleResult, Table
+from gatekeeper.change.plan import Request
+from gatekeeper.check.ledger import Attempt
+from gatekeeper.check.outcome import Report
+from gatekeeper.jobs.loop import Games
 from gatekeeper.report import markdown, terminal
-from gatekeeper.runs.ledger import Attempt
-from gatekeeper.runs.loop import Games
-from gatekeeper.runs.outcome import Report
-from gatekeeper.runs.plan import Request
 from tests.simulated import FEATURE, World, terms_of
 
 PIECES = [

@@ -2,8 +2,8 @@ from contextlib import chdir
 
 import pytest
 
-from gatekeeper.runs.pinning.inputs import Pins
-from gatekeeper.runs.pinning.local import CheckOptions, pin_check
+from gatekeeper.change.inputs import Pins
+from gatekeeper.change.local import CheckOptions, pin_check
 from gatekeeper.store.blobs import Blobs
 
 

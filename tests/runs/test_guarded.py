@@ -7,7 +7,7 @@ import pytest
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.bots import pack
 from gatekeeper.games.jobs import Build, Built
-from gatekeeper.runs.guarded import GIB, GuardedProcess, Limits, Withdrawn
+from gatekeeper.jobs.guarded import GIB, GuardedProcess, Limits, Withdrawn
 from gatekeeper.store.blobs import Blobs
 from tests.repositories import BOT_TOML
 

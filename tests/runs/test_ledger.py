@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from gatekeeper.runs import ledger, schedules
+from gatekeeper.arena import schedules
+from gatekeeper.check import ledger
 from gatekeeper.store.store import Store
 from tests.simulated import OPPONENTS, terms_of
 

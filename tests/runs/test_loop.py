@@ -5,9 +5,9 @@ import pytest
 
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.play import SIDES
-from gatekeeper.gates.steps import CutShort
-from gatekeeper.runs.executor import Executor
-from gatekeeper.runs.loop import Loop
+from gatekeeper.jobs.executor import Executor
+from gatekeeper.jobs.loop import Loop
+from gatekeeper.jobs.steps import CutShort
 from gatekeeper.store.store import Store
 from tests.simulated import CANDIDATE, REPLAY, World, terms_of
 
@@ -46,7 +46,7 @@ class Scripted(Executor):
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr("gatekeeper.runs.loop.POLL_SECONDS", 0)
+    monkeypatch.setattr("gatekeeper.jobs.loop.POLL_SECONDS", 0)
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ from subprocess import CalledProcessError
 
 import pytest
 
+from gatekeeper.change.names import Surroundings
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Broken
-from gatekeeper.runs.pinning.specs import Surroundings
 from tests.repositories import HARM, POLICY, small_map, walker
 
 

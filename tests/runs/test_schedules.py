@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gatekeeper.runs.schedules import lay_out
+from gatekeeper.arena.schedules import lay_out
 from tests.simulated import terms_of
 
 TERMS = terms_of(maps=24)

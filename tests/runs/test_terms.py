@@ -1,13 +1,13 @@
 import pytest
 
-from gatekeeper.policy.document import InvalidFile, read_document
+from gatekeeper.change.inputs import Pins
+from gatekeeper.change.terms import pin_terms
+from gatekeeper.change.tree import Disk
+from gatekeeper.gates.registration import Registration
+from gatekeeper.policy.differences import differences
 from gatekeeper.policy.loading import preset, presets
-from gatekeeper.policy.registration import Registration
-from gatekeeper.runs.pinning.inputs import Pins
-from gatekeeper.runs.pinning.snapshots import Disk
-from gatekeeper.runs.pinning.terms import pin_terms
-from gatekeeper.runs.pinning.validation import validate_registration
-from gatekeeper.runs.policies.differences import differences
+from gatekeeper.policy.validation import validate_registration
+from gatekeeper.reading.document import InvalidFile, read_document
 from gatekeeper.store.blobs import Blobs
 from tests.repositories import POLICY, small_map
 

@@ -15,8 +15,8 @@ import redis
 import sqlalchemy as sa
 from pydantic import SecretStr
 
+from gatekeeper.arena.schedules import SEED_SECRET
 from gatekeeper.demo.standin.api import stand_in
-from gatekeeper.runs.schedules import SEED_SECRET
 from gatekeeper.settings import variable
 from gatekeeper.store import tables
 from gatekeeper.store.store import Store

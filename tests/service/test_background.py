@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import pytest
 
+from gatekeeper.change.workspace import Workspace
 from gatekeeper.demo.standin.api import stand_in
 from gatekeeper.demo.standin.github import INSTALLATION
 from gatekeeper.github.app import GitHubApp
 from gatekeeper.github.events import EVENT, PullChanged
+from gatekeeper.jobs.background import GIVE_UP_SECONDS
 from gatekeeper.policy.trial import TrialRule
-from gatekeeper.runs.releases import recording
-from gatekeeper.runs.releases.battles import Battle, LadderGame, save_battles
-from gatekeeper.runs.workspace import Workspace
+from gatekeeper.releases import recording
+from gatekeeper.releases.battles import Battle, LadderGame, save_battles
 from gatekeeper.service import outbox
-from gatekeeper.service.background import GIVE_UP_SECONDS
 from gatekeeper.service.checks import Checks
 from gatekeeper.service.conclusions import QUEUED
 from gatekeeper.service.inbox import Inbox

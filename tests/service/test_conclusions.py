@@ -2,12 +2,12 @@ import cmarkgfm
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gatekeeper.arena.results import WORST_FIRST, GateResult, Row, Table
+from gatekeeper.change.plan import Request
+from gatekeeper.check.outcome import Report
 from gatekeeper.demo.standin.limits import broken_limits
-from gatekeeper.gates.results import WORST_FIRST, GateResult, Row, Table
 from gatekeeper.github.events import PullChanged
-from gatekeeper.runs.loop import Games
-from gatekeeper.runs.outcome import Report
-from gatekeeper.runs.plan import Request
+from gatekeeper.jobs.loop import Games
 from gatekeeper.service.changes import Change, Check, Grant, Obstacle
 from gatekeeper.service.conclusions import ending, gate_states
 

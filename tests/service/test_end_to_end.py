@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from gatekeeper.check.outcome import Report
 from gatekeeper.report import markdown
-from gatekeeper.runs.outcome import Report
 from gatekeeper.store import tables
 from tests.repositories import GAIN, HARM, LEAK, POLICY, Gatekeeper, Repo, baseline_files, params
 from tests.service.deployment import (

@@ -17,10 +17,10 @@ from tempfile import TemporaryDirectory
 import psutil
 import pytest
 
+from gatekeeper.check.outcome import Report
 from gatekeeper.demo.standin.github import Trouble, Webhook
+from gatekeeper.fleet.broker import Broker
 from gatekeeper.report import markdown
-from gatekeeper.runs.outcome import Report
-from gatekeeper.service.fleet.broker import Broker
 from gatekeeper.store import tables
 from tests.repositories import GAIN, POLICY, Gatekeeper, Repo, baseline_files, params
 from tests.service.deployment import (
@@ -75,7 +75,7 @@ class Disturbed(Deployment):
     def freeze_games(self):
         """The games under way last for as long as the test likes."""
         family = psutil.Process(self.worker.pid).children(recursive=True)
-        playing = [child for child in family if "gatekeeper.runs.child" in child.cmdline()]
+        playing = [child for child in family if "gatekeeper.jobs.child" in child.cmdline()]
         for child in playing:
             child.suspend()
         assert playing

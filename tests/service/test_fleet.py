@@ -6,14 +6,14 @@ from types import SimpleNamespace
 import pytest
 import zstandard
 
+from gatekeeper.arena.schedules import FIRST_FRESH_SEED
 from gatekeeper.errors import BadInput, MachineFault
+from gatekeeper.fleet import errands, executor, roster
+from gatekeeper.fleet.wire import Claim, Delivery, Engine, Order, Parcel, TurnedAway, Worker
 from gatekeeper.games.jobs import Build
-from gatekeeper.gates.steps import Need, Position
-from gatekeeper.runs.guarded import Reply
-from gatekeeper.runs.loop import Loop
-from gatekeeper.runs.schedules import FIRST_FRESH_SEED
-from gatekeeper.service.fleet import errands, executor, roster
-from gatekeeper.service.fleet.wire import Claim, Delivery, Engine, Order, Parcel, TurnedAway, Worker
+from gatekeeper.jobs.guarded import Reply
+from gatekeeper.jobs.loop import Loop
+from gatekeeper.jobs.steps import Need, Position
 from gatekeeper.settings import Settings
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.store.store import Store

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gatekeeper.service.action import write_workflow
+from gatekeeper.check.action import write_workflow
 from tests.service.deployment import program
 
 pytestmark = pytest.mark.contracts

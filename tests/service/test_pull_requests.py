@@ -7,10 +7,10 @@ from unittest.mock import patch
 
 import pytest
 
+from gatekeeper.check import history, runner
 from gatekeeper.demo.standin.api import stand_in
 from gatekeeper.demo.standin.github import MAINTAINER, StandIn, Trouble, Webhook
 from gatekeeper.demo.standin.repository import HostedRepository
-from gatekeeper.runs import history, runner
 from gatekeeper.service import judging, pinning
 from gatekeeper.service.coordinator import Coordinator, coordinate
 from gatekeeper.store import tables

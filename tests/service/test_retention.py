@@ -8,10 +8,10 @@ import pytest
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Build, Built
 from gatekeeper.games.unswbc.host import modules, python_bots
-from gatekeeper.runs.studies import sources
-from gatekeeper.service.retention import Collected, collect
 from gatekeeper.store import tables
 from gatekeeper.store.store import DAY, Store
+from gatekeeper.studies.review import sources
+from gatekeeper.upkeep.retention import Collected, collect
 from tests.games.command import dice
 from tests.ladder.standin import Ladder
 from tests.ladder.team import REPOSITORY, Team

@@ -13,11 +13,11 @@ from ruamel.yaml import YAML
 
 from gatekeeper.demo.standin.github import MAINTAINER, Trouble
 from gatekeeper.errors import BadInput
-from gatekeeper.service import doctor
 from gatekeeper.service.logs import JsonLines
 from gatekeeper.settings import Settings, variable
 from gatekeeper.store import tables
 from gatekeeper.store.store import Store
+from gatekeeper.upkeep import doctor
 from gatekeeper.web.creation import KEY_FILE, SETTINGS_FILE
 from tests.repositories import LEAK, baseline_files
 from tests.service.deployment import TOKEN, Deployment, concluded, count, free_port, kill

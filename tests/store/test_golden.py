@@ -10,9 +10,9 @@ from contextlib import closing
 
 import pytest
 
+from gatekeeper.change.plan import Plan
 from gatekeeper.games.jobs import Audit, Build, Compare, Match, Measure, Measuring, Play, Seat
 from gatekeeper.games.kpis import KpiRequest, Marker
-from gatekeeper.runs.plan import Plan
 from gatekeeper.service.changes import Check, inputs_digest
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.values import digest

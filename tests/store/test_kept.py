@@ -9,16 +9,16 @@ import pytest
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
+from gatekeeper.change.plan import Plan
+from gatekeeper.check.outcome import Report
 from gatekeeper.games.jobs import Job, Record
 from gatekeeper.github.events import Event
-from gatekeeper.runs.league.season import Season
-from gatekeeper.runs.outcome import Report
-from gatekeeper.runs.plan import Plan
-from gatekeeper.runs.releases.battles import Battle
-from gatekeeper.runs.releases.release import Release
-from gatekeeper.runs.studies.history import Study
+from gatekeeper.releases.battles import Battle
+from gatekeeper.releases.release import Release
 from gatekeeper.service.changes import Check
 from gatekeeper.store.store import Store
+from gatekeeper.studies.history import Study
+from gatekeeper.studies.league.season import Season
 from tests.repositories import Gatekeeper
 from tests.store.keep import KEPT
 

@@ -9,8 +9,8 @@ import numpy as np
 from gatekeeper.games.jobs import Broken, Build, Built, GameRecord
 from gatekeeper.games.kpis import Reading
 from gatekeeper.games.play import SIDES, Fault, other
-from gatekeeper.runs.loop import drive
-from gatekeeper.runs.studies import schedules
+from gatekeeper.jobs.loop import drive
+from gatekeeper.studies import schedules
 from gatekeeper.studies.lab import Lab, Variant
 from gatekeeper.studies.results import Knob
 from gatekeeper.studies.sweep import sweep

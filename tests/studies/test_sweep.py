@@ -3,8 +3,8 @@
 import pytest
 from scipy.stats import binom
 
-from gatekeeper.runs import schedules
-from gatekeeper.runs.studies.schedules import FIRST_STUDY_SEED
+from gatekeeper.arena import schedules
+from gatekeeper.studies.schedules import FIRST_STUDY_SEED
 from gatekeeper.values import digest
 from tests.simulated import BASELINE, terms_of
 from tests.studies.made_up import Bench, equal_sweep

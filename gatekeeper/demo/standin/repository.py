@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gatekeeper.runs.pinning.git import git
+from gatekeeper.change.git import git
 
 Json = dict[str, Any]
 Edits = Mapping[str, bytes | str]

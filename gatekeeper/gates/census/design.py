@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from gatekeeper.games.kpis import SCORE
+from gatekeeper.gates.census.rules import TARGET, Improves, NoWorse, Rule, SelfPlay, Threshold
+from gatekeeper.gates.registration import Registration
 from gatekeeper.policy.model import Census
-from gatekeeper.policy.registration import Registration
-from gatekeeper.policy.rules import TARGET, Improves, NoWorse, Rule, SelfPlay, Threshold
 from gatekeeper.stats.sequential import Bounds, bounds
 
 MIN_BLOCKS = 20

@@ -11,9 +11,17 @@ import numpy as np
 
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.gates.census.design import MIN_BLOCKS, MIN_GUARD_BLOCKS, Design
+from gatekeeper.gates.census.rules import (
+    Improves,
+    NoHarm,
+    NoWorse,
+    Rule,
+    Scoped,
+    SelfPlay,
+    Threshold,
+)
 from gatekeeper.gates.census.sample import Labels, Mask, Sample
 from gatekeeper.policy.model import MIRROR
-from gatekeeper.policy.rules import Improves, NoHarm, NoWorse, Rule, Scoped, SelfPlay, Threshold
 from gatekeeper.stats.paired import Estimate, PerRun, holm
 from gatekeeper.stats.sequential import z_for
 

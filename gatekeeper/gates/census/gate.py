@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
+from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.results import GateResult, RuleResult, counted, deciding, plus_minus
+from gatekeeper.arena.twins import Block, Twin, TwinQueue
 from gatekeeper.games.kpis import SCORE
-from gatekeeper.gates.arena import Arena
 from gatekeeper.gates.census.design import Design
 from gatekeeper.gates.census.judge import Ruling, clearly_bad, judge
 from gatekeeper.gates.census.paths import paths
+from gatekeeper.gates.census.rules import Improves
 from gatekeeper.gates.census.sample import Sample
 from gatekeeper.gates.census.tables import alarms, tables
-from gatekeeper.gates.results import GateResult, RuleResult, counted, deciding, plus_minus
-from gatekeeper.gates.steps import Steps
-from gatekeeper.gates.twins import Block, Twin, TwinQueue
-from gatekeeper.policy.rules import Improves
+from gatekeeper.jobs.steps import Steps
 from gatekeeper.stats.sequential import z_for
 
 NAME = "census"

@@ -4,12 +4,20 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from gatekeeper.arena.results import Verdict, counted, decimals, plus_minus
 from gatekeeper.gates.census import findings
 from gatekeeper.gates.census.design import MIN_BLOCKS, MIN_GUARD_BLOCKS, Design
 from gatekeeper.gates.census.findings import WHOLE, Finding, Guarded, guard_groups, null_value
+from gatekeeper.gates.census.rules import (
+    Improves,
+    NoHarm,
+    NoWorse,
+    Rule,
+    Scoped,
+    SelfPlay,
+    Threshold,
+)
 from gatekeeper.gates.census.sample import Labels, Sample
-from gatekeeper.gates.results import Verdict, counted, decimals, plus_minus
-from gatekeeper.policy.rules import Improves, NoHarm, NoWorse, Rule, Scoped, SelfPlay, Threshold
 from gatekeeper.stats.paired import Estimate
 from gatekeeper.stats.sequential import POWER, z_for
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from gatekeeper.arena.results import Path, Waypoint
 from gatekeeper.gates.census.design import MIN_BLOCKS, Design
 from gatekeeper.gates.census.findings import null_value
+from gatekeeper.gates.census.rules import Improves, NoWorse
 from gatekeeper.gates.census.sample import Sample
-from gatekeeper.gates.results import Path, Waypoint
-from gatekeeper.policy.rules import Improves, NoWorse
 
 POINTS = 8
 """About so many, over the whole schedule, on top of the looks."""

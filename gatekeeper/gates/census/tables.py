@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from gatekeeper.arena.results import Row, Table, plus_minus
 from gatekeeper.games.kpis import SCORE
+from gatekeeper.gates.census.rules import Grouping
 from gatekeeper.gates.census.sample import Mask, Sample
-from gatekeeper.gates.results import Row, Table, plus_minus
-from gatekeeper.policy.rules import Grouping
 
 COLLAPSE = 1 / 3
 """The share of its value that a KPI must lose on one map to raise the alarm. The average

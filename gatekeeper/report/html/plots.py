@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from gatekeeper.gates.results import Path, Row, Table
+from gatekeeper.arena.results import Path, Row, Table
+from gatekeeper.policy.explanation import Explanation
+from gatekeeper.releases.trial import Trial
 from gatekeeper.report.html.geometry import Axis, Chart, Forest, Interval, Line, Point
+from gatekeeper.report.inspection import Costs, Course
 from gatekeeper.report.phrases import CLEAR, lean
 from gatekeeper.report.studies import Part
-from gatekeeper.runs.inspection import Costs, Course
-from gatekeeper.runs.policies.explanation import Explanation
-from gatekeeper.runs.releases.trial import Trial
 from gatekeeper.stats.bradley_terry import Contrast
 from gatekeeper.studies.results import Knob, Tuning
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Mapping
 from operator import attrgetter
 
-from gatekeeper.policy.registration import Registration
+from gatekeeper.change.plan import Request
+from gatekeeper.change.workspace import Workspace
+from gatekeeper.check import history, listing
+from gatekeeper.check.history import Run
+from gatekeeper.check.listing import ListedGame
+from gatekeeper.check.outcome import Report
+from gatekeeper.gates.registration import Registration
+from gatekeeper.jobs.loop import Progress
 from gatekeeper.report.html.rendering import Reader, render
-from gatekeeper.runs import history, listing
-from gatekeeper.runs.history import Run
-from gatekeeper.runs.inspection import Inspector, Profile
-from gatekeeper.runs.listing import ListedGame
-from gatekeeper.runs.loop import Progress
-from gatekeeper.runs.outcome import Report
-from gatekeeper.runs.plan import Request
-from gatekeeper.runs.workspace import Workspace
+from gatekeeper.report.inspection import Inspector, Profile
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.values import Value
 

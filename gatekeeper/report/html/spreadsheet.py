@@ -6,7 +6,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from gatekeeper.gates.results import Table
+from gatekeeper.arena.results import Table
 from gatekeeper.report.templating import printable
 
 Rows = Iterable[Sequence[object]]

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gatekeeper.arena.arena import Arena, GameQueue
 from gatekeeper.games.jobs import Match
 from gatekeeper.games.kpis import ROUNDS_SHARE
 from gatekeeper.games.play import SIDES
-from gatekeeper.gates.arena import Arena, GameQueue
-from gatekeeper.gates.steps import Steps
+from gatekeeper.jobs.steps import Steps
 from gatekeeper.values import Value
 
 STAGE = "league"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gatekeeper.gates.results import counted
+from gatekeeper.arena.results import counted
 from gatekeeper.stats import bradley_terry, rumble
 from gatekeeper.stats.bradley_terry import Contrast, Fit
 from gatekeeper.stats.trial import Performance

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from gatekeeper.arena.arena import LOOK_AHEAD
 from gatekeeper.games.jobs import Broken, Measure, Measuring
 from gatekeeper.games.kpis import SCORE, Readings
 from gatekeeper.games.losses import LossPattern
 from gatekeeper.games.play import Side
-from gatekeeper.gates.arena import LOOK_AHEAD
-from gatekeeper.gates.steps import Need, Position, Steps
+from gatekeeper.jobs.steps import Need, Position, Steps
 from gatekeeper.stats.paired import Floats
 from gatekeeper.stats.shares import Share, share
 

@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
+from gatekeeper.arena.results import Row, counted
 from gatekeeper.games.kpis import Kpi
 from gatekeeper.games.losses import Losses, LossPattern
-from gatekeeper.gates.results import Row, counted
 from gatekeeper.policy.patterns import Module
 from gatekeeper.stats.trial import ratio_by_battle
 from gatekeeper.studies.results import Example, Finding, Review

@@ -8,9 +8,9 @@ from statistics import fmean
 
 import numpy as np
 
-from gatekeeper.gates.results import counted
-from gatekeeper.gates.steps import Position, Steps
-from gatekeeper.gates.twins import Block
+from gatekeeper.arena.results import counted
+from gatekeeper.arena.twins import Block
+from gatekeeper.jobs.steps import Position, Steps
 from gatekeeper.stats.paired import Floats
 from gatekeeper.studies.finals import Entrant, Finals, confirm, knocked_out
 from gatekeeper.studies.lab import Lab, Setback, Variant, build, builds

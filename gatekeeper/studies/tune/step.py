@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from gatekeeper.arena.arena import GameQueue
+from gatekeeper.arena.twins import Block, Twin
 from gatekeeper.games.jobs import GameRecord, Job
 from gatekeeper.games.play import SIDES
-from gatekeeper.gates.arena import GameQueue
 from gatekeeper.gates.census.sample import Sample
-from gatekeeper.gates.steps import Position, Steps
-from gatekeeper.gates.twins import Block, Twin
+from gatekeeper.jobs.steps import Position, Steps
 from gatekeeper.studies.lab import Lab, Setback, Variant, build, builds, staged
 
 

@@ -11,9 +11,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
+from gatekeeper.change.workspace import Workspace
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.report.html.rendering import CONTENT_POLICY, Reader, render
-from gatekeeper.runs.workspace import Workspace
 from gatekeeper.service.coordinator import Coordinator
 from gatekeeper.web.site import access, home, repository, runs, studies
 from gatekeeper.web.site.publishing import API

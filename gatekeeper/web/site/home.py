@@ -6,9 +6,9 @@ from typing import Annotated
 
 from fastapi import Query
 
+from gatekeeper.check import history
+from gatekeeper.jobs.local import LocalExecutor
 from gatekeeper.report.html.run import RunSummary
-from gatekeeper.runs import history
-from gatekeeper.runs.local import LocalExecutor
 from gatekeeper.service.coordinator import Coordinator
 from gatekeeper.values import Value
 from gatekeeper.web.site.access import team

@@ -5,13 +5,13 @@ from typing import Annotated
 import sqlalchemy as sa
 from fastapi import HTTPException, Query
 
-from gatekeeper.runs import history
-from gatekeeper.runs.league import season
-from gatekeeper.runs.policies.explanation import Explanation, explain
-from gatekeeper.runs.policies.sentences import sentences
-from gatekeeper.runs.releases.release import Release, releases_of
-from gatekeeper.runs.releases.trial import History, Trial
+from gatekeeper.check import history
+from gatekeeper.policy.explanation import Explanation, explain
+from gatekeeper.policy.sentences import sentences
+from gatekeeper.releases.release import Release, releases_of
+from gatekeeper.releases.trial import History, Trial
 from gatekeeper.store import tables
+from gatekeeper.studies.league import season
 from gatekeeper.studies.league.standings import League
 from gatekeeper.values import Value
 from gatekeeper.web.site.access import team

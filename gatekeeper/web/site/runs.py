@@ -6,14 +6,14 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Path, Query, Response
 from pydantic import Field
 
+from gatekeeper.check import listing
+from gatekeeper.check.history import Run
+from gatekeeper.check.listing import Arm, ListedGame, Listing
 from gatekeeper.games.play import Difference
 from gatekeeper.report.html import run as run_page
 from gatekeeper.report.html.run import ProfileView, RunSummary, RunView
 from gatekeeper.report.html.spreadsheet import as_csv
-from gatekeeper.runs import listing
-from gatekeeper.runs.history import Run
-from gatekeeper.runs.inspection import Closeup
-from gatekeeper.runs.listing import Arm, ListedGame, Listing
+from gatekeeper.report.inspection import Closeup
 from gatekeeper.values import Value
 from gatekeeper.web.site.access import team_or_link
 from gatekeeper.web.site.publishing import Views, attachment, replay_file

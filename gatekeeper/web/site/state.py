@@ -4,13 +4,13 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
+from gatekeeper.change.workspace import Workspace
+from gatekeeper.check import history
+from gatekeeper.check.history import Run
 from gatekeeper.errors import BadInput
-from gatekeeper.runs import history
-from gatekeeper.runs.history import Run
-from gatekeeper.runs.inspection import Inspector
-from gatekeeper.runs.loop import Progress
-from gatekeeper.runs.policies.explanation import Explanation
-from gatekeeper.runs.workspace import Workspace
+from gatekeeper.jobs.loop import Progress
+from gatekeeper.policy.explanation import Explanation
+from gatekeeper.report.inspection import Inspector
 from gatekeeper.service.coordinator import Coordinator
 from gatekeeper.service.links import Signer
 from gatekeeper.web.site.guesses import Guesses

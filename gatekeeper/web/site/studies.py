@@ -6,8 +6,8 @@ from fastapi import HTTPException, Path, Response
 
 from gatekeeper.errors import BadInput
 from gatekeeper.report.studies import parts, replay_name
-from gatekeeper.runs.studies import history
-from gatekeeper.runs.studies.history import Study
+from gatekeeper.studies import history
+from gatekeeper.studies.history import Study
 from gatekeeper.values import Value
 from gatekeeper.web.site.access import team
 from gatekeeper.web.site.publishing import Views, replay_file

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from gatekeeper.games.installed import define_game
-from gatekeeper.policy.document import read_document
+from gatekeeper.games.registry import define_game
 from gatekeeper.policy.loading import load_policy
+from gatekeeper.reading.document import read_document
 
 POLICY_PATH = ".gatekeeper/policy.yaml"
 BUILD = """\

@@ -4,12 +4,12 @@ from contextlib import chdir
 
 import pytest
 
+from gatekeeper.arena.schedules import most_games
+from gatekeeper.change.local import CheckOptions, pin_check
+from gatekeeper.change.workspace import Workspace
+from gatekeeper.check import history, listing, runner
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.jobs import JOB, Play
-from gatekeeper.runs import history, listing, runner
-from gatekeeper.runs.pinning.local import CheckOptions, pin_check
-from gatekeeper.runs.schedules import most_games
-from gatekeeper.runs.workspace import Workspace
 from gatekeeper.settings import Settings
 from gatekeeper.store.tables import records
 from tests.games.command import dice

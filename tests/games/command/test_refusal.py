@@ -5,12 +5,12 @@ import pytest
 
 from gatekeeper.demo.standin.api import stand_in
 from gatekeeper.errors import MachineFault
+from gatekeeper.fleet.wire import Engine, Order, Worker
 from gatekeeper.games.bots import pack
-from gatekeeper.games.installed import define_game
 from gatekeeper.games.jobs import Build, Built
-from gatekeeper.runs.guarded import GuardedProcess
+from gatekeeper.games.registry import define_game
+from gatekeeper.jobs.guarded import GuardedProcess
 from gatekeeper.service.coordinator import coordinate
-from gatekeeper.service.fleet.wire import Engine, Order, Worker
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.web.app import create_app
 from gatekeeper.web.server import listen, serving

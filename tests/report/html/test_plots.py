@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gatekeeper.gates.results import Row, Table
+from gatekeeper.arena.results import Row, Table
 from gatekeeper.report.html import plots
 from gatekeeper.report.html.geometry import Axis
 from gatekeeper.report.html.spreadsheet import as_csv

@@ -4,14 +4,14 @@ import io
 import pytest
 from jsonschema import Draft202012Validator
 
+from gatekeeper.arena.schedules import FIRST_FRESH_SEED
+from gatekeeper.check import history, listing, runner
+from gatekeeper.check.listing import Lister
 from gatekeeper.games.kpis import KpiRequest
-from gatekeeper.gates.steps import CutShort
+from gatekeeper.jobs.steps import CutShort
 from gatekeeper.policy.trial import TrialRule
-from gatekeeper.runs import history, listing, runner
-from gatekeeper.runs.listing import Lister
-from gatekeeper.runs.releases import recording
-from gatekeeper.runs.releases.recording import Version
-from gatekeeper.runs.schedules import FIRST_FRESH_SEED
+from gatekeeper.releases import recording
+from gatekeeper.releases.recording import Version
 from tests.ladder.team import files_of
 from tests.web.site.names import FORMULA_MAP
 

@@ -1,0 +1,74 @@
+"""Blocks and twins: the same games, played by the baseline and by the candidate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gatekeeper.arena.arena import Arena, GameQueue
+from gatekeeper.games.jobs import GameRecord, Hash, Match
+from gatekeeper.games.play import SIDES, Side
+from gatekeeper.jobs.steps import Steps
+from gatekeeper.values import Value, digest
+
+
+class PinnedMap(Value):
+    name: str
+    text: Hash
+    map_class: str
+    spec: str
+    """How `gatekeeper play` names it."""
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A place in a schedule, before it has a seed."""
+
+    map: PinnedMap
+    opponent: str
+    opponent_set: str
+    lap: int
+    """How many times the schedule has been over all the maps."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """One map, seed and opponent, from both sides."""
+
+    slot: Slot
+    opponent: str
+    seed: int
+
+    def match(self, artifact: str, side: Side, take: str = "") -> Match:
+        a, b = (artifact, self.opponent) if side == "A" else (self.opponent, artifact)
+        return Match(map=self.slot.map.text, a=a, b=b, seed=self.seed, take=take)
+
+
+@dataclass(frozen=True)
+class Twin:
+    block: Block
+    side: Side
+    baseline: GameRecord
+    candidate: GameRecord
+
+    @property
+    def differs(self) -> bool:
+        return self.baseline.course != self.candidate.course
+
+
+class TwinQueue:
+    def __init__(
+        self, arena: Arena, stage: str, blocks: Sequence[Block], baseline: str, candidate: str
+    ):
+        self.blocks = iter(blocks)
+        arms = baseline, candidate
+        # Where games do not repeat, one lucky baseline game must not count for many changes, nor
+        # for both sides of a mirror block. The same comparison still finds its own games again.
+        takes = {side: "" if arena.repeats else digest(arms, side) for side in SIDES}
+        matches = [
+            b.match(arm, side, takes[side]) for b in blocks for side in SIDES for arm in arms
+        ]
+        self.games = GameQueue(arena, stage, matches)
+
+    def next_block(self) -> Steps[list[Twin]]:
+        block = next(self.blocks)
+        games = yield from self.games.take(4, twinned=True)
+        return [Twin(block, "A", *games[:2]), Twin(block, "B", *games[2:])]

@@ -1,0 +1,130 @@
+"""The registration that a change brings."""
+
+import posixpath
+from contextlib import suppress
+
+from gatekeeper.change.inputs import Pins
+from gatekeeper.change.plan import Bot, Terms
+from gatekeeper.change.tree import Listed
+from gatekeeper.errors import BadInput
+from gatekeeper.games.bots import BadBot, Files, unpack
+from gatekeeper.games.jobs import Broken
+from gatekeeper.games.protocol import Game
+from gatekeeper.gates.registration import CHANGES_FOLDER, Positions, Registration
+from gatekeeper.policy.validation import validate_registration
+from gatekeeper.reading.document import Document, read_document
+
+OUR_FOLDER = posixpath.dirname(CHANGES_FOLDER)
+
+
+def is_yaml(path: str) -> bool:
+    return path.lower().endswith((".yaml", ".yml"))
+
+
+def find_claim(
+    base: Listed, merged: Listed, bot_changes: bool
+) -> tuple[str | None, Document | None]:
+    """The name and file of the one that the change adds or edits."""
+    touched = [
+        path
+        for path in {**base.entries, **merged.entries}
+        if f"/{OUR_FOLDER}/" in f"/{path}" and base.entries.get(path) != merged.entries.get(path)
+    ]
+    written = [path for path in touched if merged.read(path) not in (None, base.read(path))]
+    new = _really_new(written, [path for path in touched if path in base.contents], base, merged)
+    claims = [*filter(_is_in_place, new)]
+    if not claims:
+        _refuse_misplaced(merged, [path for path in new if bot_changes or _is_at_the_top(path)])
+    if not claims and bot_changes:
+        # Touching an old one is how an author says that it applies again.
+        claims = [*filter(_is_in_place, written)]
+    if claims[1:]:
+        names = ", ".join(sorted(map(posixpath.basename, claims)))
+        raise BadInput(
+            f"The change adds or edits several registrations: {names}. "
+            f"Keep one in {CHANGES_FOLDER}, and test the others in changes of their own."
+        )
+    if not claims:
+        return None, None
+    [path] = claims
+    name = posixpath.splitext(path.removeprefix(f"{CHANGES_FOLDER}/"))[0]
+    return name, read_document(path, merged.contents[path])
+
+
+def _really_new(written: list[str], old: list[str], base: Listed, merged: Listed) -> list[str]:
+    """Each old file excuses one that only moves or rewords it, by choice one of its own name."""
+    new = {path: _gist(merged, path) for path in written}
+    for before in old:
+        gist, name = _gist(base, before), posixpath.basename(before)
+        if alike := [path for path in new if new[path] == gist]:
+            del new[max(alike, key=lambda path: posixpath.basename(path) == name)]
+    return [*new]
+
+
+def _gist(tree: Listed, path: str) -> object:
+    with suppress(BadInput):
+        return read_document(path, tree.contents[path]).data | {"pattern": None}
+    return tree.contents[path]
+
+
+def _is_at_the_top(path: str) -> bool:
+    return path.startswith(f"{OUR_FOLDER}/")
+
+
+def _is_in_place(path: str) -> bool:
+    return path.startswith(f"{CHANGES_FOLDER}/") and is_yaml(path)
+
+
+def _refuse_misplaced(tree: Listed, paths: list[str]) -> None:
+    """Passing one over would judge the change as a fix, with no switch and no target."""
+    for path in paths:
+        if isinstance(gist := _gist(tree, path), dict) and gist.keys() & {
+            "switch",
+            "target",
+            "kind",
+        }:
+            raise BadInput(
+                f"{path} is a registration. Save it as {CHANGES_FOLDER}/NAME.yaml, at the "
+                "repository's top."
+            )
+
+
+def with_flags(filed: Document | None, flags: dict[str, object]) -> Document | None:
+    """`--switch` and `--kpi` each replace their own part of a registration, and leave the other."""
+    if not flags:
+        return filed
+    kept = filed.data if filed else {"kind": "fix"}
+    if "target" in flags:
+        kept = {"switch": kept.get("switch")}
+    return Document("--switch and --kpi", kept | flags, {})
+
+
+def pin_claim(
+    pins: Pins, document: Document | None, terms: Terms, *arms: Bot | Broken
+) -> Registration | None:
+    """`arms` are the baseline and the candidate. Raises InvalidFile."""
+    if not document:
+        return None
+    claim = document.validate(Registration, document.data)
+    validate_registration(claim, terms, document, pins.game)
+    files = [unpack(pins.blobs.get(arm.source)) for arm in arms if isinstance(arm, Bot)]
+    if not files[1:]:
+        return claim
+    switch = {name: _positions(pins.game, name, it, *files) for name, it in claim.switch.items()}
+    return claim.model_copy(update={"switch": switch})
+
+
+def _positions(game: Game, name: str, typed: Positions, before: Files, after: Files) -> Positions:
+    """A value that the change retunes or turns off is `off` at what the baseline has."""
+    try:
+        old = game.read_switch(before, name)
+        new = game.read_switch(after, name) if typed.on is True else typed.on
+    except BadBot:
+        return typed
+    if "off" in typed.model_fields_set or old == new:
+        return typed
+    # A plain `on` leaves a number that is not 0 spelt as it is.
+    plainly_on = new and not isinstance(new, str)
+    if plainly_on and not old:
+        return typed
+    return Positions(off=old, on=typed.on if plainly_on else new)

@@ -1,0 +1,1 @@
+"""Taking a plan through the gates that it owes, to a verdict and a report."""

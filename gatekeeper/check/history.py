@@ -1,0 +1,93 @@
+"""Stored runs."""
+
+import time
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from gatekeeper.change.plan import Plan
+from gatekeeper.check.outcome import Report
+from gatekeeper.errors import BadInput
+from gatekeeper.store.store import Store
+from gatekeeper.store.tables import runs
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    plan: Plan
+    created_at: float
+    cancelled: bool = False
+    report: Report | None = None
+
+    @property
+    def state(self) -> str:
+        if self.cancelled:
+            return "cancelled"
+        return self.report.verdict if self.report else "unfinished"
+
+
+def start(store: Store, plan: Plan) -> Run:
+    """Freeze the rules. This comes before any game."""
+    now = time.time()
+    insert = runs.insert().values(
+        repository=plan.request.repository,
+        policy_digest=plan.terms.digest,
+        plan=plan.model_dump_json(),
+        created_at=now,
+    )
+    with store.db.begin() as connection:
+        return Run(connection.execute(insert.returning(runs.c.id)).scalar_one(), plan, now)
+
+
+def finish(store: Store, report: Report) -> None:
+    _update(store, report.run, report=report.model_dump_json())
+
+
+def cancel(store: Store, run_id: int) -> None:
+    """Whichever process is playing the run sees this within a second. Finished games are kept."""
+    _update(store, run_id, cancelled=True)
+
+
+def is_cancelled(store: Store, run_id: int) -> bool:
+    with store.db.connect() as connection:
+        return bool(connection.scalar(sa.select(runs.c.cancelled).where(runs.c.id == run_id)))
+
+
+def get(store: Store, run_id: int) -> Run:
+    for run in _select(store, runs.select().where(runs.c.id == run_id)):
+        return run
+    raise BadInput(f"There is no run {run_id}. See `gatekeeper runs list`.")
+
+
+def latest(
+    store: Store, limit: int, repository: str | None = None, before: int | None = None
+) -> list[Run]:
+    query = runs.select().order_by(runs.c.id.desc()).limit(limit)
+    if before:
+        query = query.where(runs.c.id < before)
+    return _select(store, query.where(runs.c.repository == repository) if repository else query)
+
+
+def seconds_a_game(store: Store, repository: str) -> float | None:
+    reports = (run.report for run in latest(store, 5, repository) if run.report)
+    return next(filter(None, (report.games.seconds_each for report in reports)), None)
+
+
+def _update(store: Store, run_id: int, **values: object) -> None:
+    with store.db.begin() as connection:
+        connection.execute(runs.update().where(runs.c.id == run_id).values(**values))
+
+
+def _select(store: Store, query: sa.Executable) -> list[Run]:
+    with store.db.connect() as connection:
+        return [
+            Run(
+                row.id,
+                Plan.model_validate_json(row.plan),
+                row.created_at,
+                row.cancelled,
+                Report.model_validate_json(row.report) if row.report else None,
+            )
+            for row in connection.execute(query)
+        ]

@@ -1,0 +1,182 @@
+"""The list of the games behind a report, noted as its gates read them."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from gatekeeper.arena.arena import Arena, Taken
+from gatekeeper.arena.schedules import BASELINE, FIRST_FRESH_SEED
+from gatekeeper.change.plan import Plan
+from gatekeeper.games.jobs import GameRecord, Hash, Match, Measure, Measured, Play, Record
+from gatekeeper.games.kpis import SCORE, Readings
+from gatekeeper.games.play import SIDES, Fault, Side, other
+from gatekeeper.gates import cpu
+from gatekeeper.jobs.steps import Need
+from gatekeeper.store.blobs import Blobs
+from gatekeeper.values import Value
+
+GENERATED = "generated"
+"""In place of the class of a map that was made for one attempt."""
+ITSELF = "itself"
+
+Game = tuple[Match, GameRecord]
+
+
+class Arm(Value):
+    """One arm's game, from its own side."""
+
+    outcome: str
+    score: float
+    target: float | None
+    rounds: int
+    max_points: int
+    faults: tuple[Fault, ...]
+    """The first of each kind, for both sides."""
+    replay: Hash
+    turns: Hash
+    command: str
+
+
+class ListedGame(Value):
+    """A candidate's game and, if the gate played one, its twin."""
+
+    number: int
+    stage: str
+    map: str
+    map_text: Hash
+    map_class: str
+    opponent: str
+    seed: int
+    side: Side
+    candidate: Arm
+    baseline: Arm | None
+    differs: bool
+
+    @property
+    def contrast(self) -> tuple[float, ...]:
+        """Larger for the games that say more: a fault, then the result, the target, the length."""
+        ours, theirs = self.candidate, self.baseline or self.candidate
+        faulted = any(fault.side == self.side for fault in ours.faults)
+        moved = abs((ours.target or 0) - (theirs.target or 0))
+        longer = abs(ours.rounds - theirs.rounds)
+        return faulted, abs(ours.score - theirs.score), moved, longer, self.differs
+
+
+class Listing(Value):
+    target: str | None = None
+    """The registered KPI, unless that is the score."""
+    games: tuple[ListedGame, ...] = ()
+
+
+@lru_cache(maxsize=4)
+def load(blobs: Blobs, name: str | None) -> Listing:
+    """Few are kept, since 10,000 twins take 70 MiB."""
+    return Listing.model_validate_json(blobs.get(name)) if name else Listing()
+
+
+@dataclass
+class _Noted:
+    stage: str
+    arena: Arena
+    side: Side
+    candidate: Game
+    baseline: Game | None = None
+
+    def offer(self, game: Game) -> None:
+        """It is the twin if the baseline only takes the candidate's seats."""
+        (ours, _), (theirs, _) = self.candidate, game
+        swapped = {ours.artifact(self.side): self.arena.baseline}
+        if all(
+            theirs.artifact(s) == swapped.get(ours.artifact(s), ours.artifact(s)) for s in SIDES
+        ):
+            self.baseline = game
+
+
+@dataclass
+class Lister:
+    plan: Plan
+    _noted: dict[tuple[str, str, int, Side], _Noted] = field(default_factory=dict)
+    _measured: dict[str, dict[Side, Readings]] = field(default_factory=dict)
+
+    def note(self, need: Need, records: list[Record]) -> None:
+        games = []
+        for job, record in zip(need.jobs, records, strict=True):
+            if isinstance(job, Measure) and isinstance(record, Measured):
+                self._measured[job.replay] = record.readings
+            elif isinstance(job, Play) and isinstance(record, GameRecord):
+                games.append((job.match, record))
+        if not isinstance(need, Taken):
+            return
+        stage, arena = need.position.stage, need.arena
+        if need.twinned:
+            for side, baseline, candidate in zip(SIDES, games[::2], games[1::2], strict=True):
+                self._add(
+                    _Noted(stage, arena, side, candidate, baseline if arena.baseline else None)
+                )
+            return
+        for match, record in games:
+            if sides := [side for side in SIDES if match.artifact(side) in arena.candidates]:
+                self._add(_Noted(stage, arena, sides[0], (match, record)))
+            elif twin := self._noted.get((stage, match.map, match.seed, "A")):
+                twin.offer((match, record))
+
+    def save(self, blobs: Blobs, unfinished: str | None) -> str | None:
+        """The fresh seeds of a gate that did not finish stay secret: it reported no games."""
+        staged = self.plan.terms.cpu
+        # Its "candidate" is a known offender.
+        self_test = staged and f"{cpu.NAME} {staged.self_test.scenario.name}"
+        shown = [
+            noted
+            for (stage, _, seed, _), noted in self._noted.items()
+            if stage != self_test and (stage != unfinished or seed < FIRST_FRESH_SEED)
+        ]
+        games = tuple(self._listed(number, noted) for number, noted in enumerate(shown, 1))
+        listing = Listing(target=self._target, games=games)
+        return blobs.put(listing.model_dump_json().encode()) if games else None
+
+    @property
+    def _target(self) -> str | None:
+        return None if self.plan.claim.target == SCORE else self.plan.claim.target
+
+    def _add(self, noted: _Noted) -> None:
+        match, _ = noted.candidate
+        self._noted[noted.stage, match.map, match.seed, noted.side] = noted
+
+    def _listed(self, number: int, noted: _Noted) -> ListedGame:
+        terms, arena, (match, record) = self.plan.terms, noted.arena, noted.candidate
+        staged = [m for each in terms.cpu.scenarios for m in each.maps] if terms.cpu else []
+        pinned = next(
+            (m for m in (*terms.maps, *terms.held_out, *staged) if m.text == match.map), None
+        )
+        rival = match.artifact(other(noted.side))
+        named = (each.name for each in terms.opponents if each.bot.spec == arena.names[rival])
+        opponent = next(named, BASELINE if rival == arena.baseline else arena.names[rival])
+        return ListedGame(
+            number=number,
+            stage=noted.stage,
+            map=pinned.name if pinned else arena.names[match.map],
+            map_text=match.map,
+            map_class=pinned.map_class if pinned else GENERATED,
+            opponent=ITSELF if match.a == match.b else opponent,
+            seed=match.seed,
+            side=noted.side,
+            candidate=self._arm(noted, match, record),
+            baseline=self._arm(noted, *noted.baseline) if noted.baseline else None,
+            differs=bool(noted.baseline and noted.baseline[1].course != record.course),
+        )
+
+    def _arm(self, noted: _Noted, match: Match, record: GameRecord) -> Arm:
+        side = noted.side
+        readings = self._measured.get(record.replay, record.readings)[side]
+        target = readings.get(self._target or "")
+        firsts = {(fault.side, fault.kind): fault for fault in record.faults[::-1]}
+        return Arm(
+            outcome={side: "won", None: "drew"}.get(record.winner, "lost"),
+            score=readings[SCORE].value,
+            target=target.number if target else None,
+            rounds=record.rounds,
+            max_points=record.usage[side].max_points,
+            faults=tuple(sorted(firsts.values(), key=lambda fault: fault.round)),
+            replay=record.replay,
+            turns=record.turns,
+            command=noted.arena.command(match),
+        )

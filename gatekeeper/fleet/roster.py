@@ -1,0 +1,50 @@
+"""Which workers there are, and which of them may have jobs."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from gatekeeper.fleet.wire import Engine, TurnedAway, Worker
+from gatekeeper.store.store import Store
+from gatekeeper.store.tables import banned_workers, records
+
+log = logging.getLogger(__name__)
+
+
+class Roster:
+    def __init__(
+        self, store: Store, engine: Engine, lease_seconds: float, start_over: Callable[[str], None]
+    ):
+        self.engine = engine
+        self._store = store
+        self._lease_seconds = lease_seconds
+        self._start_over = start_over
+        self._seen: dict[str, tuple[Worker, float]] = {}
+        with store.db.connect() as connection:
+            self.banned = {r.name: r.reason for r in connection.execute(banned_workers.select())}
+
+    def admit(self, worker: Worker) -> None:
+        """Every request of a worker is a sign of life. Raises TurnedAway."""
+        self.engine.require(worker.engine)
+        if reason := self.banned.get(worker.name):
+            raise TurnedAway(
+                f"The worker {worker.name} gets no more jobs: {reason}. "
+                "Check the machine, then start it under another --name."
+            )
+        self._seen[worker.name] = worker, time.monotonic()
+
+    def alive(self) -> list[Worker]:
+        since = time.monotonic() - self._lease_seconds
+        seen = self._seen.copy().values()
+        return [worker for worker, at in seen if at > since and worker.name not in self.banned]
+
+    def ban(self, name: str, reason: str) -> None:
+        if name in self.banned:
+            return
+        with self._store.db.begin() as connection:
+            connection.execute(banned_workers.insert(), {"name": name, "reason": reason})
+            dropped = connection.execute(records.delete().filter_by(worker=name)).rowcount
+        self.banned[name] = reason
+        log.error("a worker was banned", extra={"worker": name, "why": reason, "dropped": dropped})
+        if dropped:
+            self._start_over(f"the games of the worker {name} cannot be trusted")

@@ -1,0 +1,60 @@
+"""The author's claim about a change, written before any game."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from gatekeeper.reading.fields import Amount, Name, Section, Several, SwitchName, SwitchValue, Word
+
+CHANGES_FOLDER = ".gatekeeper/changes"
+
+Kind = Literal["feature", "retune", "fix", "speed-up", "revert", "refactor"]
+GAINS: tuple[Kind, ...] = ("feature", "retune")
+"""The kinds of change that claim to move a KPI."""
+
+
+class Positions(Section):
+    """A switch's value with the change switched off, and with it switched on."""
+
+    off: SwitchValue = False
+    on: SwitchValue = True
+
+    @classmethod
+    def expand(cls, typed: object) -> object:
+        return {} if typed is None else {"on": typed}
+
+
+def _by_name(typed: object) -> object:
+    if isinstance(typed, dict):
+        return typed
+    names = typed if isinstance(typed, list) else [] if typed is None else [typed]
+    return {str(name): None for name in names}
+
+
+class Registration(Section):
+    pattern: Annotated[str, Field(max_length=500, coerce_numbers_to_str=True)] | None = None
+    kind: Annotated[Kind, Word] = "feature"
+    switch: Annotated[dict[SwitchName, Positions], BeforeValidator(_by_name)] = Field(
+        default_factory=dict, max_length=64
+    )
+    target: Name | None = None
+    by: Amount | None = None
+    """The smallest gain worth having."""
+    classes: Several[Name] = ()
+    """Where the target must move. Every class keeps its harm guard."""
+
+    @model_validator(mode="after")
+    def _claim_fits_kind(self) -> "Registration":
+        if self.kind in GAINS and not self.target:
+            raise ValueError(
+                f"a {self.kind} names the KPI that it moves: add `target: KPI`, "
+                "or `kind: fix` to claim no gain"
+            )
+        if self.kind not in GAINS and (self.target or self.by or self.classes):
+            raise ValueError(f"a {self.kind} claims no gain, so it has no target, by or classes")
+        if self.kind == "refactor" and self.switch:
+            raise ValueError("a refactor changes no game, so it has no switch")
+        return self
+
+    def switched(self, position: Literal["off", "on"]) -> dict[str, SwitchValue]:
+        return {name: getattr(values, position) for name, values in self.switch.items()}

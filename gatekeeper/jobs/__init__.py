@@ -1,0 +1,1 @@
+"""Doing jobs: the steps that ask for them, the loop, and the processes that run them."""

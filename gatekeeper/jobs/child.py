@@ -1,0 +1,59 @@
+"""The process in which bots are built and played: a job a line in, a reply a line out."""
+
+import os
+import queue
+import shutil
+import sys
+import threading
+import traceback
+from functools import lru_cache
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from gatekeeper.errors import BadInput, MachineFault
+from gatekeeper.games.jobs import JOB
+from gatekeeper.games.protocol import Game
+from gatekeeper.games.registry import NATIVE_REFUSAL, game_named, load_game, runs_natively
+from gatekeeper.jobs.perform import perform
+from gatekeeper.store.blobs import Blobs
+
+
+def main(scratch: Path, blobs: Path, cache: Path, native: bool) -> None:
+    # The toolkit prints, and nothing that it prints may pass for a reply.
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(jobs, scratch), daemon=True).start()
+    installed, stored = load_game(cache), Blobs(blobs)
+
+    @lru_cache(maxsize=1)
+    def game(version: str) -> Game:
+        # The last line of defence: whoever sent the job, and whatever it says.
+        if runs_natively(version) and not native:
+            raise MachineFault(NATIVE_REFUSAL)
+        return game_named(version, installed, stored.get)
+
+    while True:
+        reply: dict[str, object]
+        try:
+            job = JOB.validate_json(jobs.get())
+            reply = {"record": perform(job, game(job.game), stored)}
+        except (MachineFault, BadInput, OSError) as error:
+            reply = {"fault": str(error)}
+        except Exception as error:
+            reply = {"fault": "".join(traceback.format_exception(error, limit=-3)).strip()}
+        replies.write(to_json(reply) + b"\n")
+        replies.flush()
+
+
+def _listen(jobs: queue.SimpleQueue[bytes], scratch: Path) -> None:
+    for line in sys.stdin.buffer:
+        jobs.put(line)
+    # The parent has gone, and neither a game in progress nor its files may outlive it.
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]), Path(sys.argv[3]), "--native" in sys.argv[4:])

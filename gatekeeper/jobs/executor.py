@@ -1,0 +1,100 @@
+"""What the local processes and the fleet share: the jobs that are wanted and not yet done."""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+from gatekeeper.errors import MachineFault
+from gatekeeper.games.jobs import Broken, GameRecord, Job, Record
+from gatekeeper.games.registry import runs_natively
+from gatekeeper.store.store import Store
+
+TRIES = 3
+RECENT_GAMES = 100_000
+
+
+@dataclass
+class _Wanted:
+    job: Job
+    future: Future[Record] = field(default_factory=Future)
+    askers: int = 0
+    tries: int = 0
+
+
+class Executor(ABC):
+    """Several runs may use one at a time. A job that they share is done once."""
+
+    def __init__(self, store: Store):
+        self.store = store
+        self.recent_games: deque[tuple[float, str | None]] = deque(maxlen=RECENT_GAMES)
+        """When each was finished, and by which worker."""
+        self._lock = threading.Lock()
+        self._wanted: dict[str, _Wanted] = {}
+
+    @property
+    @abstractmethod
+    def capacity(self) -> int:
+        """How many unfinished jobs a run should keep here, so that no core waits."""
+
+    @property
+    def staffed(self) -> bool:
+        """Whether anything is there to do a job."""
+        return True
+
+    @abstractmethod
+    def dispatch(self, job: Job) -> None:
+        """See that `finish` or `fail` is called for the job, unless it is withdrawn first."""
+
+    def submit(self, job: Job) -> Future[Record]:
+        with self._lock:
+            wanted = self._wanted.setdefault(job.key, _Wanted(job))
+            wanted.askers += 1
+            first = wanted.askers == 1
+        if first:
+            self.dispatch(job)
+        return wanted.future
+
+    def withdraw(self, key: str, future: Future[Record]) -> None:
+        """Take back one `submit`."""
+        with self._lock:
+            if (wanted := self._wanted.get(key)) and wanted.future is future:
+                wanted.askers -= 1
+                if not wanted.askers:
+                    del self._wanted[key]
+
+    def wanted(self, key: str) -> Job | None:
+        wanted = self._wanted.get(key)
+        return wanted.job if wanted else None
+
+    def all_wanted(self) -> list[Job]:
+        with self._lock:
+            return [wanted.job for wanted in self._wanted.values()]
+
+    def finish(self, job: Job, record: Record, worker: str | None = None) -> None:
+        # A native build can also fail for want of a tool, which the user may then install.
+        if not (isinstance(record, Broken) and runs_natively(job.game)):
+            self.store.save(job, record, worker)
+        if isinstance(record, GameRecord):
+            self.recent_games.append((time.monotonic(), worker))
+        with self._lock:
+            wanted = self._wanted.pop(job.key, None)
+        if wanted:
+            wanted.future.set_result(record)
+
+    def fail(self, job: Job, reason: str) -> None:
+        """A machine's fault: the same job is tried again, and nothing is stored."""
+        with self._lock:
+            if not (wanted := self._wanted.get(job.key)):
+                return
+            wanted.tries += 1
+            # A bot can bring a command down. If games do not repeat, another try would hide that.
+            most = 1 if runs_natively(job.game) else TRIES
+            given_up = wanted.tries >= most and self._wanted.pop(job.key)
+        if given_up:
+            tried = f" (tried {most} times)" if most > 1 else ""
+            wanted.future.set_exception(MachineFault(reason + tried))
+        else:
+            self.dispatch(job)

@@ -1,0 +1,151 @@
+"""A long-lived child process under limits of time and memory, with no secrets in reach."""
+
+import os
+import select
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from gatekeeper.errors import MachineFault
+from gatekeeper.games.jobs import Build, Job, Record
+from gatekeeper.values import Value
+
+GIB = 2**30
+WATCH_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Limits:
+    cpu_seconds: float
+    """Processor time, so that a busy machine breaks no limit that an idle one keeps."""
+    wall_seconds: float
+    memory: int
+
+
+BUILD_LIMITS = Limits(cpu_seconds=300, wall_seconds=1800, memory=3 * GIB)
+"""The first build on a machine also compiles the compiler."""
+GAME_LIMITS = Limits(cpu_seconds=2 * 3600, wall_seconds=4 * 3600, memory=7 * GIB)
+"""128 dragons that use all of their memory hold 6 GiB."""
+MEMORY_PER_JOB = 2 * GIB
+
+
+class Withdrawn(Exception):
+    """Nobody wants the job any more."""
+
+
+class Reply(Value):
+    """A job's record, or the machine fault that kept it from having one."""
+
+    record: Record | None = None
+    fault: str | None = None
+
+
+def default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return max(1, min(cores, psutil.virtual_memory().total // MEMORY_PER_JOB))
+
+
+def _this_python() -> dict[str, str]:
+    """A child has a home of its own, and must still find our packages, however they were installed.
+
+    The first entry of the path is left out where it may be the current folder: a bot's, perhaps.
+    """
+    folders = map(os.path.abspath, sys.path[not sys.flags.safe_path :])
+    libraries = {name: os.environ[name] for name in os.environ.keys() & {"LD_LIBRARY_PATH"}}
+    return {"PYTHONPATH": os.pathsep.join(folders), **libraries}
+
+
+class GuardedProcess:
+    """Runs one job at a time. The process starts on demand, and is replaced after any trouble."""
+
+    def __init__(self, blobs: Path, cache: Path, native: bool = False):
+        """Only with `native` does it run a policy's commands, which it finds on our PATH."""
+        self._arguments = [str(blobs), str(cache), *["--native"] * native]
+        self._env = {"PYTHONUTF8": "1", "OPENBLAS_NUM_THREADS": "1", **_this_python()}
+        if native:
+            self._env["PATH"] = os.pathsep.join(map(os.path.abspath, os.get_exec_path()))
+        self._child: _Child | None = None
+
+    def run(self, job: Job, wanted: Callable[[], bool], limits: Limits | None = None) -> Record:
+        """Raises MachineFault, or Withdrawn once `wanted` says no."""
+        limits = limits or (BUILD_LIMITS if isinstance(job, Build) else GAME_LIMITS)
+        try:
+            self._child = self._child or _Child(self._arguments, self._env)
+            reply = self._child.ask(job, wanted, limits)
+            if reply.record is None:
+                raise MachineFault(reply.fault)
+        except (OSError, psutil.Error) as error:
+            self.close()
+            raise MachineFault(f"the {job.kind} process was lost: {error}") from error
+        except BaseException:
+            self.close()
+            raise
+        return reply.record
+
+    def close(self) -> None:
+        if self._child:
+            self._child.close()
+            self._child = None
+
+
+class _Child:
+    def __init__(self, arguments: list[str], env: dict[str, str]):
+        self._resources = ExitStack()
+        # What the child started may still be writing there as it is killed.
+        scratch = tempfile.TemporaryDirectory(prefix="gatekeeper-", ignore_cleanup_errors=True)
+        folder = self._resources.enter_context(scratch)
+        self._log = self._resources.enter_context(Path(folder, "log").open("ab+"))  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "gatekeeper.jobs.child", folder, *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            cwd=folder,
+            env={"HOME": folder, "TMPDIR": folder, **env},
+            # Ctrl-C is for the parent, which then ends its children in good order.
+            start_new_session=True,
+        )
+        self._usage = psutil.Process(self._process.pid)
+        assert self._process.stdin
+        assert self._process.stdout
+        self._jobs: IO[bytes] = self._process.stdin
+        self._replies: IO[bytes] = self._process.stdout
+        self._poll = select.poll()
+        self._poll.register(self._replies)
+
+    def ask(self, job: Job, wanted: Callable[[], bool], limits: Limits) -> Reply:
+        started, cpu_before = time.monotonic(), self._cpu_seconds()
+        self._log.truncate(0)
+        self._jobs.write(job.model_dump_json().encode() + b"\n")
+        self._jobs.flush()
+        while not self._poll.poll(1000 * WATCH_SECONDS):
+            if not wanted():
+                raise Withdrawn
+            if self._cpu_seconds() - cpu_before > limits.cpu_seconds:
+                raise MachineFault(f"the {job.kind} took over {limits.cpu_seconds:g} s of CPU")
+            if time.monotonic() - started > limits.wall_seconds:
+                raise MachineFault(f"the {job.kind} took over {limits.wall_seconds:g} s")
+            if self._usage.memory_info().rss > limits.memory:
+                raise MachineFault(f"the {job.kind} used over {limits.memory / GIB:g} GiB")
+        line = self._replies.readline()
+        if not line.endswith(b"\n"):
+            self._log.seek(0)
+            said = self._log.read()[-500:].decode(errors="replace").strip()
+            raise MachineFault(f"the {job.kind} process ended with {self._process.wait()}. {said}")
+        return Reply.model_validate_json(line)
+
+    def _cpu_seconds(self) -> float:
+        return sum(self._usage.cpu_times()[:2])
+
+    def close(self) -> None:
+        self._process.kill()
+        with suppress(BrokenPipeError), self._process:
+            self._resources.close()

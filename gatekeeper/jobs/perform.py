@@ -1,0 +1,100 @@
+"""Doing one job, from blobs to a record."""
+
+import time
+from collections import Counter
+
+from pydantic_core import to_json
+
+from gatekeeper.errors import BadInput, MachineFault
+from gatekeeper.games import jobs
+from gatekeeper.games.bots import BadBot, unpack
+from gatekeeper.games.play import SIDES, Setup
+from gatekeeper.games.protocol import Game
+from gatekeeper.jobs.audit import audit
+from gatekeeper.store.blobs import Blobs
+
+MAX_FAULTS_OF_A_KIND = 64
+"""For each side. A bot that floods junk lines commits thousands in one game."""
+
+
+def perform(job: jobs.Job, game: Game, blobs: Blobs) -> jobs.Record:
+    match job:
+        case jobs.Build():
+            _require("toolchain", job.toolchain, game.toolchain_version())
+            return _build(job, game, blobs)
+        case jobs.Play():
+            _require("engine", job.rules, game.rules_version())
+            _require("KPI code", job.measuring.version, game.kpi_version())
+            return _play(job, game, blobs)
+        case jobs.Measure():
+            _require("KPI code", job.measuring.version, game.kpi_version())
+            return _measure(job, game, blobs)
+        case jobs.Audit():
+            assert game.safety
+            _require("safety code", job.version, game.safety.version)
+            return audit(job, game.safety, blobs)
+        case jobs.Compare():
+            return jobs.Compared(difference=game.first_difference(*map(blobs.get, job.replays)))
+
+
+def _require(what: str, wanted: str, installed: str) -> None:
+    if wanted != installed:
+        raise MachineFault(
+            f"the run needs the {what} {wanted}, and this worker has {installed}. "
+            "Install the service's version of Gatekeeper on it."
+        )
+
+
+def _build(job: jobs.Build, game: Game, blobs: Blobs) -> jobs.Built | jobs.Broken:
+    started = time.monotonic()
+    try:
+        artifact = game.build(unpack(blobs.get(job.source)))
+    except BadBot as error:
+        return jobs.Broken.by(error)
+    return jobs.Built(artifact=blobs.put(artifact), seconds=time.monotonic() - started)
+
+
+def _measure(job: jobs.Measure, game: Game, blobs: Blobs) -> jobs.Measured | jobs.Broken:
+    """Only a replay that came from outside can be broken."""
+    try:
+        return jobs.Measured(readings=game.measure(blobs.get(job.replay), job.measuring.request))
+    except BadInput as error:
+        return jobs.Broken(problem=str(error))
+
+
+def _play(job: jobs.Play, game: Game, blobs: Blobs) -> jobs.GameRecord:
+    started = time.monotonic()
+    map_text, a, b = map(blobs.get, job.inputs)
+    setup = Setup(map_text.decode(), (a, b), job.match.seed, job.labels, job.match.stressed)
+    played = game.play(setup, job.measuring.request)
+    usage = {}
+    for side in SIDES:
+        turns = [turn for turn in played.turns if turn.side == side]
+        usage[side] = jobs.Usage(
+            max_points=max((turn.points for turn in turns), default=0),
+            max_memory=max((turn.memory for turn in turns), default=0),
+        )
+    seen: Counter[tuple[str, str]] = Counter()
+    faults = []
+    for fault in played.faults:
+        seen[fault.side, fault.kind] += 1
+        if seen[fault.side, fault.kind] <= MAX_FAULTS_OF_A_KIND:
+            stderr = fault.stderr or played.stderr.get(fault.unit, "")
+            faults.append(fault.model_copy(update={"stderr": stderr}))
+    evidence = jobs.Evidence(
+        faults=tuple((fault.round, fault.unit, fault.kind) for fault in played.faults),
+        stderr=played.stderr,
+    )
+    return jobs.GameRecord(
+        winner=played.winner,
+        rounds=played.rounds,
+        replay=blobs.put(played.replay),
+        course=played.course,
+        turns=blobs.put(to_json(played.turns)),
+        evidence=blobs.put(to_json(evidence)) if faults or played.stderr else None,
+        usage=usage,
+        faults=tuple(faults),
+        measuring=job.measuring,
+        readings=played.readings,
+        seconds=time.monotonic() - started,
+    )

@@ -1,0 +1,1 @@
+"""Files that people type or save, and errors that point at their lines."""

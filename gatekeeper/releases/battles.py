@@ -1,0 +1,147 @@
+"""What is stored of a ladder: our battles, and the state of our submissions."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from gatekeeper.change.plan import Bot
+from gatekeeper.games.jobs import Hash
+from gatekeeper.games.play import Side
+from gatekeeper.releases.release import Release
+from gatekeeper.store.store import Store
+from gatekeeper.store.tables import battles, ladders
+from gatekeeper.values import Value
+
+NoticeKind = Literal["gap", "switch"]
+
+
+class LadderGame(Value):
+    id: int | None = None
+    """The server's. An imported game has none."""
+    map: str
+    score: float | None
+    """None until it is over."""
+    inspected: bool = False
+    """Whether its log and replay have been read, or given up."""
+    troubles: int = 0
+    """How often the server has failed to send them."""
+    log: str = ""
+    """The server's account of a crash or timeout."""
+    kpis: dict[str, tuple[float, float]] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """Our value, and what it is per."""
+    replay: Hash | None = None
+    side: Side | None = None
+    """Ours, in the replay."""
+
+
+class Battle(Value):
+    id: int
+    """Rises with the time at which the battle was requested."""
+    ranked: bool
+    opponent: str
+    opponent_rating: float | None
+    state: Literal["open", "closed", "void"]
+    """Open while it is being played or read. A void one stayed so, and counts nowhere."""
+    over: bool = False
+    """Whether the server has listed it as finished."""
+    tried_at: float | None = None
+    games: tuple[LadderGame, ...] = ()
+    requested_at: float | None = None
+    submission: int | None = None
+    """The one that played it, as the server says."""
+    release: int | None = None
+    """The one that played it, as an imported file says."""
+
+    @property
+    def scores(self) -> list[float]:
+        return [game.score for game in self.games if game.score is not None]
+
+
+class Submission(Value):
+    id: int
+    version: int
+    status: str
+    fetched: bool = False
+    code: Hash | None = None
+    """Of its files without their comments. None where its zip holds no bot that we can read."""
+
+
+class Notice(Value):
+    kind: NoticeKind
+    release: int | None
+    """The one whose trial it touches."""
+    text: str
+
+
+class Ladder(Value):
+    team: int | None = None
+    polled_at: float | None = None
+    submissions: tuple[Submission, ...] = ()
+    active: int | None = None
+    expected: Hash | None = None
+    """The code that we have asked to become active."""
+    newest_battle: int | None = None
+    notices: tuple[Notice, ...] = ()
+    requests: tuple[float, ...] = ()
+    """When the latest were sent, so that all our processes share one allowance."""
+    held_until: float = 0
+
+    def submission(self, id: int | None) -> Submission | None:
+        return next((found for found in self.submissions if found.id == id), None)
+
+    def submission_of(self, release: Release) -> Submission | None:
+        """Of several with its files, the active one, or else the newest that can be activated."""
+        same = [found for found in self.submissions if found.code == release.bot.code]
+        return max(
+            same, key=lambda s: (s.id == self.active, s.status == "idle", s.id), default=None
+        )
+
+    def release_of(
+        self, submission: int | None, releases: Sequence[Release], at: float | None = None
+    ) -> Release | None:
+        """By its files. Time only chooses between releases with equal files, as after a revert."""
+        found = self.submission(submission)
+        same = [release for release in releases if found and release.bot.code == found.code]
+        earlier = [release for release in same if at is None or release.created_at <= at]
+        return earlier[-1] if earlier else next(iter(same), None)
+
+    def warnings(self, baseline: Bot) -> tuple[str, ...]:
+        """For a check: a gain over a bot that is not playing may be no gain on the ladder."""
+        active = self.submission(self.active)
+        if not self.polled_at or (active and active.code == baseline.code):
+            return ()
+        playing = f"v{active.version} is active" if active else "none is active"
+        seen = f"{playing}, as of {minute(self.polled_at)}"
+        return (f"The baseline is not the ladder's active submission: {seen}.",)
+
+    def credit(self, battle: Battle, releases: Sequence[Release]) -> int | None:
+        release = self.release_of(battle.submission, releases, battle.requested_at)
+        return release.number if release else battle.release
+
+
+def minute(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(at))
+
+
+def battles_of(store: Store, repository: str) -> list[Battle]:
+    """In the order in which they were requested."""
+    query = battles.select().filter_by(repository=repository).order_by(battles.c.id)
+    with store.db.connect() as connection:
+        return [Battle.model_validate_json(row.body) for row in connection.execute(query)]
+
+
+def save_battles(store: Store, repository: str, saved: Iterable[Battle]) -> None:
+    store.replace(
+        battles,
+        [{"repository": repository, "id": b.id, "body": b.model_dump_json()} for b in saved],
+    )
+
+
+def ladder_of(store: Store, repository: str) -> Ladder:
+    with store.db.connect() as connection:
+        row = connection.execute(ladders.select().filter_by(repository=repository)).first()
+    return Ladder.model_validate_json(row.body) if row else Ladder()
+
+
+def save_ladder(store: Store, repository: str, ladder: Ladder) -> None:
+    store.replace(ladders, [{"repository": repository, "body": ladder.model_dump_json()}])

@@ -1,0 +1,106 @@
+"""Changing what plays on the ladder. Each function returns what it did, as a sentence."""
+
+import io
+import time
+import zipfile
+
+from gatekeeper.change.workspace import Workspace
+from gatekeeper.errors import BadInput
+from gatekeeper.games.bots import Files, unpack
+from gatekeeper.releases import release as stored
+from gatekeeper.releases.battles import Submission
+from gatekeeper.releases.ladder.client import LadderTrouble
+from gatekeeper.releases.ladder.connection import COMMANDING, Connection, connect
+from gatekeeper.releases.ladder.payloads import ACTIVE, IDLE, PROCESSING
+from gatekeeper.releases.release import Release
+from gatekeeper.releases.trial import History
+
+ACTIVATION_LOOKS = 12
+
+
+def upload(workspace: Workspace, release: Release, force: bool = False) -> str:
+    """Files that the server already has are activated: nothing can be deleted there."""
+    undone = f"It was rolled back to r{release.rolled_back_to}." if release.rolled_back_to else None
+    if (doubt := release.doubt or undone) and not force:
+        raise BadInput(f"{release.name} is not uploaded. {doubt} To send it anyway, add --force.")
+    with connect(workspace, release.repository, COMMANDING) as connection:
+        known = connection.ladder.submission_of(release)
+        if known and known.status == IDLE:
+            _activate(connection, known)
+            said = f"{release.name} was on the ladder as v{known.version}, and is now active."
+        elif known and known.status in (ACTIVE, PROCESSING):
+            said = f"{release.name} is on the ladder already, as v{known.version} ({known.status})."
+        else:
+            sent = _send(connection, release)
+            said = f"{release.name} is uploaded as v{sent.version} ({sent.status})."
+    return said
+
+
+def roll_back(workspace: Workspace, repository: str, name: str | None) -> str:
+    """Without a name, of the latest release. Someone else's choice is never overridden."""
+    with connect(workspace, repository, COMMANDING) as connection:
+        history = History.read(workspace.store, repository)
+        release = stored.choose(history.releases, name)
+        active = connection.ladder.submission(connection.ladder.active)
+        if not active or active.code != release.bot.code:
+            raise BadInput(
+                f"Nothing is rolled back: the active submission is "
+                f"{connection.describe(connection.ladder.active)}, and not {release.name}. "
+                "To activate a release, use `gatekeeper trial upload RELEASE`."
+            )
+        if not (previous := history.predecessor(release)[0]):
+            raise BadInput(f"{release.name} has no predecessor to go back to.")
+        target = connection.ladder.submission_of(previous)
+        if not target or target.status != IDLE:
+            raise BadInput(
+                f"No idle submission has the files of {previous.name}. "
+                f"Send them with `gatekeeper trial upload {previous.name}`."
+            )
+        _activate(connection, target)
+        undone = release.model_copy(update={"rolled_back_to": previous.number})
+        stored.update(workspace.store, undone)
+    return f"{release.name} is rolled back: {previous.name} is active again, as v{target.version}."
+
+
+def _send(connection: Connection, release: Release) -> Submission:
+    files = unpack(connection.workspace.store.blobs.get(release.bot.source))
+    name = f"{release.name}-{(release.commit or release.artifact)[:7]}"
+    description = f"Pull request {release.pull}" if release.pull else f"Release {release.number}"
+    earlier = {submission.id for submission in connection.ladder.submissions}
+    connection.change(expected=release.bot.code)
+    connection.client.upload(name, description, connection.contest.language(files), _zipped(files))
+    connection.read_submissions()
+    for submission in connection.ladder.submissions:
+        if submission.id not in earlier and submission.code == release.bot.code:
+            return submission
+    raise LadderTrouble(
+        "The ladder took the upload, and lists no submission with its files yet. "
+        "See `gatekeeper trial status` before sending it again."
+    )
+
+
+def _activate(connection: Connection, target: Submission) -> None:
+    """The list decides whether it worked, since a request may arrive and its answer be lost."""
+    connection.change(expected=target.code)
+    trouble = ""
+    try:
+        connection.client.activate(target.id)
+    except LadderTrouble as error:
+        trouble = f" {error}"
+    for _ in range(ACTIVATION_LOOKS):
+        connection.read_submissions()
+        if connection.ladder.active == target.id:
+            return
+        time.sleep(connection.workspace.settings.retry_seconds)
+    raise LadderTrouble(
+        f"v{target.version} has not become active: the active submission is "
+        f"{connection.describe(connection.ladder.active)}.{trouble} Try again, or use the site."
+    )
+
+
+def _zipped(files: Files) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path, contents in files.items():
+            archive.writestr(path, contents)
+    return buffer.getvalue()

@@ -1,0 +1,108 @@
+"""A version of the bot that was shipped, and the stored list of them."""
+
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from gatekeeper.arena.results import Row, Verdict
+from gatekeeper.change.plan import Bot
+from gatekeeper.errors import BadInput
+from gatekeeper.games.bots import SwitchValue
+from gatekeeper.games.jobs import Hash
+from gatekeeper.policy.trial import TrialRule
+from gatekeeper.store.store import Store
+from gatekeeper.store.tables import releases
+from gatekeeper.values import Value
+
+
+class Release(Value):
+    repository: str
+    number: int
+    created_at: float
+    commit: str | None
+    pull: int | None
+    bot: Bot
+    """Its `source` is the blob of the files to upload, zipped."""
+    artifact: Hash
+    toolkit: str
+    rule: TrialRule
+    """Frozen here, before the first battle."""
+    run: int | None = None
+    verdict: Verdict | None = None
+    tested: bool = False
+    """Whether that run's candidate is this bot."""
+    switches: dict[str, SwitchValue] = {}  # noqa: RUF012 (pydantic copies defaults)
+    predicted: tuple[Row, ...] = ()
+    """The KPIs of that run's census."""
+    rolled_back_to: int | None = None
+    plays_like: int | None = None
+    """A failed or rolled-back release, to which its check proved it equivalent."""
+
+    @property
+    def name(self) -> str:
+        return release_name(self.number)
+
+    @property
+    def doubt(self) -> str | None:
+        """Why it cannot be said to have passed its check."""
+        if self.run is None:
+            return "No finished check has tested these files."
+        if not self.tested:
+            return f"What merged is not what was tested: run {self.run} played another build."
+        if self.verdict != "pass":
+            return f"Its check, run {self.run}, ended as {self.verdict}."
+        if self.plays_like:
+            like = release_name(self.plays_like)
+            return f"Its check only shows that it plays like {like}, which was in doubt."
+        return None
+
+
+def release_name(number: int) -> str:
+    return f"r{number}"
+
+
+def named(known: list[Release], name: str) -> Release | None:
+    """`r3`, `R3` or `3`."""
+    spelt = "r" + name.strip().lower().removeprefix("r")
+    return next((release for release in known if release.name == spelt), None)
+
+
+def choose(known: list[Release], name: str | None) -> Release:
+    """The latest, unless one is named."""
+    if not known:
+        raise BadInput(
+            "There are no releases yet. Record one with `gatekeeper trial record`, or see the "
+            "service's by setting GATEKEEPER_LADDER_REPOSITORY to its OWNER/NAME."
+        )
+    if found := named(known, name) if name else known[-1]:
+        return found
+    raise BadInput(f"There is no release '{name}'. The latest is {known[-1].name}.")
+
+
+def releases_of(store: Store, repository: str) -> list[Release]:
+    """The oldest first."""
+    query = releases.select().filter_by(repository=repository).order_by(releases.c.number)
+    with store.db.connect() as connection:
+        return [Release.model_validate_json(row.body) for row in connection.execute(query)]
+
+
+def repositories(store: Store) -> list[str]:
+    with store.db.connect() as connection:
+        return list(connection.scalars(sa.select(releases.c.repository).distinct()))
+
+
+def known_as(typed: str, names: Iterable[str]) -> str | None:
+    """GitHub ignores the letter case of OWNER/NAME, so people do too."""
+    return next((name for name in names if name.lower() == typed.lower()), None)
+
+
+def add(store: Store, release: Release) -> None:
+    key = {"repository": release.repository, "number": release.number}
+    with store.db.begin() as connection:
+        connection.execute(releases.insert(), key | {"body": release.model_dump_json()})
+
+
+def update(store: Store, release: Release) -> None:
+    row = releases.update().filter_by(repository=release.repository, number=release.number)
+    with store.db.begin() as connection:
+        connection.execute(row.values(body=release.model_dump_json()))

@@ -1,1 +1,0 @@
-"""Pinning a change, and taking it through its gates on an executor."""

@@ -1,1 +1,0 @@
-"""Reviews, ablations, sweeps and tuning: what they start from, and where they are kept."""

@@ -1,0 +1,82 @@
+"""A review of some games under the policy's patterns, and the registration that it leads to."""
+
+import posixpath
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+from gatekeeper.arena.results import counted
+from gatekeeper.change.default_branch import default_branch
+from gatekeeper.change.names import Surroundings
+from gatekeeper.change.starting import write_registration
+from gatekeeper.errors import BadInput
+from gatekeeper.games.jobs import Measuring
+from gatekeeper.games.kpis import SCORE
+from gatekeeper.gates.registration import CHANGES_FOLDER
+from gatekeeper.jobs.steps import Steps
+from gatekeeper.reading.document import read_document, unknown
+from gatekeeper.studies.experiments import Experiment
+from gatekeeper.studies.results import Remedy, Review
+from gatekeeper.studies.review.outings import measure
+from gatekeeper.studies.review.ranking import Reviewer
+from gatekeeper.studies.review.sources import Source
+from gatekeeper.studies.subject import with_timelines
+
+KINDS: dict[Remedy, str] = {"fix the implementation": "fix", "knob or trigger": "retune"}
+"""Any other change is a feature."""
+
+
+def reviewing(here: Surroundings, source: Source, policy_name: str | None) -> Experiment:
+    game, (terms, repository) = here.pins.game, here.terms(policy_name)
+    policy = terms.policy
+    own = {name: pattern.declared() for name, pattern in policy.patterns.items()}
+    # A team's own are the more specific, so they go first, and may take a built-in's name.
+    losses = game.losses.model_copy(update={"patterns": own | dict(game.losses.patterns) | own})
+    named = [kpi for pattern in losses.patterns.values() for kpi in pattern.kpis]
+    request = policy.kpi_request(*named, *filter(None, [losses.last_round]))
+    fixes = merged_fixes(here, source.ref)
+    reviewer = Reviewer(losses, game.kpis(policy.kpi_request()), policy.modules, fixes)
+    traced = with_timelines(request, policy.modules)
+    measuring = Measuring(version=game.kpi_version(), request=traced)
+
+    def steps() -> Steps[Review]:
+        outings, broken = yield from measure(source.seats, measuring)
+        unread, notes = [*source.unread, *dict.fromkeys(broken)], list(source.notes)
+        if not outings:
+            raise BadInput(f"No replay can be read. {unread[0]}")
+        if unread:
+            notes.append(f"Left out as unreadable: {counted(len(unread), 'file')}. {unread[0]}")
+        return reviewer.review(outings, notes)
+
+    cost = f"Reading {counted(len(source.seats), 'game')}."
+    return Experiment(repository, source.name, cost, steps())
+
+
+def merged_fixes(here: Surroundings, ref: str | None) -> dict[str, list[str]]:
+    """By pattern: the registrations at that commit, or else on the default branch."""
+    fixes = defaultdict(list)
+    with suppress(BadInput):
+        repository = here.repository
+        commit = (ref and repository.find(ref)) or default_branch(repository, "HEAD")
+        for file, contents in sorted(repository.at(commit).files(CHANGES_FOLDER).items()):
+            name, suffix = posixpath.splitext(file)
+            with suppress(BadInput):
+                if suffix.lower() in (".yaml", ".yml"):
+                    pattern = read_document(file, contents).data.get("pattern")
+                    fixes[str(pattern).strip().lower()].append(name)
+    return dict(fixes)
+
+
+def register_fix(
+    here: Surroundings, review: Review, name: str, pattern: str | None, switch: str | None
+) -> tuple[Path, str | None]:
+    """For the top pattern, unless one is named. Gives what `write_registration` does."""
+    findings = {finding.pattern: finding for finding in review.findings}
+    if not findings:
+        raise BadInput("No loss fits a known pattern, so there is no fix to register.")
+    chosen = pattern.strip().lower() if pattern else review.findings[0].pattern
+    if not (finding := findings.get(chosen)) or not finding.advice:
+        raise BadInput(f"--pattern: among those found, {unknown('pattern', chosen, findings)}")
+    kind = KINDS.get(finding.advice.remedy, "feature")
+    target = None if kind == "fix" else finding.target or SCORE
+    return write_registration(here, name, [switch] if switch else [], target, kind, chosen, ())

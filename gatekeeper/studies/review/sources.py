@@ -1,0 +1,164 @@
+"""Where a review's games come from: a stored run, a release's ladder games, or replay files."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gatekeeper.arena.results import counted
+from gatekeeper.change.workspace import Workspace
+from gatekeeper.check import history, what_if
+from gatekeeper.errors import BadInput
+from gatekeeper.games.jobs import GameRecord, Match, Play, Record
+from gatekeeper.games.play import SIDES, Side, other
+from gatekeeper.gates import sprt, unseen
+from gatekeeper.gates.census import gate as census
+from gatekeeper.jobs.steps import Need
+from gatekeeper.reading.document import unknown
+from gatekeeper.reading.replay_files import read_replay, replay_files
+from gatekeeper.releases.release import choose
+from gatekeeper.releases.trial import History
+from gatekeeper.studies.review.outings import Seat
+
+ARMS = ("candidate", "baseline")
+CONTESTED = ("screen", census.NAME, sprt.NAME, unseen.NAME)
+"""The stages whose games are neither staged nor played with the change switched off."""
+MAX_REPLAYS = 10_000
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    seats: Sequence[Seat]
+    ref: str | None = None
+    """A commit that holds the fixes merged before these games."""
+    notes: Sequence[str] = ()
+    unread: Sequence[str] = ()
+
+
+def of_run(workspace: Workspace, number: int, arm: str | None) -> Source:
+    """The run is retraced on its stored records, so these are the very games that it read."""
+    game, store, arm = workspace.installed.game, workspace.store, (arm or ARMS[0]).lower()
+    if arm not in ARMS:
+        raise BadInput(f"--bot: {unknown('arm', arm, ARMS)}")
+    run = history.get(store, number)
+    if not run.report:
+        raise BadInput(f"Run {number} is {run.state}. To finish it: {run.plan.request.command}")
+    games: dict[Match, GameRecord] = {}
+
+    def gather(need: Need) -> list[Record]:
+        records = what_if.stored(game, store, need)
+        if need.position.stage in CONTESTED:
+            for job, record in zip(need.jobs, records, strict=True):
+                if isinstance(job, Play) and isinstance(record, GameRecord):
+                    games[job.match] = record
+        return records
+
+    evaluation = what_if.retrace(run.plan, run.report, game, store, gather)
+    seats = []
+    if evaluation.trying:
+        lineup = evaluation.trying.lineup
+        candidate = run.report.attempt.candidate if run.report.attempt else lineup.on
+        ours = candidate if arm == "candidate" else lineup.arena.baseline
+        seats = [
+            _seat(match, record, side, lineup.arena.names)
+            for match, record in games.items()
+            for side in SIDES
+            # Against the candidate, the baseline is only the opponent of the other arm.
+            if match.artifact(side) == ours
+            and (ours == candidate or match.artifact(other(side)) != candidate)
+        ]
+    missing = "The run was cut short, or some of its games are no longer stored."
+    if not seats:
+        why = missing if evaluation.cut_short else "It ended before its census."
+        raise BadInput(f"Run {number} has no games of its {arm} to review. {why}")
+    base = run.plan.request.base.rpartition(" ")[2]
+    return Source(f"the {arm} of run {number}", seats, base, [missing] * evaluation.cut_short)
+
+
+def _seat(match: Match, record: GameRecord, side: Side, names: Mapping[str, str]) -> Seat:
+    fault = min((fault.round for fault in record.faults if fault.side == side), default=None)
+    return Seat(
+        game=f"{names.get(match.map, 'an unseen map')}, seed {match.seed}",
+        replay=record.replay,
+        side=side,
+        cluster=f"{match.map} {match.seed}",
+        faulted=fault is not None,
+        fault_round=fault,
+    )
+
+
+def of_release(workspace: Workspace, repository: str, name: str) -> Source:
+    known = History.read(workspace.store, repository)
+    release = choose(known.releases, name)
+    ranked = [battle for battle in known.of(release, known.battles) if battle.ranked]
+    games = [(battle, game) for battle in ranked for game in battle.games if game.score is not None]
+    seats = [
+        Seat(
+            game=f"game {game.id} on {game.map}, against {battle.opponent}",
+            replay=game.replay,
+            side=game.side,
+            cluster=str(battle.id),
+            faulted=bool(game.log),
+        )
+        for battle, game in games
+        if game.replay and game.side and game.replay in workspace.store.blobs
+    ]
+    if not seats:
+        raise BadInput(
+            f"No replay of a ranked game of {release.name} is stored. They come with "
+            "`gatekeeper trial status`, never with an import, and `gatekeeper gc` removes those "
+            "of old releases. Or review a folder of replays."
+        )
+    lacking = len(games) - len(seats)
+    notes = [f"Left out for want of a replay: {counted(lacking, 'game')}."] * bool(lacking)
+    return Source(f"the ranked games of {release.name}", seats, release.commit, notes)
+
+
+def of_files(workspace: Workspace, paths: Sequence[Path], bot: str | None) -> Source:
+    """A replay that is there twice counts once."""
+    files = [file for path in paths for file in replay_files(path)]
+    if len(files) > MAX_REPLAYS:
+        raise BadInput(f"That is {len(files):,} replays, over the limit of {MAX_REPLAYS:,}.")
+    found: dict[str, tuple[Path, Mapping[Side, str]]] = {}
+    contest, unread = workspace.game.contest, []
+    for file in files:
+        try:
+            contents = read_replay(file)
+            labels = contest.labels(contents) if contest else {side: side for side in SIDES}
+        except BadInput as error:
+            unread.append(f"{file}: {error}")
+        else:
+            found.setdefault(workspace.store.blobs.put(contents), (file, labels))
+    if not found:
+        raise BadInput(f"No replay can be read. {unread[0]}")
+    names = Counter(name for _, labels in found.values() for name in set(labels.values()))
+    ours = _our_name(names, len(found), bot)
+    seats = [
+        Seat(str(file), replay, side, cluster=replay)
+        for replay, (file, labels) in found.items()
+        for side in SIDES
+        if ours == (labels[side] if ours in names else side)
+    ]
+    others = len(found) - len({seat.replay for seat in seats})
+    notes = [f"Left out, as {ours} is not in them: {counted(others, 'replay')}."] * bool(others)
+    copies = len(files) - len(unread) - len(found)
+    notes += [f"Left out as copies: {counted(copies, 'replay')}."] * bool(copies)
+    where = f"{paths[0]} and {len(paths) - 1} more" if paths[1:] else paths[0]
+    whose = ours if ours in names else f"side {ours}"
+    return Source(f"{whose} in {where}", seats, notes=notes, unread=unread)
+
+
+def _our_name(names: Counter[str], replays: int, asked: str | None) -> str:
+    """A bot's name, or else a side."""
+    if asked and asked in names:
+        return asked
+    if asked and asked.upper() in SIDES:
+        return asked.upper()
+    everywhere = [name for name, count in names.items() if name and count == replays]
+    if not asked and len(everywhere) == 1:
+        return everywhere[0]
+    common = [name for name, _ in names.most_common(8) if name]
+    if asked:
+        raise BadInput(f"--bot: {unknown('bot', asked, [*common, *SIDES])}")
+    raise BadInput(f"Say which bot is yours with --bot: {', '.join(common)}, or side A or B.")

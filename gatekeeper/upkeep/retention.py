@@ -1,0 +1,214 @@
+"""Removing what is old, and is neither shown anywhere nor evidence against a change."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from gatekeeper.change.plan import Bot, Switched
+from gatekeeper.check.ledger import Attempt
+from gatekeeper.games.jobs import JOB, RECORD, Broken, GameRecord, Match, Play
+from gatekeeper.games.play import SIDES
+from gatekeeper.games.registry import prune_cache
+from gatekeeper.releases.release import repositories
+from gatekeeper.releases.trial import History
+from gatekeeper.store import tables
+from gatekeeper.store.blobs import Blobs
+from gatekeeper.store.store import DAY, Store
+from gatekeeper.studies.league.season import Season, fixtures
+
+REDELIVERY_DAYS = 7
+"""For so long, GitHub can be asked to send a webhook again."""
+BATCH = 500
+
+_HASH = re.compile("[0-9a-f]{64}")
+
+Artifacts = Mapping[str, Sequence[str]]
+"""Of each source, the newest last. Each toolchain builds its own."""
+
+
+@dataclass(frozen=True)
+class Collected:
+    games: int
+    spared: int
+    """Old games that are evidence, or a league's."""
+    blob_bytes: int
+    cache_bytes: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Done:
+    """A stored job, without the bulk of its record."""
+
+    key: str
+    kind: str
+    created_at: float
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    match: Match | None
+    faulted: bool
+
+
+def collect(store: Store, cache: Path, days: int) -> Collected:
+    """A job that is removed and wanted again is done again.
+
+    Only blobs that the database names can go, so a wrong GATEKEEPER_DATABASE_URL loses none.
+    """
+    now = time.time()
+    before = now - days * DAY
+    done = sorted(_done(store), key=lambda job: job.created_at)
+    old = [job for job in done if job.match and job.created_at < before]
+    wanted = _wanted(store, done)
+    games = {job.key for job in old if not job.faulted and job.match not in wanted}
+    ladder = list(_ladder_replays(store))
+
+    held = _named_by_rows(store) | {replay for replay, kept in ladder if kept}
+    held.update(_blobs([job for job in done if job.match and job.key not in games]))
+    loose = {*(replay for replay, _ in ladder), *_blobs(done)} - held
+    # A command that is under way must keep its bots and maps, on disk and in the cache.
+    idle = min(before, now - DAY)
+    spent = {*(replay for replay, _ in ladder), *(name for job in old for name in job.outputs)}
+    doomed = {it for it in loose if _last_put(store.blobs, it) < (before if it in spent else idle)}
+    # A build or a reading stays for as long as what it was made from.
+    stale = {job.key for job in done if not job.match and not doomed.isdisjoint(job.inputs)}
+    doomed -= {*_blobs([job for job in done if not job.match and job.key not in stale])}
+
+    # Blobs go first, since only their rows could lead a later call to them.
+    blob_bytes = sum(_unlink(store.blobs, name, before) for name in doomed)
+    _delete_rows(store, [*games, *stale], now - REDELIVERY_DAYS * DAY)
+    return Collected(
+        games=len(games),
+        spared=len(old) - len(games),
+        blob_bytes=blob_bytes,
+        cache_bytes=prune_cache(cache, idle),
+    )
+
+
+def _rows(store: Store, *columns: sa.ColumnElement[Any]) -> Iterator[sa.Row[Any]]:
+    with store.db.connect() as connection:
+        yield from connection.execute(sa.select(*columns).execution_options(yield_per=BATCH))
+
+
+def _done(store: Store) -> Iterator[_Done]:
+    for row in _rows(store, *tables.records.c["key", "job", "record", "created_at"]):
+        job, record = JOB.validate_json(row.job), RECORD.validate_json(row.record)
+        match = job.match if isinstance(job, Play) else None
+        faulted = isinstance(record, GameRecord) and bool(record.faults)
+        yield _Done(row.key, job.kind, row.created_at, job.inputs, record.outputs, match, faulted)
+
+
+def _blobs(jobs: Sequence[_Done]) -> Iterator[str]:
+    return (name for job in jobs for name in (*job.inputs, *job.outputs))
+
+
+def _named_by_rows(store: Store) -> set[str]:
+    """By plans, reports, releases, leagues, studies, and any table that is added later."""
+    named = set()
+    for table in set(tables.metadata.sorted_tables) - {tables.records, tables.battles}:
+        texts = [column for column in table.c if isinstance(column.type, sa.String)]
+        for row in _rows(store, *texts) if texts else ():
+            named.update(_HASH.findall(" ".join(filter(None, row))))
+    return named
+
+
+def _ladder_replays(store: Store) -> Iterator[tuple[str, bool]]:
+    """Each with whether it stays: a crash's does, and the latest and the active release's."""
+    for repository in repositories(store):
+        history = History.read(store, repository)
+        current = {release.number for release in (history.releases[-1], history.active) if release}
+        for battle in history.battles:
+            for game in battle.games:
+                if game.replay:
+                    yield game.replay, bool(game.log) or history.credits[battle.id] in current
+
+
+def _wanted(store: Store, done: Sequence[_Done]) -> set[Match]:
+    """Every game of a candidate that has not passed, with its twin, and every game of a league."""
+    artifacts = defaultdict[str, list[str]](list)
+    for job in done:
+        if job.kind == "build":
+            artifacts[job.inputs[0]] += job.outputs
+    baselines_of = _unproven(store, artifacts)
+    evidence = {
+        job.match.model_copy(update={side.lower(): arm})
+        for job in done
+        for side in SIDES
+        if job.match and (artifact := job.match.artifact(side)) in baselines_of
+        for arm in (artifact, *baselines_of[artifact])
+    }
+    return evidence | set(_league_games(store, artifacts))
+
+
+class _Arms(BaseModel):
+    """Of a plan. Reading the whole of every plan and report would take most of the time."""
+
+    baseline: Bot | Broken
+    candidate: Bot | Broken
+    switched: Switched | Broken | None
+
+
+class _Ending(BaseModel):
+    verdict: str = "unfinished"
+    attempt: Attempt | None = None
+
+
+def _unproven(store: Store, artifacts: Artifacts) -> dict[str, set[str]]:
+    """The artifacts that have not passed, each with the baselines that it was compared with."""
+
+    def built(*bots: Bot | Broken) -> set[str]:
+        return {each for bot in bots if isinstance(bot, Bot) for each in artifacts[bot.source]}
+
+    baselines_of = defaultdict[str, set[str]](set)
+    for row in _rows(store, *tables.runs.c["cancelled", "plan", "report"]):
+        ending = _Ending.model_validate_json(row.report or "{}")
+        if row.cancelled or ending.verdict == "pass":
+            continue
+        arms = _Arms.model_validate_json(row.plan)
+        baselines, tested = built(arms.baseline), built(arms.candidate)
+        if isinstance(arms.switched, Switched):
+            tested |= built(arms.switched.off, arms.switched.on)
+        if ending.attempt:
+            tested.add(ending.attempt.candidate)
+        for artifact in tested - baselines:
+            baselines_of[artifact] |= baselines
+    return baselines_of
+
+
+def _league_games(store: Store, artifacts: Artifacts) -> Iterator[Match]:
+    """Without them, a bot that joins would have the whole league played again."""
+    for row in _rows(store, tables.leagues.c.body):
+        entry = Season.model_validate_json(row.body).entry
+        newest = [each for it in entry.entrants for each in artifacts[it.bot.source][-1:]]
+        yield from (match for fixture in fixtures(entry, newest) for match in fixture.matches)
+
+
+def _delete_rows(store: Store, records: Sequence[str], delivered_before: float) -> None:
+    for start in range(0, len(records), BATCH):
+        with store.db.begin() as connection:
+            these = tables.records.c.key.in_(records[start : start + BATCH])
+            connection.execute(tables.records.delete().where(these))
+    with store.db.begin() as connection:
+        handled = tables.inbox.delete().filter_by(due_at=None)
+        connection.execute(handled.where(tables.inbox.c.created_at < delivered_before))
+
+
+def _last_put(blobs: Blobs, name: str) -> float:
+    with suppress(FileNotFoundError):
+        return blobs.path(name).stat().st_mtime
+    return 0
+
+
+def _unlink(blobs: Blobs, name: str, before: float) -> int:
+    """Unless a command has begun to use it meanwhile."""
+    with suppress(FileNotFoundError):
+        if (found := blobs.path(name).stat()).st_mtime < before:
+            blobs.path(name).unlink()
+            return found.st_size
+    return 0
