@@ -20,7 +20,7 @@ import zstandard
 
 from gatekeeper.demo import examples
 from gatekeeper.fleet.client import ServiceClient
-from gatekeeper.fleet.wire import Claim, Delivery, Engine, Parcel, Worker
+from gatekeeper.fleet.wire import Delivery, Engine, Lease, Parcel, Worker
 from gatekeeper.games.jobs import Play
 from gatekeeper.games.registry import load_game
 from gatekeeper.github.events import signature
@@ -123,7 +123,7 @@ class InstantWorker:
             while not self.stopped:
                 if popped := self.deployment.redis.client.brpop(QUEUES, 0.5):
                     [key], *_ = json.loads(base64.b64decode(json.loads(popped[1])["body"]))
-                    claim = Claim(worker=self.worker, lease=secrets.token_hex(8))
+                    claim = Lease(worker=self.worker, lease=secrets.token_hex(8))
                     if job := client.claim(key, claim):
                         record, outputs = self.answer(job, client)
                         reply = Reply(record=record)

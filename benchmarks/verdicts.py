@@ -114,8 +114,8 @@ def measure(name):
         store = Store.open(Path(scratch, "home"))
         terms = history.get(store, 1).plan.terms
         each = toolkit_seconds_a_game(store)
-    screen = schedules.census_games(schedules.screen_slots(terms))
-    fixed = schedules.census_games(schedules.confirmation_slots(terms)) / SEQUENTIAL_MARKUP
+    screen = schedules.twin_games(terms.policy.census.screen_slots(terms))
+    fixed = schedules.twin_games(terms.policy.census.slots(terms)) / SEQUENTIAL_MARKUP
     confirmed = sum(report["attempt"] is not None for report in reports)
     games = len(reports) * screen + confirmed * fixed
     played = sum(report["games"]["played"] for report in reports)

@@ -1,15 +1,23 @@
 """Immutable values, and the hashes that name them."""
 
 import hashlib
+from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import to_json
+
+T = TypeVar("T")
 
 
 class Value(BaseModel):
     """What crosses a package, process or storage border."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+def added(default: T) -> T:
+    """Declares a field that is newer than stored hashes. At its default, it stays out of them."""
+    return Field(default=default, exclude_if=lambda value: value == default)
 
 
 def sha256(data: bytes) -> str:

@@ -2,7 +2,6 @@
 
 from scipy import stats
 
-from gatekeeper.arena import schedules
 from gatekeeper.values import digest
 from tests.simulated import FEATURE, FIX, World, row, terms_of
 
@@ -40,7 +39,7 @@ def false_harms(runs):
 
 def games_for_five_changes(runs, **effect):
     """As a share of five uncached censuses at the fixed size that has the same error rates."""
-    fixed_size = 2 * 2 * len(schedules.confirmation_slots(STANDARD)) / 1.123
+    fixed_size = 2 * 2 * len(STANDARD.policy.census.slots(STANDARD)) / 1.123
 
     def used(seed):
         played = set()

@@ -4,32 +4,35 @@ from contextlib import chdir
 from types import SimpleNamespace
 
 from gatekeeper.change.git import open_repository
-from gatekeeper.change.local import CheckOptions, pin_check
+from gatekeeper.change.options import CheckOptions, pin_check
+from gatekeeper.change.plan import ACTION, LOCAL, SERVICE
+from gatekeeper.change.tree import Disk
 from gatekeeper.change.workspace import Workspace
-from gatekeeper.check.action import pin_unapproved
 from gatekeeper.github.events import PullChanged
 from gatekeeper.service.changes import Change
 from gatekeeper.service.pinning import _pin
 from gatekeeper.settings import Settings
 
+HOSTS = {"local": LOCAL, "action": ACTION, "service": SERVICE}
 
-def pin_locally(home, repo):
+
+def workspace_at(home, host=LOCAL):
+    return Workspace.open(Settings(home=home), host=host)
+
+
+def pin(workspace, repo, **options):
+    """The plan of the branch that is checked out, against main."""
+    if workspace.host == SERVICE:
+        head = repo.git("rev-parse", "HEAD")
+        event = PullChanged(repository="team/bot", number=1)
+        change = Change(event=event, number=1, head_sha=head, author_sha=head, draft=False)
+        with open_repository(repo.path) as repository:
+            return _pin(workspace, repository, SimpleNamespace(base_branch="main"), change, ())
+    if workspace.host == ACTION:
+        options = {"base": "main", "head": "HEAD"}
     with chdir(repo.path):
-        return pin_check(Workspace.open(Settings(home=home)).installed, CheckOptions())
+        return pin_check(workspace, CheckOptions(**options))
 
 
-def pin_in_action(home, repo):
-    with chdir(repo.path):
-        options = CheckOptions(base="main", head="HEAD")
-        return pin_unapproved(Workspace.open(Settings(home=home)).installed, options)
-
-
-def pin_on_service(home, repo):
-    head = repo.git("rev-parse", "HEAD")
-    event = PullChanged(repository="team/bot", number=1)
-    change = Change(event=event, number=1, head_sha=head, author_sha=head, draft=False)
-    pull = SimpleNamespace(base_branch="main")
-    with open_repository(repo.path) as repository:
-        return _pin(
-            Workspace.open(Settings(home=home), native=False).pins, repository, pull, change, ()
-        )
+def read_terms(home, document, folder):
+    return workspace_at(home).reader(None).pin(document, "", Disk(folder))

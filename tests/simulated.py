@@ -5,17 +5,16 @@ from dataclasses import dataclass, field
 
 from gatekeeper.arena import schedules
 from gatekeeper.arena.arena import Arena
-from gatekeeper.arena.twins import PinnedMap
-from gatekeeper.change.plan import Bot, PinnedOpponent, Terms
+from gatekeeper.arena.pinned import Bot, PinnedMap, PinnedOpponent
 from gatekeeper.games.jobs import GameRecord, Measuring
 from gatekeeper.games.kpis import Kpi, KpiRequest, Reading
 from gatekeeper.games.play import SIDES, other
-from gatekeeper.gates.census import gate as census
-from gatekeeper.gates.census.design import design_for
+from gatekeeper.gates.census import stages as census
 from gatekeeper.gates.registration import Registration
 from gatekeeper.gates.sprt import sprt
 from gatekeeper.jobs.loop import drive
 from gatekeeper.policy.loading import load_policy
+from gatekeeper.policy.terms import Terms
 from gatekeeper.reading.document import read_document
 from gatekeeper.stats.elo import expected_score
 from gatekeeper.values import digest, sha256
@@ -123,13 +122,15 @@ class World:
             unit="dragon",
             baseline=BASELINE,
             candidates=frozenset([self.candidate]),
+            opponents=OPPONENTS,
             tolerated=terms.policy.tolerate,
             names=names | {self.candidate: "candidate"},
         )
 
     def census_steps(self, terms, claim=FIX, ships=True, attempt=1, stage=census.confirm):
-        design = design_for(terms.policy.census, claim, ships, schedules.looks(terms), attempt)
-        slots = schedules.screen_slots if stage is census.screen else schedules.confirmation_slots
+        design = terms.policy.census.design(terms, claim, not ships, attempt)
+        section = terms.policy.census
+        slots = section.screen_slots if stage is census.screen else section.slots
         seeds = schedules.attempt_seeds("secret", BASELINE, attempt)
         blocks = schedules.seeded(slots(terms), OPPONENTS, seeds)
         return stage(self.arena(terms), design, blocks, BASELINE, self.candidate)
@@ -138,7 +139,7 @@ class World:
         return drive(self.census_steps(terms, claim, **options), self.gather)
 
     def sprt(self, terms):
-        blocks = schedules.seeded(schedules.sprt_slots(terms), OPPONENTS, schedules.fixed_seeds)
+        blocks = schedules.seeded(terms.policy.sprt.slots(terms), OPPONENTS, schedules.fixed_seeds)
         test = terms.policy.sprt.pair_test(len(terms.maps))
         return drive(sprt(self.arena(terms), test, blocks, self.candidate), self.gather)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.fleet.client import ServiceClient, Unreachable
-from gatekeeper.fleet.wire import Claim, Delivery, Parcel, TurnedAway, Worker
+from gatekeeper.fleet.wire import Delivery, Lease, Parcel, TurnedAway, Worker
 from gatekeeper.games.jobs import Build, Job
 from gatekeeper.games.registry import prune_cache
 from gatekeeper.jobs.guarded import GuardedProcess, Reply, Withdrawn
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 class _Lease:
     def __init__(self, client: ServiceClient, key: str, worker: Worker, seconds: float):
-        self.claim = Claim(worker=worker, lease=secrets.token_hex(16))
+        self.claim = Lease(worker=worker, lease=secrets.token_hex(16))
         self.interval = seconds / RENEWALS_A_LEASE
         self.job = client.claim(key, self.claim)
         self._client = client

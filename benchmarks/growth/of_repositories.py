@@ -6,7 +6,7 @@ from itertools import cycle
 
 from benchmarks.growth.cases import FLAT, LINEAR, SQUARE, Command, Request
 from tests.games.command import dice
-from tests.ladder.standin import Ladder
+from tests.releases.standin import Ladder
 from tests.repositories import GAIN, baseline_files, params, small_map, walker
 
 CHECK = "check --jobs 1"

@@ -2,14 +2,18 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
-from gatekeeper.arena.results import Detail, GateResult, counted
-from gatekeeper.games.jobs import GameRecord, Incident, Job, Match, Measure, Measuring, Play
-from gatekeeper.games.kpis import Kpi
+from gatekeeper.arena.pinned import Bot, PinnedMap
+from gatekeeper.arena.results import Detail, GateResult
+from gatekeeper.games.jobs import Broken, GameRecord, Incident, Job, Match, Measure, Measuring, Play
+from gatekeeper.games.kpis import Kpi, KpiRequest
 from gatekeeper.games.play import Fault, FaultKind
+from gatekeeper.games.protocol import Game
 from gatekeeper.jobs.steps import Need, Position, Steps
+from gatekeeper.wording import counted
 
 LOOK_AHEAD = 512
 """Games offered to idle cores. Only as many as there are cores are ever under way."""
@@ -18,9 +22,10 @@ LOOK_AHEAD = 512
 class CandidateFaulted(Exception):
     """Whichever gate was playing fails."""
 
-    def __init__(self, fault: Fault, summary: str, detail: Detail):
+    def __init__(self, fault: Fault, what: str, detail: Detail):
         self.fault = fault
-        self.summary = summary
+        self.what = what
+        self.summary = f"candidate fault: {what}"
         self.detail = detail
 
     def result(self, gate: str) -> GateResult:
@@ -33,15 +38,40 @@ class Arena:
     measuring: Measuring
     kpis: Mapping[str, Kpi]
     unit: str
-    baseline: str | None
-    """None where the baseline does not build."""
-    candidates: frozenset[str]
-    """The artifacts that the change answers for."""
-    tolerated: tuple[FaultKind, ...]
     names: Mapping[str, str]
     """How `gatekeeper play` names each map and artifact."""
+    baseline: str | None = None
+    """None where there is no baseline that builds."""
+    candidates: frozenset[str] = frozenset()
+    """The artifacts that the change answers for."""
+    opponents: Mapping[str, str] = field(default_factory=dict)
+    """Each one's artifact, by its name in schedules."""
+    tolerated: tuple[FaultKind, ...] = ()
     repeats: bool = True
     """Whether a setup is known to play out the same way every time."""
+
+    @classmethod
+    def of(cls, game: Game, request: KpiRequest) -> Self:
+        return cls(
+            rules=game.rules_version(),
+            measuring=Measuring(version=game.kpi_version(), request=request),
+            kpis=game.kpis(request),
+            unit=game.unit,
+            names={},
+            repeats=bool(game.repeats),
+        )
+
+    def naming(
+        self, maps: Iterable[PinnedMap] = (), built: Iterable[tuple[Bot | Broken, object]] = ()
+    ) -> Self:
+        """With more maps, and bots with their artifacts. Of two names for one, the first stands."""
+        names = dict(self.names)
+        for pinned in maps:
+            names.setdefault(pinned.text, pinned.spec)
+        for bot, artifact in built:
+            if isinstance(bot, Bot) and isinstance(artifact, str):
+                names.setdefault(artifact, bot.spec)
+        return replace(self, names=names)
 
     def job(self, match: Match) -> Play:
         return Play(rules=self.rules, match=match, measuring=self.measuring)
@@ -67,7 +97,7 @@ class Arena:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Taken(Need):
+class StageGames(Need):
     """A stage's own games, with what it takes to list them."""
 
     arena: Arena
@@ -91,7 +121,7 @@ class GameQueue:
         """Raises CandidateFaulted."""
         start, self.taken = self.taken, self.taken + count
         jobs = self.jobs[start : self.taken]
-        need = Taken(**vars(self.meanwhile(jobs)), arena=self.arena, twinned=twinned)
+        need = StageGames(**vars(self.meanwhile(jobs)), arena=self.arena, twinned=twinned)
         position, games = need.position, (yield need)
         matches = (job.match for job in jobs)
         for match, game in dict(zip(matches, games, strict=True)).items():
@@ -129,7 +159,7 @@ class GameQueue:
             else:
                 shared = yield from self._baseline_has_it_too(match, fault, position)
                 where = f"on {arena.names[match.map]} in round {fault.round}"
-                summary = f"candidate fault: {kind.replace('_', ' ')} {where}"
+                summary = f"{kind.replace('_', ' ')} {where}"
                 if shared:
                     summary += ", which the baseline has too"
                 what = f"{fault.kind}: {fault.detail}"

@@ -3,8 +3,9 @@
 import posixpath
 from collections.abc import Sequence
 
+from gatekeeper.arena.pinned import Bot
 from gatekeeper.arena.results import Detail, GateResult, Verdict
-from gatekeeper.change.plan import Bot
+from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Broken, Build, Built
 from gatekeeper.games.protocol import Game
 from gatekeeper.jobs.steps import Need, Position, Steps
@@ -45,3 +46,11 @@ def broken_result(
         details=(Detail(title="The errors", text=broken.log),) if broken.log else (),
         annotations=annotations,
     )
+
+
+def build_all(game: Game, bots: Sequence[Bot]) -> Steps[list[str]]:
+    artifacts = yield from build(game, bots)
+    for bot, artifact in zip(bots, artifacts, strict=True):
+        if isinstance(artifact, Broken):
+            raise BadInput(f"{bot.spec} does not build: {artifact.problem}\n{artifact.log}".strip())
+    return list(map(str, artifacts))

@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 
 from gatekeeper.arena.arena import LOOK_AHEAD
-from gatekeeper.arena.building import build
-from gatekeeper.change.plan import Bot
-from gatekeeper.errors import BadInput
-from gatekeeper.games.jobs import Broken, GameRecord, Match, Measuring, Play
+from gatekeeper.games.jobs import GameRecord, Match, Measuring, Play
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.play import SIDES, Fault, Side
 from gatekeeper.games.protocol import Game
@@ -41,14 +38,6 @@ class GameSummary(Value):
         return cls(
             seed=seed, winner=record.winner, rounds=record.rounds, replay=replay, teams=teams
         )
-
-
-def build_all(game: Game, bots: Sequence[Bot]) -> Steps[list[str]]:
-    artifacts = yield from build(game, bots)
-    for bot, artifact in zip(bots, artifacts, strict=True):
-        if isinstance(artifact, Broken):
-            raise BadInput(f"{bot.spec} does not build: {artifact.problem}\n{artifact.log}".strip())
-    return list(map(str, artifacts))
 
 
 def play_all(

@@ -1,8 +1,12 @@
 """Does a game play out the same way twice? Asked of a game that cannot promise it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gatekeeper.arena.arena import Arena, GameQueue
+from gatekeeper.arena.pinned import Setting
+from gatekeeper.arena.schedules import everyone, fixed_seeds, seeded
+from gatekeeper.arena.twins import Slot
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.jobs import Match
 from gatekeeper.jobs.steps import Steps
@@ -13,6 +17,30 @@ CONSEQUENCE = (
     "So this comparison plays baseline games of its own, replays cannot prove equivalence, and "
     "`gatekeeper play` will not reproduce a game. The statistics still hold."
 )
+
+
+def slots(setting: Setting) -> list[Slot]:
+    """Every opponent plays, since a bot too can keep a game from repeating."""
+    maps, rivals = setting.maps, everyone(setting)
+    blocks = 0 if setting.repeats else max(SAMPLE_BLOCKS, len(rivals))
+    return [Slot(maps[n % len(maps)], *rivals[n % len(rivals)], lap=n) for n in range(blocks)]
+
+
+def most_games(setting: Setting) -> int:
+    return 6 * len(slots(setting))
+
+
+def tested(arena: Arena, setting: Setting, a: str, b: str) -> Steps[tuple[Arena, str | None]]:
+    """The arena, knowing whether two artifacts' games repeat, and a warning if they do not."""
+    if arena.repeats:
+        return arena, None
+    blocks = seeded(slots(setting), arena.opponents, fixed_seeds)
+    matches = dict.fromkeys(m for it in blocks for m in (it.match(a, "A"), it.match(b, "B")))
+    place = yield from sample(arena, list(matches))
+    if not place and setting.repeats is None:
+        return replace(arena, repeats=True), None
+    why = f"the same bots played two different games on {place}" if place else "the policy says so"
+    return arena, f"The game does not repeat: {why}. {CONSEQUENCE}"
 
 
 def sample(arena: Arena, matches: Sequence[Match]) -> Steps[str | None]:

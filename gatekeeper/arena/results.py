@@ -32,6 +32,8 @@ class Table(Value):
     """What the rows' labels are."""
     rows: tuple[Row, ...]
     folded: bool = False
+    of_kpis: bool = False
+    """Whether each row is another KPI, with a unit of its own."""
 
 
 class Detail(Value):
@@ -75,16 +77,21 @@ class GateResult(Value):
     annotations: tuple[Diagnostic, ...] = ()
     paths: tuple[Path, ...] = ()
 
+    @property
+    def kpis(self) -> tuple[Row, ...]:
+        """The KPIs that it shows in the open."""
+        return next((t.rows for t in self.tables if t.of_kpis and not t.folded), ())
 
-class _Judged(Protocol):
+
+class _HasVerdict(Protocol):
     @property
     def verdict(self) -> Verdict: ...
 
 
-Judged = TypeVar("Judged", bound=_Judged)
+_WithVerdict = TypeVar("_WithVerdict", bound=_HasVerdict)
 
 
-def deciding(results: Iterable[Judged]) -> Judged:
+def deciding(results: Iterable[_WithVerdict]) -> _WithVerdict:
     """The first of the worst."""
     return min(results, key=lambda result: WORST_FIRST.index(result.verdict))
 
@@ -101,7 +108,3 @@ def plus_minus(difference: float, se: float | None, places: int | None = None) -
     places = decimals(se, difference) if places is None else places
     error = f" ± {se:,.{places}f}" if se and math.isfinite(se) else ""
     return f"{difference:+z,.{places}f}{error}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

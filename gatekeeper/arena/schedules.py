@@ -4,12 +4,12 @@ import hmac
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-from gatekeeper.arena.repetition import SAMPLE_BLOCKS
+from gatekeeper.arena.pinned import PinnedMap, Setting
 from gatekeeper.arena.twins import Block, Slot
-from gatekeeper.change.plan import Terms
-from gatekeeper.policy.model import MIN_TWINS, MIRROR
 from gatekeeper.values import digest
 
+MIRROR = "mirror"
+"""The opponent set that is the baseline itself."""
 BASELINE = "baseline"
 """The name of the mirror set's one opponent."""
 SEED_SECRET = "seeds"
@@ -37,95 +37,36 @@ def attempt_seeds(secret: str, baseline: str, attempt: int) -> Seeds:
     return seeds
 
 
-def lay_out(terms: Terms, against: Sequence[str], blocks: int) -> list[Slot]:
+def lay_out(
+    setting: Setting, against: Sequence[str], blocks: int, order: Sequence[PinnedMap] = ()
+) -> list[Slot]:
     """Lap after lap over the maps, with the opponents in turn. An empty `against` is all sets."""
-    opponents = [opponent for opponent in _everyone(terms) if not against or opponent[1] in against]
-    maps, rivals = len(terms.maps), len(opponents)
+    opponents = [
+        opponent for opponent in everyone(setting) if not against or opponent[1] in against
+    ]
+    order = order or setting.maps
+    maps, rivals = len(order), len(opponents)
     # The turns shift by one whenever they would repeat, so that each map gets every opponent.
     period = math.lcm(maps, rivals)
     return [
-        Slot(terms.maps[n % maps], *opponents[(n + n // period) % rivals], lap=n // maps)
+        Slot(order[n % maps], *opponents[(n + n // period) % rivals], lap=n // maps)
         for n in range(blocks)
     ]
 
 
-def _everyone(terms: Terms) -> list[tuple[str, str]]:
-    return [(BASELINE, MIRROR), *((o.name, o.set) for o in terms.opponents)]
+def everyone(setting: Setting) -> list[tuple[str, str]]:
+    """Each opponent's name and set."""
+    return [(BASELINE, MIRROR), *((o.name, o.set) for o in setting.opponents)]
 
 
-def whole_laps(terms: Terms, twins: int) -> int:
+def whole_laps(setting: Setting, twins: int) -> int:
     """The blocks of the fewest laps that hold so many twins."""
-    return math.ceil(twins / 2 / len(terms.maps)) * len(terms.maps)
+    return math.ceil(twins / 2 / len(setting.maps)) * len(setting.maps)
 
 
-def looks(terms: Terms) -> tuple[int, ...]:
-    """The number of blocks at each look of the confirmation."""
-    assert terms.policy.census
-    confirm = terms.policy.census.confirm
-    every = confirm.look_every or confirm.twins
-    sizes = {
-        whole_laps(terms, twins) for twins in (*range(every, confirm.twins, every), confirm.twins)
-    }
-    return tuple(sorted(size for size in sizes if 2 * size >= MIN_TWINS))
-
-
-def equivalence_slots(terms: Terms) -> list[Slot]:
-    """The least alike maps first, since there may be fewer blocks than maps."""
-    seen: dict[str, int] = {}
-    ranks = {}
-    for pinned in terms.maps:
-        ranks[pinned] = seen[pinned.map_class] = seen.get(pinned.map_class, 0) + 1
-    spread = terms.model_copy(update={"maps": tuple(sorted(terms.maps, key=ranks.__getitem__))})
-    return lay_out(spread, (), math.ceil(terms.policy.equivalence.twins / 2))
-
-
-def repetition_slots(terms: Terms) -> list[Slot]:
-    """Every opponent plays, since a bot too can keep a game from repeating."""
-    everyone = _everyone(terms)
-    blocks = max(SAMPLE_BLOCKS, len(everyone)) if not terms.repeats else 0
-    return [
-        Slot(terms.maps[index % len(terms.maps)], *everyone[index % len(everyone)], lap=index)
-        for index in range(blocks)
-    ]
-
-
-def screen_slots(terms: Terms) -> list[Slot]:
-    screen = terms.policy.census and terms.policy.census.screen
-    return lay_out(terms, screen.against, whole_laps(terms, screen.twins)) if screen else []
-
-
-def confirmation_slots(terms: Terms) -> list[Slot]:
-    census = terms.policy.census
-    return lay_out(terms, census.confirm.against, looks(terms)[-1]) if census else []
-
-
-def sprt_slots(terms: Terms) -> list[Slot]:
-    return lay_out(terms, [MIRROR], terms.policy.sprt.games // 2) if terms.policy.sprt else []
-
-
-def census_games(slots: Sequence[Slot]) -> int:
+def twin_games(slots: Sequence[Slot], repeats: bool | None = True) -> int:
     """Against the mirror, the baseline's two games of a block are one and the same."""
-    return sum(3 if slot.opponent_set == MIRROR else 4 for slot in slots)
-
-
-def most_games(terms: Terms, equivalence: bool) -> int:
-    """If no stage stops early, and no game is stored."""
-    slots = [*screen_slots(terms), *confirmation_slots(terms)]
-    slots += equivalence_slots(terms) if equivalence else []
-    twins = census_games(slots) if terms.repeats else 4 * len(slots)
-    sample = 6 * len(repetition_slots(terms))
-    return sample + twins + 2 * len(sprt_slots(terms)) + safety_games(terms)
-
-
-def safety_games(terms: Terms) -> int:
-    policy, games = terms.policy, 0
-    if terms.cpu and policy.cpu:
-        games += 2 * sum(len(scenario.maps) for scenario in terms.cpu.scenarios)
-        games += len(terms.cpu.self_test.maps)
-        games += len(terms.cpu.fallback.maps) if policy.cpu.fallback else 0
-    if policy.unseen:
-        games += 3 * (policy.unseen.maps + len(terms.held_out))
-    return games
+    return sum(3 if repeats and slot.opponent_set == MIRROR else 4 for slot in slots)
 
 
 def seeded(slots: Sequence[Slot], artifacts: Mapping[str, str], seeds: Seeds) -> list[Block]:

@@ -4,18 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gatekeeper.arena.arena import Arena, GameQueue
-from gatekeeper.games.jobs import GameRecord, Hash, Match
+from gatekeeper.arena.pinned import PinnedMap
+from gatekeeper.games.jobs import GameRecord, Match
 from gatekeeper.games.play import SIDES, Side
 from gatekeeper.jobs.steps import Steps
-from gatekeeper.values import Value, digest
-
-
-class PinnedMap(Value):
-    name: str
-    text: Hash
-    map_class: str
-    spec: str
-    """How `gatekeeper play` names it."""
+from gatekeeper.values import digest
 
 
 @dataclass(frozen=True)

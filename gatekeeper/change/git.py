@@ -6,23 +6,17 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 
-from gatekeeper.change.tree import (
-    EXECUTABLE,
-    LINK,
-    REGULAR,
-    Disk,
-    Entry,
-    LazyFiles,
-    Listed,
-    check_size,
-    read_below,
-)
+from gatekeeper.change.tree import Cause, Disk, GitTree, Node, Tree, WorkingTree, check_size
 from gatekeeper.errors import BadInput
 
 SHORT = 10
+USUAL_NAMES = "main", "master", "trunk"
+HOLDERS = "upstream/", "origin/", ""
+_CAUSES = {"120000": Cause.LINK, "160000": Cause.SUBMODULE}
 _NOBODY = {
     f"GIT_{role}_{field}": "gatekeeper"
     for role in ("AUTHOR", "COMMITTER")
@@ -122,35 +116,37 @@ class Repository:
         """Empty if they have no commit in common."""
         return self._git("merge-base", first, second, allow=1)
 
-    def at(self, ref: str) -> Listed:
+    def at(self, ref: str) -> GitTree:
         commit = self.commit(ref)
-        return Listed(*self._tree(commit), lambda path: f"{path}@{commit[:SHORT]}")
+        return GitTree(self._tree(commit), commit[:SHORT])
 
-    def working_tree(self) -> Listed:
-        if self.find("HEAD"):
-            return self.merge("HEAD", None)
-        return Listed(*self._with_untracked(self._working_files), Disk(self.root).spec)
+    def working_tree(self) -> Tree:
+        return self.merge("HEAD", None) if self.find("HEAD") else self._on_disk(self._working_files)
 
-    def merge(self, base_ref: str, head_ref: str | None) -> Listed:
+    def merge(self, base_ref: str, head_ref: str | None) -> Tree:
         """What would land. Without a head it is the working tree, new files included."""
         base = self.commit(base_ref)
         head = self.commit(head_ref) if head_ref else self._commit_working_tree()
-        if self.holds(head, base):
-            tree, version = head, head[:SHORT]
-        else:
-            tree = self._merged_tree(base, head, base_ref)
-            version = f"{base[:SHORT]}..{head[:SHORT] if head_ref else ''}"
-        listing = self._tree(tree) if head_ref else self._with_untracked(tree)
-        if head_ref or ".." in version:
-            return Listed(*listing, lambda path: f"{path}@{version}")
-        return Listed(*listing, Disk(self.root).spec)
+        tree, version = head, head[:SHORT]
+        if not self.holds(head, base):
+            tree, version = self._merged_tree(base, head, base_ref), f"{base[:SHORT]}..{version}"
+        if head_ref:
+            return GitTree(self._tree(tree), version)
+        return self._on_disk(tree, version if self.is_clean else None)
+
+    def changes_nothing(self, base_ref: str, head_ref: str | None) -> bool:
+        merged, base = self.merge(base_ref, head_ref).landing, self.at(base_ref)
+        paths = {*merged.files("."), *base.nodes}
+        return all(merged.fingerprint(it) == base.fingerprint(it) for it in paths)
 
     def holds(self, commit: str, ancestor: str) -> bool:
         return self.fork_point(commit, ancestor) == ancestor
 
-    @property
+    @cached_property
     def is_clean(self) -> bool:
-        return not self._untracked and self._working_files == self._git("rev-parse", "HEAD^{tree}")
+        if self._untracked or self.find("MERGE_HEAD"):
+            return False
+        return self._working_files == self._git("rev-parse", "HEAD^{tree}")
 
     def shallow_hint(self) -> str:
         if self._git("rev-parse", "--is-shallow-repository") != "true":
@@ -172,32 +168,35 @@ class Repository:
         return self._git("write-tree")
 
     def _commit_working_tree(self) -> str:
-        heads = filter(None, [self.commit("HEAD"), self.find("MERGE_HEAD")])
+        last = self.commit("HEAD")
+        if self.is_clean:
+            return last
+        heads = filter(None, [last, self.find("MERGE_HEAD")])
         options = "--no-gpg-sign", "-m", "working tree", *(f"-p{head}" for head in heads)
         return self._git("commit-tree", *options, self._working_files)
 
     @cached_property
-    def _untracked(self) -> dict[str, Entry]:
+    def _untracked(self) -> dict[str, Node]:
+        """They are read on demand, since adding them would hash every replay that lies around."""
         paths = self._git("ls-files", "-z", "--others", "--exclude-standard").split("\0")
-        places = ((path, self.root / path) for path in paths)
-        return {
-            path: (LINK if place.is_symlink() else REGULAR, "")
-            for path, place in places
-            if place.is_file()
-        }
+        nodes = {it: Disk(self.root).node(it) for it in paths if it and (self.root / it).exists()}
+        return {path: node for path, node in nodes.items() if node}
 
-    def _with_untracked(self, tree: str) -> tuple[LazyFiles, dict[str, Entry]]:
-        """Read from disk on demand: adding them would hash every replay that lies around."""
-        contents, entries = self._tree(tree)
-        for path in self._untracked.keys() & contents.keys():
-            if contents[path] != read_below(self.root, path):
+    def _on_disk(self, tree: str, version: str | None = None) -> WorkingTree:
+        nodes = self._untracked | self._tree(tree)
+        for path, ours in self._untracked.items():
+            if nodes[path] is not ours and nodes[path].read() != ours.read():
                 raise BadInput(
                     f"The base branch has another {path} than the one that you have yet to "
                     "commit. Rename yours, or merge the base branch first."
                 )
-        regular = (path for path, (mode, _) in self._untracked.items() if mode == REGULAR)
-        readers = {path: partial(read_below, self.root, path) for path in regular}
-        return LazyFiles({**readers, **contents.readers}), self._untracked | entries
+        known = self._untracked | self._tree(self._working_files)
+        # Every other edit has been added by now, so only edits inside submodules are left.
+        edited = self._git("diff", "--name-only", "-z", "--ignore-submodules=none").split("\0")
+        nodes |= {it: replace(nodes[it], name="edited") for it in edited if it in nodes}
+        hashing = self._git("rev-parse", "--show-object-format")
+        sparse = self._git("config", "--bool", "core.sparseCheckout", allow=1) == "true"
+        return WorkingTree(GitTree(nodes, version), known, Disk(self.root), hashing, sparse)
 
     def _merged_tree(self, base: str, head: str, base_name: str) -> str:
         if not self.fork_point(base, head):
@@ -216,25 +215,54 @@ class Repository:
             )
         return tree
 
-    def _tree(self, version: str) -> tuple[LazyFiles, dict[str, Entry]]:
+    def _tree(self, version: str) -> dict[str, Node]:
         return self._listed(self._git("rev-parse", f"{version}^{{tree}}"))
 
-    def _list(self, tree: str) -> tuple[LazyFiles, dict[str, Entry]]:
-        readers, entries = {}, {}
+    def _list(self, tree: str) -> dict[str, Node]:
+        nodes = {}
         for entry in filter(None, self._git("ls-tree", "-rlz", "--full-tree", tree).split("\0")):
             facts, _, path = entry.partition("\t")
-            mode, _, blob, size = facts.split()
-            entries[path] = mode, blob
-            if mode in (REGULAR, EXECUTABLE):
-                readers[path] = partial(self._read, path, blob, int(size))
-        return LazyFiles(readers), entries
+            mode, _, name, size = facts.split()
+            nodes[path] = Node(partial(self._read, path, name, size), name, _CAUSES.get(mode))
+        return nodes
 
-    def _read(self, path: str, blob: str, size: int) -> bytes:
-        check_size(path, size)
+    def _read(self, path: str, blob: str, size: str) -> bytes:
+        check_size(path, int(size))
         assert self._reader.stdin
         assert self._reader.stdout
         self._reader.stdin.write(f"{blob}\n".encode())
         self._reader.stdin.flush()
         if not self._reader.stdout.readline().endswith(f" blob {size}\n".encode()):
             raise GitError(f"{path} is missing from the repository's objects. Fetch it again.")
-        return self._reader.stdout.read(size + 1)[:-1]
+        return self._reader.stdout.read(int(size) + 1)[:-1]
+
+
+def default_branch(repository: Repository, head: str) -> str:
+    """Its most advanced copy. Raises BadInput if the work starts from another main line."""
+    tip = repository.commit(head)
+    known, in_hand = repository.branches(), repository.branch() if head == "HEAD" else head
+
+    def copies(name: str) -> list[str]:
+        return [holder + name for holder in HOLDERS if holder + name in known]
+
+    names = [name for name in (repository.remote_default(), *USUAL_NAMES) if copies(name)]
+    if not names:
+        hint = repository.shallow_hint() or "Name the baseline with --base REF."
+        raise BadInput(f"No default branch (main, master or origin/HEAD) was found. {hint}")
+    best, *rest = [copy for copy in copies(names[0]) if copy != in_hand] or [in_hand]
+    for copy in rest:
+        behind, ahead = repository.commit(best), repository.commit(copy)
+        if behind != ahead and repository.holds(ahead, behind):
+            best = copy
+
+    # Against a stale baseline, a change that undoes newer work can look like a gain, or like none.
+    # Of the other main lines, only `develop` can itself be the change.
+    others = names[1:] if in_hand == "develop" else [*names[1:], "develop"]
+    for other in *rest, *(copy for name in others if name != names[0] for copy in copies(name)):
+        fork = repository.fork_point(tip, other)
+        if fork and not repository.holds(best, fork):
+            raise BadInput(
+                f"The default branch seems to be {best}, but this work starts from {other}. "
+                f"Name the baseline: gatekeeper check --base {other}"
+            )
+    return best

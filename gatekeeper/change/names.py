@@ -1,98 +1,100 @@
-"""The names by which `play` takes bots and maps, and which reports give.
+"""The names by which commands take bots and maps, and which reports print.
 
-A bot is `FOLDER[@REF][,SWITCH=VALUE]...`, where REF may be `BASE..HEAD` for their merge, and an
-empty HEAD is the working tree. A map is `FILE[@REF]`, a bundled map, or a generated `FAMILY-SEED`.
-The bots and maps of the game's CPU scenarios go by the names that the game gives them.
+A bot is `FOLDER[@REF]`, `run:N` or `run:N:baseline`, followed by any `,SWITCH=VALUE`. A map is
+`FILE[@REF]`, a bundled map, or a generated `FAMILY-SEED`. In place of a ref, `saved:HASH` names
+what was on disk when a report was made. The CPU scenarios' bots and maps have their game's names.
 """
 
-import os
+import io
 import re
-from contextlib import ExitStack, suppress
-from functools import cached_property
+import zipfile
 from pathlib import Path
 
-from gatekeeper.change.git import Repository, find_root, open_repository
-from gatekeeper.change.governing import named_policy, refuse_nested_policy, working_terms
-from gatekeeper.change.inputs import Pins
-from gatekeeper.change.plan import Bot, Terms
-from gatekeeper.change.tree import Disk, Snapshot, read_file
+import sqlalchemy as sa
+
+from gatekeeper.arena.pinned import Bot, Pinner
+from gatekeeper.change.bots import bot_or_broken
+from gatekeeper.change.plan import Plan
+from gatekeeper.change.terms import bundled_map
+from gatekeeper.change.tree import SAVED, Disk, Tree, joined, read_file
+from gatekeeper.change.workspace import Checkout
 from gatekeeper.errors import BadInput
-from gatekeeper.games.bots import BadBot, SwitchValue
+from gatekeeper.games.bots import unpack
+from gatekeeper.games.jobs import Broken
 from gatekeeper.games.maps import GameMap
-from gatekeeper.policy.loading import POLICY_PATH
-from gatekeeper.reading.document import unknown
-from gatekeeper.reading.fields import SWITCH_NAME, switch_value
+from gatekeeper.reading.fields import SWITCH_NAME, parse_switch_value
+from gatekeeper.store.store import Store
+from gatekeeper.store.tables import runs
+from gatekeeper.wording import unknown
+
+_OF_A_RUN = re.compile(r"run:(\d{1,9})(?::(baseline|candidate))?", re.IGNORECASE)
 
 
-def parse_switch_value(text: str) -> SwitchValue:
-    for number in int, float:
-        with suppress(ValueError):
-            return number(text)
-    value = switch_value(text)
-    return value if isinstance(value, bool) else text
+def find_bot(here: Checkout, name: str, pinner: Pinner) -> Bot | Broken:
+    """Broken where the bot is there, and its files cannot be used. Raises BadInput."""
+    place, *settings = [name] if Path(name).exists() else re.split(f",(?={SWITCH_NAME}=)", name)
+    pairs = (setting.split("=", 1) for setting in settings)
+    switches = {switch: parse_switch_value(value) for switch, value in pairs}
+    return pinner.switched(_unswitched(here, place, pinner), switches)
 
 
-class Surroundings(ExitStack):
-    """The current folder and, only if something asks for it, the repository around it."""
+def usable_bot(here: Checkout, name: str) -> Bot:
+    if isinstance(bot := find_bot(here, name, here.workspace.pinner), Broken):
+        raise BadInput(f"The bot {name} cannot be used: {bot.problem}")
+    return bot
 
-    def __init__(self, pins: Pins):
-        super().__init__()
-        self.pins = pins
 
-    @cached_property
-    def repository(self) -> Repository:
-        return self.enter_context(open_repository(find_root(Path())))
+def find_map(here: Checkout, name: str) -> GameMap:
+    game = here.workspace.game
+    if Path(name).is_file():
+        return game.read_map(Path(name).stem, read_file(Path(name)))
+    if known := bundled_map(game, name) or (game.safety and game.safety.maps().get(name)):
+        return known
+    family, _, seed = name.rpartition("-")
+    if family in game.map_families() and seed.isdecimal():
+        return game.generate_map(family, int(seed))
+    path, versioned, ref = name.rpartition("@")
+    contents = _saved(here, name, ref) or (versioned and here.at(ref).read(Path(path).as_posix()))
+    if not contents:
+        raise BadInput(f"There is no such file, and {unknown('map', name, game.bundled_maps())}")
+    return game.read_map(Path(path).stem, contents)
 
-    def at(self, ref: str) -> Snapshot:
-        base, merged, head = ref.partition("..")
-        return self.repository.merge(base, head or None) if merged else self.repository.at(ref)
 
-    @cached_property
-    def top(self) -> Disk:
-        """Where a policy's paths start: the repository's top, or else the current folder."""
-        with suppress(BadInput):
-            return Disk(self.repository.root)
-        return Disk()
+def _unswitched(here: Checkout, name: str, pinner: Pinner) -> Bot | Broken:
+    game, (folder, versioned, ref) = pinner.game, name.rpartition("@")
+    if game.safety and (files := game.safety.bots().get(name)):
+        return pinner.bot(files, name)
+    if of_run := _OF_A_RUN.fullmatch(name):
+        plan = stored_plan(here.workspace.store, int(of_run[1]))
+        return plan.baseline if str(of_run[2]).lower() == "baseline" else plan.candidate
+    tree: Tree
+    if Path(name).exists() or not versioned:
+        tree, folder = Disk(Path(name)), "."
+    elif packed := _saved(here, name, ref):
+        if not zipfile.is_zipfile(io.BytesIO(packed)):
+            raise BadInput(f"{name} is not a bot.")
+        return pinner.bot(unpack(packed), name)
+    else:
+        tree, folder = here.at(ref), Path(folder).as_posix()
+    if tree.entry(joined(folder, game.manifest)) is None:
+        raise BadInput(f"There is no {game.manifest} in {tree.label(folder)}. Name a bot's folder.")
+    return bot_or_broken(pinner, tree, folder)
 
-    def terms(self, policy: str | None) -> tuple[Terms, str]:
-        """Of a file or preset, or else of the working tree; and the name that its runs go by."""
-        chosen = named_policy(policy) if policy else None
-        if not chosen and self.top.read(POLICY_PATH) is None:
-            refuse_nested_policy(self.top, os.path.relpath(Path(), self.top.root))
-        name = str(Path.cwd()) if self.top == Disk() else self.repository.identity()
-        return working_terms(self.pins, self.top, self.at, chosen), name
 
-    def bot(self, spec: str) -> Bot:
-        place, *settings = [spec] if Path(spec).exists() else re.split(f",(?={SWITCH_NAME}=)", spec)
-        pairs = (setting.split("=", 1) for setting in settings)
-        switches = {name: parse_switch_value(value) for name, value in pairs}
-        try:
-            if (safety := self.pins.game.safety) and (files := safety.bots().get(place)):
-                return self.pins.uploaded(files, place, switches)
-            return self.pins.bot(*self._find(place), switches)
-        except BadBot as error:
-            raise BadInput(f"The bot {spec} cannot be used: {error}") from error
+def _saved(here: Checkout, name: str, ref: str) -> bytes | None:
+    if not re.fullmatch(f"{SAVED}[0-9a-f]{{10,64}}", ref):
+        return None
+    blobs = here.workspace.store.blobs
+    if not (blob := blobs.starting_with(ref.removeprefix(SAVED))):
+        raise BadInput(
+            f"{name} was never committed, and this store has no copy of it. Run the command where "
+            "its report was made, with the same GATEKEEPER_HOME."
+        )
+    return blobs.get(blob)
 
-    def map(self, spec: str) -> GameMap:
-        game = self.pins.game
-        if Path(spec).is_file():
-            return self.pins.map_file(spec, read_file(Path(spec)))
-        if bundled := self.pins.bundled_map(spec):
-            return bundled
-        if game.safety and (staged := game.safety.maps().get(spec)):
-            return staged
-        family, _, seed = spec.rpartition("-")
-        if family in game.map_families() and seed.isdecimal():
-            return game.generate_map(family, int(seed))
-        tree, path = self._find(spec)
-        if (contents := tree.read(path)) is None:
-            raise BadInput(
-                f"There is no such file, and {unknown('map', spec, game.bundled_maps())}"
-            )
-        return self.pins.map_file(path, contents)
 
-    def _find(self, place: str) -> tuple[Snapshot, str]:
-        path, versioned, ref = place.rpartition("@")
-        if Path(place).exists() or not versioned:
-            return Disk(), place
-        return self.at(ref), Path(path).as_posix()
+def stored_plan(store: Store, run: int) -> Plan:
+    with store.db.connect() as connection:
+        if not (plan := connection.scalar(sa.select(runs.c.plan).filter_by(id=run))):
+            raise BadInput(f"There is no run {run}. See `gatekeeper runs list`.")
+    return Plan.model_validate_json(plan)

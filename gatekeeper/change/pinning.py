@@ -1,23 +1,28 @@
 """Pinning a change: its registration and its bots, under the policy that governs it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from gatekeeper.arena.pinned import Bot, PinnedOpponent, PinnedRelease, Pinner
+from gatekeeper.change.account import account
+from gatekeeper.change.bots import bot_or_broken
 from gatekeeper.change.git import Repository
-from gatekeeper.change.governing import govern
-from gatekeeper.change.inputs import Pins
-from gatekeeper.change.omissions import omissions, refuse_ungated
-from gatekeeper.change.plan import Bot, Plan, Request, Switched, Terms
-from gatekeeper.change.registration import find_claim, pin_claim, with_flags
-from gatekeeper.change.safety import pin_releases
-from gatekeeper.change.several import Folders
-from gatekeeper.change.tree import Disk, Snapshot
+from gatekeeper.change.inventory import Rulebook, read_rules, take_inventory
+from gatekeeper.change.names import find_bot
+from gatekeeper.change.plan import Plan, Request, Switched
+from gatekeeper.change.registration import find_registration, pin_registration, with_flags
+from gatekeeper.change.terms import refuse_nested_policy
+from gatekeeper.change.tree import Disk
+from gatekeeper.change.workspace import Checkout, Workspace
 from gatekeeper.errors import BadInput
-from gatekeeper.games.bots import BadBot
 from gatekeeper.games.jobs import Broken
 from gatekeeper.gates.registration import Registration
+from gatekeeper.policy.loading import POLICY_PATH
+from gatekeeper.policy.terms import Terms
 from gatekeeper.reading.document import Document
+from gatekeeper.wording import some_of
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Overrides:
 
 
 def pin_commits(
-    pins: Pins,
+    workspace: Workspace,
     repository: Repository,
     base_ref: str,
     head_ref: str | None,
@@ -42,76 +47,79 @@ def pin_commits(
     overrides: Overrides = Overrides(),
     author_ref: str | None = None,
 ) -> Plan:
-    """Without a head, the change is the working tree.
+    """Every host's way to a plan. Without a head, the change is the working tree.
 
     `author_ref` is the change as its author left it, where the head is a merge queue's commit.
     """
     base, merged = repository.at(base_ref), repository.merge(base_ref, head_ref)
-    head = repository.at(author_ref or head_ref) if head_ref else repository.working_tree()
-    ruled = govern(pins, base, merged, repository.at, overrides.policy)
-    terms, proposed, folder = ruled.terms, ruled.proposed, ruled.folder
-    pins = pins.playing(terms.game)
-    before, after = partial(_bot, pins, base), partial(_bot, pins, merged)
-    baseline, candidate = before(ruled.base_folder), after(folder)
+    rules = read_rules(workspace.reader(repository.at), base, merged, overrides.policy)
+    pinner = workspace.pinner_of(rules.terms)
+    found = account(take_inventory(pinner.game, rules, base, merged), workspace.host)
+    if rules.source == "default":
+        refuse_nested_policy(merged, found.folder)
+    before, after = partial(bot_or_broken, pinner, base), partial(bot_or_broken, pinner, merged)
+    baseline, candidate = before(found.base_folder), after(found.folder)
     changes = _code(baseline) != _code(candidate)
-    name, filed = (None, None) if overrides.whole_claim else find_claim(base, merged, changes)
-    registration = pin_claim(pins, with_flags(filed, overrides.claim), terms, baseline, candidate)
-    as_left = _switched(pins, head, folder, registration)
-    own = as_left.on if isinstance(as_left, Switched) else _bot(pins, head, folder)
-    latest = (proposed if isinstance(proposed, Terms) else terms).policy
-    if not changes and not isinstance(proposed, Broken):
-        refuse_ungated(pins.game, latest, base, merged, folder, bool(registration))
+    name, filed = (
+        (None, None) if overrides.whole_claim else find_registration(base, merged, changes)
+    )
+    document = with_flags(filed, overrides.claim)
+    claim = pin_registration(pinner, document, rules.terms, baseline, candidate)
+    if claim and found.ungated and not changes:
+        raise BadInput(
+            f"The change has a registration, and edits only {some_of(found.ungated)}, which the "
+            "policy lists as `ungated`. A pass would seem to prove the claim. Gate that bot, or "
+            "leave the registration out."
+        )
+    head = repository.at(author_ref or head_ref) if head_ref else repository.working_tree()
+    as_left = bot_or_broken(pinner, head, found.folder)
+    switched_as_left = _switched(pinner, as_left, claim)
+    own = switched_as_left.on if isinstance(switched_as_left, Switched) else as_left
     return Plan(
         request=request,
-        terms=terms,
-        terms_from_base=terms is ruled.on_base,
-        registration=registration,
+        terms=rules.terms,
+        terms_from_base=rules.source == "base",
+        registration=claim,
         registration_name=name,
         baseline=baseline,
         candidate=candidate,
-        folder=folder,
-        switched=_switched(pins, merged, folder, registration),
-        head_code=_code(own if isinstance(own, Bot) else candidate),
-        proposed=proposed,
-        needs_approval=ruled.needs_approval,
-        warnings=omissions(pins.game, latest, base, merged, folder),
-        releases=pin_releases([terms, proposed], ruled.on_base, before, after),
+        folder=found.folder,
+        switched=_switched(pinner, candidate, claim),
+        head_code=_code(own) or _code(candidate),
+        proposed=rules.proposed,
+        needs_approval=found.needs_approval,
+        warnings=found.warnings,
+        releases=_releases([rules.terms, rules.proposed], rules.on_base, before, after),
+        judged=found.judged,
+        edited_opponents=_edited_opponents(rules),
     )
 
 
-def pin_folders(
-    pins: Pins, terms: Terms, root: Disk, folders: Folders, request: Request, overrides: Overrides
+def pin_pair(
+    here: Checkout, baseline: str, candidate: str, request: Request, overrides: Overrides
 ) -> Plan:
-    """For teams that keep a folder for each version. The policy's paths start at `root`."""
-    here, pins = Disk(), pins.playing(terms.game)
-    for folder in folders:
-        if not Path(folder, pins.game.manifest).is_file():
-            raise BadInput(f"There is no {pins.game.manifest} in {folder}. Name a bot's folder.")
-    baseline, candidate = (_bot(pins, here, folder) for folder in folders)
-    registration = pin_claim(pins, with_flags(None, overrides.claim), terms, baseline, candidate)
-    if not registration and terms.policy.registration == "required":
+    """Two bots that were named, for teams that keep a folder for each version."""
+    root = Disk() if overrides.policy or Path(POLICY_PATH).exists() else here.top
+    terms = here.reader.working(root, overrides.policy)
+    pinner = here.workspace.pinner_of(terms)
+    old, new = (find_bot(here, name, pinner) for name in (baseline, candidate))
+    claim = pin_registration(pinner, with_flags(None, overrides.claim), terms, old, new)
+    if not claim and terms.policy.registration == "required":
         # Two folders have no change that could add the file, so asking for it is a dead end.
-        registration = Registration(kind="fix")
+        claim = Registration(kind="fix")
     return Plan(
         request=request,
         terms=terms,
         terms_from_base=False,
-        registration=registration,
+        registration=claim,
         registration_name=None,
-        baseline=baseline,
-        candidate=candidate,
-        folder=folders[1],
-        switched=_switched(pins, here, folders[1], registration),
-        head_code=_code(candidate),
-        releases=pin_releases([terms], None, None, partial(_bot, pins, root)),
+        baseline=old,
+        candidate=new,
+        folder=candidate,
+        switched=_switched(pinner, new, claim),
+        head_code=_code(new),
+        releases=_releases([terms], None, lambda _: None, partial(bot_or_broken, pinner, root)),
     )
-
-
-def _bot(pins: Pins, tree: Snapshot, folder: str) -> Bot | Broken:
-    try:
-        return pins.bot(tree, folder)
-    except BadBot as error:
-        return Broken.by(error)
 
 
 def _code(bot: Bot | Broken) -> str:
@@ -119,12 +127,36 @@ def _code(bot: Bot | Broken) -> str:
 
 
 def _switched(
-    pins: Pins, tree: Snapshot, folder: str, claim: Registration | None
+    pinner: Pinner, bot: Bot | Broken, claim: Registration | None
 ) -> Switched | Broken | None:
     if not claim or not claim.switch:
         return None
-    try:
-        off = pins.bot(tree, folder, claim.switched("off"))
-        return Switched(off=off, on=pins.bot(tree, folder, claim.switched("on")))
-    except BadBot as error:
-        return Broken.by(error)
+    if isinstance(off := pinner.switched(bot, claim.switched("off")), Broken):
+        return off
+    on = pinner.switched(bot, claim.switched("on"))
+    return on if isinstance(on, Broken) else Switched(off=off, on=on)
+
+
+def _releases(
+    in_play: Sequence[Terms | Broken | None],
+    on_base: Terms | None,
+    before: Callable[[str], Bot | Broken | None],
+    after: Callable[[str], Bot | Broken],
+) -> tuple[PinnedRelease, ...]:
+    """Those of every valid policy in play, so that a change cannot list a wrong hash either."""
+    entries = (e for it in in_play if isinstance(it, Terms) for e in it.policy.released.items())
+    return tuple(
+        PinnedRelease(
+            folder=folder,
+            listed=expected,
+            established=bool(on_base and (folder, expected) in on_base.policy.released.items()),
+            before=before(folder),
+            after=after(folder),
+        )
+        for folder, expected in dict.fromkeys(entries)
+    )
+
+
+def _edited_opponents(rules: Rulebook) -> tuple[PinnedOpponent, ...]:
+    was, now = (it.opponents if it else () for it in (rules.on_base, rules.on_merged))
+    return tuple(it for it in now if it.bot.source not in {old.bot.source for old in was})

@@ -1,82 +1,40 @@
 """A run's frozen inputs. They are stored before its first game."""
 
-from gatekeeper.arena.twins import PinnedMap
-from gatekeeper.games.jobs import Broken, Hash
+from dataclasses import dataclass
+from typing import Literal
+
+from gatekeeper.arena.pinned import Bot, PinnedOpponent, PinnedRelease
+from gatekeeper.games.jobs import Broken
 from gatekeeper.games.kpis import KpiRequest
-from gatekeeper.games.safety import Scenario
 from gatekeeper.gates.registration import Registration
-from gatekeeper.policy.model import CLAIM_CENSUS, Policy
-from gatekeeper.values import Value, digest
-
-
-class Bot(Value):
-    spec: str
-    """How `gatekeeper play` names it."""
-    source: Hash
-    code: Hash
-    """Of its files without their comments."""
-
-
-class PinnedOpponent(Value):
-    name: str
-    set: str
-    bot: Bot
-
-
-class PinnedScenario(Value):
-    scenario: Scenario
-    maps: tuple[PinnedMap, ...]
-    opponent: Bot | None
-
-
-class CpuScenarios(Value):
-    self_test: PinnedScenario
-    fallback: PinnedScenario
-    scenarios: tuple[PinnedScenario, ...]
-
-
-class PinnedRelease(Value):
-    """A frozen folder, without and with the change. Comparing two folders gives no `before`."""
-
-    folder: str
-    listed: str | None
-    established: bool
-    before: Bot | Broken | None
-    after: Bot | Broken
-
-
-class Terms(Value):
-    """A policy, with the maps and opponents that it names pinned by content."""
-
-    policy: Policy
-    origin: str
-    maps: tuple[PinnedMap, ...]
-    opponents: tuple[PinnedOpponent, ...]
-    held_out: tuple[PinnedMap, ...] = ()
-    cpu: CpuScenarios | None = None
-    game: str | None = None
-    """The version of the policy's own game, if it has one."""
-    repeats: bool | None = True
-    """As the game declares it."""
-
-    @property
-    def digest(self) -> str:
-        maps = [(pinned.text, pinned.map_class) for pinned in (*self.maps, *self.held_out)]
-        staged = [m.text for s in self.cpu.scenarios for m in s.maps] if self.cpu else []
-        rivals = [rival.bot.source for rival in self.opponents]
-        return digest(self.policy, self.game, maps, staged, rivals)
-
-    def testing(self, claim: Registration) -> "Terms":
-        """With a census, if the claim needs one. An SPRT measures nothing but score."""
-        if self.policy.census or not claim.target:
-            return self
-        policy = self.policy.model_copy(update={"census": CLAIM_CENSUS})
-        return self.model_copy(update={"policy": policy})
+from gatekeeper.policy.terms import Terms
+from gatekeeper.values import Value, added
 
 
 class Switched(Value):
     off: Bot
     on: Bot
+
+
+@dataclass(frozen=True)
+class Host:
+    """Where a change is judged."""
+
+    gates_merges: bool = False
+    """Whether a pass here lets a pull request merge."""
+    can_approve: bool = False
+    """Whether it can hold a pass back until a maintainer approves."""
+    runs_native: bool = False
+    """Whether a policy may describe a game by commands, which run outside the sandbox."""
+
+
+LOCAL = Host(runs_native=True)
+ACTION = Host(gates_merges=True, runs_native=True)
+SERVICE = Host(gates_merges=True, can_approve=True)
+READER = Host()
+"""For a command that only reads the store, and so needs no policy."""
+
+Judged = Literal["edited bot", "new bot", "no bot"]
 
 
 class Request(Value):
@@ -88,11 +46,13 @@ class Request(Value):
     base: str
     head: str
     command: str
-    """Repeats the run on a developer's machine."""
+    """Repeats the run on a developer's machine. Where no commit could, it names the stored run."""
     draft: bool = False
     only: tuple[str, ...] = ()
     extra_attempts: int | None = None
     """Those allowed on top of the policy's. None where attempts are counted and never locked."""
+    base_commit: str | None = None
+    pull: int | None = None
 
 
 class Plan(Value):
@@ -114,10 +74,19 @@ class Plan(Value):
     """Why a maintainer must look, even at a pass."""
     warnings: tuple[str, ...] = ()
     releases: tuple[PinnedRelease, ...] = ()
+    judged: Judged = added("edited bot")
+    """What the account of the change has left to judge."""
+    edited_opponents: tuple[PinnedOpponent, ...] = added(())
+    """As the change would leave them. They must build, and they do not play."""
 
     @property
     def claim(self) -> Registration:
         return self.registration or Registration(kind="fix")
+
+    @property
+    def untouched(self) -> bool:
+        """Whether there is no bot to build. A registered switch asks for one that never played."""
+        return self.judged == "no bot" and not self.switched
 
     @property
     def same_code(self) -> bool:

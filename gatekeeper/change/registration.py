@@ -3,15 +3,14 @@
 import posixpath
 from contextlib import suppress
 
-from gatekeeper.change.inputs import Pins
-from gatekeeper.change.plan import Bot, Terms
-from gatekeeper.change.tree import Listed
+from gatekeeper.arena.pinned import Bot, Pinner
+from gatekeeper.change.tree import Tree, Unreadable, joined
 from gatekeeper.errors import BadInput
-from gatekeeper.games.bots import BadBot, Files, unpack
+from gatekeeper.games.bots import BadBot, Files
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.registration import CHANGES_FOLDER, Positions, Registration
-from gatekeeper.policy.validation import validate_registration
+from gatekeeper.policy.terms import Terms
 from gatekeeper.reading.document import Document, read_document
 
 OUR_FOLDER = posixpath.dirname(CHANGES_FOLDER)
@@ -21,17 +20,16 @@ def is_yaml(path: str) -> bool:
     return path.lower().endswith((".yaml", ".yml"))
 
 
-def find_claim(
-    base: Listed, merged: Listed, bot_changes: bool
+def find_registration(
+    base: Tree, merged: Tree, bot_changes: bool
 ) -> tuple[str | None, Document | None]:
     """The name and file of the one that the change adds or edits."""
-    touched = [
-        path
-        for path in {**base.entries, **merged.entries}
-        if f"/{OUR_FOLDER}/" in f"/{path}" and base.entries.get(path) != merged.entries.get(path)
-    ]
-    written = [path for path in touched if merged.read(path) not in (None, base.read(path))]
-    new = _really_new(written, [path for path in touched if path in base.contents], base, merged)
+    listed = {*base.files("."), *merged.landing.files(".")}
+    listed |= {joined(CHANGES_FOLDER, it) for it in merged.files(CHANGES_FOLDER) if is_yaml(it)}
+    ours = sorted(path for path in listed if f"/{OUR_FOLDER}/" in f"/{path}")
+    touched = [path for path in ours if base.fingerprint(path) != merged.fingerprint(path)]
+    written = [path for path in touched if merged.entry(path) is not None]
+    new = _really_new(written, [path for path in touched if base.node(path)], base, merged)
     claims = [*filter(_is_in_place, new)]
     if not claims:
         _refuse_misplaced(merged, [path for path in new if bot_changes or _is_at_the_top(path)])
@@ -48,11 +46,14 @@ def find_claim(
         return None, None
     [path] = claims
     name = posixpath.splitext(path.removeprefix(f"{CHANGES_FOLDER}/"))[0]
-    return name, read_document(path, merged.contents[path])
+    return name, read_document(path, merged.read(path) or b"")
 
 
-def _really_new(written: list[str], old: list[str], base: Listed, merged: Listed) -> list[str]:
-    """Each old file excuses one that only moves or rewords it, by choice one of its own name."""
+def _really_new(written: list[str], old: list[str], base: Tree, merged: Tree) -> list[str]:
+    """The written files that are not an old one moved or reworded.
+
+    An old file excuses only one. Of several that read alike, that is the one with its name.
+    """
     new = {path: _gist(merged, path) for path in written}
     for before in old:
         gist, name = _gist(base, before), posixpath.basename(before)
@@ -61,10 +62,11 @@ def _really_new(written: list[str], old: list[str], base: Listed, merged: Listed
     return [*new]
 
 
-def _gist(tree: Listed, path: str) -> object:
-    with suppress(BadInput):
-        return read_document(path, tree.contents[path]).data | {"pattern": None}
-    return tree.contents[path]
+def _gist(tree: Tree, path: str) -> object:
+    if isinstance(entry := tree.entry(path), bytes):
+        with suppress(BadInput):
+            return read_document(path, entry).data | {"pattern": None}
+    return entry
 
 
 def _is_at_the_top(path: str) -> bool:
@@ -75,14 +77,13 @@ def _is_in_place(path: str) -> bool:
     return path.startswith(f"{CHANGES_FOLDER}/") and is_yaml(path)
 
 
-def _refuse_misplaced(tree: Listed, paths: list[str]) -> None:
+def _refuse_misplaced(tree: Tree, paths: list[str]) -> None:
     """Passing one over would judge the change as a fix, with no switch and no target."""
     for path in paths:
-        if isinstance(gist := _gist(tree, path), dict) and gist.keys() & {
-            "switch",
-            "target",
-            "kind",
-        }:
+        gist = _gist(tree, path)
+        if isinstance(gist, Unreadable) and is_yaml(path):
+            raise gist
+        if isinstance(gist, dict) and gist.keys() & {"switch", "target", "kind"}:
             raise BadInput(
                 f"{path} is a registration. Save it as {CHANGES_FOLDER}/NAME.yaml, at the "
                 "repository's top."
@@ -99,18 +100,18 @@ def with_flags(filed: Document | None, flags: dict[str, object]) -> Document | N
     return Document("--switch and --kpi", kept | flags, {})
 
 
-def pin_claim(
-    pins: Pins, document: Document | None, terms: Terms, *arms: Bot | Broken
+def pin_registration(
+    pinner: Pinner, document: Document | None, terms: Terms, *arms: Bot | Broken
 ) -> Registration | None:
     """`arms` are the baseline and the candidate. Raises InvalidFile."""
     if not document:
         return None
     claim = document.validate(Registration, document.data)
-    validate_registration(claim, terms, document, pins.game)
-    files = [unpack(pins.blobs.get(arm.source)) for arm in arms if isinstance(arm, Bot)]
+    document.refuse(terms.claim_problems(claim, pinner.game))
+    files = [pinner.files(arm) for arm in arms if isinstance(arm, Bot)]
     if not files[1:]:
         return claim
-    switch = {name: _positions(pins.game, name, it, *files) for name, it in claim.switch.items()}
+    switch = {name: _positions(pinner.game, name, it, *files) for name, it in claim.switch.items()}
     return claim.model_copy(update={"switch": switch})
 
 

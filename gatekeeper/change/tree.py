@@ -1,66 +1,254 @@
-"""Trees of files that are read only when asked for."""
+"""The one reader of trees of files: a commit, a working tree, or a folder on disk.
 
+A path is a file, is absent, or is unreadable. Reading an unreadable path raises, so no caller can
+take it for an absent one. No link is ever followed, since it could lead to the host's secrets.
+"""
+
+import hashlib
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from enum import Enum
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
+from itertools import accumulate, takewhile
 from pathlib import Path
-from typing import Protocol, TypeVar
 
 from gatekeeper.errors import BadInput
-from gatekeeper.games.bots import Files
+from gatekeeper.values import digest, sha256
 
 MAX_FILE_BYTES = 64 * 2**20
+MAX_LINKS = 8
+LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+SAVED = "saved:"
+"""In place of a ref, this and the start of a blob's hash name contents that no commit holds."""
+_ONLY_COMMITTED = "or judge only what is committed: gatekeeper check --head HEAD"
 
-REGULAR, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
-Entry = tuple[str, str]
-"""A path's Git mode, and its object. A file that Git does not track has none."""
-T = TypeVar("T")
+class Cause(Enum):
+    LINK = "is a symbolic link, which is never followed. Put a copy in its place."
+    LFS = "is in Git LFS, which is not fetched. Commit the file itself."
+    SUBMODULE = "is a submodule, which is not fetched. Commit its files in its place."
+    IGNORED = (
+        "is ignored by Git, or lies in another repository, so it would not be judged. "
+        f"Commit it, move it away, {_ONLY_COMMITTED}"
+    )
+    OVERLOOKED = (
+        "is not on disk what it is in Git, so your edit would not be judged. Look for "
+        f"skip-worktree, assume-unchanged or a filter, {_ONLY_COMMITTED}"
+    )
 
 
-class Snapshot(Protocol):
-    """Regular files only: a symbolic link could lead to the host's secrets."""
+class Unreadable(BadInput):
+    def __init__(self, path: str, cause: Cause):
+        super().__init__(f"{path} {cause.value}")
+        self.path = path
+        self.cause = cause
+        self.only_on_disk = cause in (Cause.IGNORED, Cause.OVERLOOKED)
 
-    def files(self, folder: str) -> "LazyFiles":
-        """By their paths below the folder."""
 
-    def links(self, folder: str) -> Iterable[str]:
-        """The symbolic links that `files` leaves out."""
+@dataclass(frozen=True)
+class Node:
+    """What a listing knows of a path before it is read."""
 
-    def read(self, path: str) -> bytes | None: ...
-
-    def spec(self, path: str) -> str:
-        """How `gatekeeper play` names this version of the path."""
+    read: Callable[[], bytes]
+    name: str = ""
+    """Git's name for its contents. A plain listing of the disk has none."""
+    cause: Cause | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class LazyFiles(Mapping[str, bytes]):
-    readers: Mapping[str, Callable[[], bytes]]
+    names: Collection[str]
+    read: Callable[[str], bytes]
 
-    def __getitem__(self, path: str) -> bytes:
-        return self.readers[path]()
+    def __getitem__(self, name: str) -> bytes:
+        if name not in self.names:
+            raise KeyError(name)
+        return self.read(name)
 
-    def __contains__(self, path: object) -> bool:
-        return path in self.readers
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.readers)
+        return iter(self.names)
 
     def __len__(self) -> int:
-        return len(self.readers)
-
-    def under(self, folder: str) -> "LazyFiles":
-        return LazyFiles(_below(folder, self.readers))
+        return len(self.names)
 
 
-def _below(folder: str, by_path: Mapping[str, T]) -> dict[str, T]:
-    prefix = "" if folder == "." else f"{folder}/"
-    inside = (path for path in by_path if path.startswith(prefix))
-    return {path.removeprefix(prefix): by_path[path] for path in inside}
+class Tree(ABC):
+    version: str | None = None
+    """The commit, or the merge of two, that will always have these files."""
+
+    @abstractmethod
+    def node(self, path: str) -> Node | None: ...
+
+    @abstractmethod
+    def _below(self, folder: str) -> Iterable[str]: ...
+
+    @property
+    def landing(self) -> "Tree":
+        """The tree as a merge would leave it: without what is only on one developer's disk."""
+        return self
+
+    def entry(self, path: str) -> bytes | Unreadable | None:
+        place, node = self.find(path)
+        if node and node.cause:
+            return Unreadable(place, node.cause)
+        contents = node.read() if node else None
+        is_pointer = contents and contents.startswith(LFS_POINTER)
+        return Unreadable(path, Cause.LFS) if is_pointer else contents
+
+    def read(self, path: str) -> bytes | None:
+        if isinstance(entry := self.entry(path), Unreadable):
+            raise entry
+        return entry
+
+    def find(self, path: str) -> tuple[str, Node | None]:
+        """The path and its node, or else the link or submodule that it lies behind."""
+        for place in accumulate(path.split("/"), posixpath.join):
+            if (node := self.node(place)) and node.cause:
+                break
+        return place, node
+
+    def files(self, folder: str) -> LazyFiles:
+        """Everything below the folder, by its path from there. Unreadable paths are among it."""
+        place, node = self.find(folder)
+        if node and node.cause:
+            raise Unreadable(place, node.cause)
+        names = dict.fromkeys(self._below(folder))
+        return LazyFiles(names, lambda name: self.read(joined(folder, name)) or b"")
+
+    def matching(self, pattern: str) -> LazyFiles:
+        """A lone `*` stays in its folder, so that `maps/*.map` leaves `maps/held-out` unseen."""
+        fixed, *wild = re.split(r"[*?\[]", pattern)
+        paths = [pattern] if not wild and self.find(pattern)[1] else []
+        if wild:
+            folder, depth = posixpath.dirname(fixed) or ".", pattern.count("/")
+            paths = sorted(joined(folder, name) for name in self.files(folder))
+            paths = [it for it in paths if "**" in pattern or it.count("/") == depth]
+            paths = [it for it in paths if fnmatchcase(it, pattern)]
+        return LazyFiles(dict.fromkeys(paths), lambda path: self.read(path) or b"")
+
+    def named(self, path: str) -> LazyFiles:
+        """The files that a path, a pattern or a folder names."""
+        return self.matching(path) or self.matching(joined(path, "**"))
+
+    def folders_with(self, name: str) -> list[str]:
+        """Hidden folders are left out, since tools keep their copies of a bot there."""
+        paths = (posixpath.split(it) for it in self.landing._below(".") if it.endswith(name))
+        return sorted(it or "." for it, file in paths if file == name and "/." not in f"/{it}")
+
+    def submodules(self, folder: str) -> list[str]:
+        nodes = ((it, self.landing.node(joined(folder, it))) for it in self.landing._below(folder))
+        return [name for name, node in nodes if node and node.cause is Cause.SUBMODULE]
+
+    def fingerprint(self, path: str, links: int = MAX_LINKS) -> str | None:
+        """Equal where checkouts of two Git trees have equal bytes, even behind a link."""
+        place, node = self.find(path)
+        if not (node and node.cause is Cause.LINK):
+            return node.name if node else None
+        target = posixpath.join(posixpath.dirname(place), os.fsdecode(node.read()))
+        target = posixpath.normpath(target + path.removeprefix(place))
+        inside = links and not target.startswith(("/", "../"))
+        return digest(target, self.fingerprint(target, links - 1) if inside else None)
+
+    def label(self, path: str) -> str:
+        """How a message names this version of the path."""
+        return f"{path}@{self.version}" if self.version else path
+
+    def spec(self, path: str, blob: str) -> str:
+        """How `gatekeeper play` will always find what the path holds now, and the blob keeps."""
+        return self.label(path) + ("" if self.version else f"@{SAVED}{blob[:10]}")
+
+
+@dataclass(frozen=True)
+class Disk(Tree):
+    root: Path = Path()
+
+    def node(self, path: str) -> Node | None:
+        place = self.root / path
+        if path != "." and place.is_symlink():
+            return Node(lambda: os.fsencode(place.readlink()), cause=Cause.LINK)
+        return Node(partial(read_file, place)) if place.is_file() else None
+
+    def _below(self, folder: str) -> Iterable[str]:
+        """As in the toolkit, a link that leads to no file is nothing, such as an editor's lock."""
+        return (name for name, entry in _walk(self.root / folder) if entry.is_file())
+
+    def label(self, path: str) -> str:
+        return os.path.relpath(self.root / path)
+
+
+@dataclass(frozen=True)
+class GitTree(Tree):
+    nodes: Mapping[str, Node]
+    version: str | None = None
+
+    def node(self, path: str) -> Node | None:
+        return self.nodes.get(path)
+
+    def _below(self, folder: str) -> Iterable[str]:
+        prefix, paths = joined(folder, ""), self._paths
+        later = (paths[at] for at in range(bisect_left(paths, prefix), len(paths)))
+        return (it.removeprefix(prefix) for it in takewhile(lambda p: p.startswith(prefix), later))
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return sorted(self.nodes)
+
+
+class WorkingTree(Tree):
+    """What would land of a working tree, and whatever an upload from its disk would add to that."""
+
+    def __init__(
+        self, landing: GitTree, known: Mapping[str, Node], disk: Disk, hashing: str, sparse: bool
+    ):
+        """`known` is the disk as Git sees it, before any merge."""
+        self.version = landing.version
+        self._landing, self._known, self._disk = landing, known, disk
+        self._hashing, self._sparse = hashing, sparse
+
+    @property
+    def landing(self) -> Tree:
+        return self._landing
+
+    def node(self, path: str) -> Node | None:
+        known, on_disk, lands = (
+            self._known.get(path),
+            self._disk.node(path),
+            self.landing.node(path),
+        )
+        if known and known.cause is Cause.SUBMODULE:
+            return lands
+        if not on_disk:
+            return Node(bytes, "", Cause.OVERLOOKED) if known and not self._sparse else lands
+        contents = on_disk.read()
+        name = hashlib.new(self._hashing, b"blob %d\0%b" % (len(contents), contents)).hexdigest()
+        if not known:
+            return Node(on_disk.read, name, Cause.IGNORED)
+        if known.name in ("", name) or _is_checkout(contents, known.read()):
+            return lands and replace(lands, name=lands.name or name)
+        return Node(on_disk.read, name, Cause.OVERLOOKED)
+
+    def _below(self, folder: str) -> Iterable[str]:
+        return [*self.landing._below(folder), *self._disk._below(folder)]
+
+
+def _is_checkout(on_disk: bytes, in_git: bytes) -> bool:
+    """A checkout may change line endings, and puts a large file in its pointer's place."""
+    if in_git.startswith(LFS_POINTER):
+        return sha256(on_disk).encode() in in_git
+    return on_disk.replace(b"\r\n", b"\n") == in_git.replace(b"\r\n", b"\n")
+
+
+def joined(folder: str, name: str) -> str:
+    return name if folder == "." else f"{folder}/{name}"
 
 
 def check_size(path: object, size: int) -> None:
@@ -76,11 +264,6 @@ def read_file(path: Path) -> bytes:
         raise BadInput(f"{path} cannot be read: {error.strerror}.") from error
 
 
-def read_below(folder: Path, path: str) -> bytes:
-    """Joining the two is most of the cost of listing a file, so it waits until here."""
-    return read_file(folder / path)
-
-
 def _walk(folder: Path | str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
     try:
         with os.scandir(folder) as listing:
@@ -92,77 +275,3 @@ def _walk(folder: Path | str, prefix: str = "") -> Iterator[tuple[str, os.DirEnt
             yield from _walk(entry.path, f"{prefix}{entry.name}/")
         else:
             yield prefix + entry.name, entry
-
-
-def is_regular(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink()
-
-
-@dataclass(frozen=True)
-class Disk:
-    root: Path = Path()
-
-    def files(self, folder: str) -> LazyFiles:
-        top = self.root / folder
-        regular = (path for path, entry in _walk(top) if entry.is_file(follow_symlinks=False))
-        return LazyFiles({path: partial(read_below, top, path) for path in regular})
-
-    def links(self, folder: str) -> Iterable[str]:
-        entries = _walk(self.root / folder)
-        return [path for path, entry in entries if entry.is_symlink() and Path(entry).is_file()]
-
-    def read(self, path: str) -> bytes | None:
-        return read_file(self.root / path) if is_regular(self.root / path) else None
-
-    def spec(self, path: str) -> str:
-        return os.path.relpath(self.root / path)
-
-
-@dataclass(frozen=True)
-class Listed:
-    """A commit, or a working tree, whose every path is known."""
-
-    contents: LazyFiles
-    entries: Mapping[str, Entry]
-    spec: Callable[[str], str]
-
-    @cached_property
-    def submodules(self) -> Mapping[str, str]:
-        """Each one's commit."""
-        return {path: name for path, (mode, name) in self.entries.items() if mode == SUBMODULE}
-
-    def differs(self, other: "Listed", folder: str) -> bool:
-        """Without reading a file."""
-        return _below(folder, self.entries) != _below(folder, other.entries)
-
-    def files(self, folder: str) -> LazyFiles:
-        return self.contents.under(folder)
-
-    def links(self, folder: str) -> Iterable[str]:
-        return [path for path, (mode, _) in _below(folder, self.entries).items() if mode == LINK]
-
-    def read(self, path: str) -> bytes | None:
-        return self.contents.get(path)
-
-
-def matching_files(tree: Snapshot, pattern: str) -> Files:
-    """A lone `*` stays in its folder, so that `maps/*.map` leaves `maps/held-out` unseen."""
-    fixed, *wild = re.split(r"[*?\[]", pattern)
-    if not wild:
-        contents = tree.read(pattern)
-        return {} if contents is None else {pattern: contents}
-    folder = posixpath.dirname(fixed)
-    files = tree.files(folder or ".")
-    paths = {posixpath.join(folder, name): name for name in sorted(files)}
-    level = (path for path in paths if "**" in pattern or path.count("/") == pattern.count("/"))
-    matches = (path for path in level if fnmatchcase(path, pattern))
-    return LazyFiles({path: partial(files.__getitem__, paths[path]) for path in matches})
-
-
-def folders_with(snapshot: Snapshot, name: str) -> list[str]:
-    paths = (posixpath.split(path) for path in snapshot.files(".") if path.endswith(name))
-    return sorted(
-        folder or "."
-        for folder, file in paths
-        if file == name and not any(part.startswith(".") for part in folder.split("/"))
-    )

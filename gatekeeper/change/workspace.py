@@ -1,14 +1,24 @@
-"""What every command starts from: the settings, the store and the game."""
+"""What every command starts from: the settings, the store, the games and the host."""
 
+import os
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Self
 
-from gatekeeper.change.game import game_here
-from gatekeeper.change.governing import named_policy
-from gatekeeper.change.inputs import Pins
+from gatekeeper.arena.pinned import Pinner
+from gatekeeper.change.git import Repository, find_root, open_repository
+from gatekeeper.change.plan import LOCAL, Host
+from gatekeeper.change.terms import TermsReader, named_policy, policy_document, refuse_nested_policy
+from gatekeeper.change.tree import Disk, Tree
+from gatekeeper.errors import BadInput
 from gatekeeper.games.protocol import Game
-from gatekeeper.games.registry import load_game
-from gatekeeper.jobs.local import LocalExecutor
+from gatekeeper.games.registry import Games
+from gatekeeper.jobs.executor import LocalExecutor
+from gatekeeper.policy.loading import load_policy
+from gatekeeper.policy.terms import Terms
 from gatekeeper.settings import Settings
 from gatekeeper.store.store import Store
 
@@ -17,30 +27,84 @@ from gatekeeper.store.store import Store
 class Workspace:
     settings: Settings
     store: Store
-    installed: Pins
-    """For a check, which plays the game of the base's policy whatever the working tree says."""
+    games: Games
+    host: Host
     policy: str | None = None
     """The file or preset that chooses the game, in place of the working tree's policy."""
 
     @classmethod
     def open(
-        cls, settings: Settings | None = None, *, policy: str | None = None, native: bool = True
-    ) -> "Workspace":
-        """Without `native`, nothing that is pinned or played through it runs a command."""
+        cls, settings: Settings | None = None, *, policy: str | None = None, host: Host = LOCAL
+    ) -> Self:
         settings = settings or Settings()
         store = Store.open(settings.home, settings.database_url)
-        return cls(settings, store, Pins(load_game(settings.cache), store.blobs, native), policy)
+        return cls(settings, store, Games(settings.cache, store.blobs.get), host, policy)
+
+    def reader(self, at: Callable[[str], Tree]) -> TermsReader:
+        return TermsReader(self.games, self.store.blobs, self.host, at)
+
+    def pinner_of(self, terms: Terms) -> Pinner:
+        """A check plays the game of its terms, whatever the working tree says."""
+        return Pinner(self.games.named(terms.game), self.store.blobs)
 
     @cached_property
-    def pins(self) -> Pins:
-        if not self.installed.native:
-            return self.installed
-        chosen = named_policy(self.policy) if self.policy else None
-        return self.installed.playing(game_here(self.installed, chosen))
+    def pinner(self) -> Pinner:
+        """For the game of the chosen policy, or else of the working tree's."""
+        version = self._game_here() if self.host.runs_native else None
+        return Pinner(self.games.named(version), self.store.blobs)
 
     @property
     def game(self) -> Game:
-        return self.pins.game
+        return self.pinner.game
 
     def local_executor(self, jobs: int | None) -> LocalExecutor:
-        return LocalExecutor(self.store, self.settings.cache, jobs, self.installed.native)
+        return LocalExecutor(self.store, self.settings.cache, jobs, self.host.runs_native)
+
+    def _game_here(self) -> str | None:
+        with Checkout(self) as here:
+            document = named_policy(self.policy) if self.policy else policy_document(here.top)
+            if not document or "game" not in document.data:
+                return None
+            # Without the files that Git ignores, so that it is the game that a check would play.
+            tree = here.tree.landing
+            return here.reader.game_version(load_policy(document), document, lambda _: tree)
+
+
+class Checkout(ExitStack):
+    """The current folder and, only if something asks for it, the repository around it."""
+
+    def __init__(self, workspace: Workspace):
+        super().__init__()
+        self.workspace = workspace
+        self.reader = workspace.reader(self.at)
+
+    @cached_property
+    def repository(self) -> Repository:
+        return self.enter_context(open_repository(find_root(Path())))
+
+    @cached_property
+    def top(self) -> Disk:
+        """Where a policy's paths start: the repository's top, or else the current folder."""
+        with suppress(BadInput):
+            return Disk(find_root(Path()))
+        return Disk()
+
+    @property
+    def tree(self) -> Tree:
+        return self.top if self.top == Disk() else self.repository.working_tree()
+
+    @property
+    def identity(self) -> str:
+        """The name that runs from here are stored under."""
+        return str(Path.cwd()) if self.top == Disk() else self.repository.identity()
+
+    def at(self, ref: str) -> Tree:
+        """The ref may be `BASE..HEAD` for their merge, where an empty HEAD is the working tree."""
+        base, merged, head = ref.partition("..")
+        return self.repository.merge(base, head or None) if merged else self.repository.at(ref)
+
+    def terms(self, policy: str | None) -> Terms:
+        """Those of a file or a preset, or else of the working tree."""
+        if not policy and not policy_document(self.top):
+            refuse_nested_policy(self.top, os.path.relpath(Path(), self.top.root))
+        return self.reader.working(self.top, named_policy(policy) if policy else None)

@@ -1,219 +1,212 @@
-"""Which gates a change must pass, and in what order: the cheap ones first."""
+"""Taking a plan through its builds and the gates that it owes."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
-from gatekeeper.arena import repetition, schedules
-from gatekeeper.arena.arena import CandidateFaulted
-from gatekeeper.arena.building import BUILD, broken_result
-from gatekeeper.arena.results import Detail, GateResult, deciding
-from gatekeeper.change.inputs import Pins
-from gatekeeper.change.plan import Plan
-from gatekeeper.check import safety
-from gatekeeper.check.ledger import Attempt, Entry
-from gatekeeper.check.lineup import Lineup, line_up
-from gatekeeper.check.trying import Trying
+from gatekeeper.arena import repetition
+from gatekeeper.arena.arena import Arena, CandidateFaulted
+from gatekeeper.arena.building import BUILD, broken_result, build
+from gatekeeper.arena.pinned import Bot, Pinner
+from gatekeeper.arena.results import Detail, GateResult
+from gatekeeper.arena.schedules import BASELINE, attempt_seeds
+from gatekeeper.change.plan import Plan, Switched
+from gatekeeper.change.workspace import Workspace
+from gatekeeper.check.attempts import Attempt, AttemptKey
+from gatekeeper.check.owed import caveats, owed, situation_of
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.jobs import Broken
-from gatekeeper.games.kpis import SCORE
-from gatekeeper.games.protocol import Game
-from gatekeeper.games.registry import game_named
-from gatekeeper.gates import cpu, equivalence, frozen, generality, sprt, unseen
-from gatekeeper.gates.census import gate as census
-from gatekeeper.gates.registration import CHANGES_FOLDER
-from gatekeeper.jobs.steps import CutShort, Steps, T
-from gatekeeper.policy.starters import registration_file
-from gatekeeper.store.blobs import Blobs
+from gatekeeper.gates.equivalence import Equivalence
+from gatekeeper.gates.gate import Builds, Case, Draw, Gate, Kind
+from gatekeeper.jobs.steps import CutShort, Steps
+from gatekeeper.values import digest
 
-GATES = (equivalence.NAME, census.NAME, sprt.NAME, *safety.GATES)
-"""Those that `--only` can choose."""
-
-Gate = Callable[[], Steps[GateResult | None]] | GateResult
-"""One that needs no job is simply its result."""
+POLICY = "policy"
+"""The gate that reviews an edit to the policy. It needs the store, so its result is brought in."""
 
 
-@dataclass
-class Evaluation:
-    """Drive `steps`, and then read the fields that have defaults."""
-
-    plan: Plan
-    game: Game
-    """The installed one. The plan's own takes its place."""
-    blobs: Blobs
-    secret: str
-    enter: Callable[[Entry], Attempt]
-
-    results: list[GateResult] = field(default_factory=list)
-    not_run: list[str] = field(default_factory=list)
-    needs_approval: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    trying: Trying | None = None
-    cut_short: bool = False
+@dataclass(frozen=True)
+class Outcome:
+    owed: tuple[str, ...] = ()
+    results: tuple[GateResult, ...] = ()
+    needs_approval: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    attempt: Attempt | None = None
+    """Only once the report will show games on its seeds."""
+    out_of_attempts: bool = False
     unfinished: str | None = None
     """The gate that was cut short, or could not measure."""
+    cut_short: bool = False
 
-    def __post_init__(self) -> None:
-        self.game = game_named(self.plan.terms.game, self.game, self.blobs.get)
+    @property
+    def not_run(self) -> tuple[str, ...]:
+        return tuple(name for name in self.owed if name not in {it.name for it in self.results})
 
-    def steps(self) -> Steps[None]:
+    @property
+    def stopped(self) -> bool:
+        return self.cut_short or any(it.verdict in ("fail", "error") for it in self.results)
+
+    def with_result(self, result: GateResult) -> Self:
+        return replace(self, results=(*self.results, result))
+
+    def interrupted(self, gate: str, trouble: CandidateFaulted | MachineFault | CutShort) -> Self:
+        if isinstance(trouble, CandidateFaulted):
+            return self.with_result(trouble.result(gate))
+        if isinstance(trouble, CutShort):
+            result = GateResult(name=gate, verdict="inconclusive", summary=str(trouble))
+            return replace(self.with_result(result), unfinished=gate, cut_short=True)
+        summary, _, output = f"could not measure: {trouble}".partition("\n\n")
+        details = (Detail(title="The output", text=output),) if output else ()
+        result = GateResult(name=gate, verdict="error", summary=summary, details=details)
+        return replace(self.with_result(result), unfinished=gate)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    plan: Plan
+    workspace: Workspace
+    secret: str
+    enter: Callable[[AttemptKey], Attempt]
+
+    def steps(self, *reviewed: GateResult) -> Steps[Outcome]:
         plan = self.plan
-        if plan.terms.policy.frozen is not None or plan.releases:
-            yield from self._run(frozen.NAME, partial(safety.check_frozen, plan, self.game))
-        lineup = yield from self._guarded(BUILD, line_up(plan, self.game))
-        if isinstance(lineup, Lineup) and not self._stopped:
-            lineup = yield from self._guarded(repetition.NAME, self._sampled(lineup))
-        if isinstance(lineup, GateResult):
-            self.results.append(lineup)
-            return
-        for name, gate in self._gates(lineup):
-            yield from self._run(name, gate)
-
-    def deciding(self) -> GateResult:
-        """Of several passes the last says the most, safety aside. No result is never a pass."""
-        nothing = "none of the chosen gates applies to this change, so nothing was measured"
-        results = self.results or [GateResult(name="run", verdict="inconclusive", summary=nothing)]
-        if (worst := deciding(results)).verdict != "pass":
-            return worst
-        if self.plan.request.draft:
-            waiting = "every gate is met, and it will pass once it is ready for review"
-            return GateResult(name="run", verdict="inconclusive", summary=waiting)
-        return ([result for result in results if result.name not in safety.GATES] or results)[-1]
-
-    def _sampled(self, lineup: Lineup) -> Steps[Lineup]:
-        """With an arena that knows whether its games repeat."""
-        arena, terms = lineup.arena, self.plan.terms
-        if arena.repeats or lineup.unchanged or not arena.baseline or self._unregistered:
-            return lineup
-        blocks = lineup.blocks(schedules.repetition_slots(terms), schedules.fixed_seeds)
-        matches = [
-            m for b in blocks for m in (b.match(lineup.on, "A"), b.match(arena.baseline, "B"))
-        ]
-        place = yield from repetition.sample(arena, matches)
-        if not place and terms.repeats is None:
-            return replace(lineup, arena=replace(arena, repeats=True))
-        evidence = "the policy says so"
-        if place:
-            evidence = f"the same bots played two different games on {place}"
-        self.warnings.append(f"The game does not repeat: {evidence}. {repetition.CONSEQUENCE}")
-        return lineup
-
-    def _run(self, name: str, gate: Gate) -> Steps[None]:
-        only = self.plan.request.only
-        if self._stopped or (only and name not in only):
-            if name not in [*self.not_run, *(result.name for result in self.results)]:
-                self.not_run.append(name)
-        elif isinstance(gate, GateResult):
-            self.results.append(gate)
-        elif result := (yield from self._guarded(name, gate())):
-            self.results.append(result)
-
-    @property
-    def _stopped(self) -> bool:
-        return self.cut_short or any(result.verdict in ("fail", "error") for result in self.results)
-
-    @property
-    def _unregistered(self) -> bool:
-        return not self.plan.registration and self.plan.terms.policy.registration == "required"
-
-    def _guarded(self, name: str, steps: Steps[T]) -> Steps[T | GateResult]:
+        outcome = Outcome((POLICY,) if plan.proposed else (), reviewed, plan.needs_approval)
+        stage = BUILD
         try:
-            return (yield from steps)
-        except CandidateFaulted as fault:
-            return fault.result(name)
-        except MachineFault as fault:
-            self.unfinished = name
-            summary, _, output = f"could not measure: {fault}".partition("\n\n")
-            details = (Detail(title="The output", text=output),) if output else ()
-            return GateResult(name=name, verdict="error", summary=summary, details=details)
-        except CutShort as reason:
-            self.cut_short, self.unfinished = True, name
-            return GateResult(name=name, verdict="inconclusive", summary=str(reason))
+            case = yield from _line_up(plan, self.workspace.pinner_of(plan.terms))
+            if isinstance(case, GateResult):
+                return outcome.with_result(case)
+            kind, warnings = case.situation.kind, [*caveats(case)]
+            if (
+                kind in (Kind.REFACTOR, Kind.DORMANT, Kind.FEATURE, Kind.FIX)
+                and not outcome.stopped
+            ):
+                stage, arms = repetition.NAME, (case.builds.on, case.builds.baseline)
+                arena, warning = yield from repetition.tested(case.arena, plan.terms, *arms)
+                case, warnings = replace(case, arena=arena), [*filter(None, [warning]), *warnings]
+        except (CandidateFaulted, MachineFault, CutShort) as trouble:
+            return outcome.interrupted(stage, trouble)
+        gates = owed(case.situation, plan, self.workspace.host)
+        names = (*outcome.owed, *(gate.name for gate in gates))
+        outcome = replace(outcome, owed=names, warnings=tuple(warnings))
+        if kind is Kind.NO_BASELINE and self.workspace.host.can_approve:
+            reason = "The baseline does not build, so no results are compared."
+            outcome = replace(outcome, needs_approval=(*outcome.needs_approval, reason))
+        gates = [it for it in gates if not plan.request.only or it.name in plan.request.only]
+        for gate in (it for it in gates if not it.spends_attempt):
+            outcome = yield from _run(gate.name, _steps(gate, case), outcome)
+        fresh = [gate for gate in gates if gate.spends_attempt]
+        if outcome.stopped or not fresh:
+            return outcome
+        return (yield from self._attempt(fresh, case, outcome))
 
-    def _gates(self, lineup: Lineup) -> Iterator[tuple[str, Gate]]:
-        plan, policy = self.plan, self.plan.terms.policy
-        gates = safety.SafetyGates(lineup, Pins(self.game, self.blobs))
-        trying = self.trying = Trying(lineup, self.secret, self.enter)
-        # By its sources, since what a change adds switched off the next one only switches on.
-        if policy.generality and not plan.same_code:
-            yield generality.NAME, gates.generality()
-        compared = False
-        if isinstance(lineup.baseline, Broken):
-            yield BUILD, self._without_baseline(lineup.baseline)
-        else:
-            # Comments change a Python artifact, and so does an `assert` on another line.
-            only_comments = plan.same_code and not plan.registration
-            same_games = lineup.unchanged or plan.claim.kind == "refactor" or only_comments
-            compared = not same_games
-            if same_games or plan.switched:
-                yield equivalence.NAME, partial(_equivalence, lineup, lineup.baseline)
-        self.warnings += _caveats(lineup)
-        if compared and self._unregistered:
-            yield "registration", _ask_for_registration()
-        counts = compared and _needs_census(lineup)
-        ships = lineup.committed != lineup.baseline
-        if ships and policy.cpu:
-            yield cpu.NAME, gates.cpu
-        if ships and policy.unseen:
-            if counts:
-                yield census.NAME, trying.screen
-            yield unseen.NAME, partial(gates.unseen, trying)
-        if counts:
-            yield census.NAME, trying.census
-        if compared and policy.sprt and not lineup.dormant:
-            yield sprt.NAME, trying.sprt
+    def _attempt(self, gates: Sequence[Gate], case: Case, outcome: Outcome) -> Steps[Outcome]:
+        """The gates that play on fresh seeds. Their rehearsals come first, and cost no attempt."""
+        attempt, request = self.enter(self._key(case.builds)), self.plan.request
+        seeds = attempt_seeds(self.secret, case.builds.baseline, attempt.number)
+        # The attempt's artifact may be an earlier one that differs only in its comments.
+        arena, played = case.arena, attempt.candidate
+        names = {played: arena.names[case.builds.on], **arena.names}
+        arena = replace(arena, candidates=arena.candidates | {played}, names=names)
+        case = replace(case, arena=arena, drawn=Draw(attempt.number, played, seeds))
+        rehearsed = {}
+        for gate in gates:
+            if rehearsal := gate.rehearse(case):
+                after = yield from _run(gate.name, rehearsal, outcome)
+                if after.stopped:
+                    return after
+                rehearsed[gate.name] = after.results[-1]
+        limit, held = self.plan.terms.policy.attempts, None
+        if request.draft:
+            held = "confirmation starts when the pull request is ready for review"
+        elif request.extra_attempts is not None and attempt.number > limit + request.extra_attempts:
+            held = f"attempt {attempt.number} is past the policy's limit of {limit}"
+            held, outcome = (
+                f"{held}; a maintainer must allow it",
+                replace(outcome, out_of_attempts=True),
+            )
+        for gate in gates:
+            if held:
+                outcome = outcome.with_result(_waiting(gate, rehearsed.get(gate.name), held))
+            elif not outcome.stopped:
+                outcome = yield from _run(gate.name, _steps(gate, case), outcome)
+                outcome = outcome if outcome.unfinished else replace(outcome, attempt=attempt)
+        return outcome
 
-    def _without_baseline(self, baseline: Broken) -> GateResult:
-        """A repair must be able to land, but only once its bot has played and someone approves."""
-        policy = self.plan.terms.policy
-        # Only the service grants attempts, and only it can hold a pass back for approval.
-        on_service = self.plan.request.extra_attempts is not None
-        if not (on_service and (policy.cpu or policy.unseen)):
-            lead = "there is nothing to compare with, as the baseline does not build"
-            return broken_result(BUILD, "inconclusive", lead, baseline, None)
-        self.needs_approval.append("The baseline does not build, so no results are compared.")
-        lead = "only the safety gates run, as the baseline does not build"
-        return broken_result(BUILD, "pass", lead, baseline, None)
-
-
-def _equivalence(lineup: Lineup, baseline: str) -> Steps[GateResult]:
-    terms, rules = lineup.plan.terms, lineup.plan.terms.policy.equivalence
-    if lineup.plan.same_code:
-        # No author can keep the hash of a Python bot whose comments change.
-        rules = rules.model_copy(update={"replays": True})
-    slots = [] if lineup.off == baseline else schedules.equivalence_slots(terms)
-    return equivalence.equivalence(
-        lineup.arena,
-        equivalence.Builds(baseline, lineup.committed, lineup.off, lineup.on),
-        lineup.plan.claim.switched("off"),
-        rules,
-        lineup.blocks(slots, schedules.fixed_seeds),
-    )
-
-
-def _needs_census(lineup: Lineup) -> bool:
-    policy, target = lineup.plan.terms.policy, lineup.plan.claim.target
-    return bool(policy.census) or lineup.dormant or target not in (None, SCORE)
-
-
-def _caveats(lineup: Lineup) -> Iterator[str]:
-    """What a pass would seem to say, and does not."""
-    plan, claim = lineup.plan, lineup.plan.claim
-    if claim.target and lineup.unchanged:
-        yield (
-            f"The claim about {claim.target} is untested: the bot in {plan.folder} builds to the "
-            "baseline's very bytes. If new code is switched off, register its switch."
+    def _key(self, builds: Builds) -> AttemptKey:
+        plan = self.plan
+        tested = plan.switched.on if isinstance(plan.switched, Switched) else plan.candidate
+        assert isinstance(tested, Bot)
+        claim = plan.claim.model_copy(update={"pattern": None})
+        return AttemptKey(
+            repository=plan.request.repository,
+            name=plan.registration_name or f"{plan.request.change} on {builds.baseline}",
+            # A policy that moves with the base costs no attempt. One that is chosen does.
+            claim=digest(claim, plan.terms_from_base or plan.terms.digest),
+            baseline=builds.baseline,
+            candidate=builds.on,
+            candidate_code=tested.code,
+            head_code=plan.head_code,
         )
-    if lineup.committed == lineup.off != lineup.on:
-        later = " Only its target is judged until it is switched on." * lineup.dormant
-        yield f"{' and '.join(claim.switch)} is committed off, so the change does not ship.{later}"
 
 
-def _ask_for_registration() -> GateResult:
-    paste = Detail(
-        title=f"Fill this in as {CHANGES_FOLDER}/NAME.yaml, or run the command",
-        text=registration_file(["SWITCH"], "KPI"),
-        command="gatekeeper register NAME --switch SWITCH --kpi KPI",
-    )
-    summary = "the bot changes, and the policy asks for a registration that says what for"
-    return GateResult(name="registration", verdict="fail", summary=summary, details=(paste,))
+def _steps(gate: Gate, case: Case) -> Steps[GateResult]:
+    begun = gate.run(case)
+    return begun if isinstance(begun, GateResult) else (yield from begun)
+
+
+def _run(gate: str, steps: Steps[GateResult], outcome: Outcome) -> Steps[Outcome]:
+    if outcome.stopped:
+        return outcome
+    try:
+        return outcome.with_result((yield from steps))
+    except (CandidateFaulted, MachineFault, CutShort) as trouble:
+        return outcome.interrupted(gate, trouble)
+
+
+def _waiting(gate: Gate, rehearsed: GateResult | None, reason: str) -> GateResult:
+    if rehearsed:
+        return rehearsed.model_copy(update={"summary": f"{rehearsed.summary}; {reason}"})
+    return GateResult(name=gate.name, verdict="inconclusive", summary=reason)
+
+
+def _line_up(plan: Plan, pinner: Pinner) -> Steps[Case | GateResult]:
+    """From a plan's sources to the artifacts that play, or to the result that ends the run."""
+    game, terms = pinner.game, plan.terms
+    switched = plan.switched if isinstance(plan.switched, Switched) else None
+    variants = [switched.off, switched.on] if switched else [plan.candidate] * 2
+    arms = [] if plan.untouched else [plan.baseline, plan.candidate, *variants]
+    rivals, edited = ([it.bot for it in each] for each in (terms.opponents, plan.edited_opponents))
+    built = yield from build(game, arms, later=rivals if arms and not plan.same_code else ())
+    for position, artifact in zip(["", " switched off", " switched on"], built[1:], strict=False):
+        if isinstance(artifact, Broken):
+            lead = f"the candidate{position} does not build"
+            return broken_result(BUILD, "fail", lead, artifact, plan.folder)
+    if isinstance(plan.switched, Broken):
+        lead = "the switch cannot be set"
+        return broken_result(Equivalence.name, "fail", lead, plan.switched, plan.folder)
+    for it, artifact in zip(plan.edited_opponents, (yield from build(game, edited)), strict=True):
+        if isinstance(artifact, Broken):
+            lead = f"the opponent {it.name} would not build after this change"
+            return broken_result(BUILD, "fail", lead, artifact, None)
+
+    builds = Builds(*(it if isinstance(it, str) else "" for it in built))
+    situation = situation_of(plan, builds)
+    # Without a baseline, the candidate is its own mirror.
+    opponents = {BASELINE: builds.baseline or builds.committed}
+    rivals = [] if situation.kind in (Kind.UNTOUCHED, Kind.SAME_ARTIFACT) else rivals
+    artifacts = yield from build(game, rivals)
+    for it, artifact in zip(terms.opponents, artifacts, strict=False):
+        if isinstance(artifact, Broken):
+            lead = f"the opponent {it.name} does not build"
+            return broken_result(BUILD, "error", lead, artifact, None)
+        opponents[it.name] = artifact
+    arena = replace(
+        Arena.of(game, plan.kpi_request),
+        baseline=builds.baseline or None,
+        candidates=frozenset({builds.committed, builds.on} - {builds.baseline}),
+        opponents=opponents,
+        tolerated=terms.policy.tolerate,
+    ).naming(terms.maps, zip([*arms, *rivals], [*built, *artifacts], strict=True))
+    sources = plan.folder, plan.baseline, plan.candidate, plan.releases
+    return Case(situation, terms, *sources, builds, arena, pinner)

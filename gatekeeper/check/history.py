@@ -1,15 +1,41 @@
-"""Stored runs."""
+"""Stored runs. A run's report is the one value behind the terminal, the check and the JSON."""
 
 import time
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from gatekeeper.change.plan import Plan
-from gatekeeper.check.outcome import Report
+from gatekeeper.arena.results import GateResult, Verdict
+from gatekeeper.change.plan import Plan, Request
+from gatekeeper.check.attempts import Attempt
 from gatekeeper.errors import BadInput
+from gatekeeper.gates.registration import Registration
+from gatekeeper.jobs.loop import GameCount
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import runs
+from gatekeeper.values import Value
+
+
+class Report(Value):
+    verdict: Verdict
+    reason: str
+    partial: bool
+    """Some gates were left out on request, so a pass is not a pass of the policy."""
+    gates: tuple[GateResult, ...]
+    not_run: tuple[str, ...]
+    games: GameCount
+    run: int
+    request: Request
+    policy: str
+    policy_digest: str
+    registration: Registration | None
+    registration_name: str | None
+    attempt: Attempt | None
+    out_of_attempts: bool
+    needs_approval: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+    listing: str | None = None
+    """The blob that lists its games."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +57,16 @@ def start(store: Store, plan: Plan) -> Run:
     """Freeze the rules. This comes before any game."""
     now = time.time()
     insert = runs.insert().values(
-        repository=plan.request.repository,
-        policy_digest=plan.terms.digest,
-        plan=plan.model_dump_json(),
-        created_at=now,
+        repository=plan.request.repository, policy_digest=plan.terms.digest, plan="", created_at=now
     )
     with store.db.begin() as connection:
-        return Run(connection.execute(insert.returning(runs.c.id)).scalar_one(), plan, now)
+        number = connection.execute(insert.returning(runs.c.id)).scalar_one()
+        command = plan.request.command or f"gatekeeper check --run {number}"
+        plan = plan.model_copy(
+            update={"request": plan.request.model_copy(update={"command": command})}
+        )
+        connection.execute(runs.update().filter_by(id=number).values(plan=plan.model_dump_json()))
+    return Run(number, plan, now)
 
 
 def finish(store: Store, report: Report) -> None:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from gatekeeper.arena.arena import Arena, Taken
-from gatekeeper.arena.schedules import BASELINE, FIRST_FRESH_SEED
+from gatekeeper.arena.arena import Arena, StageGames
+from gatekeeper.arena.schedules import FIRST_FRESH_SEED
 from gatekeeper.change.plan import Plan
 from gatekeeper.games.jobs import GameRecord, Hash, Match, Measure, Measured, Play, Record
 from gatekeeper.games.kpis import SCORE, Readings
@@ -92,7 +92,7 @@ class _Noted:
 
 
 @dataclass
-class Lister:
+class GameRecorder:
     plan: Plan
     _noted: dict[tuple[str, str, int, Side], _Noted] = field(default_factory=dict)
     _measured: dict[str, dict[Side, Readings]] = field(default_factory=dict)
@@ -104,7 +104,7 @@ class Lister:
                 self._measured[job.replay] = record.readings
             elif isinstance(job, Play) and isinstance(record, GameRecord):
                 games.append((job.match, record))
-        if not isinstance(need, Taken):
+        if not isinstance(need, StageGames):
             return
         stage, arena = need.position.stage, need.arena
         if need.twinned:
@@ -148,8 +148,8 @@ class Lister:
             (m for m in (*terms.maps, *terms.held_out, *staged) if m.text == match.map), None
         )
         rival = match.artifact(other(noted.side))
-        named = (each.name for each in terms.opponents if each.bot.spec == arena.names[rival])
-        opponent = next(named, BASELINE if rival == arena.baseline else arena.names[rival])
+        named = (name for name, artifact in arena.opponents.items() if artifact == rival)
+        opponent = next(named, arena.names[rival])
         return ListedGame(
             number=number,
             stage=noted.stage,

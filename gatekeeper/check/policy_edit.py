@@ -1,38 +1,49 @@
-"""The gate for a change that edits the policy: is it valid, and what would it do?"""
+"""What another policy would do to stored verdicts, and the gate that reviews an edit to it."""
+
+from collections.abc import Iterator
 
 from gatekeeper.arena.building import broken_result
-from gatekeeper.arena.results import Detail, GateResult, Row, Table, counted
-from gatekeeper.change.plan import Plan, Terms
+from gatekeeper.arena.results import Detail, GateResult, Row, Table, Verdict
+from gatekeeper.arena.schedules import SEED_SECRET
+from gatekeeper.change.plan import Plan
+from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import history
-from gatekeeper.check.what_if import what_if
-from gatekeeper.games.jobs import Broken
-from gatekeeper.games.protocol import Game
+from gatekeeper.check.attempts import Attempt, AttemptKey
+from gatekeeper.check.evaluation import POLICY, Evaluation
+from gatekeeper.check.history import Report
+from gatekeeper.check.owed import verdict
+from gatekeeper.games.jobs import Broken, Build, Play, Record
+from gatekeeper.jobs.loop import drive
+from gatekeeper.jobs.perform import perform
+from gatekeeper.jobs.steps import CutShort, Need
 from gatekeeper.policy.differences import differences
 from gatekeeper.policy.explanation import Explanation, explain
-from gatekeeper.store.store import Store
+from gatekeeper.policy.terms import Terms
+from gatekeeper.values import Value, digest
+from gatekeeper.wording import counted
 
-NAME = "policy"
 ELOS = (-50, 0, 50)
+RECENT_RUNS = 20
 
 
-def review_policy(plan: Plan, proposed: Terms | Broken, game: Game, store: Store) -> GateResult:
+def review_policy(plan: Plan, proposed: Terms | Broken, workspace: Workspace) -> GateResult:
     if isinstance(proposed, Broken):
-        return broken_result(NAME, "fail", "the policy would be invalid", proposed, ".")
+        return broken_result(POLICY, "fail", "the policy would be invalid", proposed, ".")
     changes = differences(plan.terms, proposed) if plan.terms_from_base else []
     if not changes:
         what = "means the same as before" if plan.terms_from_base else "is valid"
-        return GateResult(name=NAME, verdict="pass", summary=f"the change's policy {what}")
+        return GateResult(name=POLICY, verdict="pass", summary=f"the change's policy {what}")
 
     repository = plan.request.repository
-    pace = history.seconds_a_game(store, repository)
+    pace = history.seconds_a_game(workspace.store, repository)
     before, after = (explain(terms, ELOS, pace) for terms in (plan.terms, proposed))
-    rejudged = what_if(proposed, repository, game, store)
+    rejudged = what_if(proposed, repository, workspace)
     moved = [run for run in rejudged if run.after and run.after != run.before]
     unknown = sum(run.after is None for run in rejudged)
     past = f"Of {counted(len(rejudged), 'stored verdict')}, it would have changed {len(moved)}" + (
         f", and {unknown} would need other games." if unknown else "."
     )
-    loosened = sum(change.startswith("Loosened") for change in changes)
+    loosened = sum(change.effect == "Loosened" for change in changes)
     details = [
         Detail(title="The policy before", text="\n".join(before.sentences)),
         Detail(title="The policy after", text="\n".join(after.sentences)),
@@ -41,10 +52,10 @@ def review_policy(plan: Plan, proposed: Terms | Broken, game: Game, store: Store
         text = "\n".join(map(str, rejudged))
         details.append(Detail(title="Stored runs under the edited policy", text=text))
     return GateResult(
-        name=NAME,
+        name=POLICY,
         verdict="pass",
         summary=f"the edited policy is valid: {counted(len(changes), 'change')}, {loosened} looser",
-        notes=(*changes, past, *map(str, moved)),
+        notes=(*map(str, changes), past, *map(str, moved)),
         tables=(_side_by_side(before, after),),
         details=tuple(details),
     )
@@ -64,4 +75,64 @@ def _side_by_side(before: Explanation, after: Explanation) -> Table:
         heading="Expected",
         rows=tuple(rows),
         folded=all(row.baseline == row.candidate for row in rows),
+    )
+
+
+class Rejudged(Value):
+    run: int
+    change: str
+    before: Verdict
+    after: Verdict | None
+    """None where the other policy needs games that were never played."""
+    reason: str
+
+    def __str__(self) -> str:
+        outcome = f"{self.before} -> {self.after}" if self.after != self.before else "no change"
+        return (
+            f"run {self.run}, {self.change}: {outcome if self.after else 'unknown'}; {self.reason}"
+        )
+
+
+def what_if(
+    terms: Terms, repository: str, workspace: Workspace, limit: int = RECENT_RUNS
+) -> list[Rejudged]:
+    """The latest run of each change that was judged on its games."""
+    found: dict[str, Rejudged] = {}
+    for run in history.latest(workspace.store, 10 * limit, repository):
+        plan, report = run.plan, run.report
+        if not report or report.partial or not report.games.played + report.games.reused:
+            continue
+        change = digest(plan.baseline, plan.candidate, plan.registration)
+        if change not in found and len(found) < limit:
+            frozen = terms.policy.released.items()
+            releases = tuple(it for it in plan.releases if (it.folder, it.listed) in frozen)
+            other = {"terms": terms, "proposed": None, "releases": releases}
+            found[change] = _rejudge(plan.model_copy(update=other), report, workspace)
+    return list(found.values())
+
+
+def _rejudge(plan: Plan, report: Report, workspace: Workspace) -> Rejudged:
+    """Go through a finished run again, on the seeds of its own attempt."""
+    store = workspace.store
+
+    def as_it_was(entry: AttemptKey) -> Attempt:
+        return report.attempt or Attempt(row=0, number=1, candidate=entry.candidate, earlier=())
+
+    def stored(need: Need) -> Iterator[Record]:
+        for job in need.jobs:
+            if not (record := store.find(job)) and isinstance(job, Build | Play):
+                raise CutShort(
+                    f"its {need.position.stage} stage needs games that were never played"
+                )
+            yield record or perform(job, workspace.games.of_job(job), store.blobs)
+
+    evaluation = Evaluation(plan, workspace, store.secret(SEED_SECRET), as_it_was)
+    outcome = drive(evaluation.steps(), lambda need: [*stored(need)])
+    decider = verdict(outcome.owed, outcome.results, plan.request)
+    return Rejudged(
+        run=report.run,
+        change=plan.registration_name or plan.request.change,
+        before=report.verdict,
+        after=None if outcome.cut_short else decider.verdict,
+        reason=decider.summary,
     )

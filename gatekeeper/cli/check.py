@@ -1,4 +1,4 @@
-"""`gatekeeper check`."""
+"""`gatekeeper check`, and `gatekeeper action`, which action.yml calls."""
 
 import os
 from pathlib import Path
@@ -12,10 +12,10 @@ from gatekeeper.errors import BadInput
 if TYPE_CHECKING:
     from gatekeeper.change.plan import Plan
     from gatekeeper.change.workspace import Workspace
-    from gatekeeper.check.outcome import Report
+    from gatekeeper.check.history import Report
     from gatekeeper.fleet.remote import RemoteExecutor
     from gatekeeper.games.protocol import Game
-    from gatekeeper.jobs.local import LocalExecutor
+    from gatekeeper.jobs.executor import LocalExecutor
 
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3, "error": 4}
 
@@ -40,8 +40,13 @@ def _text(name: str, help: str, default: str | bool = False) -> object:
 def check(
     base: Annotated[str | None, _text("REF", "The baseline.", default="the default branch")] = None,
     head: Annotated[str | None, _text("REF", "The change.", default="the working tree")] = None,
-    baseline: Annotated[Path | None, _text("DIR", "Compare two folders: the old bot.")] = None,
-    candidate: Annotated[Path | None, _text("DIR", "Compare two folders: the new bot.")] = None,
+    baseline: Annotated[
+        str | None, _text("BOT", "Compare two bots, such as folders: the old.")
+    ] = None,
+    candidate: Annotated[str | None, _text("BOT", "Compare two bots: the new.")] = None,
+    run: Annotated[
+        int | None, typer.Option(min=1, max=2**31 - 1, metavar="N", help="Repeat a stored run.")
+    ] = None,
     policy: Annotated[
         str | None, _text("FILE|PRESET", "The rules.", default="the base's policy, or quick")
     ] = None,
@@ -57,13 +62,16 @@ def check(
     json: JsonOption = False,
 ) -> None:
     """Judge a change to the bot from real games."""
-    from gatekeeper.change.local import CheckOptions, pin_check
+    from gatekeeper.change.names import stored_plan
+    from gatekeeper.change.options import CheckOptions, pin_check
     from gatekeeper.change.workspace import Workspace
 
     seconds, workspace = budget_seconds(budget), Workspace.open()
     options = CheckOptions(base, head, baseline, candidate, policy, switch or (), kpi, only or ())
-    plan = pin_check(workspace.installed, options)
-    game = workspace.installed.playing(plan.terms.game).game
+    if run and options != CheckOptions():
+        raise BadInput("--run repeats a run as it was. Leave out the options that choose a change.")
+    plan = stored_plan(workspace.store, run) if run else pin_check(workspace, options)
+    game = workspace.games.named(plan.terms.game)
     report = judge(workspace, plan, choose_executor(workspace, server, jobs, game), seconds)
     print_report(report, json)
     save_page(workspace, report, html)
@@ -88,12 +96,13 @@ def judge(
 ) -> "Report":
     from gatekeeper.check import history, runner
     from gatekeeper.cli.progress import CheckProgress
+    from gatekeeper.releases.battles import ladder_warnings
 
     run = history.start(workspace.store, plan)
     try:
         with executor, CheckProgress(plan, workspace.store, executor.jobs) as progress:
-            game = workspace.installed.game
-            return runner.execute(run, game, executor, progress.show, budget, secret)
+            warnings = ladder_warnings(workspace.store, plan)
+            return runner.execute(run, workspace, executor, progress.show, budget, secret, warnings)
     except KeyboardInterrupt:
         history.cancel(workspace.store, run.id)
         raise interrupted() from None
@@ -125,3 +134,33 @@ def print_report(report: "Report", json: bool, details: bool = False) -> None:
         print_json(report)
     else:
         print(terminal.render(report, details))
+
+
+def action(
+    budget: Annotated[
+        str | None, typer.Option(help="Stop as inconclusive after this long.")
+    ] = None,
+    seed_secret: Annotated[str | None, typer.Option(envvar="GATEKEEPER_SEED_SECRET")] = None,
+    html: HtmlOption = None,
+) -> None:
+    """Check the pull request of a GitHub Actions run, and write the step's summary."""
+    from gatekeeper.change.options import pin_check
+    from gatekeeper.change.plan import ACTION
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.check.action import Runner
+    from gatekeeper.report.markdown import step_summary
+
+    runner = Runner()
+    options = runner.options()
+    try:
+        seconds, workspace = budget_seconds(budget), Workspace.open(host=ACTION)
+        plan = pin_check(workspace, options)
+    except BadInput as error:
+        runner.summarise(step_summary(error))
+        raise
+    secret = seed_secret or runner.repository_id
+    report = judge(workspace, plan, workspace.local_executor(None), seconds, secret)
+    runner.summarise(step_summary(report))
+    print_report(report, json=False)
+    save_page(workspace, report, html)
+    raise typer.Exit(EXIT_CODES[report.verdict])

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gatekeeper.cli.output import JobsOption, JsonOption, print_json, say
-from gatekeeper.cli.studying import ServerOption, play_out
+from gatekeeper.cli.studies import ServerOption, play_out
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
-    from gatekeeper.studies.league.standings import League
+    from gatekeeper.studies.league.scoring import League
 
 app = typer.Typer(help="Play and score a round robin of versions.", no_args_is_help=True)
 
@@ -38,8 +38,8 @@ def run(
 ) -> None:
     """Add bots to this repository's league, and play the games that it lacks."""
     from gatekeeper.change.workspace import Workspace
+    from gatekeeper.releases.recording import repository_here
     from gatekeeper.releases.trial import History
-    from gatekeeper.releases.versions import repository_here
     from gatekeeper.studies.league import season
     from gatekeeper.studies.league.entering import LeagueOptions, enter
 
@@ -93,8 +93,8 @@ def score(
 
 def _stored(bot: str | None, anchor: str | None) -> "League":
     from gatekeeper.change.workspace import Workspace
+    from gatekeeper.releases.recording import repository_here
     from gatekeeper.releases.trial import History
-    from gatekeeper.releases.versions import repository_here
     from gatekeeper.studies.league.season import season_of, standings
 
     workspace = Workspace.open()

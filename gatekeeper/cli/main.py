@@ -14,7 +14,6 @@ from typing import Annotated
 import typer
 
 from gatekeeper.cli import (
-    action,
     check,
     demo,
     kpis,
@@ -22,13 +21,12 @@ from gatekeeper.cli import (
     maps,
     play,
     policy,
-    review,
     runs,
     service,
     start,
+    studies,
     trial,
     upkeep,
-    variants,
 )
 from gatekeeper.cli.output import say
 from gatekeeper.errors import BadInput, MachineFault
@@ -55,17 +53,17 @@ app.add_typer(maps.app, name="maps")
 app.add_typer(policy.app, name="policy")
 app.add_typer(league.app, name="league")
 app.add_typer(trial.app, name="trial")
-app.command()(review.review)
-app.command()(variants.ablate)
-app.command()(variants.sweep)
-app.command()(variants.tune)
+app.command()(studies.review)
+app.command()(studies.ablate)
+app.command()(studies.sweep)
+app.command()(studies.tune)
 app.add_typer(runs.app, name="runs")
 app.command()(service.serve)
 app.command()(service.worker)
 app.add_typer(upkeep.github_app, name="app")
 app.command()(upkeep.doctor)
 app.command()(upkeep.gc)
-app.command(hidden=True)(action.action)
+app.command(hidden=True)(check.action)
 
 
 def _show_version(asked: bool) -> None:

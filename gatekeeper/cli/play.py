@@ -12,7 +12,7 @@ from gatekeeper.errors import BadInput
 if TYPE_CHECKING:
     from gatekeeper.arena.playing import GameSummary
 
-BOT_HELP = "A bot's folder, as FOLDER[@REF][,SWITCH=VALUE]..."
+BOT_HELP = "FOLDER[@REF], run:N or run:N:baseline, and any ,SWITCH=VALUE."
 SHOWN_FAULTS = 3
 
 
@@ -33,9 +33,10 @@ def play(
     json: JsonOption = False,
 ) -> None:
     """Play games, or reproduce one from a report."""
-    from gatekeeper.arena.playing import GameSummary, build_all, play_all
-    from gatekeeper.change.names import Surroundings
-    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.arena.building import build_all
+    from gatekeeper.arena.playing import GameSummary, play_all
+    from gatekeeper.change.names import find_map, usable_bot
+    from gatekeeper.change.workspace import Checkout, Workspace
     from gatekeeper.cli.progress import ProgressBar
     from gatekeeper.games.jobs import Match
     from gatekeeper.jobs.loop import Loop
@@ -49,8 +50,8 @@ def play(
     game, blobs = workspace.game, workspace.store.blobs
     if stress and not game.safety:
         raise BadInput("This game has no worst input to give. Leave --stress out.")
-    with Surroundings(workspace.pins) as here:
-        game_map, bots = here.map(map), [here.bot(bot_a), here.bot(bot_b)]
+    with Checkout(workspace) as here:
+        game_map, bots = find_map(here, map), [usable_bot(here, bot_a), usable_bot(here, bot_b)]
     if replays:
         replays.mkdir(parents=True, exist_ok=True)
     with workspace.local_executor(jobs) as executor, ProgressBar() as progress:
@@ -84,8 +85,8 @@ def _seed(text: str) -> int:
 
 
 def _lines(game: "GameSummary", unit: str) -> list[str]:
-    from gatekeeper.arena.results import counted
     from gatekeeper.report.templating import printable
+    from gatekeeper.wording import counted
 
     outcome = f"{game.winner} wins" if game.winner else "a draw"
     lines = [f"seed {game.seed}: {outcome} after {counted(game.rounds, 'round')}"]

@@ -8,8 +8,8 @@ from gatekeeper.cli.output import JsonOption, print_json
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
-    from gatekeeper.change.plan import Terms
     from gatekeeper.change.workspace import Workspace
+    from gatekeeper.policy.terms import Terms
 
 MAX_ELO = 1000
 MAX_POINTS = 50
@@ -22,12 +22,11 @@ PolicyArgument = Annotated[
 
 
 def _open(policy: str | None) -> tuple["Workspace", "Terms", str]:
-    from gatekeeper.change.names import Surroundings
-    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.change.workspace import Checkout, Workspace
 
     workspace = Workspace.open(policy=policy)
-    with Surroundings(workspace.pins) as here:
-        return workspace, *here.terms(policy)
+    with Checkout(workspace) as here:
+        return workspace, here.terms(policy), here.identity
 
 
 @app.command()
@@ -79,12 +78,12 @@ def _is_elo(text: str) -> bool:
 @app.command()
 def what_if(policy: PolicyArgument = None, json: JsonOption = False) -> None:
     """Which of this repository's stored verdicts the policy would have changed."""
-    from gatekeeper.check import what_if
+    from gatekeeper.check import policy_edit
     from gatekeeper.report.templating import printable
     from gatekeeper.report.terminal import wrapped
 
     workspace, terms, repository = _open(policy)
-    rejudged = what_if.what_if(terms, repository, workspace.game, workspace.store)
+    rejudged = policy_edit.what_if(terms, repository, workspace)
     if json:
         print_json(rejudged)
     else:
@@ -95,6 +94,6 @@ def what_if(policy: PolicyArgument = None, json: JsonOption = False) -> None:
 @app.command()
 def schema() -> None:
     """Print a JSON Schema of the policy file, for editors."""
-    from gatekeeper.policy.schema import json_schema
+    from gatekeeper.policy.loading import json_schema
 
     print_json(json_schema())

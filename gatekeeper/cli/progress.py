@@ -9,7 +9,6 @@ from rich.progress import BarColumn, TextColumn
 from rich.progress import Progress as Bars
 
 from gatekeeper.arena.building import BUILD
-from gatekeeper.arena.schedules import most_games
 from gatekeeper.change.plan import Plan
 from gatekeeper.check import history
 from gatekeeper.cli.output import say
@@ -66,7 +65,10 @@ class CheckProgress(ProgressBar):
 
     def __init__(self, plan: Plan, store: Store, jobs: int):
         super().__init__()
-        self._games = most_games(plan.terms, bool(plan.switched) or plan.claim.kind == "refactor")
+        proves_equivalence = plan.switched or plan.claim.kind == "refactor"
+        self._games = plan.terms.most_games(
+            [] if proves_equivalence else [plan.terms.policy.equivalence]
+        )
         each = history.seconds_a_game(store, plan.request.repository)
         cost = f", about {span(self._games * each / jobs)}" if each else ""
         self._opening = f"Policy: {plan.terms.origin}.\nUp to {self._games:,} games{cost}."

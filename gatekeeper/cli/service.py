@@ -22,6 +22,7 @@ def serve(
     """Check pull requests as a GitHub App. With no broker set, it plays the games itself."""
     import logging
 
+    from gatekeeper.change.plan import READER
     from gatekeeper.change.workspace import Workspace
     from gatekeeper.service.coordinator import coordinate
     from gatekeeper.service.logs import start_logging
@@ -37,7 +38,7 @@ def serve(
     with suppress(KeyboardInterrupt), listen(host, port) as listener, ExitStack() as running:
         if pages_only:
             settings.require("access_token", "Choose 20 characters or more, and sign in with them.")
-            app = create_site(Workspace.open(settings, native=False))
+            app = create_site(Workspace.open(settings, host=READER))
         else:
             app = create_app(running.enter_context(coordinate(settings, jobs)))
         url = running.enter_context(serving(app, listener))

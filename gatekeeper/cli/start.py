@@ -28,14 +28,13 @@ def init(
     ] = None,
 ) -> None:
     """Find the bot and write a policy for it."""
-    from gatekeeper.change.names import Surroundings
-    from gatekeeper.change.starting import write_policy
-    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.change.scaffold import write_policy
+    from gatekeeper.change.workspace import Checkout, Workspace
     from gatekeeper.check.action import write_workflow
     from gatekeeper.policy.loading import POLICY_PATH
     from gatekeeper.report.terminal import wrapped
 
-    with Surroundings(Workspace.open().pins) as here:
+    with Checkout(Workspace.open()) as here:
         root = here.repository.root
         if not (workflow and (root / POLICY_PATH).exists()):
             path, folder = write_policy(here, preset.lower(), bot)
@@ -65,11 +64,10 @@ def register(
     ] = None,
 ) -> None:
     """Write down what a change is for, before any game is played."""
-    from gatekeeper.change.names import Surroundings
-    from gatekeeper.change.starting import write_registration
-    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.change.scaffold import write_registration
+    from gatekeeper.change.workspace import Checkout, Workspace
 
-    with Surroundings(Workspace.open().pins) as here:
+    with Checkout(Workspace.open()) as here:
         path, warning = write_registration(
             here, name, switch or (), kpi, kind, pattern, classes or ()
         )

@@ -19,10 +19,11 @@ ReleaseArgument = Annotated[str | None, typer.Argument(help="As r3.", show_defau
 
 def _here(builds: bool = False) -> tuple["Workspace", str]:
     """A broken policy in the working tree must not stand in the way of a rollback."""
+    from gatekeeper.change.plan import LOCAL, READER
     from gatekeeper.change.workspace import Workspace
-    from gatekeeper.releases.versions import repository_here
+    from gatekeeper.releases.recording import repository_here
 
-    workspace = Workspace.open(native=builds)
+    workspace = Workspace.open(host=LOCAL if builds else READER)
     return workspace, repository_here(workspace)
 
 
@@ -36,7 +37,7 @@ def record(
 ) -> None:
     """Make a release of a merged version."""
     from gatekeeper.jobs.loop import Loop
-    from gatekeeper.releases.local import record_here
+    from gatekeeper.releases.recording import record_here
     from gatekeeper.report.trial import render_release
 
     workspace, repository = _here(builds=True)
@@ -61,7 +62,7 @@ def status(
 
     Exit codes: 0 no drop detected, 1 clearly below, 3 not known.
     """
-    from gatekeeper.releases.ladder.following import look
+    from gatekeeper.releases.ladder.control import look
     from gatekeeper.releases.release import choose, releases_of
     from gatekeeper.releases.trial import History
     from gatekeeper.report.templating import printable
@@ -100,8 +101,8 @@ def import_(
     It has the columns battle (a number that rises with time), release, opponent_rating, wins and
     losses, and may have draws, opponent, map and ranked.
     """
-    from gatekeeper.arena.results import counted
     from gatekeeper.releases.importing import import_battles
+    from gatekeeper.wording import counted
 
     workspace, repository = _here()
     imported = import_battles(workspace.store, repository, file, replace)

@@ -59,9 +59,9 @@ def gc(
     days: Annotated[int, typer.Option(min=0, metavar="N", help="Keep all that is newer.")] = 30,
 ) -> None:
     """Remove old games, replays and compiled bots. Evidence against a change always stays."""
-    from gatekeeper.arena.results import counted
     from gatekeeper.change.workspace import Workspace
     from gatekeeper.upkeep.retention import collect
+    from gatekeeper.wording import counted
 
     workspace = Workspace.open()
     done = collect(workspace.store, workspace.settings.cache, days)

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from gatekeeper.arena.results import Verdict
 from gatekeeper.check import history
-from gatekeeper.check.outcome import Report
+from gatekeeper.check.history import Report
 from gatekeeper.demo import examples
 from gatekeeper.demo.standin.api import stand_in
 from gatekeeper.demo.standin.github import StandIn

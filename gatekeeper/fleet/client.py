@@ -45,7 +45,7 @@ class ServiceClient:
     def greet(self, worker: wire.Worker) -> wire.Welcome:
         return wire.Welcome.model_validate_json(self._call("POST", "/api/workers", worker))
 
-    def claim(self, key: str, claim: wire.Claim) -> Job | None:
+    def claim(self, key: str, claim: wire.Lease) -> Job | None:
         answer = self._call("POST", f"/api/jobs/{key}/lease", claim)
         return JOB.validate_json(answer) if answer else None
 

@@ -16,7 +16,7 @@ from typing import Self
 from gatekeeper.arena.schedules import FIRST_FRESH_SEED
 from gatekeeper.errors import BadInput
 from gatekeeper.fleet.roster import Roster
-from gatekeeper.fleet.wire import Claim, Delivery
+from gatekeeper.fleet.wire import Delivery, Lease
 from gatekeeper.games import jobs
 from gatekeeper.games.jobs import Job, Record
 from gatekeeper.jobs.background import POLL_SECONDS, Repeating
@@ -38,7 +38,7 @@ class _Ticket:
     job: Job
     waiting_since: float
     announce_at: float = 0
-    holder: Claim | None = None
+    holder: Lease | None = None
     expires: float = 0
     failed_on: set[str] = field(default_factory=set)
     results: dict[str, str] = field(default_factory=dict)
@@ -95,7 +95,7 @@ class FleetExecutor(Executor):
             self._tickets.setdefault(job.key, _Ticket(job, time.monotonic()))
         self._keeper.wake()
 
-    def claim(self, key: str, claim: Claim) -> Job | None:
+    def claim(self, key: str, claim: Lease) -> Job | None:
         """None if the job is not, or is no longer, this worker's to do. Raises TurnedAway."""
         ticket = self._claimed(key, claim)
         return ticket.job if ticket else None
@@ -129,7 +129,7 @@ class FleetExecutor(Executor):
         for ticket in due:
             self._send(ticket.job.key, ticket.priority)
 
-    def _claimed(self, key: str, claim: Claim) -> _Ticket | None:
+    def _claimed(self, key: str, claim: Lease) -> _Ticket | None:
         self.roster.admit(claim.worker)
         name, now = claim.worker.name, time.monotonic()
         with self._tickets_lock:
@@ -159,7 +159,7 @@ class FleetExecutor(Executor):
         """A spot-checked game stands once two workers agree, or if there is only one to ask."""
         sampled = int(ticket.job.key[:8], 16) < self._settings.spot_check_share * 2**32
         if isinstance(record, jobs.GameRecord) and sampled:
-            result = digest(record.replay, record.winner, record.usage, record.faults)
+            result = digest(record.model_dump(exclude={"seconds"}))
             results = {**ticket.results, worker: result}
             dissenters = [name for name, other in results.items() if other != result]
             if len(results) - len(dissenters) > 1:

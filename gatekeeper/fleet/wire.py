@@ -54,7 +54,7 @@ class Welcome(Value):
     lease_seconds: float
 
 
-class Claim(Value):
+class Lease(Value):
     """Takes a job's lease or, sent again, renews it."""
 
     worker: Worker
@@ -91,7 +91,7 @@ def checked(blobs: Blobs, name: str) -> bytes:
 
 
 class Delivery(Value):
-    claim: Claim
+    claim: Lease
     reply: Reply
     outputs: Parcel = Parcel()
 

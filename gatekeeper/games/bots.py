@@ -10,6 +10,7 @@ Files = Mapping[str, bytes]
 """Contents by relative POSIX path. A mapping may read lazily, so take only what you need."""
 
 SwitchValue = bool | int | float | str
+Switches = Mapping[str, SwitchValue]
 
 
 class Diagnostic(Value):

@@ -1,21 +1,58 @@
 """All that the rest of Gatekeeper knows about a game."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Literal, Protocol
 
 from gatekeeper.games.bots import Files, SwitchValue
-from gatekeeper.games.contest import Contest
-from gatekeeper.games.kpis import Kpi, KpiRequest, Readings
-from gatekeeper.games.losses import Losses
+from gatekeeper.games.kpis import Kpi, KpiRequest, Losses, Readings
 from gatekeeper.games.maps import ClassRules, GameMap
 from gatekeeper.games.play import Difference, Played, Setup, Side
 from gatekeeper.games.safety import Safety
-from gatekeeper.games.viewer import Viewer
+from gatekeeper.values import Value
+
+Series = dict[str, list[int]]
+"""By name, a side's standing at the start of each round, and then at the end."""
+
+
+class Layer(Value):
+    name: str
+    role: Literal["resource", "rich", "wall", "link", "A", "B"]
+    """Walls and links are lines. The others are areas."""
+    path: str
+    """SVG path data, in tiles."""
+
+
+class Picture(Value):
+    width: int
+    height: int
+    layers: tuple[Layer, ...]
+
+
+class Viewer(Protocol):
+    advice: str
+    """How to watch a replay, as a sentence."""
+
+    def series(self, replay: bytes) -> dict[Side, Series]: ...
+
+    def picture(self, map_text: str) -> Picture: ...
+
+
+class Contest(Protocol):
+    user_agent: str
+    """The server refuses uploads from an outdated toolkit."""
+
+    def language(self, files: Files) -> str:
+        """As the server names it."""
+
+    def labels(self, replay: bytes) -> dict[Side, str]:
+        """The bots' names in a replay. Raises BadInput."""
 
 
 class Game(Protocol):
     manifest: str
     """The name of the file that marks a folder as a bot."""
+    selects_files: bool
+    """Whether the manifest picks a bot's files. If not, they are all that Git has there."""
     unit: str
     """What the game calls the thing that takes a turn. Empty where that is the whole bot."""
     repeats: bool | None
@@ -39,6 +76,9 @@ class Game(Protocol):
 
     def kpi_version(self) -> str:
         """Changes whenever the same replay could give other readings."""
+
+    def included(self, folder: Files) -> list[str]:
+        """The names of the files that `upload` takes. It reads only the manifest. Raises BadBot."""
 
     def upload(self, folder: Files) -> Files:
         """The files of a bot's folder that the contest would receive. Raises BadBot."""

@@ -5,10 +5,13 @@ defines it, so the job's key covers the whole definition and any process can con
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
+from gatekeeper.errors import BadInput
 from gatekeeper.games.command.definition import VERSION
 from gatekeeper.games.command.game import CommandGame
+from gatekeeper.games.jobs import Job
 from gatekeeper.games.protocol import Game
 from gatekeeper.games.unswbc.cache import prune
 from gatekeeper.games.unswbc.game import Battlecode
@@ -20,23 +23,38 @@ NATIVE_REFUSAL = (
 )
 
 
+class Games:
+    """Finds a game by its version. Finding one runs none of its commands."""
+
+    def __init__(self, cache: Path, read_blob: Callable[[str], bytes]):
+        self.installed = load_game(cache)
+        self._defined = lru_cache(maxsize=2)(lambda blob: CommandGame(read_blob(blob)))
+
+    def named(self, version: str | None) -> Game:
+        """The game of some terms. They name no version where it is the installed one."""
+        if version is None:
+            return self.installed
+        if not (found := VERSION.fullmatch(version)):
+            raise BadInput(f"The game '{version}' is not known here. Upgrade Gatekeeper.")
+        return self._defined(found[1])
+
+    def of_job(self, job: Job) -> Game:
+        """Whoever does the job still compares its version with the installed game's."""
+        return self.named(job.game) if runs_natively(job.game) else self.installed
+
+
 def load_game(cache: Path) -> Game:
     return Battlecode(cache)
+
+
+def store_game(definition: bytes, put_blob: Callable[[bytes], str]) -> str:
+    """Returns the version of the game that a policy defines."""
+    return f"commands:{put_blob(definition)}"
 
 
 def prune_cache(cache: Path, unused_since: float) -> int:
     """Returns the bytes that were freed."""
     return prune(cache, unused_since)
-
-
-def define_game(definition: bytes) -> Game:
-    """This runs no command."""
-    return CommandGame(definition)
-
-
-def game_named(version: str | None, installed: Game, read_blob: Callable[[str], bytes]) -> Game:
-    found = VERSION.fullmatch(version or "")
-    return define_game(read_blob(found[1])) if found else installed
 
 
 def runs_natively(version: str) -> bool:

@@ -1,27 +1,37 @@
 """Does the bot keep within its points and memory when the game is at its hardest?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated, ClassVar, Self
+
+from pydantic import Field
 
 from gatekeeper.arena.arena import Arena, CandidateFaulted, GameQueue
-from gatekeeper.arena.results import (
-    Detail,
-    GateResult,
-    Row,
-    RuleResult,
-    Table,
-    Verdict,
-    counted,
-    deciding,
-)
-from gatekeeper.arena.twins import PinnedMap
-from gatekeeper.games.jobs import Audited, Incident, Match
+from gatekeeper.arena.building import broken_result, build
+from gatekeeper.arena.pinned import Bot, CpuScenarios, PinnedMap, PinnedScenario, Pinner, Setting
+from gatekeeper.arena.results import Detail, GateResult, Row, RuleResult, Table, Verdict, deciding
+from gatekeeper.games.jobs import Audited, Broken, Incident, Match
+from gatekeeper.games.maps import ClassRules
 from gatekeeper.games.play import SIDES
+from gatekeeper.games.protocol import Game
 from gatekeeper.games.safety import Scenario
 from gatekeeper.gates.audits import Auditor, Seated, mebibytes, points
+from gatekeeper.gates.gate import Case, Edit, Gate, list_edits
 from gatekeeper.jobs.steps import Steps
-from gatekeeper.policy.safety import Cpu, Fallback
+from gatekeeper.reading.document import Problems, unknown_names
+from gatekeeper.reading.fields import (
+    Count,
+    LogMarker,
+    MapSet,
+    Name,
+    Section,
+    Several,
+    Size,
+    SwitchName,
+)
+from gatekeeper.wording import counted
 
+Points = Annotated[Count, Field(gt=0)]
 NAME = "cpu"
 SEED = 7
 """Fixed, so that the self-test and the baseline's games are played only once."""
@@ -32,6 +42,128 @@ _FALLBACK_REQUIRED = (
     "the fallback is untested, which the policy does not accept. Name the burn switch and its "
     "log line: `cpu: {fallback: {switch: BURN, marker: fb95}}`"
 )
+
+
+class Fallback(Section):
+    switch: SwitchName
+    """Makes the bot burn its clock, so that it has to fall back."""
+    marker: LogMarker
+    over: Points | None = None
+    """A turn that costs more than this was forced. `max_points`, where it is left out."""
+
+
+class Cpu(Section, Gate):
+    max_points: Points = 95_000_000
+    max_memory: Annotated[Size, Field(gt=0)] = 40 * 2**20
+    scenarios: Several[Name] = ()
+    """All that the game has, where none is named."""
+    rounds: Annotated[int, Field(ge=5, le=500)] = 60
+    """Of the scenarios that are not full games."""
+    large_maps: Several[MapSet] = ()
+    """In place of the game's own choice, where the bot plays itself."""
+    never_splits: bool = False
+    fallback: Fallback | None = None
+    require_fallback: bool = False
+
+    name: ClassVar = NAME
+    needs_safety: ClassVar = True
+    looser_when_higher: ClassVar = {
+        **dict.fromkeys(["max_points", "max_memory", "never_splits"], True),
+        **dict.fromkeys(["rounds", "fallback", "require_fallback"], False),
+        **dict.fromkeys(["scenarios", "large_maps"]),
+    }
+
+    def run(self, case: Case) -> Steps[GateResult]:
+        staged, pinner = _staged(case.setting), case.pinner
+        scenarios = [staged.self_test, staged.fallback, *staged.scenarios]
+        bots: list[Bot | Broken] = [it.opponent for it in scenarios if it.opponent]
+        burning = self.fallback and pinner.switched(case.candidate, {self.fallback.switch: True})
+        bots += [burning] if burning else []
+        artifacts = dict(zip(bots, (yield from build(pinner.game, bots)), strict=True))
+        for bot, built in artifacts.items():
+            if isinstance(built, Broken) and bot == burning:
+                lead = "the build that forces the fallback cannot be made"
+                return broken_result(NAME, "fail", lead, built, case.folder)
+            if isinstance(built, Broken):
+                return broken_result(NAME, "error", "a scenario's bot is broken", built, None)
+
+        def stage(it: PinnedScenario) -> Stage:
+            return Stage(it.scenario, it.maps, str(artifacts[it.opponent]) if it.opponent else None)
+
+        maps = (pinned for it in scenarios for pinned in it.maps)
+        arena = case.shipping_arena.naming(maps, artifacts.items())
+        examiner = _Examiner(arena, case.safety.version, self, case.builds.committed)
+        forced = (stage(staged.fallback), str(artifacts[burning])) if burning else None
+        stages = [*map(stage, staged.scenarios)]
+        return (yield from examiner.judge(stage(staged.self_test), stages, forced))
+
+    @property
+    def map_sets(self) -> Mapping[str, tuple[MapSet, ...]]:
+        return {"large_maps": self.large_maps}
+
+    def pin(
+        self, pinner: Pinner, maps: Mapping[str, tuple[PinnedMap, ...]], classes: ClassRules
+    ) -> Mapping[str, object]:
+        safety = pinner.game.safety
+        assert safety
+        known = {**pinner.game.bundled_maps(), **safety.maps()}
+
+        def pin(scenario: Scenario) -> PinnedScenario:
+            name = scenario.opponent
+            chosen = () if name else maps["large_maps"]
+            length = {scenario.rounds_switch: self.rounds} if scenario.rounds_switch else {}
+            return PinnedScenario(
+                scenario=scenario,
+                maps=chosen or tuple(pinner.map(known[it], it, classes) for it in scenario.maps),
+                opponent=pinner.bot(safety.bots()[name], name, length) if name else None,
+            )
+
+        wanted = (it for it in safety.scenarios if not self.scenarios or it.name in self.scenarios)
+        self_test, fallback, *others = map(pin, [safety.self_test, safety.fallback, *wanted])
+        return {NAME: CpuScenarios(self_test=self_test, fallback=fallback, scenarios=others)}
+
+    def problems(self, setting: Setting, game: Game) -> Problems:
+        known = [it.name for it in game.safety.scenarios] if game.safety else []
+        return unknown_names(("scenarios",), "scenario", self.scenarios, known)
+
+    def sentences(self, setting: Setting) -> Iterator[str]:
+        scenarios = ", ".join(
+            f"{it.scenario.name} ({counted(len(it.maps), 'map')})"
+            for it in _staged(setting).scenarios
+        )
+        yield (
+            f"A bot that changes must never time out, take over {points(self.max_points)} points "
+            f"in a turn or reach {mebibytes(self.max_memory)} in these scenarios: {scenarios}. "
+            f"The short ones last {self.rounds} rounds."
+        )
+        if self.never_splits:
+            yield "The bot is declared never to split."
+        if fallback := self.fallback:
+            yield (
+                f"With {fallback.switch} on, every turn over "
+                f"{points(fallback.over or self.max_points)} must log '{fallback.marker}' in time."
+            )
+        elif self.require_fallback:
+            yield (
+                "Its fallback must be tested, so no changed bot passes until `cpu.fallback` is set."
+            )
+
+    def most_games(self, setting: Setting) -> int:
+        staged = _staged(setting)
+        alone = [staged.self_test, staged.fallback] if self.fallback else [staged.self_test]
+        return sum(len(it.maps) for it in (*alone, *staged.scenarios, *staged.scenarios))
+
+    def edits(self, old: Self, before: Setting, after: Setting) -> Iterator[Edit]:
+        was, now = (
+            [f"{it.scenario.name} on {m.name}" for it in _staged(each).scenarios for m in it.maps]
+            for each in (before, after)
+        )
+        return list_edits("CPU scenarios", was, now, longer_is_looser=False)
+
+
+def _staged(setting: Setting) -> CpuScenarios:
+    assert setting.cpu, "the scenarios are pinned with the section"
+    return setting.cpu
 
 
 @dataclass(frozen=True)
@@ -83,7 +215,7 @@ class _Arm:
 
 
 @dataclass(frozen=True)
-class CpuGate:
+class _Examiner:
     arena: Arena
     version: str
     rules: Cpu

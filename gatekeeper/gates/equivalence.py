@@ -1,15 +1,23 @@
 """With the change switched off, is the bot what it was?"""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import Annotated, ClassVar
+
+from pydantic import Field
 
 from gatekeeper.arena.arena import Arena
-from gatekeeper.arena.results import Detail, GateResult, Verdict, counted
-from gatekeeper.arena.twins import Block, Twin, TwinQueue
-from gatekeeper.games.bots import SwitchValue
+from gatekeeper.arena.pinned import Setting
+from gatekeeper.arena.results import Detail, GateResult, Verdict
+from gatekeeper.arena.schedules import lay_out, twin_games
+from gatekeeper.arena.twins import Slot, Twin, TwinQueue
+from gatekeeper.games.bots import Switches
 from gatekeeper.games.jobs import Compare
+from gatekeeper.gates.gate import COMPARED, SAME_GAMES, Builds, Case, Gate, Kind, Situation
 from gatekeeper.jobs.steps import Need, Position, Steps
-from gatekeeper.policy.model import Equivalence
+from gatekeeper.reading.fields import Section, Twins
+from gatekeeper.wording import counted
 
 NAME = "equivalence"
 _LEAK = (
@@ -17,54 +25,71 @@ _LEAK = (
     "Put all of it behind a new switch, or register it without one."
 )
 
-Offs = Mapping[str, SwitchValue]
-"""Each switch's value with the change switched off."""
+
+class Equivalence(Section, Gate):
+    replays: bool = True
+    """Whether event-identical games will do where the artifacts differ."""
+    twins: Annotated[Twins, Field(ge=8)] = 48
+
+    name: ClassVar = NAME
+    rank: ClassVar = 30
+    compares: ClassVar = True
+    looser_when_higher: ClassVar = {"replays": True, "twins": False}
+
+    def applies(self, situation: Situation) -> bool:
+        kind = situation.kind
+        return kind in SAME_GAMES or (kind in COMPARED and bool(situation.claim.switch))
+
+    def run(self, case: Case) -> Steps[GateResult]:
+        if case.situation.kind is Kind.UNTOUCHED:
+            return _result("pass", "no gated bot changes, so no game is played")
+        builds, switches = case.builds, case.situation.claim.switched("off")
+        if switches and (problem := _switch_problem(builds, " and ".join(switches))):
+            return _result("fail", problem, _hashes(builds, switches))
+        subject = f"with {_off(switches)}, the bot" if switches else "the bot"
+        if builds.off == builds.baseline:
+            return _result("pass", f"{subject} has the baseline's SHA-256, {builds.off[:12]}")
+        hashes, lack = _hashes(builds, switches), f"{subject} lacks the baseline's SHA-256"
+        # No author can keep the hash of a Python bot whose comments change.
+        if not self.replays and case.situation.edits_code:
+            return _result("fail", f"{lack}, as the policy asks", hashes)
+        if not case.arena.repeats:
+            summary = (
+                f"{lack}, and replays cannot prove it the same, as the game does not repeat. "
+                "Build the same bytes, or register a fix or a feature without a switch"
+            )
+            return _result("inconclusive", summary, hashes)
+        blocks = case.blocks(self._slots(case.setting))
+        queue = TwinQueue(case.arena, NAME, blocks, builds.baseline, builds.off)
+        for _ in blocks:
+            for twin in (yield from queue.next_block()):
+                if twin.differs:
+                    parting = yield from _parting(case.arena, builds, twin, subject, hashes)
+                    return parting.model_copy(update={"notes": (_LEAK,) if switches else ()})
+        maps = counted(len({block.slot.map for block in blocks}), "map")
+        proof = f"{subject} has another SHA-256, but plays event-identical games"
+        return _result("pass", f"{proof}: {2 * len(blocks)} twins on {maps}, both sides", hashes)
+
+    def sentences(self, setting: Setting) -> Iterator[str]:
+        proof = "With its switch off, a change must build to the baseline's SHA-256"
+        twins = 2 * len(self._slots(setting))
+        by_replays = self.replays and setting.repeats is not False
+        yield proof + (f", or play identical games in {twins} twins." if by_replays else ".")
+
+    def most_games(self, setting: Setting) -> int:
+        return twin_games(self._slots(setting), setting.repeats)
+
+    def _slots(self, setting: Setting) -> list[Slot]:
+        """The least alike maps first, since there may be fewer blocks than maps."""
+        seen, ranks = Counter[str](), {}
+        for pinned in setting.maps:
+            seen[pinned.map_class] += 1
+            ranks[pinned] = seen[pinned.map_class]
+        spread = sorted(setting.maps, key=ranks.__getitem__)
+        return lay_out(setting, (), math.ceil(self.twins / 2), spread)
 
 
-@dataclass(frozen=True)
-class Builds:
-    """Without a switch, the last three are one artifact."""
-
-    baseline: str
-    committed: str
-    off: str
-    on: str
-
-
-def equivalence(
-    arena: Arena, builds: Builds, switches: Offs, rules: Equivalence, blocks: list[Block]
-) -> Steps[GateResult]:
-    if switches and (problem := _switch_problem(builds, " and ".join(switches))):
-        return _result("fail", problem, _hashes(builds, switches))
-    subject = f"with {_off(switches)}, the bot" if switches else "the bot"
-    if builds.off == builds.baseline:
-        proof = f"{subject} has the baseline's SHA-256, {builds.off[:12]}"
-        return _result("pass", proof)
-    hashes = _hashes(builds, switches)
-    if not rules.replays:
-        return _result(
-            "fail", f"{subject} lacks the baseline's SHA-256, as the policy asks", hashes
-        )
-    if not arena.repeats:
-        summary = (
-            f"{subject} lacks the baseline's SHA-256, and replays cannot prove it the same, as "
-            "the game does not repeat. Build the same bytes, or register a fix or a feature "
-            "without a switch"
-        )
-        return _result("inconclusive", summary, hashes)
-
-    queue = TwinQueue(arena, NAME, blocks, builds.baseline, builds.off)
-    for _ in blocks:
-        for twin in (yield from queue.next_block()):
-            if twin.differs:
-                parting = yield from _parting(arena, builds, twin, subject, hashes)
-                return parting.model_copy(update={"notes": (_LEAK,) if switches else ()})
-    maps = counted(len({block.slot.map for block in blocks}), "map")
-    proof = f"{subject} has another SHA-256, but plays event-identical games"
-    return _result("pass", f"{proof}: {2 * len(blocks)} twins on {maps}, both sides", hashes)
-
-
-def _off(switches: Offs) -> str:
+def _off(switches: Switches) -> str:
     if not any(switches.values()):
         return f"{' and '.join(switches)} off"
     return " and ".join(f"{name} at {value}" for name, value in switches.items())
@@ -105,7 +130,7 @@ def _parting(
     return _result("fail", summary, event, hashes)
 
 
-def _hashes(builds: Builds, switches: Offs) -> Detail:
+def _hashes(builds: Builds, switches: Switches) -> Detail:
     shown = vars(builds) if switches else {"baseline": builds.baseline, "candidate": builds.on}
     text = "\n".join(f"{name:<9} {artifact}" for name, artifact in shown.items())
     return Detail(title="SHA-256 of the artifacts", text=text)

@@ -1,10 +1,22 @@
 """Are the released bots still what was released?"""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Annotated, ClassVar, Self
 
-from gatekeeper.arena.results import Detail, GateResult, counted
+from pydantic import BeforeValidator, Field, RootModel
+
+from gatekeeper.arena.building import build
+from gatekeeper.arena.pinned import Bot, PinnedRelease, Setting
+from gatekeeper.arena.results import Detail, GateResult
 from gatekeeper.games.jobs import Broken
+from gatekeeper.gates.gate import Case, Edit, Gate, Situation, list_edits
+from gatekeeper.jobs.steps import CutShort, Steps
+from gatekeeper.reading.fields import (
+    RepositoryPath,
+)
+from gatekeeper.wording import counted
 
 NAME = "frozen"
 
@@ -46,6 +58,58 @@ class Release:
             return self.as_listed or (vouched and bool(before.hashes & after.hashes))
         never_built = isinstance(before, Broken) and isinstance(after, Broken)
         return self.as_listed or (self.established and never_built)
+
+
+def _hash(typed: object) -> str:
+    if not re.fullmatch("[0-9a-f]{64}", word := str(typed).strip().lower()):
+        raise ValueError("a SHA-256 has 64 hexadecimal digits. Leave it out to be told it")
+    return word
+
+
+Hashes = Annotated[
+    dict[RepositoryPath, Annotated[str, BeforeValidator(_hash)] | None], Field(max_length=500)
+]
+
+
+class Frozen(RootModel[Hashes], Gate):
+    """Released bots by folder. The gate gives the hash of one that is listed without it."""
+
+    name: ClassVar = NAME
+    rank: ClassVar = 10
+    looser_when_higher: ClassVar = {"root": None}
+
+    def applies(self, situation: Situation) -> bool:
+        return True
+
+    def run(self, case: Case) -> Steps[GateResult]:
+        # A stored run may be judged again under another policy than the one that it was pinned for.
+        if not self.root.items() <= {(it.folder, it.listed) for it in case.releases}:
+            raise CutShort("the run did not pin the folders that this policy freezes")
+        bots = [bot for it in case.releases for bot in (it.before, it.after) if bot]
+        built = dict(zip(bots, (yield from build(case.pinner.game, bots)), strict=True))
+
+        def version(bot: Bot | Broken) -> Version | Broken:
+            if isinstance(artifact := built[bot], Broken):
+                return artifact
+            assert isinstance(bot, Bot)
+            return Version(artifact, bot.code, compiled=artifact != bot.source)
+
+        def release(it: PinnedRelease) -> Release:
+            before = version(it.before) if it.before else None
+            return Release(it.folder, it.listed, it.established, before, version(it.after))
+
+        return frozen([*map(release, case.releases)])
+
+    def sentences(self, setting: Setting) -> Iterator[str]:
+        if self.root:
+            yield f"These released bots may change only in comments: {', '.join(self.root)}."
+
+    def edits(self, old: Self, before: Setting, after: Setting) -> Iterator[Edit]:
+        was, now = (
+            [f"{folder} at {listed[:12]}" if listed else folder for folder, listed in it.items()]
+            for it in (old.root, self.root)
+        )
+        return list_edits("frozen bots", was, now, longer_is_looser=False)
 
 
 def frozen(releases: Sequence[Release]) -> GateResult:

@@ -2,15 +2,56 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from typing import ClassVar, Self
 
-from gatekeeper.arena.results import Detail, GateResult, counted
+from gatekeeper.arena.pinned import Setting
+from gatekeeper.arena.results import Detail, GateResult
 from gatekeeper.games.bots import Diagnostic, Files
 from gatekeeper.games.maps import GameMap
+from gatekeeper.games.protocol import Game
 from gatekeeper.games.safety import Safety
+from gatekeeper.gates.gate import Case, Edit, Gate, Situation, list_edits
+from gatekeeper.reading.document import Problems, unknown_names
+from gatekeeper.reading.fields import Name, Section, Several
+from gatekeeper.wording import counted
 
 NAME = "generality"
 MAX_ANNOTATIONS = 50
+
+
+class Generality(Section, Gate):
+    allow: Several[Name] = ()
+    """Maps that the bot may know."""
+
+    name: ClassVar = NAME
+    rank: ClassVar = 20
+    needs_safety: ClassVar = True
+    looser_when_higher: ClassVar = {"allow": None}
+
+    def applies(self, situation: Situation) -> bool:
+        """Code that is added switched off can be switched on later without being added again."""
+        return situation.ships or situation.edits_code
+
+    def run(self, case: Case) -> GateResult:
+        pinner = case.pinner
+        known = dict(pinner.game.bundled_maps())
+        for it in (*case.setting.maps, *case.setting.held_out):
+            known[it.name] = GameMap(name=it.name, text=pinner.blobs.get(it.text).decode())
+        maps = [it for it in known.values() if it.name.lower() not in self.allow]
+        before, after = pinner.files(case.baseline), pinner.files(case.candidate)
+        return generality(case.safety, maps, before, after, case.folder)
+
+    def problems(self, setting: Setting, game: Game) -> Problems:
+        names = [*game.bundled_maps(), *(it.name for it in (*setting.maps, *setting.held_out))]
+        return unknown_names(("allow",), "map", self.allow, [name.lower() for name in names])
+
+    def sentences(self, setting: Setting) -> Iterator[str]:
+        but = f", other than {', '.join(self.allow)}" if self.allow else ""
+        yield f"A change may not add the name, text or coordinates of a known map{but}."
+
+    def edits(self, old: Self, before: Setting, after: Setting) -> Iterator[Edit]:
+        return list_edits("maps that the bot may know", old.allow, self.allow, True)
 
 
 def generality(

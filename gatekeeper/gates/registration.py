@@ -8,8 +8,8 @@ from gatekeeper.reading.fields import Amount, Name, Section, Several, SwitchName
 
 CHANGES_FOLDER = ".gatekeeper/changes"
 
-Kind = Literal["feature", "retune", "fix", "speed-up", "revert", "refactor"]
-GAINS: tuple[Kind, ...] = ("feature", "retune")
+ClaimKind = Literal["feature", "retune", "fix", "speed-up", "revert", "refactor"]
+GAINS: tuple[ClaimKind, ...] = ("feature", "retune")
 """The kinds of change that claim to move a KPI."""
 
 
@@ -33,7 +33,7 @@ def _by_name(typed: object) -> object:
 
 class Registration(Section):
     pattern: Annotated[str, Field(max_length=500, coerce_numbers_to_str=True)] | None = None
-    kind: Annotated[Kind, Word] = "feature"
+    kind: Annotated[ClaimKind, Word] = "feature"
     switch: Annotated[dict[SwitchName, Positions], BeforeValidator(_by_name)] = Field(
         default_factory=dict, max_length=64
     )

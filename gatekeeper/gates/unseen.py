@@ -1,18 +1,35 @@
 """Does the bot play cleanly on maps that it was never developed on?"""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field
 
 from gatekeeper.arena.arena import Arena
-from gatekeeper.arena.results import Detail, GateResult, Row, Table, counted, plus_minus
-from gatekeeper.arena.twins import Block, Twin, TwinQueue
+from gatekeeper.arena.pinned import Setting
+from gatekeeper.arena.results import Detail, GateResult, Row, Table, plus_minus
+from gatekeeper.arena.schedules import BASELINE, MIRROR
+from gatekeeper.arena.twins import Block, Slot, Twin, TwinQueue
 from gatekeeper.games.jobs import Audited
 from gatekeeper.games.kpis import SCORE
+from gatekeeper.games.protocol import Game
 from gatekeeper.games.safety import SILENT
 from gatekeeper.gates.audits import Auditor, Seated, points
 from gatekeeper.gates.census.sample import Sample
+from gatekeeper.gates.gate import Case, Edit, Gate, list_edits
 from gatekeeper.jobs.steps import Steps
-from gatekeeper.policy.safety import SilentDeaths
+from gatekeeper.reading.document import Problems, unknown_names
+from gatekeeper.reading.fields import (
+    LogMarker,
+    MapSet,
+    Name,
+    Section,
+    Several,
+)
+from gatekeeper.wording import counted
 
 NAME = "unseen"
 
@@ -25,7 +42,88 @@ unseen: {silent_deaths: 25}
 unseen: {silent_deaths: allowed}"""
 
 
-def unseen(
+def _cap(typed: object) -> object:
+    word = str(typed).strip().lower()
+    if word != "allowed" and not word.isdecimal():
+        raise ValueError(f"'{typed}' is not a number a game, `allowed` or `{{marker: TEXT}}`")
+    return word
+
+
+class SilentDeaths(Section):
+    """A bot may feed a unit to its team by giving no action, or it may have forgotten one."""
+
+    marker: LogMarker | None = None
+    """A death with this log line in its turn is meant."""
+    per_game: Annotated[int | Literal["allowed"], BeforeValidator(_cap)] = 0
+    """How many may lack it."""
+
+    @classmethod
+    def expand(cls, typed: object) -> object:
+        return {"per_game": typed}
+
+    @property
+    def cap(self) -> float:
+        return math.inf if self.per_game == "allowed" else self.per_game
+
+
+class Unseen(Section, Gate):
+    maps: Annotated[int, Field(ge=1, le=500)] = 50
+    families: Several[Name] = ()
+    """All that the game has, where none is named."""
+    held_out: Several[MapSet] = ()
+    silent_deaths: SilentDeaths = SilentDeaths()
+
+    name: ClassVar = NAME
+    rank: ClassVar = 60
+    spends_attempt: ClassVar = True
+    needs_safety: ClassVar = True
+    looser_when_higher: ClassVar = {"maps": False, "held_out": None, "silent_deaths": None}
+
+    def run(self, case: Case) -> Steps[GateResult]:
+        game, maps = case.pinner.game, list(case.setting.held_out)
+        for index, family in zip(range(self.maps), cycle(self.families or game.map_families())):
+            fresh = game.generate_map(family, case.draw.seeds(NAME, "map", index))
+            maps.append(case.pinner.map(fresh, fresh.name, game.map_classes()))
+        blocks = case.blocks([Slot(it, BASELINE, MIRROR, lap=0) for it in maps], fresh_for=NAME)
+        arena, version = case.shipping_arena.naming(maps), case.safety.version
+        return _unseen(arena, version, self.silent_deaths, blocks, case.builds.committed)
+
+    @property
+    def map_sets(self) -> Mapping[str, tuple[MapSet, ...]]:
+        return {"held_out": self.held_out}
+
+    def problems(self, setting: Setting, game: Game) -> Problems:
+        return unknown_names(("families",), "family", self.families, game.map_families())
+
+    def sentences(self, setting: Setting) -> Iterator[str]:
+        more = f" and {len(setting.held_out)} held out" if setting.held_out else ""
+        yield (
+            f"A bot that changes must play both sides of {counted(self.maps, 'fresh map')}{more} "
+            "without a fault. Its results there do not gate."
+        )
+        silent = self.silent_deaths
+        unmarked = f" that does not log '{silent.marker}'" if silent.marker else ""
+        if silent.per_game == "allowed":
+            yield "Silent deaths are allowed there."
+        else:
+            beyond = f", beyond {silent.per_game} a game," if silent.per_game else ""
+            yield f"A silent death there{unmarked}{beyond} fails the run."
+
+    def most_games(self, setting: Setting) -> int:
+        return 3 * (self.maps + len(setting.held_out))
+
+    def edits(self, old: Self, before: Setting, after: Setting) -> Iterator[Edit]:
+        held_out = [[it.name for it in setting.held_out] for setting in (before, after)]
+        yield from list_edits("held-out maps", held_out[0], held_out[1], False)
+        was, now = old.silent_deaths, self.silent_deaths
+        markers = [[f"'{it.marker}'"] if it.marker else [] for it in (was, now)]
+        yield from list_edits("markers of silent deaths", markers[0], markers[1], True)
+        if was.cap != now.cap:
+            text = f"silent deaths in a game go from {was.per_game} to {now.per_game}."
+            yield Edit.of(now.cap > was.cap, text)
+
+
+def _unseen(
     arena: Arena, version: str, silent: SilentDeaths, blocks: list[Block], candidate: str
 ) -> Steps[GateResult]:
     """Without a baseline the candidate stands in for it, and so plays itself."""
@@ -118,4 +216,4 @@ def _difference(arena: Arena, played: list[list[Twin]]) -> Table:
     if len(played) == 1:
         rows = [row.model_copy(update={"se": None}) for row in rows]
     title = f"Unseen maps, which do not gate on these: {counted(len(played), 'map')} as the units"
-    return Table(title=title, heading="KPI", rows=tuple(rows), folded=True)
+    return Table(title=title, heading="KPI", of_kpis=True, rows=tuple(rows), folded=True)

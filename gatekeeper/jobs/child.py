@@ -6,15 +6,13 @@ import shutil
 import sys
 import threading
 import traceback
-from functools import lru_cache
 from pathlib import Path
 
 from pydantic_core import to_json
 
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.games.jobs import JOB
-from gatekeeper.games.protocol import Game
-from gatekeeper.games.registry import NATIVE_REFUSAL, game_named, load_game, runs_natively
+from gatekeeper.games.registry import NATIVE_REFUSAL, Games, runs_natively
 from gatekeeper.jobs.perform import perform
 from gatekeeper.store.blobs import Blobs
 
@@ -25,20 +23,16 @@ def main(scratch: Path, blobs: Path, cache: Path, native: bool) -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(jobs, scratch), daemon=True).start()
-    installed, stored = load_game(cache), Blobs(blobs)
-
-    @lru_cache(maxsize=1)
-    def game(version: str) -> Game:
-        # The last line of defence: whoever sent the job, and whatever it says.
-        if runs_natively(version) and not native:
-            raise MachineFault(NATIVE_REFUSAL)
-        return game_named(version, installed, stored.get)
-
+    stored = Blobs(blobs)
+    games = Games(cache, stored.get)
     while True:
         reply: dict[str, object]
         try:
             job = JOB.validate_json(jobs.get())
-            reply = {"record": perform(job, game(job.game), stored)}
+            # The last line of defence: whoever sent the job, and whatever it says.
+            if runs_natively(job.game) and not native:
+                raise MachineFault(NATIVE_REFUSAL)
+            reply = {"record": perform(job, games.of_job(job), stored)}
         except (MachineFault, BadInput, OSError) as error:
             reply = {"fault": str(error)}
         except Exception as error:

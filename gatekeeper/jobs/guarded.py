@@ -23,16 +23,16 @@ WATCH_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
-class Limits:
+class JobLimits:
     cpu_seconds: float
     """Processor time, so that a busy machine breaks no limit that an idle one keeps."""
     wall_seconds: float
     memory: int
 
 
-BUILD_LIMITS = Limits(cpu_seconds=300, wall_seconds=1800, memory=3 * GIB)
+BUILD_LIMITS = JobLimits(cpu_seconds=300, wall_seconds=1800, memory=3 * GIB)
 """The first build on a machine also compiles the compiler."""
-GAME_LIMITS = Limits(cpu_seconds=2 * 3600, wall_seconds=4 * 3600, memory=7 * GIB)
+GAME_LIMITS = JobLimits(cpu_seconds=2 * 3600, wall_seconds=4 * 3600, memory=7 * GIB)
 """128 dragons that use all of their memory hold 6 GiB."""
 MEMORY_PER_JOB = 2 * GIB
 
@@ -74,7 +74,7 @@ class GuardedProcess:
             self._env["PATH"] = os.pathsep.join(map(os.path.abspath, os.get_exec_path()))
         self._child: _Child | None = None
 
-    def run(self, job: Job, wanted: Callable[[], bool], limits: Limits | None = None) -> Record:
+    def run(self, job: Job, wanted: Callable[[], bool], limits: JobLimits | None = None) -> Record:
         """Raises MachineFault, or Withdrawn once `wanted` says no."""
         limits = limits or (BUILD_LIMITS if isinstance(job, Build) else GAME_LIMITS)
         try:
@@ -121,7 +121,7 @@ class _Child:
         self._poll = select.poll()
         self._poll.register(self._replies)
 
-    def ask(self, job: Job, wanted: Callable[[], bool], limits: Limits) -> Reply:
+    def ask(self, job: Job, wanted: Callable[[], bool], limits: JobLimits) -> Reply:
         started, cpu_before = time.monotonic(), self._cpu_seconds()
         self._log.truncate(0)
         self._jobs.write(job.model_dump_json().encode() + b"\n")

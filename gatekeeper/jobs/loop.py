@@ -16,7 +16,7 @@ from gatekeeper.values import Value
 POLL_SECONDS = 0.5
 
 
-class Games(Value):
+class GameCount(Value):
     played: int = 0
     reused: int = 0
     seconds_each: float | None = None
@@ -70,12 +70,12 @@ class Loop:
         self._pace: tuple[Position, float] | None = None
 
     @property
-    def games(self) -> Games:
+    def games(self) -> GameCount:
         """Those that the steps have read, so that games past a stop never count."""
         seconds = self._game_seconds
         played = len(seconds.keys() & self._futures.keys())
         each = round(fmean(seconds.values()), 3) if seconds else None
-        return Games(played=played, reused=len(seconds) - played, seconds_each=each)
+        return GameCount(played=played, reused=len(seconds) - played, seconds_each=each)
 
     def run(self, steps: Steps[T]) -> T:
         try:

@@ -1,153 +1,77 @@
 """What an edit to a policy loosens, and what it tightens."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from collections.abc import Iterator, Mapping
 
 from pydantic import BaseModel
 
-from gatekeeper.change.plan import Terms
-from gatekeeper.gates.census.rules import NoHarm, NoWorse, Rule, Scoped, SelfPlay, Threshold
-from gatekeeper.policy.model import Policy
-from gatekeeper.policy.safety_sentences import SAFETY_LISTS, safety_lists
-from gatekeeper.policy.sentences import rule_sentence
+from gatekeeper.gates.gate import Edit, list_edits
+from gatekeeper.policy.model import GATES
+from gatekeeper.policy.terms import Terms
 
-Effect = Literal["Loosened", "Tightened", "Changed"]
-
-LOOSER_WHEN_HIGHER = {
+LOOSER_WHEN_HIGHER: dict[str, bool | None] = {
     "attempts": True,
     "registration": False,  # "optional" sorts before "required"
-    "equivalence.replays": True,
-    "equivalence.twins": False,
-    "census.alpha": True,
-    "census.confirm.early_pass": True,
-    "sprt.alpha": True,
-    "sprt.elo": False,
-    "cpu.max_points": True,
-    "cpu.max_memory": True,
-    "cpu.rounds": False,
-    "cpu.never_splits": True,
-    "cpu.require_fallback": False,
-    "unseen.maps": False,
     "trial.alpha": False,
     "trial.battles": False,
+    **dict.fromkeys(["extends", "other_bots", "ungated", "maps", "opponents", "tolerate"]),
+    **dict.fromkeys(GATES, False),
+    **{
+        f"{name}.{key}": looser
+        for name, gate in GATES.items()
+        for key, looser in gate.looser_when_higher.items()
+    },
 }
-"""Any other setting can cut both ways, and is only said to have changed."""
-GATES = ("census", "sprt", "cpu", "cpu.fallback", "unseen", "generality", "frozen")
-COMPARED_APART = ("extends", "maps", "opponents", "tolerate", "census.rules", *SAFETY_LISTS)
+"""A section that is there counts as higher. None marks a key that is compared apart."""
 
 
-def differences(before: Terms, after: Terms) -> list[str]:
+def differences(before: Terms, after: Terms) -> list[Edit]:
+    """The loosenings come first."""
+    old, new = before.policy, after.policy
     found = [
-        *_settings(before.policy, after.policy),
-        *_rules(_rules_of(before.policy), _rules_of(after.policy)),
-        *_members("tolerated faults", before.policy.tolerate, after.policy.tolerate, "Loosened"),
-        *_members("maps", _maps(before), _maps(after), "Changed"),
-        *_replaced_maps(before, after),
-        *_members("opponents", _opponents(before), _opponents(after), "Changed"),
-        *_safety(before, after),
+        *_settings(old, new),
+        *list_edits("gated bots", old.gated, new.gated, longer_is_looser=False),
+        *list_edits("ungated bots", old.ungated, new.ungated, longer_is_looser=True),
+        *list_edits("tolerated faults", old.tolerate, new.tolerate, longer_is_looser=True),
+        *list_edits("opponents", _opponents(before), _opponents(after), longer_is_looser=None),
+        *_maps(before, after),
     ]
-    found.sort(key=lambda item: item[0] != "Loosened")
-    return [f"{effect}: {text}" for effect, text in found]
-
-
-def _safety(before: Terms, after: Terms) -> Iterator[tuple[Effect, str]]:
-    old, new = safety_lists(before), safety_lists(after)
-    for what, loosens in (key for key in new if key in old):
-        yield from _members(what, old[what, loosens], new[what, loosens], _effect(loosens))
-    if (was := before.policy.unseen) and (now := after.policy.unseen):
-        caps = [unseen.silent_deaths.cap for unseen in (was, now)]
-        if caps[0] != caps[1]:
-            change = f"from {was.silent_deaths.per_game} to {now.silent_deaths.per_game}"
-            yield _effect(caps[1] > caps[0]), f"silent deaths in a game go {change}."
-
-
-def _maps(terms: Terms) -> list[str]:
-    return [pinned.name for pinned in terms.maps]
-
-
-def _replaced_maps(before: Terms, after: Terms) -> Iterator[tuple[Effect, str]]:
-    texts = {pinned.name: pinned.text for pinned in before.maps}
-    if names := [m.name for m in after.maps if texts.get(m.name, m.text) != m.text]:
-        yield "Changed", f"other maps take the names {', '.join(names)}."
+    for gate in new.gates:
+        if was := getattr(old, gate.name):
+            found += gate.edits(was, before, after)
+    return sorted(found, key=lambda edit: edit.effect != "Loosened")
 
 
 def _opponents(terms: Terms) -> list[str]:
     return [f"{opponent.name} ({opponent.set})" for opponent in terms.opponents]
 
 
-def _effect(looser: bool) -> Effect:
-    return "Loosened" if looser else "Tightened"
+def _maps(before: Terms, after: Terms) -> Iterator[Edit]:
+    old, new = ({pinned.name: pinned.text for pinned in terms.maps} for terms in (before, after))
+    yield from list_edits("maps", old, new, longer_is_looser=None)
+    if names := [name for name, text in new.items() if old.get(name, text) != text]:
+        yield Edit("Changed", f"other maps take the names {', '.join(names)}.")
 
 
-def _settings(before: object, after: object, path: str = "") -> Iterator[tuple[Effect, str]]:
-    listed_apart = path == "frozen" and None not in (before, after)
-    if before == after or path in COMPARED_APART or listed_apart:
+def _settings(before: object, after: object, path: str = "") -> Iterator[Edit]:
+    if before == after or LOOSER_WHEN_HIGHER.get(path, True) is None:
         return
     if isinstance(before, BaseModel | Mapping) and isinstance(after, BaseModel | Mapping):
         old, new = dict(before), dict(after)
         for key in old | new:
             yield from _settings(old.get(key), new.get(key), f"{path}.{key}".removeprefix("."))
-    elif isinstance(before, BaseModel | Mapping) or isinstance(after, BaseModel | Mapping):
-        effect = _effect(after is None) if path in GATES else "Changed"
-        yield effect, f"{path} is {'removed' if after is None else 'added'}."
-    else:
-        effect = "Changed"
-        if path in LOOSER_WHEN_HIGHER:
-            effect = _effect((_rank(after) > _rank(before)) == LOOSER_WHEN_HIGHER[path])
-        yield effect, f"{path} goes from {_shown(before)} to {_shown(after)}."
+        return
+    text = f"{path} goes from {_shown(before)} to {_shown(after)}."
+    if isinstance(before, BaseModel | Mapping) or isinstance(after, BaseModel | Mapping):
+        text = f"{path} is {'removed' if after is None else 'added'}."
+    looser = LOOSER_WHEN_HIGHER.get(path)
+    yield Edit.of(None if looser is None else looser == (_rank(after) > _rank(before)), text)
 
 
 def _rank(value: object) -> tuple[object, ...]:
-    return (sum(value),) if isinstance(value, tuple) else (value,)
+    return () if value is None else (sum(value),) if isinstance(value, tuple) else (value,)
 
 
 def _shown(value: object) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_shown, value))}]"
     return "nothing" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
-
-
-def _members(
-    what: str, before: Sequence[str], after: Sequence[str], of_adding: Effect
-) -> Iterator[tuple[Effect, str]]:
-    if added := [name for name in after if name not in before]:
-        yield of_adding, f"{what} gain {', '.join(added)}."
-    if removed := [name for name in before if name not in after]:
-        yield (
-            "Tightened" if of_adding == "Loosened" else "Loosened",
-            f"{what} lose {', '.join(removed)}.",
-        )
-
-
-def _rules_of(policy: Policy) -> list[Rule]:
-    return [entry.rule for entry in policy.census.rules] if policy.census else []
-
-
-def _subject(rule: Rule) -> object:
-    """A rule with a new number is still the same rule."""
-    return type(rule), rule.metric + rule.scope if isinstance(rule, Scoped) else ""
-
-
-def _rules(before: list[Rule], after: list[Rule]) -> Iterator[tuple[Effect, str]]:
-    added = [rule for rule in after if rule not in before]
-    for old in (rule for rule in before if rule not in after):
-        if new := next((rule for rule in added if _subject(rule) == _subject(old)), None):
-            added.remove(new)
-            yield _rule_effect(old, new), f"{rule_sentence(new)} It was: {rule_sentence(old)}"
-        else:
-            yield "Loosened", f"this rule is removed. {rule_sentence(old)}"
-    for new in added:
-        yield "Tightened", f"this rule is new. {rule_sentence(new)}"
-
-
-def _rule_effect(old: Rule, new: Rule) -> Effect:
-    match old, new:
-        case NoWorse(), NoWorse():
-            return _effect(new.by.size > old.by.size)
-        case Threshold(), Threshold():
-            return _effect(new.at_least.size < old.at_least.size)
-        case SelfPlay(), SelfPlay():
-            return _effect(new.over < old.over)
-        case NoHarm(), NoHarm():
-            return _effect(not set(old.per) <= set(new.per))
-    return "Changed"

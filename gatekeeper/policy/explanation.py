@@ -1,14 +1,21 @@
-"""All that `policy explain` says."""
+"""A policy in plain sentences, with its cost and its chance of passing a change."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
-from gatekeeper.arena.schedules import most_games
-from gatekeeper.change.plan import Terms
-from gatekeeper.gates.census.simulation import DISCORDANT, SIMULATED_RUNS, Point, points
-from gatekeeper.policy.sentences import sentences
+from gatekeeper.gates.census.simulation import DISCORDANT, SIMULATED_RUNS
+from gatekeeper.gates.gate import Odds
+from gatekeeper.policy.terms import Terms
 from gatekeeper.values import Value
+from gatekeeper.wording import counted, listed
 
 USUAL_ELOS = (-100, -50, 0, 20, 50)
+
+
+class Point(Value):
+    elo: float
+    pass_probability: float
+    expected_games: float
 
 
 class Explanation(Value):
@@ -22,7 +29,7 @@ class Explanation(Value):
 
 
 def explain(terms: Terms, elos: Sequence[float], seconds_a_game: float | None) -> Explanation:
-    games = most_games(terms, equivalence=True)
+    games = terms.most_games()
     return Explanation(
         policy=terms.origin,
         sentences=tuple(sentences(terms)),
@@ -33,6 +40,16 @@ def explain(terms: Terms, elos: Sequence[float], seconds_a_game: float | None) -
     )
 
 
+def points(terms: Terms, elos: Sequence[float]) -> Iterator[Point]:
+    gates = sorted(terms.policy.gates, key=lambda gate: gate.rank)
+    for elo, *each in zip(elos, *(gate.odds(terms, elos) for gate in gates), strict=True):
+        passes, reached, games = Odds()
+        for odds in each:
+            games += reached * odds.games
+            passes, reached = passes * odds.passes, reached * odds.goes_on
+        yield Point(elo=elo, pass_probability=passes, expected_games=games)
+
+
 def method(terms: Terms) -> str:
     scope = "The averages leave out the games of equivalence and of the safety gates."
     if not terms.policy.census:
@@ -41,4 +58,34 @@ def method(terms: Terms) -> str:
         f"From {SIMULATED_RUNS} simulated first attempts through the census's own rules, in which "
         f"{DISCORDANT:.0%} of twins change winner. Rules on other KPIs than score count as met. "
         f"{scope}"
+    )
+
+
+def sentences(terms: Terms) -> Iterator[str]:
+    policy = terms.policy
+    if game := policy.game:
+        yield (
+            f"Bots are built by `{' '.join(game.build)}` and play by `{' '.join(game.play)}`. "
+            "That is native code, which the service refuses."
+        )
+    if policy.ungated:
+        yield f"Edits to these bots are not judged: {listed(policy.ungated)}."
+    if policy.registration == "required":
+        yield "A change to the bot needs a registration."
+    else:
+        yield "A change without a registration is taken as a fix, which claims no gain."
+    classes = Counter(pinned.map_class for pinned in terms.maps)
+    by_class = listed([f"{count} {name}" for name, count in classes.most_common()])
+    yield f"Games are played from both sides of {counted(len(terms.maps), 'map')}: {by_class}."
+    yield from (sentence for gate in policy.gates for sentence in gate.sentences(terms))
+    tolerated = f", except {listed(policy.tolerate)}" if policy.tolerate else ""
+    yield f"A fault of the candidate in any game fails the run{tolerated}."
+    yield (
+        f"A change gets {counted(policy.attempts, 'attempt')} before a maintainer must allow more."
+    )
+    trial = policy.trial
+    yield (
+        f"On the ladder, a release has {trial.battles} battles in which to fall clearly below its "
+        f"predecessor, with {trial.alpha * 100:g}% false alarms. If it does, it is rolled back "
+        + ("at once." if trial.rollback == "auto" else "only on request.")
     )

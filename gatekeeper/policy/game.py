@@ -16,8 +16,9 @@ from gatekeeper.games.command.result import AS_REPORTED, STANDARD_KPIS
 from gatekeeper.games.kpis import Kpi
 from gatekeeper.games.maps import UNCLASSED, GameMap
 from gatekeeper.gates.census.rules import TARGET
-from gatekeeper.reading.document import Document, Where, unknown
+from gatekeeper.reading.document import Document, Where
 from gatekeeper.reading.fields import Name, RepositoryPath, Section, Several, Size, Word
+from gatekeeper.wording import unknown
 
 MAX_GAME_BYTES = 256 * 2**20
 ONLY_MAP = GameMap(name="default", text="")
@@ -53,7 +54,7 @@ Text = Annotated[str, Field(coerce_numbers_to_str=True, pattern=r"^[^\x00]*$")]
 Command = Annotated[tuple[Text, ...], Field(min_length=1), BeforeValidator(_arguments)]
 
 
-class Limits(Section):
+class GameLimits(Section):
     seconds: Annotated[float, Field(gt=0, le=1500)] = 300
     memory: Annotated[Size, Field(gt=0)] = 2 * 2**30
     output: Annotated[Size, Field(gt=0, le=256 * 2**20)] = 64 * 2**20
@@ -89,7 +90,7 @@ class GameCommands(Section):
         default_factory=dict
     )
     """By class."""
-    limits: Limits = Limits()
+    limits: GameLimits = GameLimits()
     repeats: bool = True
     """True is a claim, which each check tests."""
 

@@ -1,11 +1,16 @@
-"""From files to policies and registrations."""
+"""From a file to a policy, and a JSON Schema that allows the short forms which the loader takes."""
 
 from importlib import resources
 from typing import Any
 
-from gatekeeper.policy.model import Policy
-from gatekeeper.reading.document import Document, read_document, unknown
-from gatekeeper.reading.fields import switch_value
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from gatekeeper.gates.gate import Gate
+from gatekeeper.policy.model import GATES, Policy
+from gatekeeper.reading.document import Document, read_document
+from gatekeeper.reading.fields import Section, switch_value
+from gatekeeper.wording import unknown
 
 POLICY_PATH = ".gatekeeper/policy.yaml"
 DEFAULT_PRESET = "quick"
@@ -23,11 +28,11 @@ def preset(name: str) -> Document:
 
 def load_policy(document: Document) -> Policy:
     data = _extended(document)
-    for gate in "census", "sprt", "generality", "cpu", "unseen":
+    for key, gate in GATES.items():
         # The model reads nothing as off, and whoever names a gate expects it to run.
-        if gate in data and data[gate] is None:
-            mend = "give its keys" if gate in ("census", "sprt") else "write `on`"
-            raise document.error((gate,), f"left empty, it would not run; {mend}, or remove it")
+        if key in data and data[key] is None and issubclass(gate, Section):
+            mend = "give its keys" if gate.compares else "write `on`"
+            raise document.error((key,), f"left empty, it would not run; {mend}, or remove it")
     return document.validate(Policy, data)
 
 
@@ -55,3 +60,22 @@ def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         elif value is not None or not isinstance(inherited, dict):
             merged[key] = value
     return merged
+
+
+class _AsTyped(GenerateJsonSchema):
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        mapping = super().model_schema(schema)
+        model = schema["cls"]
+        if model is Policy or not issubclass(model, Section):
+            return mapping
+        if model.expand("1") != "1":
+            return {"anyOf": [mapping, {"type": ["string", "number", "boolean"]}]}
+        # A section may leave what it needs to the preset that it extends, or switch that off.
+        mapping.pop("required", None)
+        on = ["on", True] if issubclass(model, Gate) and not model.compares else []
+        return {"anyOf": [mapping, {"enum": ["off", False, *on]}]}
+
+
+def json_schema() -> dict[str, Any]:
+    schema = Policy.model_json_schema(schema_generator=_AsTyped)
+    return {"$schema": _AsTyped.schema_dialect, **schema}

@@ -1,41 +1,50 @@
 """The maintainers' acceptance rules."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field, model_validator
 
 from gatekeeper.games.kpis import KpiRequest, Marker
 from gatekeeper.games.maps import Bounds
 from gatekeeper.games.play import FaultKind
-from gatekeeper.gates.census.rules import TARGET, RuleEntry, Scoped
+from gatekeeper.gates.census.gate import Census
+from gatekeeper.gates.census.rules import TARGET, Scoped
+from gatekeeper.gates.cpu import Cpu
+from gatekeeper.gates.equivalence import Equivalence
+from gatekeeper.gates.frozen import Frozen
+from gatekeeper.gates.gate import Gate
+from gatekeeper.gates.generality import Generality
+from gatekeeper.gates.sprt import Sprt
+from gatekeeper.gates.unseen import Unseen
 from gatekeeper.policy.game import GameCommands
 from gatekeeper.policy.patterns import Module, Pattern, PatternName
-from gatekeeper.policy.safety import Cpu, Frozen, Generality, Switchable, Unseen
-from gatekeeper.policy.trial import TrialRule
+from gatekeeper.reading.document import Where
 from gatekeeper.reading.fields import (
-    Count,
     MapSet,
     Name,
     RepositoryPath,
     Section,
     Several,
     Share,
+    Switchable,
     SwitchName,
     SwitchValue,
     Word,
 )
-from gatekeeper.stats.sprt import PairTest, Triangular, Truncated
+from gatekeeper.values import added
 
-MIRROR = "mirror"
-"""The opponent set that is the baseline itself."""
+MIN_REFERENCE = 30
+"""With fewer of the predecessor's battles, false alarms pass their stated rate."""
 BUNDLED = "bundled"
-MIN_TWINS = 80
-MAX_TWINS = 20_000
-MAX_LOOKS = 20
 
-Twins = Annotated[Count, Field(ge=2, le=MAX_TWINS)]
-ErrorRate = Annotated[Share, Field(ge=0.001, lt=0.5)]
-Elo = Annotated[float, Field(ge=-400, le=400)]
+
+class TrialRule(Section):
+    alpha: Annotated[Share, Field(ge=0.001, le=0.2)] = 0.05
+    battles: Annotated[int, Field(ge=20, le=1_000)] = 200
+    reference: Annotated[int, Field(ge=MIN_REFERENCE, le=1_000)] = 100
+    """How many of the predecessor's latest battles give its rating."""
+    rollback: Annotated[Literal["manual", "auto"], Word] = "manual"
 
 
 class Opponent(Section):
@@ -46,71 +55,6 @@ class Opponent(Section):
     @classmethod
     def expand(cls, typed: object) -> object:
         return {"path": typed}
-
-
-class Equivalence(Section):
-    replays: bool = True
-    """Whether event-identical games will do where the artifacts differ."""
-    twins: Annotated[Twins, Field(ge=8)] = 48
-
-
-class Screen(Section):
-    against: Several[Name] = ()
-    twins: Twins = 88
-
-
-class Confirm(Section):
-    against: Several[Name] = ()
-    twins: Twins = 480
-    look_every: Twins | None = None
-    early_pass: bool = True
-
-    @model_validator(mode="after")
-    def _can_pass(self) -> "Confirm":
-        if self.twins < MIN_TWINS:
-            raise ValueError(f"a verdict needs at least {MIN_TWINS} twins, not {self.twins}")
-        if self.look_every and self.twins > MAX_LOOKS * self.look_every:
-            raise ValueError(f"that is over {MAX_LOOKS} looks; raise `look_every`")
-        return self
-
-
-class Census(Section):
-    screen: Switchable[Screen] = None
-    confirm: Confirm = Confirm()
-    alpha: ErrorRate = 0.05
-    rules: Annotated[tuple[RuleEntry, ...], Field(min_length=1, max_length=50)]
-
-
-CLAIM_CENSUS = Census.model_validate(
-    {"confirm": {"twins": 240, "look_every": 80}, "rules": [{"improves": TARGET}]}
-)
-"""Tests a registered target where the policy has no census of its own."""
-
-
-class Sprt(Section):
-    test: Annotated[Literal["truncated", "triangular"], Word] = "truncated"
-    elo: tuple[Elo, Elo] = (-30, 30)
-    alpha: ErrorRate = 0.1
-    beta: ErrorRate | None = None
-    """Alpha, where it is left out."""
-    batch: Annotated[Count, Field(ge=2, multiple_of=2)] = 44
-    games: Annotated[Count, Field(ge=2, le=2000, multiple_of=2)] = 176
-
-    @model_validator(mode="after")
-    def _consistent(self) -> "Sprt":
-        if self.elo[0] >= self.elo[1]:
-            raise ValueError("`elo` is the lower bound, then the higher one, such as [-30, 30]")
-        if self.test == "truncated" and self.games % self.batch:
-            raise ValueError(f"{self.games} games are not whole batches of {self.batch}")
-        if self.test == "triangular" and self.beta not in (None, self.alpha):
-            raise ValueError("the triangular test has one error rate; leave `beta` out")
-        return self
-
-    def pair_test(self, maps: int) -> PairTest:
-        if self.test == "triangular":
-            return Triangular(self.elo, self.alpha, maps, self.games // 2)
-        beta = self.beta or self.alpha
-        return Truncated(self.elo, self.alpha, beta, self.batch // 2, self.games // 2)
 
 
 class MarkerKpi(Section):
@@ -129,6 +73,8 @@ class Policy(Section):
     """The installed game, where it is left out."""
     bot: RepositoryPath | None = None
     other_bots: Several[RepositoryPath] = ()
+    ungated: Several[RepositoryPath] = added(())
+    """Bots that may change without being judged: folders, or patterns such as `v*`."""
     registration: Annotated[Literal["required", "optional"], Word] = "required"
     attempts: Annotated[int, Field(ge=1, le=100)] = 3
     tolerate: Several[Annotated[FaultKind, Word]] = ()
@@ -154,6 +100,46 @@ class Policy(Section):
             raise ValueError("there is no `census` and no `sprt`; start with `extends: standard`")
         return self
 
+    @property
+    def gates(self) -> list[Gate]:
+        """Those that are switched on."""
+        return [section for _, section in self if isinstance(section, Gate)]
+
+    @property
+    def gated(self) -> list[str]:
+        return [*filter(None, [self.bot]), *self.other_bots]
+
+    @property
+    def bots(self) -> dict[Where, str]:
+        """The folders that it gates or freezes, by their places in the file."""
+        found: dict[Where, str] = {("bot",): self.bot} if self.bot else {}
+        found |= {("other_bots", index): it for index, it in enumerate(self.other_bots)}
+        return found | {("frozen", it): it for it in self.released}
+
+    @property
+    def released(self) -> Mapping[str, str | None]:
+        return self.frozen.root if self.frozen else {}
+
+    @property
+    def switches(self) -> dict[Where, str]:
+        """The switches of the bot that it names, by their places in the file."""
+        found: dict[Where, str] = {("modules", n): it.switch for n, it in enumerate(self.modules)}
+        if self.cpu and self.cpu.fallback:
+            found["cpu", "fallback", "switch"] = self.cpu.fallback.switch
+        return found
+
+    @property
+    def opponent_folders(self) -> list[str]:
+        """Those that are read from the same commit as the policy."""
+        return sorted({it.path for each in self.opponents.values() for it in each if not it.ref})
+
+    @property
+    def input_paths(self) -> list[str]:
+        """The paths and patterns of its maps, and of its game's files."""
+        of_gates = (it for gate in self.gates for each in gate.map_sets.values() for it in each)
+        maps = [it.name for it in (*self.maps, *of_gates) if it.name]
+        return maps + (self.game.paths if self.game else [])
+
     def kpi_request(self, *targets: str) -> KpiRequest:
         rules = [entry.rule for entry in self.census.rules] if self.census else []
         names = {*self.show, *targets, *(rule.metric for rule in rules if isinstance(rule, Scoped))}
@@ -161,3 +147,12 @@ class Policy(Section):
             names=tuple(sorted(names - {TARGET} - self.markers.keys())),
             markers={name: Marker(**dict(kpi)) for name, kpi in self.markers.items()},
         )
+
+
+GATES: dict[str, type[Gate]] = {
+    key: kind
+    for key, declared in Policy.model_fields.items()
+    for kind in get_args(declared.annotation) or [declared.annotation]
+    if isinstance(kind, type) and issubclass(kind, Gate)
+}
+"""Every gate that a policy can have, by its key."""

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, model_validator
 
-from gatekeeper.games.losses import LossPattern
+from gatekeeper.games.kpis import LossPattern
 from gatekeeper.games.maps import Bounds
 from gatekeeper.reading.fields import Name, Section, Several, SwitchName, Word
 

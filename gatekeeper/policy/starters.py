@@ -48,6 +48,9 @@ bot: {_scalar(bot)}
 #   panel: [{panel}]
 #   earlier: [{{path: {_scalar(bot)}, ref: v1.0}}]
 
+# An edit to a bot that this file does not name is refused. To leave some unjudged:
+# ungated: [experiments/*]
+
 # Anything that the preset sets can be changed here, for example:
 # maps: [bundled, maps/*.map, {{generate: 10}}]
 """

@@ -1,7 +1,7 @@
 """A YAML file that a person typed, and errors that point at its lines."""
 
-import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,7 +11,8 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from gatekeeper.errors import BadInput
-from gatekeeper.games.bots import Diagnostic
+from gatekeeper.games.bots import BadBot, Diagnostic
+from gatekeeper.wording import unknown
 
 MAX_BYTES = 128 * 1024
 MAX_DEPTH = 20
@@ -22,6 +23,7 @@ TEXT_KEYS = ("bot", "path", "ref", "marker")
 """Their values stay as typed where they look like numbers, so the tag 1.10 is not 1.1."""
 
 Where = tuple[str | int, ...]
+Problems = Iterator[tuple[Where, str]]
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 
 
@@ -33,13 +35,6 @@ class InvalidFile(BadInput):
 
 def _located(found: Diagnostic) -> str:
     return f"{found.file}:{found.line}: {found.message}" if found.line else found.message
-
-
-def unknown(what: str, name: str, choices: Iterable[str]) -> str:
-    choices = list(choices)
-    if close := difflib.get_close_matches(name, choices, n=1):
-        return f"unknown {what} '{name}'. Did you mean '{close[0]}'?"
-    return f"unknown {what} '{name}'. Choose from: {', '.join(choices) or 'none are defined'}."
 
 
 @dataclass(frozen=True)
@@ -61,6 +56,20 @@ class Document:
 
     def error(self, where: Where, message: str) -> InvalidFile:
         return InvalidFile(self.diagnostic(where, message))
+
+    @contextmanager
+    def blaming(self, *where: str | int) -> Iterator[None]:
+        """Whatever cannot be found or used inside this block is an error at that place."""
+        try:
+            yield
+        except InvalidFile:
+            raise
+        except (BadInput, BadBot) as error:
+            raise self.error(where, str(error)) from error
+
+    def refuse(self, *problems: Problems) -> None:
+        if diagnostics := [self.diagnostic(*problem) for each in problems for problem in each]:
+            raise InvalidFile(*diagnostics)
 
     def validate(self, model: type[Model], data: dict[str, Any]) -> Model:
         try:
@@ -156,3 +165,11 @@ class _Reader:
         if len(self.lines) > MAX_VALUES or len(where) > MAX_DEPTH:
             raise self.error(line, f"with its aliases, the file has over {MAX_VALUES:,} values")
         return self.plain(node, where)
+
+
+def unknown_names(
+    where: Where, what: str, names: Iterable[str], known: Collection[str]
+) -> Problems:
+    for index, name in enumerate(names):
+        if name not in known:
+            yield (*where, index), unknown(what, name, dict.fromkeys(known))

@@ -4,15 +4,16 @@ import math
 import posixpath
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from gatekeeper.games import bots
-from gatekeeper.reading.document import unknown
 from gatekeeper.stats.elo import expected_score
 from gatekeeper.values import Value
+from gatekeeper.wording import unknown
 
 T = TypeVar("T")
 
@@ -155,3 +156,25 @@ class Amount(Section):
 
 
 NOTHING = Amount(number=0)
+
+
+def _on_or_off(typed: object) -> object:
+    position = switch_value(typed)
+    return {} if position is True else None if position is False else typed
+
+
+Switchable = Annotated[T | None, BeforeValidator(_on_or_off)]
+"""A gate's section, or `on` for its defaults, or `off`."""
+LogMarker = Annotated[str, Field(min_length=1, max_length=200, coerce_numbers_to_str=True)]
+
+MAX_TWINS = 20_000
+Twins = Annotated[Count, Field(ge=2, le=MAX_TWINS)]
+ErrorRate = Annotated[Share, Field(ge=0.001, lt=0.5)]
+
+
+def parse_switch_value(text: str) -> bots.SwitchValue:
+    for number in int, float:
+        with suppress(ValueError):
+            return number(text)
+    value = switch_value(text)
+    return value if isinstance(value, bool) else text

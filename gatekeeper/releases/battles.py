@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from gatekeeper.change.plan import Bot
+from gatekeeper.arena.pinned import Bot
+from gatekeeper.change.plan import Plan
 from gatekeeper.games.jobs import Hash
 from gatekeeper.games.play import Side
 from gatekeeper.releases.release import Release
@@ -105,15 +106,6 @@ class Ladder(Value):
         earlier = [release for release in same if at is None or release.created_at <= at]
         return earlier[-1] if earlier else next(iter(same), None)
 
-    def warnings(self, baseline: Bot) -> tuple[str, ...]:
-        """For a check: a gain over a bot that is not playing may be no gain on the ladder."""
-        active = self.submission(self.active)
-        if not self.polled_at or (active and active.code == baseline.code):
-            return ()
-        playing = f"v{active.version} is active" if active else "none is active"
-        seen = f"{playing}, as of {minute(self.polled_at)}"
-        return (f"The baseline is not the ladder's active submission: {seen}.",)
-
     def credit(self, battle: Battle, releases: Sequence[Release]) -> int | None:
         release = self.release_of(battle.submission, releases, battle.requested_at)
         return release.number if release else battle.release
@@ -145,3 +137,16 @@ def ladder_of(store: Store, repository: str) -> Ladder:
 
 def save_ladder(store: Store, repository: str, ladder: Ladder) -> None:
     store.replace(ladders, [{"repository": repository, "body": ladder.model_dump_json()}])
+
+
+def ladder_warnings(store: Store, plan: Plan) -> tuple[str, ...]:
+    """For a check: a gain over a bot that is not playing may be no gain on the ladder."""
+    ladder = ladder_of(store, plan.request.repository)
+    active = ladder.submission(ladder.active)
+    if not (ladder.polled_at and isinstance(plan.baseline, Bot)):
+        return ()
+    if active and active.code == plan.baseline.code:
+        return ()
+    playing = f"v{active.version} is active" if active else "none is active"
+    seen = f"{playing}, as of {minute(ladder.polled_at)}"
+    return (f"The baseline is not the ladder's active submission: {seen}.",)

@@ -1,20 +1,29 @@
-"""Making a release of a version that was merged."""
+"""Which bot a name stands for, and making a release of it."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from filelock import FileLock
 
-from gatekeeper.arena.results import Row
-from gatekeeper.change.plan import Bot, Plan, Switched
-from gatekeeper.change.workspace import Workspace
+from gatekeeper.arena.building import build_all
+from gatekeeper.arena.pinned import Bot, Pinner
+from gatekeeper.change.bots import main_bot, read_bot
+from gatekeeper.change.git import SHORT, Repository
+from gatekeeper.change.names import usable_bot
+from gatekeeper.change.plan import Plan, Switched
+from gatekeeper.change.terms import declared_policy
+from gatekeeper.change.workspace import Checkout, Workspace
+from gatekeeper.check import history
 from gatekeeper.check.history import Run
-from gatekeeper.check.outcome import Report
-from gatekeeper.games.bots import SwitchValue
+from gatekeeper.errors import BadInput
+from gatekeeper.games.bots import BadBot, SwitchValue
 from gatekeeper.games.jobs import Broken, Build, Built
-from gatekeeper.gates.census import gate as census
-from gatekeeper.policy.trial import TrialRule
-from gatekeeper.releases.release import Release, add, releases_of
+from gatekeeper.gates.census.gate import Census
+from gatekeeper.jobs.loop import Loop
+from gatekeeper.policy.model import TrialRule
+from gatekeeper.releases.release import Release, add, known_as, releases_of, repositories
 
 RECENT_RUNS = 500
 """How far back the check of a version is looked for."""
@@ -77,7 +86,9 @@ def record(
             verdict=report.verdict if report else None,
             tested=bool(run and tests(workspace, run, version)),
             switches=_switches(run) if run else {},
-            predicted=_predicted(report) if report else (),
+            predicted=next((it.kpis for it in report.gates if it.name == Census.name), ())
+            if report
+            else (),
             plays_like=_doubtful_twin(run.plan, known) if run else None,
         )
         add(workspace.store, release)
@@ -106,6 +117,60 @@ def _switches(run: Run) -> dict[str, SwitchValue]:
     return plan.claim.switched("off" if plan.candidate.code == switched.off.code else "on")
 
 
-def _predicted(report: Report) -> tuple[Row, ...]:
-    tables = (gate.tables for gate in report.gates if gate.name == census.NAME and gate.tables)
-    return next((found[0].rows for found in tables), ())
+def record_here(
+    workspace: Workspace, repository: str, loop: Loop, name: str, pull: int | None
+) -> Release | None:
+    """Its check is the latest one on this machine that tested it."""
+    known = releases_of(workspace.store, repository)
+    with Checkout(workspace) as here:
+        bot, commit = pin_version(here, name)
+        if pull and commit and is_released(here.repository, known, commit):
+            raise BadInput(
+                f"A release already holds {name}, so recording it would make an older bot the "
+                "latest. To go back to it on purpose, leave out --pull."
+            )
+        rule = here.terms(None).policy.trial
+    [artifact] = loop.run(build_all(workspace.game, [bot]))
+    version = Version(bot, artifact, commit, pull)
+    runs = history.latest(workspace.store, RECENT_RUNS)
+    checks = (run for run in runs if vouches(workspace, run))
+    run = next((run for run in checks if tests(workspace, run, version)), None)
+    return record(workspace, repository, version, run, rule)
+
+
+def repository_here(workspace: Workspace) -> str:
+    """On a service's machine the setting names it. Elsewhere it is the one that we are in."""
+    if named := workspace.settings.ladder_repository:
+        return known_as(named, repositories(workspace.store)) or named
+    with Checkout(workspace) as here:
+        return here.identity
+
+
+def pin_version(here: Checkout, name: str) -> tuple[Bot, str | None]:
+    """A bot as `play` names it, or the gated bot at a ref. For a ref, its commit too."""
+    commit = None
+    with suppress(BadInput):
+        commit = (
+            None
+            if Path(name, here.workspace.game.manifest).exists()
+            else here.repository.find(name)
+        )
+    if not commit:
+        if not Path(name).exists() and not {"@", "=", ":"} & set(name):
+            raise BadInput(f"There is no release, folder, branch, tag or commit '{name}'.")
+        return usable_bot(here, name), None
+    return bot_at(here.workspace.pinner, here.repository, commit), commit
+
+
+def is_released(repository: Repository, known: list[Release], commit: str) -> bool:
+    """Whether the latest release that has a commit holds this one."""
+    last = next((release.commit for release in known[::-1] if release.commit), None)
+    return bool(last and repository.find(last) and repository.holds(last, commit))
+
+
+def bot_at(pinner: Pinner, repository: Repository, commit: str) -> Bot:
+    tree = repository.at(commit)
+    try:
+        return read_bot(pinner, tree, main_bot(pinner.game, tree, declared_policy(tree)))
+    except BadBot as error:
+        raise BadInput(f"The bot at {commit[:SHORT]} cannot be used: {error}") from error

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
+from gatekeeper.arena.pinned import Bot
 from gatekeeper.arena.results import Row, Verdict
-from gatekeeper.change.plan import Bot
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import SwitchValue
 from gatekeeper.games.jobs import Hash
-from gatekeeper.policy.trial import TrialRule
+from gatekeeper.policy.model import TrialRule
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import releases
 from gatekeeper.values import Value

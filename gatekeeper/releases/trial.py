@@ -9,8 +9,8 @@ from typing import Literal, Self
 
 import numpy as np
 
-from gatekeeper.arena.results import Row, counted
-from gatekeeper.policy.trial import MIN_REFERENCE
+from gatekeeper.arena.results import Row
+from gatekeeper.policy.model import MIN_REFERENCE
 from gatekeeper.releases import comparison
 from gatekeeper.releases.battles import Battle, Ladder, Submission, battles_of, ladder_of
 from gatekeeper.releases.comparison import KpiComparison
@@ -18,6 +18,7 @@ from gatekeeper.releases.release import Release, releases_of
 from gatekeeper.stats.trial import Performance, Record, evidence, performance, visible_drop
 from gatekeeper.store.store import Store
 from gatekeeper.values import Value
+from gatekeeper.wording import counted
 
 State = Literal["too few games", "running", "no drop detected", "clearly below"]
 SHOWN_LOGS = 3

@@ -14,9 +14,8 @@ from gatekeeper.check import listing
 from gatekeeper.check.listing import ITSELF, Arm, ListedGame
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.play import SIDES, Difference
-from gatekeeper.games.protocol import Game
-from gatekeeper.games.registry import game_named
-from gatekeeper.games.viewer import Picture, Viewer
+from gatekeeper.games.protocol import Picture, Viewer
+from gatekeeper.games.registry import Games
 from gatekeeper.gates import cpu
 from gatekeeper.stats import paired
 from gatekeeper.stats.sequential import z_for
@@ -71,8 +70,8 @@ class Closeup(Value):
 class Inspector:
     """Each answer is worked out once. `version` names a run's game, as its terms do."""
 
-    def __init__(self, installed: Game, blobs: Blobs):
-        self._installed = installed
+    def __init__(self, games: Games, blobs: Blobs):
+        self._games = games
         self._blobs = blobs
         self.profile = lru_cache(64)(self._profile)
         self.parting = lru_cache(4096)(self._parting)
@@ -86,17 +85,14 @@ class Inspector:
     def _kept(self, game: ListedGame) -> bool:
         return all(arm.replay in self._blobs and arm.turns in self._blobs for arm in _arms(game))
 
-    def _game(self, version: str | None) -> Game:
-        return game_named(version, self._installed, self._blobs.get)
-
     def _parting(self, version: str | None, game: ListedGame) -> Difference | None:
         if not (game.baseline and game.differs and self._kept(game)):
             return None
         replays = map(self._blobs.get, [game.baseline.replay, game.candidate.replay])
-        return self._game(version).first_difference(*replays)
+        return self._games.named(version).first_difference(*replays)
 
     def _closeup(self, version: str | None, request_json: str, listed: ListedGame) -> Closeup:
-        game, request = self._game(version), KpiRequest.model_validate_json(request_json)
+        game, request = self._games.named(version), KpiRequest.model_validate_json(request_json)
         ours, *theirs = (
             game.measure(self._blobs.get(arm.replay), request)[listed.side] for arm in _arms(listed)
         )
@@ -111,7 +107,9 @@ class Inspector:
             picture=viewer.picture(self._blobs.get(listed.map_text).decode()) if viewer else None,
             courses=self._courses(viewer, [listed]) if viewer else (),
             parting=self.parting(version, listed),
-            kpis=Table(title="The KPIs of these games", heading="KPI", rows=tuple(rows)),
+            kpis=Table(
+                title="The KPIs of these games", heading="KPI", of_kpis=True, rows=tuple(rows)
+            ),
             advice=viewer.advice if viewer else "",
         )
 
@@ -125,7 +123,10 @@ class Inspector:
         }
         if not (sizes := {it: len(stages[it]) for it, games in first.items() if games}):
             return Profile()
-        stage, viewer = max(reversed(sizes), key=sizes.__getitem__), self._game(version).viewer
+        stage, viewer = (
+            max(reversed(sizes), key=sizes.__getitem__),
+            self._games.named(version).viewer,
+        )
         timed = [each for each in sizes if each.startswith(cpu.NAME)] or [stage]
         costs = (self._costs(each, first[each]) for each in timed)
         return Profile(

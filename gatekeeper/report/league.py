@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from gatekeeper.arena.results import counted, plus_minus
+from gatekeeper.arena.results import plus_minus
 from gatekeeper.report.templating import printable
 from gatekeeper.report.terminal import columns, wrapped
 from gatekeeper.stats.bradley_terry import Contrast
-from gatekeeper.studies.league.standings import Calibration, Drift, League
+from gatekeeper.studies.league.scoring import Calibration, Drift, League
+from gatekeeper.wording import counted
 
 Cells = list[list[str]]
 

@@ -4,7 +4,8 @@ import html
 import re
 from dataclasses import dataclass
 
-from gatekeeper.check.outcome import Report
+from gatekeeper.check.history import Report
+from gatekeeper.errors import BadInput
 from gatekeeper.report.phrases import headline
 from gatekeeper.report.templating import printable, template
 
@@ -23,6 +24,14 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|~&$!]|(?<![^\W_])_|_(?![^\W_])")
 _LINKED = r"\S*(?:@\S|#\d|://|www\.|:\w+:)\S*"
 _QUOTED = r"(?<!\S)`[^` ][^`]*`(?=[.,;:]?(?!\S))"
 _AS_CODE = re.compile(f"({_QUOTED}|{_LINKED})")
+CAVEAT = (
+    "This ran as an Action, whose cache can be lost, so attempts are not enforced. "
+    "Review any change to the workflow yourself."
+)
+UNAPPROVED = (
+    "🔒 **This changes how later pull requests are judged, and nobody has approved that.** "
+    "The Action cannot wait for approval, so review what is marked 🔒 before you merge."
+)
 
 
 class Markup(str):
@@ -94,3 +103,11 @@ def _fit(parts: list[str], more: str, reserve: int) -> str:
             room -= size
     kept = [parts[index] for index in sorted(fitting)]
     return "\n".join(kept if len(kept) == len(parts) else [*kept, "", more]).strip()
+
+
+def step_summary(outcome: Report | BadInput) -> str:
+    """What the Action shows."""
+    if isinstance(outcome, BadInput):
+        return f"❌ **Cannot run**\n\n{fenced(str(outcome))}"
+    output, lead = render(outcome), [UNAPPROVED] if outcome.needs_approval else []
+    return "\n\n".join([*lead, output.summary, output.text, CAVEAT])

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from gatekeeper.arena.results import GateResult, Row, Table, Verdict, counted, decimals, plus_minus
-from gatekeeper.check.outcome import Report
+from gatekeeper.arena.results import GateResult, Row, Table, Verdict, decimals, plus_minus
+from gatekeeper.check.history import Report
 from gatekeeper.gates.registration import GAINS
 from gatekeeper.jobs.loop import Progress
+from gatekeeper.wording import counted
 
 CLEAR = 2
 """A row is called better or worse when its difference is this many standard errors."""

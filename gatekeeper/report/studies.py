@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gatekeeper.arena.results import Detail, GateResult, Table, counted
+from gatekeeper.arena.results import Detail, GateResult, Table
 from gatekeeper.report.phrases import cells, difference
 from gatekeeper.report.templating import printable
 from gatekeeper.report.terminal import columns, wrapped
@@ -21,6 +21,7 @@ from gatekeeper.studies.results import (
     Sweep,
     Tuning,
 )
+from gatekeeper.wording import counted
 
 EXPLAINED = 3
 """The patterns whose evidence is shown unasked."""

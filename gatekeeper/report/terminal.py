@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from gatekeeper.check.outcome import Report
+from gatekeeper.check.history import Report
 from gatekeeper.policy.explanation import Explanation
 from gatekeeper.report.templating import printable, template
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
-from gatekeeper.arena.results import Row, Table, counted, plus_minus
+from gatekeeper.arena.pinned import describe_switches
+from gatekeeper.arena.results import Row, Table, plus_minus
 from gatekeeper.change.git import SHORT
-from gatekeeper.change.inputs import describe_switches
 from gatekeeper.releases.release import Release, release_name
 from gatekeeper.releases.trial import Arm, Trial
 from gatekeeper.report import markdown, phrases
 from gatekeeper.report.markdown import CheckOutput
 from gatekeeper.report.templating import printable, template
 from gatekeeper.report.terminal import columns, wrapped
+from gatekeeper.wording import counted
 
 MAX_ROWS = 40
 """Of a table. It keeps the Markdown within what GitHub takes."""

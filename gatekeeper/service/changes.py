@@ -65,10 +65,6 @@ class Check(Value):
     grants: tuple[Grant, ...]
 
 
-def pull_name(number: int) -> str:
-    return f"pull request {number}"
-
-
 def pull_ref(number: int) -> str:
     return f"refs/pull/{number}/head"
 

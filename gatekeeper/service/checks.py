@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
 from gatekeeper.check import history
-from gatekeeper.check.outcome import Report
+from gatekeeper.check.history import Report
 from gatekeeper.github.check_runs import CheckState
 from gatekeeper.service import conclusions, outbox
 from gatekeeper.service.changes import CHECK_NAME, Change, Check, Grant, Obstacle
@@ -18,7 +18,7 @@ from gatekeeper.values import digest
 
 
 @dataclass(frozen=True)
-class Standing:
+class CurrentCheck:
     """A change's newest check."""
 
     check: Check
@@ -34,10 +34,12 @@ class Checks:
     store: Store
     signer: Signer | None = None
 
-    def standing(self, **columns: str | None) -> list[Standing]:
+    def standing(self, **columns: str | None) -> list[CurrentCheck]:
         with self.store.db.connect() as connection:
             return [
-                Standing(Check.model_validate_json(row.body), row.offers and from_json(row.offers))
+                CurrentCheck(
+                    Check.model_validate_json(row.body), row.offers and from_json(row.offers)
+                )
                 for row in connection.execute(checks.select().filter_by(current=True, **columns))
             ]
 
@@ -76,7 +78,7 @@ class Checks:
                 for check_run, state in {_check_run(check): ending.state, **gates}.items():
                     outbox.post(connection, check_run, self._linked(check, state))
 
-    def retire(self, standing: Standing, reason: str) -> None:
+    def retire(self, standing: CurrentCheck, reason: str) -> None:
         """Stops its games. A conclusion that GitHub has not yet heard of is taken back."""
         check = standing.check
         with self.store.db.begin() as connection:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from gatekeeper.arena.results import GateResult, Verdict
-from gatekeeper.check.outcome import Report
+from gatekeeper.check.history import Report
 from gatekeeper.github.check_runs import Button, CheckState, Conclusion
 from gatekeeper.jobs.loop import Progress
 from gatekeeper.report import markdown

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from filelock import FileLock, Timeout
 
+from gatekeeper.change.plan import SERVICE
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.errors import BadInput
 from gatekeeper.fleet.broker import Broker
-from gatekeeper.fleet.errands import Errands
 from gatekeeper.fleet.executor import FleetExecutor
+from gatekeeper.fleet.orders import RemoteOrders
 from gatekeeper.fleet.roster import Roster
 from gatekeeper.fleet.wire import Engine, worker_token
 from gatekeeper.github.app import GitHubApp
@@ -37,7 +38,7 @@ class Coordinator:
     executor: Executor
     judging: Judging
     roster: Roster
-    errands: Errands
+    orders: RemoteOrders
 
 
 @contextmanager
@@ -48,7 +49,7 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
         "Without it anyone could start runs. Use the one that `gatekeeper app create` saves.",
     )
     github, retry = GitHubApp(settings), settings.retry_seconds
-    workspace = Workspace.open(settings, native=False)
+    workspace = Workspace.open(settings, host=SERVICE)
     store = workspace.store
     signer = Signer.of(workspace)
     inbox, checks = Inbox(store, retry), Checks(store, signer)
@@ -64,8 +65,8 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
             executor = running.enter_context(FleetExecutor(store, roster, broker.send, settings))
         else:
             executor = running.enter_context(workspace.local_executor(jobs))
-        judging = Judging(checks, workspace.game, executor, retry)
-        errands = Errands(executor, settings.lease_seconds)
+        judging = Judging(checks, workspace, executor)
+        orders = RemoteOrders(executor, settings.lease_seconds)
         running.callback(judging.stop)
         follow = Trials(workspace, github, signer).follow
         trials = Repeating(follow, settings.ladder_seconds, settings.ladder_seconds)
@@ -77,11 +78,11 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
             Repeating(judging.start_missing, retry),
             Repeating(triage.handle_next, retry),
             Repeating(triage.sweep, settings.sweep_seconds, settings.sweep_seconds),
-            Repeating(errands.drop_silent, retry),
+            Repeating(orders.drop_silent, retry),
         ):
             running.enter_context(repeating)
         running.callback(releasing.stopping.set)
-        yield Coordinator(workspace, secret, inbox, checks, executor, judging, roster, errands)
+        yield Coordinator(workspace, secret, inbox, checks, executor, judging, roster, orders)
 
 
 @contextmanager

@@ -6,11 +6,12 @@ import time
 
 import sqlalchemy as sa
 
+from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import history, runner
-from gatekeeper.check.outcome import Report
-from gatekeeper.games.protocol import Game
+from gatekeeper.check.history import Report
 from gatekeeper.jobs.executor import Executor
 from gatekeeper.jobs.loop import Progress
+from gatekeeper.releases.battles import ladder_warnings
 from gatekeeper.service import conclusions
 from gatekeeper.service.changes import Check, Obstacle
 from gatekeeper.service.checks import Checks
@@ -28,13 +29,12 @@ class _Stopping(Exception):
 
 
 class Judging:
-    def __init__(self, checks: Checks, game: Game, executor: Executor, retry_seconds: float):
+    def __init__(self, checks: Checks, workspace: Workspace, executor: Executor):
         self.progress: dict[str, Progress] = {}
         """By the key of each check that is running."""
         self._checks = checks
-        self._game = game
+        self._workspace = workspace
         self._executor = executor
-        self._retry_seconds = retry_seconds
         self._threads: dict[str, threading.Thread] = {}
         self._stopping = threading.Event()
 
@@ -67,7 +67,7 @@ class Judging:
             pass
         except _STORAGE_TROUBLE:
             log.exception("a run will be resumed", extra={"check": check.key})
-            self._stopping.wait(self._retry_seconds)
+            self._stopping.wait(self._workspace.settings.retry_seconds)
         finally:
             self.progress.pop(check.key, None)
 
@@ -94,7 +94,8 @@ class Judging:
                 shown_at = time.monotonic()
                 show(progress)
 
-        report = runner.execute(run, self._game, self._executor, watch)
+        warnings = ladder_warnings(self._workspace.store, run.plan)
+        report = runner.execute(run, self._workspace, self._executor, watch, warnings=warnings)
         log.info(
             "a run ended", extra={"check": check.key, "run": run.id, "verdict": report.verdict}
         )

@@ -3,7 +3,6 @@
 import logging
 
 from gatekeeper.change.git import SHORT, GitError, Repository, open_repository
-from gatekeeper.change.inputs import Pins
 from gatekeeper.change.pinning import pin_commits
 from gatekeeper.change.plan import Plan, Request
 from gatekeeper.change.workspace import Workspace
@@ -12,7 +11,7 @@ from gatekeeper.github import mirror
 from gatekeeper.github.app import GitHubApp, Pull
 from gatekeeper.github.events import QueueChanged
 from gatekeeper.reading.document import InvalidFile
-from gatekeeper.service.changes import Change, Grant, Obstacle, pull_name
+from gatekeeper.service.changes import Change, Grant, Obstacle
 from gatekeeper.service.conclusions import ATTEMPT
 from gatekeeper.values import digest
 
@@ -36,7 +35,7 @@ def pin_change(
     try:
         mirror.fetch(folder, pull.clone_url, token, change.number)
         with open_repository(folder) as repository:
-            return _pin(workspace.pins, repository, pull, change, grants)
+            return _pin(workspace, repository, pull, change, grants)
     except (GitError, OSError) as error:
         if tries < PATIENT_TRIES:
             raise
@@ -50,7 +49,11 @@ def pin_change(
 
 
 def _pin(
-    pins: Pins, repository: Repository, pull: Pull, change: Change, grants: tuple[Grant, ...]
+    workspace: Workspace,
+    repository: Repository,
+    pull: Pull,
+    change: Change,
+    grants: tuple[Grant, ...],
 ) -> Plan | None:
     queued = change.event if isinstance(change.event, QueueChanged) else None
     if queued and repository.find(queued.head_ref) != change.head_sha:
@@ -58,7 +61,7 @@ def _pin(
     base = repository.find(queued.base_sha if queued else f"refs/heads/{pull.base_branch}")
     if not base or not repository.find(change.head_sha):
         raise GitError("GitHub did not send the commits that its API names.")
-    head, name = change.head_sha, pull_name(change.number)
+    head, name = change.head_sha, f"pull request {change.number}"
     request = Request(
         repository=change.repository,
         change=name,
@@ -66,6 +69,8 @@ def _pin(
         head=f"{name}{' in the merge queue' if queued else ''} at {head[:SHORT]}",
         command=f"gatekeeper check --base {base[:SHORT]} --head {head[:SHORT]}",
         draft=change.draft,
+        base_commit=base,
+        pull=change.number,
         extra_attempts=sum(grant.button == ATTEMPT.identifier for grant in grants),
     )
-    return pin_commits(pins, repository, base, head, request, author_ref=change.author_sha)
+    return pin_commits(workspace, repository, base, head, request, author_ref=change.author_sha)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from gatekeeper.arena.playing import build_all
+from gatekeeper.arena.building import build_all
+from gatekeeper.arena.pinned import Bot
 from gatekeeper.change.git import GitError, open_repository
-from gatekeeper.change.plan import Bot
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import history
 from gatekeeper.check.history import Run
@@ -18,12 +18,10 @@ from gatekeeper.github.app import GitHubApp, Pull
 from gatekeeper.jobs.background import Failures, excused
 from gatekeeper.jobs.executor import Executor
 from gatekeeper.jobs.loop import Loop, Progress
-from gatekeeper.policy.trial import TrialRule
+from gatekeeper.policy.model import TrialRule
 from gatekeeper.releases import recording
-from gatekeeper.releases.recording import RECENT_RUNS, Version
+from gatekeeper.releases.recording import RECENT_RUNS, Version, bot_at, is_released
 from gatekeeper.releases.release import releases_of
-from gatekeeper.releases.versions import bot_at, is_released
-from gatekeeper.service.changes import pull_name
 from gatekeeper.service.checks import Checks
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import merges
@@ -121,7 +119,7 @@ class Releasing:
         with open_repository(folder) as repository:
             if is_released(repository, known, merge.commit):
                 return
-            bot = bot_at(workspace.pins, repository, merge.commit)
+            bot = bot_at(workspace.pinner, repository, merge.commit)
         runs = self._runs_of(merge)
         run = next((run for run in runs if recording.vouches(workspace, run)), None)
         rule = runs[0].plan.terms.policy.trial if runs else known[-1].rule if known else TrialRule()
@@ -146,7 +144,7 @@ class Releasing:
     def _runs_of(self, merge: Merge) -> list[Run]:
         runs = history.latest(self.workspace.store, RECENT_RUNS, merge.repository)
         on_main_bot = (r for r in runs if r.plan.folder not in r.plan.terms.policy.other_bots)
-        return [run for run in on_main_bot if run.plan.request.change == pull_name(merge.number)]
+        return [run for run in on_main_bot if run.plan.request.pull == merge.number]
 
 
 def _named(merge: Merge) -> dict[str, object]:

@@ -24,7 +24,7 @@ from gatekeeper.github.events import (
 from gatekeeper.jobs.background import excused
 from gatekeeper.service import conclusions
 from gatekeeper.service.changes import Change, Check, Grant, Obstacle, inputs_digest
-from gatekeeper.service.checks import Checks, Standing
+from gatekeeper.service.checks import Checks, CurrentCheck
 from gatekeeper.service.inbox import Inbox
 from gatekeeper.service.pinning import pin_change
 from gatekeeper.service.releasing import note_merge
@@ -75,7 +75,7 @@ class Triage:
             if isinstance(standing.check.subject, int):
                 self._renew(standing, reason)
 
-    def _renew(self, standing: Standing, reason: str) -> None:
+    def _renew(self, standing: CurrentCheck, reason: str) -> None:
         self.checks.retire(standing, reason)
         self.inbox.remind(standing.check.change.event)
 
@@ -177,7 +177,7 @@ class Triage:
         advice = f"Someone with write access must press '{conclusions.RUN.label}' for each commit."
         return Obstacle(kind="outsider", message=f"This comes from {source}. {advice}")
 
-    def _leave(self, standing: Standing | None, reason: str) -> None:
+    def _leave(self, standing: CurrentCheck | None, reason: str) -> None:
         """GitHub shows a commit's newest check, so any other change on it must speak again."""
         if standing:
             self.checks.retire(standing, reason)
@@ -186,7 +186,7 @@ class Triage:
                 if other.check.change.head_sha == left.head_sha:
                     self._renew(other, "a new check replaces this one")
 
-    def _retire(self, standing: Standing | None, reason: str) -> None:
+    def _retire(self, standing: CurrentCheck | None, reason: str) -> None:
         if standing:
             self.checks.retire(standing, reason)
 

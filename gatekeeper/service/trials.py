@@ -8,7 +8,7 @@ from gatekeeper.errors import BadInput
 from gatekeeper.github.app import GitHubApp, GitHubError
 from gatekeeper.github.check_runs import CheckState, Conclusion
 from gatekeeper.jobs.background import Failures, excused
-from gatekeeper.releases.ladder.following import look
+from gatekeeper.releases.ladder.control import look
 from gatekeeper.releases.release import Release, known_as, repositories
 from gatekeeper.releases.trial import History, Trial
 from gatekeeper.report.trial import render_markdown

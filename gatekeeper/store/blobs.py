@@ -25,6 +25,11 @@ class Blobs:
     def __contains__(self, name: str) -> bool:
         return self.path(name).exists()
 
+    def starting_with(self, start: str) -> str | None:
+        """The name of a blob, from its first hexadecimal digits."""
+        paths = self.path(start).parent.glob(f"{start}*")
+        return next((path.name for path in paths if not path.suffix), None)
+
     def put(self, contents: bytes) -> str:
         name = sha256(contents)
         try:

@@ -13,7 +13,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = MetaData()
 

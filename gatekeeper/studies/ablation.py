@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gatekeeper.arena.results import Table, counted, plus_minus
+from gatekeeper.arena.results import Table, plus_minus
 from gatekeeper.arena.twins import Block, Twin, TwinQueue
 from gatekeeper.games.jobs import Job
 from gatekeeper.games.kpis import SCORE
@@ -13,8 +13,9 @@ from gatekeeper.jobs.steps import Position, Steps
 from gatekeeper.policy.patterns import Module
 from gatekeeper.stats.paired import holm
 from gatekeeper.stats.sequential import z_for
-from gatekeeper.studies.lab import Lab, Setback, Variant, build, builds, staged
+from gatekeeper.studies.lab import Lab, Variant, VariantFailed, build, builds, staged
 from gatekeeper.studies.results import Ablation, Diagnosis, Example
+from gatekeeper.wording import counted
 
 ALPHA = 0.05
 """Two-sided, and shared by the whole and the classes of one switch."""
@@ -34,7 +35,7 @@ def ablate(
         later = builds([variant for _, variant in offs[place:]])
         try:
             diagnoses.append((yield from _diagnose(lab, module, variant, blocks, later)))
-        except Setback as setback:
+        except VariantFailed as setback:
             summary = f"{module.switch}: not measured. Switched off, {setback}."
             diagnoses.append(
                 Diagnosis(switch=module.switch, summary=summary, details=setback.details)
@@ -48,7 +49,7 @@ def _diagnose(
     stage = f"{module.switch} off"
     artifact = (yield from build(variant, Position(stage, 0, 1), later)).artifact
     if artifact == lab.baseline:
-        raise Setback("it is the same build: the switch is off already, or nothing reads it")
+        raise VariantFailed("it is the same build: the switch is off already, or nothing reads it")
     queue = TwinQueue(lab.arena_of(variant, artifact), stage, blocks, lab.baseline, artifact)
     played = []
     for _ in blocks:

@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import product
 
-from gatekeeper.change.names import parse_switch_value
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot, SwitchValue
 from gatekeeper.policy.patterns import Module
-from gatekeeper.reading.fields import SWITCH_NAME
+from gatekeeper.reading.fields import SWITCH_NAME, parse_switch_value
 from gatekeeper.studies.results import Knob, Values
 from gatekeeper.studies.subject import Subject
 
@@ -93,7 +92,7 @@ def _knob(typed: str, subject: Subject) -> Knob:
     low, high = numbers
     if low >= high:
         raise BadInput(f"The range of {name} is empty. Write the lower end first.")
-    game = subject.pins.game
+    game = subject.pinner.game
     try:
         start = game.read_switch(subject.files, name)
         if isinstance(start, str | bool):

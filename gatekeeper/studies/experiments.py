@@ -1,26 +1,38 @@
 """From what was typed to the steps of an ablation, a sweep or a tuning. Bad input stops here."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from typing import TypeVar
 
-from gatekeeper.arena.results import counted
+from gatekeeper.arena import repetition
+from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.schedules import fixed_seeds, lay_out, seeded, twin_games, whole_laps
+from gatekeeper.arena.twins import Block, Slot
 from gatekeeper.errors import BadInput
+from gatekeeper.gates.census.gate import Census, Screen
+from gatekeeper.gates.census.rules import Improves
+from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.steps import Steps
-from gatekeeper.reading.document import unknown
-from gatekeeper.studies import arguments, schedules
+from gatekeeper.policy.terms import Terms
+from gatekeeper.studies import arguments
 from gatekeeper.studies.ablation import ablate
-from gatekeeper.studies.proposal import propose
+from gatekeeper.studies.finals import Finals
 from gatekeeper.studies.results import Ablation, Result, Sweep, Tuning
-from gatekeeper.studies.subject import Subject
+from gatekeeper.studies.subject import Subject, propose
 from gatekeeper.studies.sweep import sweep
 from gatekeeper.studies.tune.optimisers import OPTIMISERS
 from gatekeeper.studies.tune.search import Brief, tune
+from gatekeeper.values import digest
+from gatekeeper.wording import counted, unknown
 
 SEARCH_GAMES = 2000
 """Of a tuning that is given no budget."""
 
 Contest = TypeVar("Contest", Sweep, Tuning)
+FIRST_STUDY_SEED = 2**49
+"""Above every fixed seed and every attempt's, so a study can neither spend nor reveal those."""
 
 
 @dataclass(frozen=True)
@@ -36,14 +48,14 @@ def ablation(subject: Subject, switches: Sequence[str], twins: int) -> Experimen
     offs = arguments.switched_off(switches, subject.terms.policy.modules)
     for _, values in offs:
         subject.require_any([values])
-    slots = schedules.ablation_slots(subject.terms, twins)
+    slots = lay_out(subject.terms, (), whole_laps(subject.terms, twins))
 
     def steps() -> Steps[Ablation]:
-        lab, opponents = yield from subject.lab([module for module, _ in offs])
+        lab = yield from subject.lab([module for module, _ in offs])
         variants = [(module, lab.variant(values)) for module, values in offs]
-        return (yield from ablate(lab, variants, schedules.fixed(slots, opponents)))
+        return (yield from ablate(lab, variants, seeded(slots, lab.arena.opponents, fixed_seeds)))
 
-    return _experiment(subject, schedules.most_games(subject.terms, (slots, len(offs))), steps())
+    return _experiment(subject, most_games(subject.terms, (slots, len(offs))), steps())
 
 
 def sweeping(
@@ -51,16 +63,17 @@ def sweeping(
 ) -> Experiment:
     terms, settings = subject.terms, arguments.variants(grid, listed)
     subject.require_any(settings)
-    slots = schedules.screen_slots(terms, twins)
+    slots = screen_slots(terms, twins)
 
     def steps() -> Steps[Sweep]:
-        lab, opponents = yield from subject.lab()
-        finals = schedules.finals(terms, subject.target, opponents)
-        screen = schedules.fixed(slots, opponents)
+        lab = yield from subject.lab()
+        finals = finals_of(terms, subject.target, lab.arena)
+        # These are the seeds of a check's screen, whose baseline games may be stored already.
+        screen = seeded(slots, lab.arena.opponents, fixed_seeds)
         return _proposed(subject, (yield from sweep(lab, settings, screen, finals, places)))
 
-    confirmation = schedules.confirmation_slots(terms), min(places, len(settings))
-    games = schedules.most_games(terms, (slots, len(settings)), confirmation)
+    confirmation = census_of(terms).slots(terms), min(places, len(settings))
+    games = most_games(terms, (slots, len(settings)), confirmation)
     return _experiment(subject, games, steps())
 
 
@@ -79,7 +92,7 @@ def tuning(subject: Subject, options: TuneOptions) -> Experiment:
         raise BadInput(f"--optimiser: {unknown('optimiser', optimiser, OPTIMISERS)}")
     if (options.games_per_point or 0) % 2:
         raise BadInput("--games-per-point must be even, as each seed is played from both sides.")
-    reserve = schedules.most_games(terms, (schedules.confirmation_slots(terms), 1))
+    reserve = most_games(terms, (census_of(terms).slots(terms), 1))
     budget = options.games or reserve + SEARCH_GAMES
     knobs = arguments.knobs(options.knobs, subject)
     brief = Brief(knobs, optimiser, budget - reserve, options.seed, options.games_per_point)
@@ -91,9 +104,9 @@ def tuning(subject: Subject, options: TuneOptions) -> Experiment:
         )
 
     def steps() -> Steps[Tuning]:
-        lab, opponents = yield from subject.lab()
-        blocks = schedules.search_blocks(terms, opponents, brief.games, brief.seed)
-        finals = schedules.finals(terms, subject.target, opponents)
+        lab = yield from subject.lab()
+        blocks = search_blocks(terms, lab.arena, brief.games, brief.seed)
+        finals = finals_of(terms, subject.target, lab.arena)
         return _proposed(subject, (yield from tune(lab, brief, blocks, finals)))
 
     return _experiment(subject, budget, steps())
@@ -106,4 +119,51 @@ def _proposed(subject: Subject, result: Contest) -> Contest:
 
 def _experiment(subject: Subject, games: int, steps: Steps[Result]) -> Experiment:
     cost = f"Policy: {subject.terms.origin}.\nUp to {games:,} games."
-    return Experiment(subject.repository, subject.spec, cost, steps)
+    return Experiment(subject.repository, subject.label, cost, steps)
+
+
+def census_of(terms: Terms) -> Census:
+    if not terms.policy.census:
+        raise BadInput(
+            "This study confirms by the policy's `census`, and the policy has none. "
+            "Add one, or pass --policy quick."
+        )
+    return terms.policy.census
+
+
+def screen_slots(terms: Terms, twins: int | None) -> list[Slot]:
+    screen = census_of(terms).screen or Screen()
+    blocks = whole_laps(terms, twins or screen.twins)
+    return lay_out(terms, screen.against, blocks)
+
+
+def search_blocks(
+    terms: Terms, arena: Arena, games: int, seed: int
+) -> Callable[[int], list[Block]]:
+    """Each call goes on through one schedule, against those that the confirmation will meet."""
+    slots = iter(lay_out(terms, census_of(terms).confirm.against, games))
+    seeds = partial(fixed_seeds, "tune", seed)
+    return lambda count: seeded([*islice(slots, count)], arena.opponents, seeds)
+
+
+def most_games(terms: Terms, *stages: tuple[Sequence[Slot], int]) -> int:
+    """Of stages of so many variants. They share the baseline's games, if those repeat."""
+    if terms.repeats:
+        return sum(twin_games(slots) + 2 * len(slots) * (n - 1) for slots, n in stages)
+    return repetition.most_games(terms) + sum(4 * len(slots) * n for slots, n in stages)
+
+
+def finals_of(terms: Terms, target: str, arena: Arena) -> Finals:
+    """The rules of a retuning, and a gain in the target even where the policy asks for none."""
+    design = census_of(terms).design(terms, Registration(kind="retune", target=target))
+    if not any(isinstance(rule, Improves) and rule.metric == target for rule in design.rules):
+        design = replace(design, rules=(Improves(metric=target), *design.rules))
+
+    def blocks(finalists: Sequence[str]) -> list[Block]:
+        def seeds(*parts: object) -> int:
+            choice = arena.baseline, sorted(finalists)
+            return FIRST_STUDY_SEED + int(digest("study", choice, *parts)[:12], 16)
+
+        return seeded(census_of(terms).slots(terms), arena.opponents, seeds)
+
+    return Finals(design, blocks)

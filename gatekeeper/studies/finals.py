@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from gatekeeper.arena.results import Detail, GateResult, Row
 from gatekeeper.arena.twins import Block
-from gatekeeper.gates.census import gate as census
+from gatekeeper.gates.census import stages as census
 from gatekeeper.gates.census.design import Design
 from gatekeeper.jobs.steps import Steps
-from gatekeeper.studies.lab import Lab, Setback, Variant, staged
+from gatekeeper.studies.lab import Lab, Variant, VariantFailed, staged
 from gatekeeper.studies.results import Contender
 
 
@@ -32,15 +32,14 @@ class Entrant:
         )
 
 
-def knocked_out(variant: Variant, setback: Setback) -> Contender:
+def knocked_out(variant: Variant, setback: VariantFailed) -> Contender:
     return Contender(
         name=variant.name, values=variant.values, outcome=str(setback), details=setback.details
     )
 
 
 def target_row(lab: Lab, result: GateResult) -> Row | None:
-    rows = (row for table in result.tables[:1] for row in table.rows)
-    return next((row for row in rows if row.label == lab.target), None)
+    return next((row for row in result.kpis if row.label == lab.target), None)
 
 
 def confirm(lab: Lab, finals: Finals, finalists: Sequence[Entrant]) -> Steps[list[Contender]]:
@@ -55,7 +54,7 @@ def confirm(lab: Lab, finals: Finals, finalists: Sequence[Entrant]) -> Steps[lis
         details: tuple[Detail, ...] = ()
         try:
             result = yield from staged(steps, stage)
-        except Setback as setback:
+        except VariantFailed as setback:
             result = GateResult(name=census.NAME, verdict="fail", summary=str(setback))
             details = setback.details
         found = {"confirmation": result, "confirmed": target_row(lab, result), "details": details}

@@ -5,7 +5,7 @@ import time
 import sqlalchemy as sa
 
 from gatekeeper.errors import BadInput
-from gatekeeper.jobs.loop import Games
+from gatekeeper.jobs.loop import GameCount
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import studies
 from gatekeeper.studies.results import Result
@@ -19,12 +19,12 @@ class Study(Value):
     """The bot, or where a review's games come from."""
     command: str
     created_at: float
-    games: Games
+    games: GameCount
     result: Result
 
 
 def save(
-    store: Store, repository: str, subject: str, command: str, games: Games, result: Result
+    store: Store, repository: str, subject: str, command: str, games: GameCount, result: Result
 ) -> Study:
     """A study that is repeated with the same result keeps its first row."""
     key = digest(repository, subject, result)

@@ -21,7 +21,7 @@ class Variant:
     """Broken where its switches cannot be set."""
 
 
-class Setback(Exception):
+class VariantFailed(Exception):
     """A variant cannot be measured, by its own doing. The message says why."""
 
     def __init__(self, reason: str, *details: Detail):
@@ -47,18 +47,18 @@ def builds(variants: Sequence[Variant]) -> list[Job]:
 
 
 def build(variant: Variant, position: Position, later: Sequence[Job]) -> Steps[Built]:
-    """Raises Setback."""
+    """Raises VariantFailed."""
     if isinstance(variant.job, Broken):
-        raise Setback(f"it cannot be set: {variant.job.problem.removesuffix('.')}")
+        raise VariantFailed(f"it cannot be set: {variant.job.problem.removesuffix('.')}")
     record: Built | Broken = (yield Need([variant.job], position, later))[0]
     if isinstance(record, Broken):
         errors = [Detail(title="The errors", text=record.log)] if record.log else []
-        raise Setback(f"it does not build: {record.problem.removesuffix('.')}", *errors)
+        raise VariantFailed(f"it does not build: {record.problem.removesuffix('.')}", *errors)
     return record
 
 
 def staged(steps: Steps[T], stage: str | Position, later: Sequence[Job] = ()) -> Steps[T]:
-    """One variant's games as a stage of a study, with other work kept going. Raises Setback."""
+    """One variant's games as a stage of a study, beside other work. Raises VariantFailed."""
     records: Any = None
     try:
         while True:
@@ -69,4 +69,4 @@ def staged(steps: Steps[T], stage: str | Position, later: Sequence[Job] = ()) ->
         result: T = stop.value
         return result
     except CandidateFaulted as fault:
-        raise Setback(fault.summary.replace("candidate fault", "it faults"), fault.detail) from None
+        raise VariantFailed(f"it faults: {fault.what}", fault.detail) from None

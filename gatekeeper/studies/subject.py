@@ -1,53 +1,58 @@
-"""The bot that a study varies, under the policy whose maps, opponents and rules it uses."""
+"""The bot that a study varies under a policy, and the patch that sets confirmed values in it."""
 
+import difflib
+import io
 import os
-from collections.abc import Mapping, Sequence
+import posixpath
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gatekeeper.arena import repetition
 from gatekeeper.arena.arena import Arena
-from gatekeeper.arena.playing import build_all
-from gatekeeper.arena.schedules import BASELINE, fixed_seeds, repetition_slots, seeded
-from gatekeeper.change.governing import own_bot_folder
-from gatekeeper.change.inputs import Pins, describe_switches
-from gatekeeper.change.names import Surroundings
-from gatekeeper.change.plan import Terms
-from gatekeeper.change.tree import Disk, Snapshot
+from gatekeeper.arena.building import build_all
+from gatekeeper.arena.pinned import Bot, Pinner, describe_switches
+from gatekeeper.arena.schedules import BASELINE
+from gatekeeper.change.bots import main_bot
+from gatekeeper.change.names import usable_bot
+from gatekeeper.change.terms import declared_policy
+from gatekeeper.change.workspace import Checkout
 from gatekeeper.errors import BadInput
-from gatekeeper.games.bots import BadBot, Files
-from gatekeeper.games.jobs import Broken, Build, Measuring
+from gatekeeper.games.bots import Files
+from gatekeeper.games.jobs import Broken, Build
 from gatekeeper.games.kpis import KpiRequest, Marker
-from gatekeeper.games.play import SIDES
-from gatekeeper.gates.registration import Registration
+from gatekeeper.gates.registration import CHANGES_FOLDER, Registration
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.policy.patterns import Module
-from gatekeeper.policy.validation import validate_registration
+from gatekeeper.policy.terms import Terms
 from gatekeeper.reading.document import Document
 from gatekeeper.studies.lab import Lab, Variant
-from gatekeeper.studies.results import Values
+from gatekeeper.studies.results import Proposal, Values
+from gatekeeper.values import digest
+
+NO_NEWLINE = b"\n\\ No newline at end of file\n"
 
 
 @dataclass(frozen=True)
 class Subject:
-    pins: Pins
+    pinner: Pinner
     terms: Terms
     repository: str
     folder: str
     """From the repository's top."""
-    spec: str
-    files: Files
+    label: str
+    bot: Bot
     target: str
 
+    @property
+    def files(self) -> Files:
+        return self.pinner.files(self.bot)
+
     def variant(self, values: Values) -> Variant:
-        name = describe_switches(values).removeprefix(",")
-        job: Build | Broken
-        try:
-            bot = self.pins.uploaded(self.files, self.spec, values)
-            job = Build(toolchain=self.pins.game.toolchain_version(), source=bot.source)
-        except BadBot as error:
-            job = Broken.by(error)
-        return Variant(name, values, f"{self.spec},{name}", job)
+        name, bot = describe_switches(values), self.pinner.switched(self.bot, values)
+        toolchain = self.pinner.game.toolchain_version()
+        job = Build(toolchain=toolchain, source=bot.source) if isinstance(bot, Bot) else bot
+        return Variant(name.removeprefix(","), values, self.bot.spec + name, job)
 
     def require_any(self, settings: Sequence[Values]) -> None:
         """What no variant can set is a slip of the keyboard, and no finding."""
@@ -58,35 +63,21 @@ class Subject:
             problems.append(job.problem)
         raise BadInput(problems[0])
 
-    def lab(self, modules: Sequence[Module] = ()) -> Steps[tuple[Lab, Mapping[str, str]]]:
-        """Also gives each opponent's artifact. Raises MachineFault if seeds change no game."""
-        game, terms = self.pins.game, self.terms
-        bots = [self.pins.uploaded(self.files, self.spec, {}), *(o.bot for o in terms.opponents)]
-        artifacts = yield from build_all(game, bots)
-        names = {pinned.text: pinned.spec for pinned in terms.maps}
-        names |= {built: bot.spec for bot, built in zip(bots[::-1], artifacts[::-1], strict=True)}
-        request = terms.policy.kpi_request(self.target)
-        arena = Arena(
-            rules=game.rules_version(),
-            measuring=Measuring(
-                version=game.kpi_version(), request=with_timelines(request, modules)
-            ),
+    def lab(self, modules: Sequence[Module] = ()) -> Steps[Lab]:
+        """Raises MachineFault if seeds change no game."""
+        game, terms = self.pinner.game, self.terms
+        bots = {BASELINE: self.bot} | {it.name: it.bot for it in terms.opponents}
+        built = dict(zip(bots, (yield from build_all(game, [*bots.values()])), strict=True))
+        request, baseline = terms.policy.kpi_request(self.target), built[BASELINE]
+        arena = replace(
+            Arena.of(game, with_timelines(request, modules)),
             kpis=game.kpis(request),
-            unit=game.unit,
-            baseline=artifacts[0],
-            candidates=frozenset(),
+            baseline=baseline,
+            opponents=built,
             tolerated=terms.policy.tolerate,
-            names=names,
-            repeats=bool(game.repeats),
-        )
-        opponents = dict(
-            zip([BASELINE, *(o.name for o in terms.opponents)], artifacts, strict=True)
-        )
-        if blocks := seeded(repetition_slots(terms), opponents, fixed_seeds):
-            matches = dict.fromkeys(b.match(artifacts[0], side) for b in blocks for side in SIDES)
-            differed = yield from repetition.sample(arena, list(matches))
-            arena = replace(arena, repeats=not differed and terms.repeats is None)
-        return Lab(arena, artifacts[0], self.target, self.variant), opponents
+        ).naming(terms.maps, zip(bots.values(), built.values(), strict=True))
+        arena, _ = yield from repetition.tested(arena, terms, baseline, baseline)
+        return Lab(arena, baseline, self.target, self.variant)
 
 
 def with_timelines(request: KpiRequest, modules: Sequence[Module]) -> KpiRequest:
@@ -94,26 +85,42 @@ def with_timelines(request: KpiRequest, modules: Sequence[Module]) -> KpiRequest
     return KpiRequest(names=request.names, markers=request.markers | timelines)
 
 
-def pin_subject(here: Surroundings, policy: str | None, bot: Path | None, kpi: str) -> Subject:
-    """The bot as it is in the working tree."""
-    terms, repository = here.terms(policy)
-    game, target = here.pins.game, kpi.strip().lower()
-    claim = Document("--kpi", {"target": target}, {})
-    validate_registration(claim.validate(Registration, claim.data), terms, claim, game)
-    tree: Snapshot
-    try:
-        disk, tree = Disk(here.repository.root), here.repository.working_tree()
-    except BadInput:
-        disk = tree = Disk()
+def pin_subject(here: Checkout, policy: str | None, bot: Path | None, kpi: str) -> Subject:
+    """The bot as it is on disk."""
+    terms, game, target = here.terms(policy), here.workspace.game, kpi.strip().lower()
+    flag = Document("--kpi", {"target": target}, {})
+    flag.refuse(terms.claim_problems(flag.validate(Registration, flag.data), game))
     if bot:
-        folder = Path(os.path.relpath(bot.resolve(), disk.root.resolve())).as_posix()
+        folder = Path(os.path.relpath(bot.resolve(), here.top.root.resolve())).as_posix()
     else:
-        folder = terms.policy.bot or own_bot_folder(here.pins, tree, here.at)
-    files = disk.files(folder)
-    if game.manifest not in files:
-        raise BadInput(f"There is no {game.manifest} in {disk.spec(folder)}. Name a bot's folder.")
-    try:
-        upload = game.upload(files)
-    except BadBot as error:
-        raise BadInput(f"The bot in {disk.spec(folder)} cannot be used: {error}") from error
-    return Subject(here.pins, terms, repository, folder, disk.spec(folder), upload, target)
+        folder = main_bot(game, here.tree, terms.policy, declared_policy(here.top))
+    label = here.top.label(folder)
+    pinned = usable_bot(here, label)
+    return Subject(here.workspace.pinner, terms, here.identity, folder, label, pinned, target)
+
+
+def propose(subject: Subject, values: Values) -> Proposal:
+    edited = subject.pinner.game.set_switches(subject.files, values)
+    registration = f"kind: retune\ntarget: {subject.target}\n"
+    # A name of its own, since attempts are counted by name and an old file cannot be added again.
+    name = digest(subject.variant({}).job, values)[:8]
+    lines: list[bytes] = []
+    for path, contents in edited.items():
+        place = posixpath.normpath(posixpath.join(subject.folder, path))
+        lines += _diff(place, subject.files.get(path), contents)
+    lines += _diff(f"{CHANGES_FOLDER}/retune-{name}.yaml", None, registration.encode())
+    patch = b"".join(lines)
+    return Proposal(
+        patch=patch.decode(errors="replace"),
+        file=subject.pinner.blobs.put(patch),
+        registration=registration,
+    )
+
+
+def _diff(path: str, before: bytes | None, after: bytes) -> Iterator[bytes]:
+    """As Git reads it: only a line feed ends a line, and a tab ends a name with spaces."""
+    old, new = (io.BytesIO(contents or b"").readlines() for contents in (before, after))
+    end = "\t" if " " in path else ""
+    was, now = "/dev/null" if before is None else f"a/{path}{end}", f"b/{path}{end}"
+    for line in difflib.diff_bytes(difflib.unified_diff, old, new, was.encode(), now.encode()):
+        yield line if line.endswith(b"\n") else line + NO_NEWLINE

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Sequence
 
-from gatekeeper.arena.results import Row, Verdict, counted
+from gatekeeper.arena.results import Row, Verdict
 from gatekeeper.arena.twins import Block
-from gatekeeper.gates.census import gate as census
+from gatekeeper.gates.census import stages as census
 from gatekeeper.gates.census.design import Design
 from gatekeeper.jobs.steps import Position, Steps
 from gatekeeper.studies.finals import Entrant, Finals, confirm, knocked_out, target_row
-from gatekeeper.studies.lab import Lab, Setback, Variant, build, builds, staged
+from gatekeeper.studies.lab import Lab, Variant, VariantFailed, build, builds, staged
 from gatekeeper.studies.results import Contender, Sweep, Values
+from gatekeeper.wording import counted
 
 BEST_FIRST: tuple[Verdict, ...] = ("pass", "inconclusive", "fail")
 
@@ -49,12 +50,12 @@ def _screen(
         try:
             artifact = (yield from build(variant, Position(stage, 0, 1), later)).artifact
             if artifact in known:
-                raise Setback(f"it is the same build as {known[artifact]}")
+                raise VariantFailed(f"it is the same build as {known[artifact]}")
             known[artifact] = variant.name
             arena = lab.arena_of(variant, artifact)
             steps = census.screen(arena, design, blocks, lab.baseline, artifact)
             result = yield from staged(steps, stage, later[:1])
-        except Setback as setback:
+        except VariantFailed as setback:
             out.append(knocked_out(variant, setback))
             continue
         entrant = Entrant(variant, artifact, target_row(lab, result))

@@ -9,9 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
-from gatekeeper.arena.playing import build_all, play_all
+from gatekeeper.arena.building import build_all
+from gatekeeper.arena.pinned import Bot
+from gatekeeper.arena.playing import play_all
 from gatekeeper.change.git import git
-from gatekeeper.change.plan import Bot
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.fleet.broker import Broker
 from gatekeeper.fleet.client import ServiceClient, Unreachable
@@ -21,8 +22,8 @@ from gatekeeper.games.jobs import Match
 from gatekeeper.games.registry import load_game
 from gatekeeper.github import manifest, protection
 from gatekeeper.github.app import GitHubApp, GitHubError
+from gatekeeper.jobs.executor import LocalExecutor
 from gatekeeper.jobs.guarded import GIB
-from gatekeeper.jobs.local import LocalExecutor
 from gatekeeper.jobs.loop import Loop
 from gatekeeper.service.changes import CHECK_NAME
 from gatekeeper.settings import Settings

@@ -12,8 +12,9 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel
 
-from gatekeeper.change.plan import Bot, Switched
-from gatekeeper.check.ledger import Attempt
+from gatekeeper.arena.pinned import Bot
+from gatekeeper.change.plan import Switched
+from gatekeeper.check.attempts import Attempt
 from gatekeeper.games.jobs import JOB, RECORD, Broken, GameRecord, Match, Play
 from gatekeeper.games.play import SIDES
 from gatekeeper.games.registry import prune_cache

@@ -1,9 +1,11 @@
-"""The service's routes. Only health is open to everyone."""
+"""The service's routes. Only health is open to everyone, and webhooks must be signed."""
 
 import logging
+import uuid
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
@@ -11,14 +13,19 @@ from starlette.requests import ClientDisconnect
 
 from gatekeeper.errors import BadInput
 from gatekeeper.fleet.wire import TurnedAway
+from gatekeeper.github import events
 from gatekeeper.service.coordinator import Coordinator
+from gatekeeper.service.inbox import Inbox
 from gatekeeper.service.metrics import Metrics
 from gatekeeper.web.fleet import FleetApi
-from gatekeeper.web.guards import require_token
+from gatekeeper.web.guards import MIB, read_body, require_token, same_secret
 from gatekeeper.web.site.app import create_site
-from gatekeeper.web.webhook import webhook_routes
 
 log = logging.getLogger(__name__)
+MAX_BYTES = 25 * MIB
+"""GitHub sends nothing larger."""
+
+_ADVICE = "Give the App's webhook the secret that is in GATEKEEPER_WEBHOOK_SECRET."
 
 
 def create_app(service: Coordinator) -> FastAPI:
@@ -56,3 +63,26 @@ async def _explain(request: Request, error: Exception) -> Response:
     cause = getattr(error, "orig", error)
     log.error("storage failed", extra={"path": request.url.path, "cause": str(cause)})
     return PlainTextResponse("The service cannot use its disk or database. See its log.", 503)
+
+
+def webhook_routes(secret: str, inbox: Inbox) -> APIRouter:
+    routes = APIRouter()
+
+    def accept(request: Request, signature: str, body: bytes) -> Response:
+        if not same_secret(signature, events.signature(secret, body)):
+            raise HTTPException(401, f"The signature is wrong. {_ADVICE}")
+        header = request.headers.get
+        event = events.parse(header("x-github-event", ""), header("content-type", ""), body)
+        if not event:
+            return PlainTextResponse("Ignored: this event changes no check.")
+        inbox.receive(event, header("x-github-delivery", "")[:100] or str(uuid.uuid4()))
+        return PlainTextResponse("Stored.", 202)
+
+    @routes.post("/webhook")
+    async def webhook(request: Request) -> Response:
+        if not (signature := request.headers.get("x-hub-signature-256")):
+            raise HTTPException(401, f"There is no X-Hub-Signature-256 header. {_ADVICE}")
+        body = await read_body(request, MAX_BYTES)
+        return await run_in_threadpool(accept, request, signature, body)
+
+    return routes

@@ -40,7 +40,7 @@ class FleetApi:
         return wire.Welcome(lease_seconds=self._service.workspace.settings.lease_seconds)
 
     async def claim(self, key: Key, request: Request) -> Response:
-        claim = parse(wire.Claim, await read_body(request, MAX_MESSAGE_BYTES))
+        claim = parse(wire.Lease, await read_body(request, MAX_MESSAGE_BYTES))
         job = self._fleet().claim(key, claim)
         return _json(job) if job else Response(status_code=204)
 
@@ -62,7 +62,7 @@ class FleetApi:
             parse, wire.Order, await read_body(request, MAX_PARCEL_BYTES)
         )
         self._service.roster.engine.require(order.engine)
-        return _json(await run_in_threadpool(self._service.errands.serve, key, order))
+        return _json(await run_in_threadpool(self._service.orders.serve, key, order))
 
     def _fleet(self) -> FleetExecutor:
         if not isinstance(self._service.executor, FleetExecutor):

@@ -8,8 +8,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from gatekeeper.policy.loading import preset, presets
-from gatekeeper.policy.schema import json_schema
+from gatekeeper.policy.loading import json_schema, preset, presets
 from tests.repositories import GAIN, HARM, POLICY, Repo, walker
 
 DOCS = Path(__file__).parents[2] / "docs"

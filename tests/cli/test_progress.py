@@ -3,21 +3,23 @@ import time
 import pytest
 
 from gatekeeper.arena.building import BUILD
-from gatekeeper.change.local import CheckOptions, pin_check
+from gatekeeper.change.options import CheckOptions, pin_check
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.cli.progress import PREPARING, CheckProgress
 from gatekeeper.jobs.loop import Progress
 from gatekeeper.jobs.steps import Position
+from tests.repositories import HARM
 
 
 @pytest.mark.parametrize(("built", "explanations"), [(0, 1), (1, 0)])
 def test_a_long_wait_for_the_first_build_is_explained_once(
     repo, tmp_path, monkeypatch, capsys, built, explanations
 ):
+    repo.write(HARM)
     monkeypatch.chdir(repo.path)
     monkeypatch.setenv("GATEKEEPER_HOME", str(tmp_path / "home"))
     workspace = Workspace.open()
-    plan = pin_check(workspace.installed, CheckOptions())
+    plan = pin_check(workspace, CheckOptions())
     now = 1000
     monkeypatch.setattr(time, "monotonic", lambda: now)
     with CheckProgress(plan, workspace.store, jobs=1) as progress:

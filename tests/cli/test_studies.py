@@ -13,8 +13,8 @@ from gatekeeper.studies import history
 from gatekeeper.web.app import create_app
 from gatekeeper.web.server import listen, serving
 from tests.games.unswbc.scripted import board, eastward, moves, play
-from tests.ladder.standin import Ladder
-from tests.ladder.team import REPOSITORY, Team
+from tests.releases.standin import Ladder
+from tests.releases.team import REPOSITORY, Team
 from tests.repositories import GAIN, POLICY, params
 from tests.service.deployment import TOKEN, count
 

@@ -5,7 +5,7 @@ import pytest
 from gatekeeper.arena.arena import CandidateFaulted
 from gatekeeper.games.kpis import Reading
 from gatekeeper.games.play import SIDES, Fault, other
-from gatekeeper.gates.census.gate import screen
+from gatekeeper.gates.census.stages import screen
 from gatekeeper.gates.registration import Registration
 from tests.simulated import BASELINE, CANDIDATE, FEATURE, KPIS, PANEL, RAMMER, World, row, terms_of
 

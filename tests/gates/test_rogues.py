@@ -10,17 +10,18 @@ from pathlib import Path
 
 import pytest
 
-from gatekeeper.arena.schedules import SEED_SECRET, safety_games
-from gatekeeper.change.inputs import Pins
-from gatekeeper.change.local import CheckOptions, pin_check
+from gatekeeper.arena.schedules import SEED_SECRET
+from gatekeeper.change.options import CheckOptions, pin_check
+from gatekeeper.change.plan import LOCAL, SERVICE
 from gatekeeper.check import history, runner
 from gatekeeper.demo.examples import example
 from gatekeeper.games.unswbc import replay
 from gatekeeper.games.unswbc.safety import BattlecodeSafety, staging
 from gatekeeper.jobs.audit import audit
-from gatekeeper.jobs.local import LocalExecutor
+from gatekeeper.jobs.executor import LocalExecutor
 from gatekeeper.store import tables
 from gatekeeper.store.store import Store
+from tests.hosts import workspace_at
 from tests.repositories import BOT_TOML, Repo, small_map
 
 ROGUE = Path(__file__).with_name("rogue.c").read_text()
@@ -65,19 +66,26 @@ class Gallery:
     def __init__(self, folder, game, executor):
         self.folders = (folder / str(number) for number in count())
         self.game, self.executor, self.store = game, executor, executor.store
+        self.home = self.store.blobs.folder.parent
 
     def check(self, change, base=(), only=SAFETY, game=None, draft=False, served=False, **rules):
         files = {**rogue(), "maps/ten.map": small_map(10), **policy(**rules), **dict(base)}
         self.repo = Repo(next(self.folders), files)
         self.repo.branch("change", change)
+        pinning = workspace_at(self.home)
+        pinning.games.installed = game or self.game
         with chdir(self.repo.path):
             options = CheckOptions(base="main", head="change", only=only)
-            plan = pin_check(Pins(game or self.game, self.store.blobs), options)
+            plan = pin_check(pinning, options)
         # Each rogue is a first attempt, in a repository of its own.
         asked = {"draft": draft, "extra_attempts": 0 if served else None}
         request = plan.request.model_copy(update={**asked, "repository": str(self.repo.path)})
         self.plan = plan.model_copy(update={"request": request})
-        return runner.execute(history.start(self.store, self.plan), self.game, self.executor)
+        return self.judge(self.plan, SERVICE if served else LOCAL)
+
+    def judge(self, plan, host=LOCAL):
+        run = history.start(self.store, plan)
+        return runner.execute(run, workspace_at(self.home, host), self.executor)
 
 
 @pytest.fixture(scope="module")
@@ -124,7 +132,9 @@ def test_the_clean_bot_passes_every_gate(gallery):
     assert all(row.baseline for row in rows.values())
     assert "3 unseen maps" in unseen.summary
     assert unseen.tables[0].rows[0].se > 0
-    assert report.games.played + report.games.reused == safety_games(gallery.plan.terms)
+    terms = gallery.plan.terms
+    most = terms.policy.cpu.most_games(terms) + terms.policy.unseen.most_games(terms)
+    assert report.games.played + report.games.reused == most
 
 
 def test_a_crash_on_the_third_turn_of_a_process(gallery):
@@ -227,7 +237,6 @@ def test_a_fallback_that_does_not_say_so(gallery):
     [
         ({"require_fallback": True}, "inconclusive", "the fallback is untested"),
         ({"fallback": {**FALLBACK["fallback"], "over": "99M"}}, "inconclusive", "no turn passed"),
-        ({"fallback": {"switch": "BRUN", "marker": "fb95"}}, "fail", "BRUN"),
         ({"fallback": {"switch": "SPLITS", "marker": "fb95"}}, "fail", "that would ship"),
     ],
 )
@@ -318,14 +327,12 @@ def test_a_draft_is_no_pass_even_where_it_needs_no_fresh_seeds(gallery):
 
 def test_each_attempt_has_fresh_maps_and_a_rerun_the_same(gallery):
     first = gallery.check(rogue(SPLITS_TOO_SMALL=1), cpu="off")
-    again = runner.execute(
-        history.start(gallery.store, gallery.plan), gallery.game, gallery.executor
-    )
+    again = gallery.judge(gallery.plan)
     assert again.reason == first.reason
     request = gallery.plan.request
     gallery.check(rogue(STUTTERS_NEAR_PORTALS=1), cpu="off")
     plan = gallery.plan.model_copy(update={"request": request})
-    second = runner.execute(history.start(gallery.store, plan), gallery.game, gallery.executor)
+    second = gallery.judge(plan)
     assert second.attempt.number == 2
     maps = [re.search(r"portal_heavy-\d+", report.reason)[0] for report in (first, second)]
     assert maps[0] != maps[1]
@@ -375,6 +382,6 @@ def test_a_released_bot_may_change_only_in_comments_and_disabled_code(gallery):
     changed = gallery.check(rogue("v1", WANDER=7), released, only=(), frozen=frozen)
     caught(changed, "frozen", "the released bot v1 changes")
     deleted = gallery.check(dict.fromkeys(released), released, only=(), frozen=frozen)
-    caught(deleted, "frozen", "there is no bot.toml in v1")
+    caught(deleted, "policy", "frozen.v1: there is no bot.toml in v1")
     relisted = gallery.check(rogue("v1", WANDER=7) | policy(), released, only=(), frozen=frozen)
     caught(relisted, "frozen", "the released bot v1 changes")

@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gatekeeper.arena import schedules
-from gatekeeper.gates.census.design import design_for
 from gatekeeper.gates.census.findings import find
 from gatekeeper.gates.census.judge import judge
 from gatekeeper.gates.census.sample import Labels, Sample
@@ -21,8 +19,8 @@ POLICY = """census:
 @pytest.mark.parametrize("look", [0, 1])
 def test_each_run_of_a_stack_gets_the_gates_own_verdicts(look):
     terms, random = terms_of(POLICY), np.random.default_rng(0)
-    design = design_for(terms.policy.census, FEATURE, True, schedules.looks(terms), 1)
-    labels = Labels.of(schedules.confirmation_slots(terms)[: design.looks[look]])
+    design = terms.policy.census.design(terms, FEATURE)
+    labels = Labels.of(terms.policy.census.slots(terms)[: design.looks[look]])
     blocks = len(labels.everything)
     sums = {name: np.full((blocks, 2, 2, RUNS), 2.0) for name in KPIS}
     for name, lean in {"score": 0.1, "pearls": 0.15, "deaths": -0.1}.items():

@@ -21,8 +21,8 @@ from gatekeeper.service.conclusions import QUEUED
 from gatekeeper.service.inbox import Inbox
 from gatekeeper.store import tables
 from gatekeeper.store.store import Store
+from gatekeeper.web.app import webhook_routes
 from gatekeeper.web.server import listen, serving
-from gatekeeper.web.webhook import webhook_routes
 from tests.repositories import LEAK, baseline_files, params
 from tests.service.deployment import concluded, count, free_port, kill, until
 from tests.service.test_outbox import FAILED

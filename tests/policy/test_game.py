@@ -6,28 +6,23 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from gatekeeper.change.inputs import Pins
-from gatekeeper.change.plan import Terms
-from gatekeeper.change.terms import pin_terms
-from gatekeeper.change.tree import Disk
-from gatekeeper.policy.loading import POLICY_PATH
-from gatekeeper.policy.schema import json_schema
+from gatekeeper.policy.loading import POLICY_PATH, json_schema
+from gatekeeper.policy.terms import Terms
 from gatekeeper.reading.document import InvalidFile, read_document
-from gatekeeper.store.blobs import Blobs
 from tests.games.command import dice
 from tests.games.command.dice import POLICY
+from tests.hosts import read_terms
 
 BUILD = "build: [sh, game/build.sh, {source}, {switches}, {artifact}]"
 
 
 @pytest.fixture
-def pin(tmp_path, game):
+def pin(tmp_path):
     def terms(policy=POLICY, files=None):
         for name, text in {**dice.files(), **(files or {})}.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        pins = Pins(game, Blobs(tmp_path / "blobs"), native=True)
-        return pin_terms(pins, read_document("p.yaml", policy.encode()), "", Disk(tmp_path), None)
+        return read_terms(tmp_path / "home", read_document("p.yaml", policy.encode()), tmp_path)
 
     return terms
 

@@ -63,7 +63,7 @@ def test_a_policy_as_people_type_it_reads_the_same(typed):
 
 
 def test_switch_names_and_paths_keep_their_case():
-    assert load(CLEAN + "Frozen: {Releases/V1: }").frozen == {"Releases/V1": None}
+    assert load(CLEAN + "Frozen: {Releases/V1: }").released == {"Releases/V1": None}
     assert load(CLEAN).opponents["panel"][1].set == {"Aggression": 3, "FAST": True}
 
 

@@ -2,22 +2,25 @@ from dataclasses import replace
 
 import pytest
 
-from gatekeeper.change.inputs import Pins
-from gatekeeper.change.terms import pin_terms
 from gatekeeper.change.tree import Disk
 from gatekeeper.policy.differences import differences
-from gatekeeper.policy.sentences import sentences
+from gatekeeper.policy.explanation import sentences
 from gatekeeper.reading.document import InvalidFile, read_document
-from gatekeeper.store.blobs import Blobs
+from tests.hosts import workspace_at
+from tests.repositories import walker
 
 HASH = "a" * 64
 
 
 @pytest.fixture
-def pin(game, tmp_path):
+def pin(game, repo, tmp_path):
+    repo.write(walker("v1", BURN=0))
+
     def terms(more="", preset="release", game=game):
         document = read_document("p.yaml", f"extends: {preset}\nmaps: arena\n{more}".encode())
-        return pin_terms(Pins(game, Blobs(tmp_path)), document, "", Disk(tmp_path), None)
+        workspace = workspace_at(tmp_path / "home")
+        workspace.games.installed = game
+        return workspace.reader(None).pin(document, "", Disk(repo.path))
 
     return terms
 
@@ -96,5 +99,5 @@ def test_an_edit_is_called_looser_one_way_and_tighter_the_other(pin, strict, loo
     strict, loose = pin(strict), pin(loose)
     for before, after, effect in (strict, loose, "Loosened"), (loose, strict, "Tightened"):
         [difference] = differences(before, after)
-        assert difference.startswith(effect)
+        assert difference.effect == effect
     assert [*sentences(strict)] != [*sentences(loose)]

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from gatekeeper.arena.results import Detail, GateResult, Row, RuleResult, Table
 from gatekeeper.change.plan import Request
-from gatekeeper.check.ledger import Attempt
-from gatekeeper.check.outcome import Report
-from gatekeeper.jobs.loop import Games
+from gatekeeper.check.attempts import Attempt
+from gatekeeper.check.history import Report
+from gatekeeper.jobs.loop import GameCount
 from gatekeeper.report import markdown, terminal
 from tests.simulated import FEATURE, World, terms_of
 
@@ -34,7 +34,7 @@ def report_of(*gates, text="main"):
         partial=False,
         gates=gates,
         not_run=(),
-        games=Games(played=3, reused=4),
+        games=GameCount(played=3, reused=4),
         run=7,
         request=Request(repository=text, change=text, base=text, head=text, command=text),
         policy=text,

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import pytest
 
+from gatekeeper.change.plan import SERVICE
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.demo.standin.api import stand_in
 from gatekeeper.demo.standin.github import INSTALLATION
 from gatekeeper.github.app import GitHubApp
 from gatekeeper.github.events import EVENT, PullChanged
 from gatekeeper.jobs.background import GIVE_UP_SECONDS
-from gatekeeper.policy.trial import TrialRule
+from gatekeeper.policy.model import TrialRule
 from gatekeeper.releases import recording
 from gatekeeper.releases.battles import Battle, LadderGame, save_battles
 from gatekeeper.service import outbox
@@ -23,7 +24,7 @@ from gatekeeper.service.releasing import Releasing, note_merge
 from gatekeeper.service.triage import Triage
 from gatekeeper.service.trials import CHECK_NAME, Trials
 from gatekeeper.store import tables
-from tests.ladder.team import files_of
+from tests.releases.team import files_of
 from tests.service.deployment import count
 
 HERE, GONE = "team/bot", "team/a-deleted-one"
@@ -39,7 +40,7 @@ def github(tmp_path_factory):
 
 @pytest.fixture
 def workspace(github, tmp_path):
-    return Workspace.open(github.service_settings(tmp_path), native=False)
+    return Workspace.open(github.service_settings(tmp_path), host=SERVICE)
 
 
 @pytest.fixture
@@ -105,7 +106,7 @@ def test_a_merge_where_the_app_is_gone_is_given_up(github, workspace, app, reque
 
 
 def release(workspace, repository, caution):
-    bot = workspace.pins.uploaded(files_of(caution), "bot", {})
+    bot = workspace.pinner.bot(files_of(caution), "bot")
     version = recording.Version(bot, bot.source, f"{caution:040}", pull=1)
     return recording.record(workspace, repository, version, None, TrialRule())
 

@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 
 from gatekeeper.arena.results import WORST_FIRST, GateResult, Row, Table
 from gatekeeper.change.plan import Request
-from gatekeeper.check.outcome import Report
-from gatekeeper.demo.standin.limits import broken_limits
+from gatekeeper.check.history import Report
+from gatekeeper.demo.standin.api import broken_limits
 from gatekeeper.github.events import PullChanged
-from gatekeeper.jobs.loop import Games
+from gatekeeper.jobs.loop import GameCount
 from gatekeeper.service.changes import Change, Check, Grant, Obstacle
 from gatekeeper.service.conclusions import ending, gate_states
 
@@ -27,7 +27,7 @@ def report(verdict, tables=(), needs_approval=(), out_of_attempts=False):
         partial=False,
         gates=(GateResult(name="census", verdict=verdict, summary="the reason", tables=tables),),
         not_run=(),
-        games=Games(),
+        games=GameCount(),
         run=1,
         request=Request(repository="team/bot", change="c", base="b", head="h", command="c"),
         policy="policy",

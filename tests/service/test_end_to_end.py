@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from gatekeeper.check.outcome import Report
+from gatekeeper.check.history import Report
 from gatekeeper.report import markdown
 from gatekeeper.store import tables
 from tests.repositories import GAIN, HARM, LEAK, POLICY, Gatekeeper, Repo, baseline_files, params

@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import psutil
 import pytest
 
-from gatekeeper.check.outcome import Report
+from gatekeeper.check.history import Report
 from gatekeeper.demo.standin.github import Trouble, Webhook
 from gatekeeper.fleet.broker import Broker
 from gatekeeper.report import markdown

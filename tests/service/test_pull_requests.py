@@ -337,7 +337,7 @@ def test_progress_is_posted_only_as_its_interval_passes(world):
 def test_a_banned_worker_takes_the_verdicts_that_used_its_records_with_it(tmp_path):
     with stand_in(tmp_path / "github") as github, running(github, tmp_path / "home") as world:
         world.hosted = github.create_repository("team/bot", baseline_files())
-        pull = world.open(NOTES)
+        pull = world.open({"bot/params.h": "// A comment, which takes a build.\n" + params()})
         world.check(pull)
         with world.store.db.begin() as connection:
             connection.execute(tables.records.update().values(worker="liar"))

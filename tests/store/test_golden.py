@@ -10,13 +10,13 @@ from contextlib import closing
 
 import pytest
 
-from gatekeeper.change.plan import Plan
+from gatekeeper.change.plan import SERVICE, Plan
 from gatekeeper.games.jobs import Audit, Build, Compare, Match, Measure, Measuring, Play, Seat
 from gatekeeper.games.kpis import KpiRequest, Marker
 from gatekeeper.service.changes import Check, inputs_digest
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.values import digest
-from tests.hosts import pin_on_service
+from tests.hosts import pin, workspace_at
 from tests.repositories import GAIN, HARM, POLICY, Gatekeeper, params, walker
 from tests.store.keep import KEPT
 
@@ -80,7 +80,7 @@ def test_an_open_pull_request_keeps_its_inputs_digest(released, repo):
     repo.commit(KEPT_POLICY)
     repo.branch("change", HARM)
     known = [json.loads(row[0])["inputs"] for row in rows(released, "SELECT body FROM checks")]
-    assert inputs_digest(pin_on_service(released.home, repo)) in known
+    assert inputs_digest(pin(workspace_at(released.home, SERVICE), repo)) in known
 
 
 def test_the_claims_and_the_seeds_of_every_stage(tmp_path, repo):

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from gatekeeper.change.plan import Plan
-from gatekeeper.check.outcome import Report
+from gatekeeper.check import history
+from gatekeeper.check.history import Report
 from gatekeeper.games.jobs import Job, Record
 from gatekeeper.github.events import Event
 from gatekeeper.releases.battles import Battle
@@ -86,3 +87,11 @@ def test_every_job_still_finds_its_record_and_its_blobs(kept):
 def test_a_stored_run_can_be_shown(kept, tmp_path):
     shown = Gatekeeper(kept[0].blobs.folder.parent).run(tmp_path, "runs", "show", 1)
     assert shown.stdout.startswith("Fail: score is worse")
+
+
+def test_what_only_a_reports_words_held_has_become_fields(kept):
+    run = history.get(kept[0], 1)
+    assert run.plan.request == run.report.request
+    assert run.plan.request.pull == 1
+    assert run.plan.request.base == f"main at {run.plan.request.base_commit}"
+    assert run.report.gates[-1].kpis[0].label == "score"

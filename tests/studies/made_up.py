@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from gatekeeper.arena.schedules import fixed_seeds, seeded
 from gatekeeper.games.jobs import Broken, Build, Built, GameRecord
 from gatekeeper.games.kpis import Reading
 from gatekeeper.games.play import SIDES, Fault, other
 from gatekeeper.jobs.loop import drive
-from gatekeeper.studies import schedules
+from gatekeeper.studies import experiments
 from gatekeeper.studies.lab import Lab, Variant
 from gatekeeper.studies.results import Knob
 from gatekeeper.studies.sweep import sweep
@@ -106,14 +107,15 @@ class Bench:
         return {job.match for need in needs for job in need.jobs if job.kind == "play"}
 
     def sweep(self, settings, target="score", places=3, terms=TERMS):
-        screen = schedules.fixed(schedules.screen_slots(terms, None), OPPONENTS)
-        finals = schedules.finals(terms, target, OPPONENTS)
+        screen = seeded(experiments.screen_slots(terms, None), OPPONENTS, fixed_seeds)
+        finals = experiments.finals_of(terms, target, self.lab(target, terms).arena)
         return drive(sweep(self.lab(target, terms), settings, screen, finals, places), self.gather)
 
     def tune(self, knobs, optimiser, games, target="pearls", **more):
         brief = Brief(tuple(knobs), optimiser, games, self.seed, **more)
-        blocks = schedules.search_blocks(TERMS, OPPONENTS, games, self.seed)
-        finals = schedules.finals(TERMS, target, OPPONENTS)
+        arena = self.lab(target).arena
+        blocks = experiments.search_blocks(TERMS, arena, games, self.seed)
+        finals = experiments.finals_of(TERMS, target, arena)
         return drive(tune(self.lab(target), brief, blocks, finals), self.gather)
 
 

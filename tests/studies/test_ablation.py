@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from gatekeeper.arena.schedules import fixed_seeds, lay_out, seeded, whole_laps
 from gatekeeper.games.jobs import Build, Built
 from gatekeeper.games.kpis import Reading
 from gatekeeper.games.play import SIDES
 from gatekeeper.jobs.loop import drive
 from gatekeeper.policy.patterns import Module
-from gatekeeper.studies import schedules
 from gatekeeper.studies.ablation import ablate
 from gatekeeper.studies.lab import Lab, Variant
 from gatekeeper.values import digest
@@ -22,7 +22,7 @@ def diagnose(world, module=Module(switch="FLEE"), artifact=CANDIDATE):  # noqa: 
 
     lab = Lab(replace(world.arena(TERMS), candidates=frozenset()), BASELINE, "pearls", None)
     off = Variant("FLEE=off", {}, "bot,FLEE=off", Build(toolchain="1", source=artifact))
-    blocks = schedules.fixed(schedules.ablation_slots(TERMS, 200), OPPONENTS)
+    blocks = seeded(lay_out(TERMS, (), whole_laps(TERMS, 200)), OPPONENTS, fixed_seeds)
     [diagnosis] = drive(ablate(lab, [(module, off)], blocks), gather).diagnoses
     return diagnosis
 

@@ -4,8 +4,7 @@ import random
 
 import pytest
 
-from gatekeeper.games.kpis import Reading
-from gatekeeper.games.losses import Losses, LossPattern
+from gatekeeper.games.kpis import Losses, LossPattern, Reading
 from gatekeeper.games.maps import Bounds
 from gatekeeper.policy.patterns import Module
 from gatekeeper.studies.review.outings import Outing, Seat

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import binom
 
 from gatekeeper.arena import schedules
-from gatekeeper.studies.schedules import FIRST_STUDY_SEED
+from gatekeeper.studies.experiments import FIRST_STUDY_SEED
 from gatekeeper.values import digest
 from tests.simulated import BASELINE, terms_of
 from tests.studies.made_up import Bench, equal_sweep

@@ -9,14 +9,12 @@ from gatekeeper.games.command import switches
 from gatekeeper.games.command.definition import Definition
 from gatekeeper.games.command.replay import Replay
 from gatekeeper.games.command.result import POINTS_SHARE, STANDARD_KPIS
-from gatekeeper.games.command.running import sitting
-from gatekeeper.games.contest import Contest
-from gatekeeper.games.kpis import ROUNDS_SHARE, Kpi, KpiRequest, Readings
-from gatekeeper.games.losses import Losses
+from gatekeeper.games.command.running import command_folder
+from gatekeeper.games.kpis import ROUNDS_SHARE, Kpi, KpiRequest, Losses, Readings
 from gatekeeper.games.maps import Bounds, ClassRules, GameMap
 from gatekeeper.games.play import Difference, Fault, Played, Setup, Side
+from gatekeeper.games.protocol import Contest, Viewer
 from gatekeeper.games.safety import Safety
-from gatekeeper.games.viewer import Viewer
 from gatekeeper.values import sha256
 
 MAX_BOT_BYTES = 256 * 2**20
@@ -26,6 +24,7 @@ FIRST_MACHINE_STATUS = 126
 
 
 class CommandGame:
+    selects_files = False
     unit = ""
     safety: Safety | None = None
     contest: Contest | None = None
@@ -47,6 +46,9 @@ class CommandGame:
     set_switches = staticmethod(switches.set_switches)
     read_switch = staticmethod(switches.read_switch)
 
+    def included(self, folder: Files) -> list[str]:
+        return sorted(folder)
+
     def upload(self, folder: Files) -> Files:
         files, size = {}, 0
         for name in folder:
@@ -62,7 +64,7 @@ class CommandGame:
     def build(self, files: Files) -> bytes:
         values = json.dumps(switches.read(files), sort_keys=True).encode()
         inputs = {**_under("source", files), "switches": values}
-        with sitting(self._definition, "build", inputs) as job:
+        with command_folder(self._definition, "build", inputs) as job:
             job.path("artifact").mkdir()
             status = job.run(self._rules.build)
             if 0 < status < FIRST_MACHINE_STATUS:
@@ -76,7 +78,7 @@ class CommandGame:
     def play(self, setup: Setup, request: KpiRequest) -> Played:
         a, b = map(unpack, setup.artifacts)
         inputs = {"map": setup.map_text.encode(), **_under("a", a), **_under("b", b)}
-        with sitting(self._definition, "play", inputs) as job:
+        with command_folder(self._definition, "play", inputs) as job:
             if status := job.run(self._rules.play, {"seed": str(setup.seed)}):
                 raise job.fault(f"ended with status {status}")
             if not (written := job.read("result")):

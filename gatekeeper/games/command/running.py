@@ -20,7 +20,7 @@ SHOWN_BYTES = 3000
 
 
 @dataclass(frozen=True)
-class Sitting:
+class CommandFolder:
     """The game's files at their paths in the repository, and one command's inputs and outputs."""
 
     folder: Path
@@ -110,7 +110,7 @@ class Sitting:
 
 
 @contextmanager
-def sitting(definition: Definition, what: str, inputs: Files) -> Iterator[Sitting]:
+def command_folder(definition: Definition, what: str, inputs: Files) -> Iterator[CommandFolder]:
     """Fresh each time, so that nothing that one bot leaves in it meets the next."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         placed = {f"{JOB_FOLDER}/{name}": contents for name, contents in inputs.items()}
@@ -121,7 +121,7 @@ def sitting(definition: Definition, what: str, inputs: Files) -> Iterator[Sittin
             # Files travel without their modes, and any of them may be a program.
             path.chmod(0o700)
         Path(scratch, JOB_FOLDER, "home").mkdir()
-        yield Sitting(Path(scratch), what, definition.rules.limits)
+        yield CommandFolder(Path(scratch), what, definition.rules.limits)
 
 
 @contextmanager

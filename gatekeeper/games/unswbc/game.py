@@ -6,26 +6,40 @@ Only child processes build and play, so the WebAssembly runtime is imported wher
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import unswbc
+
 from gatekeeper.games.bots import Files
-from gatekeeper.games.contest import Contest
-from gatekeeper.games.kpis import KpiRequest, Readings
-from gatekeeper.games.losses import Losses
-from gatekeeper.games.play import Difference, Played, Setup, Side
+from gatekeeper.games.kpis import KpiRequest, Losses, Readings
+from gatekeeper.games.play import SIDES, Difference, Played, Setup, Side
+from gatekeeper.games.protocol import Contest, Viewer
 from gatekeeper.games.safety import Safety
 from gatekeeper.games.unswbc import comments, kpis, maps, replay, switches, upload, versions
-from gatekeeper.games.unswbc.contest import BattlecodeContest
 from gatekeeper.games.unswbc.losses import LOSSES
+from gatekeeper.games.unswbc.manifest import read_manifest
+from gatekeeper.games.unswbc.replay import container
+from gatekeeper.games.unswbc.replay.columns import Structs
 from gatekeeper.games.unswbc.safety import BattlecodeSafety
 from gatekeeper.games.unswbc.viewer import BattlecodeViewer
-from gatekeeper.games.viewer import Viewer
 
 DIMENSIONS = "win", "length", "pearl", "exploration", "survival", "combat"
+
+
+class BattlecodeContest:
+    user_agent = f"unswbc/{unswbc.__version__} (gatekeeper)"
+
+    def language(self, files: Files) -> str:
+        return read_manifest(files).language
+
+    def labels(self, replay: bytes) -> dict[Side, str]:
+        root = Structs.root("Replay", container.unpack(replay))
+        return {side: root.texts(f"bot{side}")[0] for side in SIDES}
 
 
 @dataclass
 class Battlecode:
     cache: Path
     manifest: str = "bot.toml"
+    selects_files: bool = True
     unit: str = "dragon"
     repeats: bool | None = True
     safety: Safety | None = field(default_factory=BattlecodeSafety)
@@ -37,6 +51,7 @@ class Battlecode:
     toolchain_version = staticmethod(versions.toolchain)
     rules_version = staticmethod(versions.rules)
     kpi_version = staticmethod(kpis.version)
+    included = staticmethod(upload.included)
     upload = staticmethod(upload.upload)
     set_switches = staticmethod(switches.set_switches)
     read_switch = staticmethod(switches.read_switch)

@@ -1,6 +1,6 @@
 """The built-in loss patterns."""
 
-from gatekeeper.games.losses import Losses, LossPattern
+from gatekeeper.games.kpis import Losses, LossPattern
 from gatekeeper.games.maps import Bounds
 
 YES = Bounds(min=1)

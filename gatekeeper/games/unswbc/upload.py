@@ -19,10 +19,13 @@ ZIP_ENTRY_BYTES, ZIP_END_BYTES = 76, 22  # The format's fixed headers.
 _NARROW = f"Narrow `include` in {MANIFEST}, or shrink the largest file"
 
 
+def included(folder: Files) -> list[str]:
+    return sorted({MANIFEST, *filter(read_manifest(folder).includes, folder)})
+
+
 def upload(folder: Files) -> Files:
     """Reads only the files that bot.toml includes."""
-    manifest = read_manifest(folder)
-    paths = sorted({MANIFEST, *filter(manifest.includes, folder)})
+    paths = included(folder)
     if len(paths) > MAX_FILES:
         raise BadBot(
             f"The bot has {len(paths):,} files, over the limit of {MAX_FILES:,}. "
@@ -31,7 +34,7 @@ def upload(folder: Files) -> Files:
     files = _read(folder, paths)
     check_buildable(files)
     _check_zip_size(files)
-    if manifest.language != "python":
+    if read_manifest(files).language != "python":
         _check_headers(files, set(folder))
     return files
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from gatekeeper.games.play import SIDES, Side
+from gatekeeper.games.protocol import Layer, Picture, Series
 from gatekeeper.games.unswbc.kpis.tally import Tally
 from gatekeeper.games.unswbc.maps.board import Grid
 from gatekeeper.games.unswbc.maps.parsing import parse
 from gatekeeper.games.unswbc.replay import decode
 from gatekeeper.games.unswbc.replay.events import Kind
-from gatekeeper.games.viewer import Layer, Picture, Series
 
 _UNPLOTTED = Kind.COUNTDOWN, Kind.ACTION, Kind.PING, Kind.LOG, Kind.COMPLAINT
 

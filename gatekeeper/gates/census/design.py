@@ -1,11 +1,18 @@
 """Which rules a change must meet, and when they are looked at."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gatekeeper.games.kpis import SCORE
-from gatekeeper.gates.census.rules import TARGET, Improves, NoWorse, Rule, SelfPlay, Threshold
+from gatekeeper.gates.census.rules import (
+    TARGET,
+    Improves,
+    Rule,
+    RuleEntry,
+    SelfPlay,
+    Threshold,
+)
 from gatekeeper.gates.registration import Registration
-from gatekeeper.policy.model import Census
 from gatekeeper.stats.sequential import Bounds, bounds
 
 MIN_BLOCKS = 20
@@ -30,31 +37,16 @@ class Design:
         return bounds(self.looks, self.alpha, self.early_pass)
 
 
-def design_for(
-    census: Census, claim: Registration, ships: bool, looks: tuple[int, ...], attempt: int
-) -> Design:
-    rules = [_applied(entry.rule, claim) for entry in census.rules]
-    if not ships:
+def applying(entries: Sequence[RuleEntry], claim: Registration, dormant: bool) -> tuple[Rule, ...]:
+    """The policy's rules, as they apply to one claim."""
+    if dormant:
         # Win rates never gate the early work on a feature that stays switched off.
-        rules = [
-            applied
-            for entry, applied in zip(census.rules, rules, strict=True)
-            if entry.improves and entry.improves.metric == TARGET
-        ]
+        entries = [it for it in entries if it.improves and it.improves.metric == TARGET]
+    rules = [_applied(entry.rule, claim) for entry in entries]
     if not any(_asks_for_gain(rule, claim.target) for rule in rules):
         # A team's own list replaces the preset's, and a claimed gain must never pass unmeasured.
         rules.insert(0, _applied(Improves(metric=TARGET), claim))
-    applying = tuple(rule for rule in rules if rule)
-    # Only a proof can stop a census early, and a bare threshold means the size that is written.
-    early_pass = (
-        census.confirm.early_pass
-        and any(isinstance(rule, Improves | NoWorse) for rule in applying)
-        and not any(isinstance(rule, Threshold) for rule in applying)
-    )
-    alpha = census.alpha if attempt == 1 else census.alpha / 2
-    return Design(
-        applying, looks, alpha, census.alpha, early_pass, claim.target, bool(claim.switch)
-    )
+    return tuple(rule for rule in rules if rule)
 
 
 def _asks_for_gain(rule: Rule | None, metric: str | None) -> bool:

@@ -9,6 +9,7 @@ from functools import reduce
 
 import numpy as np
 
+from gatekeeper.arena.schedules import MIRROR
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.gates.census.design import MIN_BLOCKS, MIN_GUARD_BLOCKS, Design
 from gatekeeper.gates.census.rules import (
@@ -21,7 +22,6 @@ from gatekeeper.gates.census.rules import (
     Threshold,
 )
 from gatekeeper.gates.census.sample import Labels, Mask, Sample
-from gatekeeper.policy.model import MIRROR
 from gatekeeper.stats.paired import Estimate, PerRun, holm
 from gatekeeper.stats.sequential import z_for
 

@@ -1,124 +1,259 @@
-"""The census's two stages: a screen that can only stop a change, and the confirmation."""
+"""The census as a gate: its section of the policy, its schedule, and what it refuses."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated, ClassVar, Self
 
-from gatekeeper.arena.arena import Arena
-from gatekeeper.arena.results import GateResult, RuleResult, counted, deciding, plus_minus
-from gatekeeper.arena.twins import Block, Twin, TwinQueue
-from gatekeeper.games.kpis import SCORE
-from gatekeeper.gates.census.design import Design
-from gatekeeper.gates.census.judge import Ruling, clearly_bad, judge
-from gatekeeper.gates.census.paths import paths
-from gatekeeper.gates.census.rules import Improves
-from gatekeeper.gates.census.sample import Sample
-from gatekeeper.gates.census.tables import alarms, tables
+from pydantic import Field, model_validator
+
+from gatekeeper.arena.pinned import Setting
+from gatekeeper.arena.results import GateResult
+from gatekeeper.arena.schedules import BASELINE, everyone, lay_out, twin_games, whole_laps
+from gatekeeper.arena.twins import Block, Slot
+from gatekeeper.errors import BadInput
+from gatekeeper.games.kpis import SCORE, KpiRequest
+from gatekeeper.games.protocol import Game
+from gatekeeper.gates.census import simulation, stages
+from gatekeeper.gates.census.design import MIN_BLOCKS, Design, applying
+from gatekeeper.gates.census.judge import small_groups
+from gatekeeper.gates.census.rules import (
+    TARGET,
+    Improves,
+    NoHarm,
+    NoWorse,
+    RuleEntry,
+    Scoped,
+    Threshold,
+    rule_edits,
+    rule_sentence,
+)
+from gatekeeper.gates.census.sample import Labels
+from gatekeeper.gates.census.stages import NAME
+from gatekeeper.gates.gate import COMPARED, Case, Edit, Gate, Kind, Odds, Situation, list_edits
+from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.steps import Steps
-from gatekeeper.stats.sequential import z_for
+from gatekeeper.reading.document import Problems, Where, unknown_names
+from gatekeeper.reading.fields import (
+    Amount,
+    ErrorRate,
+    Name,
+    Section,
+    Several,
+    Switchable,
+    Twins,
+)
+from gatekeeper.wording import listed
 
-NAME = "census"
+MIN_TWINS = 80
+MAX_LOOKS = 20
 
 
-class _Stage:
-    def __init__(self, arena: Arena, design: Design, queue: TwinQueue):
-        self.arena = arena
-        self.design = design
-        self.queue = queue
-        self.blocks: list[list[Twin]] = []
+class Screen(Section):
+    against: Several[Name] = ()
+    twins: Twins = 88
 
-    def play_up_to(self, blocks: int) -> Steps[Sample]:
-        while len(self.blocks) < blocks:
-            self.blocks.append((yield from self.queue.next_block()))
-        return Sample.of(self.blocks, self.arena.kpis)
 
-    @property
-    def twins(self) -> int:
-        return 2 * len(self.blocks)
+class Confirm(Section):
+    against: Several[Name] = ()
+    twins: Twins = 480
+    look_every: Twins | None = None
+    early_pass: bool = True
 
-    @property
-    def differed(self) -> int:
-        return sum(twin.differs for twins in self.blocks for twin in twins)
+    @model_validator(mode="after")
+    def _can_pass(self) -> "Confirm":
+        if self.twins < MIN_TWINS:
+            raise ValueError(f"a verdict needs at least {MIN_TWINS} twins, not {self.twins}")
+        if self.look_every and self.twins > MAX_LOOKS * self.look_every:
+            raise ValueError(f"that is over {MAX_LOOKS} looks; raise `look_every`")
+        return self
 
-    @property
-    def never_fired(self) -> str:
-        return f"the change never fired: all {self.twins} twins played the very same game"
 
-    def result(
-        self, title: str, sample: Sample, outcome: Ruling, rulings: Sequence[Ruling] = ()
-    ) -> GateResult:
-        outcomes = sum(t.baseline.winner != t.candidate.winner for ts in self.blocks for t in ts)
-        differed = (
-            f"{self.differed} of {self.twins} twins differed at all, and {outcomes} in who won."
+class Census(Section, Gate):
+    screen: Switchable[Screen] = None
+    confirm: Confirm = Confirm()
+    alpha: ErrorRate = 0.05
+    rules: Annotated[tuple[RuleEntry, ...], Field(min_length=1, max_length=50)]
+
+    name: ClassVar = NAME
+    rank: ClassVar = 70
+    compares: ClassVar = True
+    spends_attempt: ClassVar = True
+    looser_when_higher: ClassVar = {
+        **dict.fromkeys(["alpha", "confirm.early_pass"], True),
+        **dict.fromkeys(["rules", "confirm.against"]),
+    }
+
+    def looks(self, setting: Setting) -> tuple[int, ...]:
+        """The number of blocks at each look of the confirmation."""
+        most, every = self.confirm.twins, self.confirm.look_every or self.confirm.twins
+        sizes = {whole_laps(setting, twins) for twins in (*range(every, most, every), most)}
+        return tuple(sorted(size for size in sizes if 2 * size >= MIN_TWINS))
+
+    def screen_slots(self, setting: Setting) -> list[Slot]:
+        it = self.screen
+        return lay_out(setting, it.against, whole_laps(setting, it.twins)) if it else []
+
+    def slots(self, setting: Setting) -> list[Slot]:
+        return lay_out(setting, self.confirm.against, self.looks(setting)[-1])
+
+    def design(
+        self, setting: Setting, claim: Registration, dormant: bool = False, attempt: int = 1
+    ) -> Design:
+        rules = applying(self.rules, claim, dormant)
+        # Only a proof can stop a census early, and a bare threshold means the size that is written.
+        early_pass = (
+            self.confirm.early_pass
+            and any(isinstance(rule, Improves | NoWorse) for rule in rules)
+            and not any(isinstance(rule, Threshold) for rule in rules)
         )
-        notes = [
-            differed
-            if self.arena.repeats
-            else "The game is not known to repeat, so twins may differ without the change.",
-            *alarms(sample),
-            *(ruling.advice for ruling in rulings if ruling.advice and outcome.verdict != "fail"),
-            *(
-                f"{name} {why}, so it proves nothing about score."
-                for name, why in sample.idle_opponents().items()
-            ),
-            *self.queue.games.fault_notes(),
-        ]
-        request = self.arena.measuring.request
-        leading = [name for name in (self.design.target, SCORE) if name]
-        size = f"{self.twins} twins on {counted(len(set(sample.labels.by['map'])), 'map')}"
-        return GateResult(
-            name=NAME,
-            verdict=outcome.verdict,
-            summary=outcome.summary,
-            rules=tuple(RuleResult(verdict=r.verdict, summary=r.summary) for r in rulings),
-            notes=tuple(notes),
-            tables=tuple(
-                tables(sample, f"{title}: {size}", leading, [*request.names, *request.markers])
-            ),
+        alpha = self.alpha if attempt == 1 else self.alpha / 2
+        looks = self.looks(setting)
+        return Design(rules, looks, alpha, self.alpha, early_pass, claim.target, bool(claim.switch))
+
+    def applies(self, situation: Situation) -> bool:
+        kind = situation.kind
+        return kind in COMPARED and bool(
+            applying(self.rules, situation.claim, kind is Kind.DORMANT)
         )
 
+    def rehearse(self, case: Case) -> Steps[GateResult] | None:
+        blocks = case.blocks(self.screen_slots(case.setting))
+        return self._play(stages.screen, case, blocks) if blocks else None
 
-def screen(
-    arena: Arena, design: Design, blocks: list[Block], baseline: str, candidate: str
-) -> Steps[GateResult]:
-    """Fails what is clearly bad or inert. Anything else is inconclusive."""
-    stage = _Stage(arena, design, TwinQueue(arena, "screen", blocks, baseline, candidate))
-    sample = yield from stage.play_up_to(len(blocks))
-    inert = stage.never_fired if design.target and not stage.differed else None
-    if reason := inert or clearly_bad(design, sample):
-        outcome = Ruling("fail", f"in the screen, {reason}")
-    else:
-        outcome = Ruling("inconclusive", "the screen found nothing clearly wrong")
-    return stage.result("Screen, not an estimate of the effect", sample, outcome)
+    def run(self, case: Case) -> Steps[GateResult]:
+        return self._play(stages.confirm, case, case.blocks(self.slots(case.setting), NAME))
+
+    def _play(
+        self, stage: Callable[..., Steps[GateResult]], case: Case, blocks: list[Block]
+    ) -> Steps[GateResult]:
+        claim, dormant = case.situation.claim, case.situation.kind is Kind.DORMANT
+        design = self.design(case.setting, claim, dormant, case.draw.number)
+        return stage(case.arena, design, blocks, case.builds.baseline, case.draw.candidate)
+
+    def sentences(self, setting: Setting) -> Iterator[str]:
+        if screen := self.screen_slots(setting):
+            yield (
+                f"A screen of {2 * len(screen)} twins against {listed(_opponents(screen))}, on "
+                "fixed seeds, stops what is clearly bad or inert."
+            )
+        sizes = [2 * blocks for blocks in self.looks(setting)]
+        stops = "pass or stop as futile" if self.confirm.early_pass else "stop as futile"
+        early = f" It may {stops} at {listed(sizes[:-1], 'or')} twins." if sizes[1:] else ""
+        against = listed(_opponents(self.slots(setting)))
+        yield f"Confirmation plays {sizes[-1]} twins against {against}, on fresh seeds.{early}"
+        yield from (rule_sentence(entry.rule) for entry in self.rules)
+        yield (
+            f"Tests are one-sided at {self.alpha * 100:g}%. From a second attempt on, "
+            "what must be shown is tested at half of that."
+        )
+
+    def most_games(self, setting: Setting) -> int:
+        return twin_games([*self.screen_slots(setting), *self.slots(setting)], setting.repeats)
+
+    def odds(self, setting: Setting, elos: Sequence[float]) -> list[Odds]:
+        design = self.design(setting, Registration(target="assumed_to_move"))
+        return simulation.odds(design, self.screen_slots(setting), self.slots(setting), elos)
+
+    def edits(self, old: Self, before: Setting, after: Setting) -> Iterator[Edit]:
+        yield from rule_edits(*([entry.rule for entry in it.rules] for it in (old, self)))
+        if old.confirm.against != self.confirm.against:
+            was, now = _opponents(old.slots(before)), _opponents(self.slots(after))
+            yield from list_edits("the confirmation's opponents", was, now, None)
+
+    def problems(self, setting: Setting, game: Game) -> Problems:
+        # A misspelt name leaves its rule without blocks, which need not be said as well.
+        yield from [*self._unknown_names(setting, game)] or self._hopeless_rules(setting)
+
+    def claim_problems(self, claim: Registration, setting: Setting, game: Game) -> Problems:
+        """By their places in the registration."""
+        if not claim.target:
+            return
+        yield from kpi_problems(("target",), claim.target, setting, game, decides=True)
+        yield from _unit_problems(("by",), claim.target, claim.by)
+        for _, rule in self._scoped_rules():
+            if rule.metric == TARGET and isinstance(rule, NoWorse):
+                for where, misfit in _unit_problems(("target",), claim.target, rule.by):
+                    yield where, f"the policy's margin for the target does not fit it: {misfit}"
+        classes = [pinned.map_class for pinned in setting.maps]
+        rule = Improves(metric=TARGET, classes=claim.classes)
+        strangers = [*unknown_names(("classes",), "class", claim.classes, classes)]
+        yield from strangers or self._too_small(("classes",), rule, setting)
+
+    def _scoped_rules(self) -> Iterator[tuple[Where, Scoped]]:
+        for index, entry in enumerate(self.rules):
+            yield from ((("rules", index, k), it) for k, it in entry if isinstance(it, Scoped))
+
+    def _unknown_names(self, setting: Setting, game: Game) -> Problems:
+        sets = [name for _, name in everyone(setting)]
+        for key, stage in ("screen", self.screen), ("confirm", self.confirm):
+            against = stage.against if stage else ()
+            yield from unknown_names((key, "against"), "opponent set", against, sets)
+        classes = [pinned.map_class for pinned in setting.maps]
+        maps = [pinned.name.lower() for pinned in setting.maps]
+        for where, rule in self._scoped_rules():
+            unfit = [*kpi_problems((*where, "metric"), rule.metric, setting, game, decides=True)]
+            if unfit and rule.metric != TARGET:
+                yield from unfit
+                continue
+            for key, value in rule:
+                yield from _unit_problems((*where, key), rule.metric, value)
+            yield from unknown_names((*where, "against"), "opponent set", rule.against, sets)
+            yield from unknown_names((*where, "classes"), "class", rule.classes, classes)
+            yield from unknown_names((*where, "maps"), "map", rule.maps, maps)
+
+    def _hopeless_rules(self, setting: Setting) -> Problems:
+        for where, rule in self._scoped_rules():
+            yield from self._too_small(where, rule, setting)
+        sets = self.confirm.against
+        wanted = {rival.name for rival in setting.opponents if not sets or rival.set in sets}
+        if left_out := sorted(wanted - {slot.opponent for slot in self.slots(setting)}):
+            mend = "Raise `twins`, or list fewer opponents"
+            yield ("confirm",), f"{left_out[0]} would never be played. {mend}"
+
+    def _too_small(self, where: Where, rule: Scoped, setting: Setting) -> Problems:
+        labels = Labels.of(self.slots(setting))
+        if isinstance(rule, NoHarm):
+            shortfall = next(iter(small_groups(rule, labels)), None)
+        else:
+            blocks = labels.within(rule).sum()
+            covers = f"it covers {blocks} blocks, and needs {MIN_BLOCKS}"
+            shortfall = covers if blocks < MIN_BLOCKS else None
+        if shortfall:
+            yield where, f"this can never pass: {shortfall}. Raise `twins`, or widen it"
 
 
-def confirm(
-    arena: Arena, design: Design, blocks: list[Block], baseline: str, candidate: str
-) -> Steps[GateResult]:
-    stage = _Stage(arena, design, TwinQueue(arena, NAME, blocks, baseline, candidate))
-    samples = []
-    for look, size in enumerate(design.looks):
-        sample = yield from stage.play_up_to(size)
-        samples.append(sample)
-        if rulings := judge(design, sample, look):
-            break
-    assert rulings, "the last look always stops"
-    outcome = deciding(rulings)
-    if not stage.differed and design.target:
-        outcome = Ruling("fail", stage.never_fired)
-    elif not stage.differed and design.switched:
-        outcome = Ruling("inconclusive", f"{stage.never_fired}, so the switch is untested")
-    elif suspicion := _suspicious(design, sample, rulings):
-        outcome = Ruling(outcome.verdict, f"{outcome.summary}. {suspicion}")
-    looks = f", look {look + 1} of {len(design.looks)}" if design.looks[1:] else ""
-    result = stage.result(f"Confirmation{looks}", sample, outcome, rulings)
-    return result.model_copy(update={"paths": paths(design, samples)})
+CLAIM_CENSUS = Census.model_validate(
+    {"confirm": {"twins": 240, "look_every": 80}, "rules": [{"improves": TARGET}]}
+)
+"""Tests a registered target where the policy has no census of its own."""
 
 
-def _suspicious(design: Design, sample: Sample, rulings: list[Ruling]) -> str | None:
-    unmoved = any(
-        isinstance(rule, Improves) and rule.metric != SCORE and ruling.verdict != "pass"
-        for rule, ruling in zip(design.rules, rulings, strict=True)
-    )
-    score = sample.estimate(SCORE, sample.labels.everything)
-    if unmoved and score and score.difference > score.reach(z_for(design.guard_alpha)):
-        return f"Winning more without it ({plus_minus(score.difference, score.se)}) is suspicious"
-    return None
+def _opponents(slots: Sequence[Slot]) -> list[str]:
+    names = dict.fromkeys(slot.opponent for slot in slots)
+    return ["the baseline" if name == BASELINE else name for name in names]
+
+
+def kpi_problems(where: Where, name: str, setting: Setting, game: Game, decides: bool) -> Problems:
+    if name in setting.markers:
+        if decides:
+            yield where, f"'{name}' counts the bot's own log lines, so it cannot decide a verdict"
+        return
+    try:
+        kpi = game.kpis(KpiRequest(names=(name,)))[name]
+    except BadInput as error:
+        yield where, str(error)
+        return
+    if decides and kpi.can_be_missing:
+        yield where, f"'{name}' is missing in some games, so it cannot decide a verdict"
+    elif decides and not kpi.better:
+        yield where, f"'{name}' has no better direction, so it cannot decide a verdict"
+
+
+def _unit_problems(where: Where, metric: str, amount: object) -> Problems:
+    if not isinstance(amount, Amount):
+        return
+    if amount.unit and metric != SCORE:
+        yield where, f"'{amount}' is for score; give a plain number in the unit of {metric}"
+    elif metric == SCORE and abs(amount.size) >= 0.5:
+        # That is every game against an equal. As a margin, it would let any change through.
+        mend = "write a difference such as 50 elo, 5% or 0.05"
+        yield where, f"score is from 0 to 1, so '{amount}' is too large; {mend}"

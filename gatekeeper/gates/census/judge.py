@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from gatekeeper.arena.results import Verdict, counted, decimals, plus_minus
+from gatekeeper.arena.results import Verdict, decimals, plus_minus
 from gatekeeper.gates.census import findings
 from gatekeeper.gates.census.design import MIN_BLOCKS, MIN_GUARD_BLOCKS, Design
 from gatekeeper.gates.census.findings import WHOLE, Finding, Guarded, guard_groups, null_value
@@ -20,6 +20,7 @@ from gatekeeper.gates.census.rules import (
 from gatekeeper.gates.census.sample import Labels, Sample
 from gatekeeper.stats.paired import Estimate
 from gatekeeper.stats.sequential import POWER, z_for
+from gatekeeper.wording import counted
 
 POWER_Z = z_for(1 - POWER)
 

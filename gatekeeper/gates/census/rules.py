@@ -1,10 +1,13 @@
 """What a census must show."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import model_validator
 
+from gatekeeper.gates.gate import Edit
 from gatekeeper.reading.fields import NOTHING, Amount, Name, Section, Several, Share, Word
+from gatekeeper.wording import listed
 
 TARGET = "target"
 """Stands for the KPI that the registration names."""
@@ -108,3 +111,53 @@ class RuleEntry(Section):
     def rule(self) -> Rule:
         found: Rule = next(rule for _, rule in self if rule is not None)
         return found
+
+
+def rule_sentence(rule: Rule) -> str:
+    if isinstance(rule, SelfPlay):
+        return (
+            f"Where the target is score, the gain must show against other opponents, or the "
+            f"candidate must score over {rule.over:.0%} against the baseline."
+        )
+    metric = ("The registered KPI" if rule.metric == TARGET else f"Its {rule.metric}") + rule.scope
+    match rule:
+        case Improves():
+            worth = f" It fails if the gain is shown to be under {rule.by}." * bool(rule.by.size)
+            return f"{metric} must be shown to improve, where a gain is claimed.{worth}"
+        case NoWorse():
+            return f"{metric} must be shown to be less than {rule.by} worse than the baseline's."
+        case NoHarm():
+            groups = f" in any {listed(rule.per, 'or')}" if rule.per else ""
+            return f"{metric} must not be shown to be worse{groups}."
+        case Threshold():
+            return f"{metric} must gain at least {rule.at_least}, whatever the estimate's error."
+
+
+def _subject(rule: Rule) -> object:
+    """A rule with a new number is still the same rule."""
+    return type(rule), rule.metric + rule.scope if isinstance(rule, Scoped) else ""
+
+
+def rule_edits(before: list[Rule], after: list[Rule]) -> Iterator[Edit]:
+    added = [rule for rule in after if rule not in before]
+    for old in (rule for rule in before if rule not in after):
+        if new := next((rule for rule in added if _subject(rule) == _subject(old)), None):
+            added.remove(new)
+            yield Edit.of(_looser(old, new), f"{rule_sentence(new)} It was: {rule_sentence(old)}")
+        else:
+            yield Edit("Loosened", f"this rule is removed. {rule_sentence(old)}")
+    for new in added:
+        yield Edit("Tightened", f"this rule is new. {rule_sentence(new)}")
+
+
+def _looser(old: Rule, new: Rule) -> bool | None:
+    match old, new:
+        case NoWorse(), NoWorse():
+            return new.by.size > old.by.size
+        case Threshold(), Threshold():
+            return new.at_least.size < old.at_least.size
+        case SelfPlay(), SelfPlay():
+            return new.over < old.over
+        case NoHarm(), NoHarm():
+            return not set(old.per) <= set(new.per)
+    return None

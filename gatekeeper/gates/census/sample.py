@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from gatekeeper.arena.schedules import MIRROR
 from gatekeeper.arena.twins import Slot, Twin
 from gatekeeper.games.kpis import SCORE, Kpi
 from gatekeeper.gates.census.rules import Grouping, Scoped
-from gatekeeper.policy.model import MIRROR
 from gatekeeper.stats import paired
 
 Mask = NDArray[np.bool_]

@@ -1,4 +1,4 @@
-"""A policy's chance of passing a change of a given strength."""
+"""A census's chance of passing a change of a given strength."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,19 +8,16 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from gatekeeper.arena import schedules
-from gatekeeper.change.plan import Terms
+from gatekeeper.arena.schedules import MIRROR, twin_games
+from gatekeeper.arena.twins import Slot
 from gatekeeper.games.kpis import SCORE, Kpi
-from gatekeeper.gates.census.design import Design, design_for
+from gatekeeper.gates.census.design import Design
 from gatekeeper.gates.census.findings import every, find, screened, some
 from gatekeeper.gates.census.rules import Scoped
 from gatekeeper.gates.census.sample import Labels, Mask, Sample
-from gatekeeper.gates.registration import Registration
-from gatekeeper.policy.model import MIRROR
+from gatekeeper.gates.gate import Odds
 from gatekeeper.stats.elo import expected_score
 from gatekeeper.stats.paired import Floats
-from gatekeeper.stats.sprt import behaviour
-from gatekeeper.values import Value
 
 DISCORDANT = 0.35
 """The share of twins whose two games have different winners, for a change of no strength."""
@@ -33,22 +30,17 @@ Runs = NDArray[np.intp]
 _KPIS = {SCORE: Kpi(name=SCORE, unit="", better="higher", description="", early_end="")}
 
 
-class Point(Value):
-    elo: float
-    pass_probability: float
-    expected_games: float
-
-
-def points(terms: Terms, elos: Sequence[float]) -> list[Point]:
-    """Exact for the SPRT. The census is simulated through its own rules, on score alone."""
-    means = _Census.of(terms).means(elos) if terms.policy.census else [(1.0, 1.0, 0.0)] * len(elos)
-    found = []
-    for elo, (passing, going_on, games) in zip(elos, means, strict=True):
-        if terms.policy.sprt:
-            accepting, length = behaviour(terms.policy.sprt.pair_test(len(terms.maps)), elo)
-            passing, games = passing * accepting, games + going_on * length
-        found.append(Point(elo=elo, pass_probability=passing, expected_games=games))
-    return found
+def odds(
+    design: Design, screen: list[Slot], confirmation: list[Slot], elos: Sequence[float]
+) -> list[Odds]:
+    """The census is simulated through its own rules, on score alone."""
+    on_score = [rule for rule in design.rules if isinstance(rule, Scoped) and rule.metric == SCORE]
+    looks = (confirmation[:size] for size in design.looks)
+    return _Census(
+        replace(design, rules=tuple(on_score)),
+        _Stop(Labels.of(screen), twin_games(screen)),
+        [_Stop(Labels.of(slots), twin_games(screen + slots)) for slots in looks],
+    ).means(elos)
 
 
 @dataclass(frozen=True)
@@ -77,22 +69,7 @@ class _Census:
     screen: _Stop
     looks: list[_Stop]
 
-    @classmethod
-    def of(cls, terms: Terms) -> "_Census":
-        assert terms.policy.census
-        claim = Registration(target="assumed_to_move")
-        design = design_for(terms.policy.census, claim, True, schedules.looks(terms), attempt=1)
-        on_score = [r for r in design.rules if isinstance(r, Scoped) and r.metric == SCORE]
-        screen, confirmation = schedules.screen_slots(terms), schedules.confirmation_slots(terms)
-        looks = (confirmation[:size] for size in design.looks)
-        return cls(
-            replace(design, rules=tuple(on_score)),
-            _Stop(Labels.of(screen), schedules.census_games(screen)),
-            [_Stop(Labels.of(slots), schedules.census_games(screen + slots)) for slots in looks],
-        )
-
-    def means(self, elos: Sequence[float]) -> list[tuple[float, float, float]]:
-        """At each Elo, the shares that pass and that go on to later gates, and the games."""
+    def means(self, elos: Sequence[float]) -> list[Odds]:
         mirrors = [stop.labels.by["set"] == MIRROR for stop in (self.screen, self.looks[-1])]
         stacks = math.ceil(SIMULATED_RUNS * sum(map(len, mirrors)) / MAX_STACKED_BLOCKS)
         totals = np.zeros((len(elos), 3))
@@ -102,7 +79,7 @@ class _Census:
             luck = [np.stack([d.random((3, len(m), 2)) for d in dice], axis=-1) for m in mirrors]
             for total, elo in zip(totals, elos, strict=True):
                 total += self._outcomes(*map(partial(_wins, elo), mirrors, luck)).sum(axis=1)
-        return [(a, b, c) for a, b, c in (totals / SIMULATED_RUNS).tolist()]
+        return [Odds(*means) for means in (totals / SIMULATED_RUNS).tolist()]
 
     def _outcomes(self, screen_wins: Floats, wins: Floats) -> Floats:
         passed, went_on, games = outcomes = np.zeros((3, wins.shape[-1]))

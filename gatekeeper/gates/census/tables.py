@@ -1,17 +1,23 @@
-"""A census's KPI tables, and the alarm for a map that the average hides."""
+"""A census's KPI tables, the paths of its proofs, and the alarm for a map that averages hide."""
 
 import math
 from collections.abc import Iterator, Sequence
 
-from gatekeeper.arena.results import Row, Table, plus_minus
+import numpy as np
+
+from gatekeeper.arena.results import Path, Row, Table, Waypoint, plus_minus
 from gatekeeper.games.kpis import SCORE
-from gatekeeper.gates.census.rules import Grouping
+from gatekeeper.gates.census.design import MIN_BLOCKS, Design
+from gatekeeper.gates.census.findings import null_value
+from gatekeeper.gates.census.rules import Grouping, Improves, NoWorse
 from gatekeeper.gates.census.sample import Mask, Sample
 
 COLLAPSE = 1 / 3
 """The share of its value that a KPI must lose on one map to raise the alarm. The average
 looks fine if it loses under half as much."""
 ALARM_P = 0.01
+POINTS = 8
+"""About so many, over the whole schedule, on top of the looks."""
 
 
 def tables(sample: Sample, stage: str, leading: Sequence[str], asked: Sequence[str]) -> list[Table]:
@@ -23,7 +29,7 @@ def tables(sample: Sample, stage: str, leading: Sequence[str], asked: Sequence[s
 
     def overall(title: str, names: list[str], folded: bool) -> Table:
         rows = tuple(_row(sample, name, name, everything) for name in names)
-        return Table(title=title, heading="KPI", rows=rows, folded=folded)
+        return Table(title=title, heading="KPI", of_kpis=True, rows=rows, folded=folded)
 
     def by(name: str, groupings: Sequence[Grouping]) -> Table:
         groups = [
@@ -89,3 +95,35 @@ def alarms(sample: Sample) -> Iterator[str]:
                 f"Alarm: {name} collapses on {', '.join(places)}, while overall it moves by "
                 f"{plus_minus(overall.difference, overall.se)}."
             )
+
+
+def paths(design: Design, samples: Sequence[Sample]) -> tuple[Path, ...]:
+    """`samples` are those of the looks that were taken."""
+    return tuple(
+        Path(title=str(rule), x="twins", y="standard errors", points=points)
+        for rule in design.rules
+        if isinstance(rule, Improves | NoWorse) and (points := (*_points(rule, design, samples),))
+    )
+
+
+def _points(
+    rule: Improves | NoWorse, design: Design, samples: Sequence[Sample]
+) -> Iterator[Waypoint]:
+    between = range(MIN_BLOCKS, design.looks[-1], math.ceil(design.looks[-1] / POINTS))
+    previous = 0
+    for look, (size, limits) in enumerate(zip(design.looks, design.bounds, strict=True)):
+        value, high = None, limits.pass_z
+        if look < len(samples):
+            sample, proving = samples[look], samples[look].proving(rule)
+            for blocks in [*(each for each in between if previous < each < size), size]:
+                gain = sample.gain(rule.metric, proving & (np.arange(size) < blocks))
+                if not gain or gain.blocks < MIN_BLOCKS:
+                    continue
+                statistic = (gain.difference - null_value(rule)) / gain.se
+                if blocks < size:
+                    yield Waypoint(at=2 * blocks, value=statistic)
+                else:
+                    value, high = statistic, gain.reach(limits.pass_z) / gain.se
+        low, top = (each if math.isfinite(each) else None for each in (limits.futility_z, high))
+        yield Waypoint(at=2 * size, value=value, low=low, high=top)
+        previous = size

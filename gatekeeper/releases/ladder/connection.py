@@ -13,7 +13,7 @@ from filelock import FileLock
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot, Files
-from gatekeeper.games.contest import Contest
+from gatekeeper.games.protocol import Contest
 from gatekeeper.releases.battles import (
     Ladder,
     Notice,
@@ -78,7 +78,7 @@ class Connection:
             return
         try:
             files = self.workspace.game.upload(_unzipped(self.client.files(submission.id)))
-            code = self.workspace.pins.uploaded(files, "", {}).code
+            code = self.workspace.pinner.bot(files, "").code
         except Missing:
             return
         except BadBot:

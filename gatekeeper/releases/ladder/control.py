@@ -3,15 +3,17 @@
 import io
 import time
 import zipfile
+from collections.abc import Iterator
 
 from gatekeeper.change.workspace import Workspace
-from gatekeeper.errors import BadInput
+from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.games.bots import Files, unpack
 from gatekeeper.releases import release as stored
 from gatekeeper.releases.battles import Submission
 from gatekeeper.releases.ladder.client import LadderTrouble
 from gatekeeper.releases.ladder.connection import COMMANDING, Connection, connect
 from gatekeeper.releases.ladder.payloads import ACTIVE, IDLE, PROCESSING
+from gatekeeper.releases.ladder.polling import poll
 from gatekeeper.releases.release import Release
 from gatekeeper.releases.trial import History
 
@@ -104,3 +106,20 @@ def _zipped(files: Files) -> bytes:
         for path, contents in files.items():
             archive.writestr(path, contents)
     return buffer.getvalue()
+
+
+def look(workspace: Workspace, repository: str, act: bool) -> Iterator[str]:
+    """Yields what a person should hear. Trouble is only told, as the next look may mend it."""
+    try:
+        poll(workspace, repository)
+    except MachineFault as error:
+        yield f"Not all battles are fetched yet. {error}"
+    history = History.read(workspace.store, repository)
+    release = history.active
+    if not (act and release and release.rule.rollback == "auto"):
+        return
+    try:
+        if history.trial(release).wants_rollback:
+            yield roll_back(workspace, repository, release.name)
+    except (BadInput, MachineFault) as error:
+        yield f"{release.name} could not be rolled back. {error}"

@@ -21,7 +21,7 @@ MAX_CHANGE = 100
 
 def forest(table: Table) -> Forest | None:
     """KPIs differ in their units, so a table of them is drawn in percent of the baseline."""
-    relative = table.heading == "KPI"
+    relative = table.of_kpis
     intervals = [_interval(row, relative) for row in table.rows]
     if not any(intervals):
         return None

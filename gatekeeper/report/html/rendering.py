@@ -12,12 +12,13 @@ from urllib.parse import urlencode
 import jinja2
 from markupsafe import Markup
 
-from gatekeeper.arena.results import counted, plus_minus
+from gatekeeper.arena.results import plus_minus
 from gatekeeper.releases.battles import minute
 from gatekeeper.report import league, phrases, studies, trial
 from gatekeeper.report.html import plots, spreadsheet
 from gatekeeper.report.templating import printable
 from gatekeeper.report.terminal import MARKS
+from gatekeeper.wording import counted
 
 STYLE, SCRIPT = (
     (resources.files(__package__) / name).read_text("utf-8") for name in ("style.css", "page.js")

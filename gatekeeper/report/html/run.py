@@ -6,9 +6,8 @@ from operator import attrgetter
 from gatekeeper.change.plan import Request
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import history, listing
-from gatekeeper.check.history import Run
+from gatekeeper.check.history import Report, Run
 from gatekeeper.check.listing import ListedGame
-from gatekeeper.check.outcome import Report
 from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.loop import Progress
 from gatekeeper.report.html.rendering import Reader, render
@@ -89,5 +88,5 @@ def profile_view(run: Run, inspector: Inspector) -> ProfileView:
 
 def as_file(workspace: Workspace, run_id: int) -> str:
     run, blobs = history.get(workspace.store, run_id), workspace.store.blobs
-    profile = profile_view(run, Inspector(workspace.installed.game, blobs))
+    profile = profile_view(run, Inspector(workspace.games, blobs))
     return render("run.html", Reader(), it=view(run, blobs, {}), saved_profile=profile)

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gatekeeper.change.names import Surroundings
-from gatekeeper.change.workspace import Workspace
+from gatekeeper.change.workspace import Checkout, Workspace
 from gatekeeper.errors import BadInput
+from gatekeeper.releases.recording import pin_version
 from gatekeeper.releases.release import Release, choose, named, releases_of
-from gatekeeper.releases.versions import pin_version
 from gatekeeper.studies.league.season import Entrant, Entry, number_of, season_of
 
 DEFAULT_LAPS = 2
@@ -36,7 +35,7 @@ def enter(workspace: Workspace, repository: str, options: LeagueOptions) -> Entr
     if options.all_releases:
         choose(releases, None)
         entrants |= {release.name: _released(release) for release in releases}
-    with Surroundings(workspace.pins) as here:
+    with Checkout(workspace) as here:
         for entrant in (_entrant(here, _tidy(name), releases) for name in options.joining):
             entrants[entrant.name] = entrant
         if len(entrants) < 2:
@@ -44,7 +43,7 @@ def enter(workspace: Workspace, repository: str, options: LeagueOptions) -> Entr
                 "A league needs two bots. Name releases, refs or folders, "
                 "as in `gatekeeper league run v1 main`."
             )
-        maps = before.maps if before and not options.policy else here.terms(options.policy)[0].maps
+        maps = before.maps if before and not options.policy else here.terms(options.policy).maps
     laps = options.laps or (before.laps if before else DEFAULT_LAPS)
     entry = Entry(entrants=tuple(entrants.values()), maps=maps, laps=laps)
     if entry.games > MAX_GAMES:
@@ -60,7 +59,7 @@ def _tidy(name: str) -> str:
     return Path(name).as_posix() if Path(name).is_dir() else name
 
 
-def _entrant(here: Surroundings, name: str, releases: list[Release]) -> Entrant:
+def _entrant(here: Checkout, name: str, releases: list[Release]) -> Entrant:
     if not Path(name).exists() and not name.isdecimal() and (release := named(releases, name)):
         return _released(release)
     return Entrant(name=name, bot=pin_version(here, name)[0])

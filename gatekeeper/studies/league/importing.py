@@ -8,8 +8,8 @@ from gatekeeper.reading.sheets import Sheet, read_sheet
 from gatekeeper.stats.paired import Floats
 from gatekeeper.stats.rumble import Battles, Ints, ratio
 from gatekeeper.studies.league import scoring
+from gatekeeper.studies.league.scoring import League
 from gatekeeper.studies.league.season import number_of
-from gatekeeper.studies.league.standings import League
 
 POINTS = "a_points", "b_points"
 ROUNDS_WON = "a_rounds_won", "b_rounds_won"

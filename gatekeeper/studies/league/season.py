@@ -7,23 +7,22 @@ from itertools import combinations
 
 from gatekeeper.arena import repetition
 from gatekeeper.arena.arena import Arena
-from gatekeeper.arena.playing import build_all
+from gatekeeper.arena.building import build_all
+from gatekeeper.arena.pinned import Bot, PinnedMap
 from gatekeeper.arena.schedules import fixed_seeds
-from gatekeeper.arena.twins import PinnedMap
-from gatekeeper.change.plan import Bot
 from gatekeeper.errors import BadInput
-from gatekeeper.games.jobs import Match, Measuring
+from gatekeeper.games.jobs import Match
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.protocol import Game
 from gatekeeper.jobs.steps import Steps
-from gatekeeper.reading.document import unknown
 from gatekeeper.releases.trial import History
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import leagues
 from gatekeeper.studies.league import scoring
 from gatekeeper.studies.league.games import Fixture, Results, round_robin
-from gatekeeper.studies.league.standings import League
+from gatekeeper.studies.league.scoring import League
 from gatekeeper.values import Value
+from gatekeeper.wording import unknown
 
 
 class Entrant(Value):
@@ -69,17 +68,8 @@ def fixtures(entry: Entry, artifacts: Sequence[str]) -> list[Fixture]:
 
 def play(game: Game, entry: Entry) -> Steps[Season]:
     artifacts = yield from build_all(game, [entrant.bot for entrant in entry.entrants])
-    arena = Arena(
-        rules=game.rules_version(),
-        measuring=Measuring(version=game.kpi_version(), request=KpiRequest()),
-        kpis={},
-        unit=game.unit,
-        baseline=None,
-        candidates=frozenset(),
-        tolerated=(),
-        names={pinned.text: pinned.spec for pinned in entry.maps}
-        | dict(zip(artifacts, entry.names, strict=True)),
-    )
+    names = dict(zip(artifacts, entry.names, strict=True))
+    arena = replace(Arena.of(game, KpiRequest()), names=names).naming(entry.maps)
     schedule = fixtures(entry, artifacts)
     # If seeds change nothing, later laps copy the first, and would pass for evidence.
     if not game.repeats and entry.laps > 1:

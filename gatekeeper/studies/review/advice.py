@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gatekeeper.games.losses import LossPattern
+from gatekeeper.games.kpis import LossPattern
 from gatekeeper.policy.patterns import Module
 from gatekeeper.stats.shares import Share
 from gatekeeper.studies.results import Advice, ModuleAnswers, Remedy

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from gatekeeper.arena.arena import LOOK_AHEAD
 from gatekeeper.games.jobs import Broken, Measure, Measuring
-from gatekeeper.games.kpis import SCORE, Readings
-from gatekeeper.games.losses import LossPattern
+from gatekeeper.games.kpis import SCORE, LossPattern, Readings
 from gatekeeper.games.play import Side
 from gatekeeper.jobs.steps import Need, Position, Steps
 from gatekeeper.stats.paired import Floats

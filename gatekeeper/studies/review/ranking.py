@@ -7,14 +7,14 @@ from functools import partial
 
 import numpy as np
 
-from gatekeeper.arena.results import Row, counted
-from gatekeeper.games.kpis import Kpi
-from gatekeeper.games.losses import Losses, LossPattern
+from gatekeeper.arena.results import Row
+from gatekeeper.games.kpis import Kpi, Losses, LossPattern
 from gatekeeper.policy.patterns import Module
 from gatekeeper.stats.trial import ratio_by_battle
 from gatekeeper.studies.results import Example, Finding, Review
 from gatekeeper.studies.review.advice import advise
 from gatekeeper.studies.review.outings import Outing, Tally
+from gatekeeper.wording import counted
 
 ENOUGH_GAMES = 100
 EXAMPLES = 3

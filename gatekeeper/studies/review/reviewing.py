@@ -5,30 +5,30 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from gatekeeper.arena.results import counted
-from gatekeeper.change.default_branch import default_branch
-from gatekeeper.change.names import Surroundings
-from gatekeeper.change.starting import write_registration
+from gatekeeper.change.git import default_branch
+from gatekeeper.change.registration import is_yaml
+from gatekeeper.change.scaffold import write_registration
+from gatekeeper.change.workspace import Checkout
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Measuring
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.gates.registration import CHANGES_FOLDER
 from gatekeeper.jobs.steps import Steps
-from gatekeeper.reading.document import read_document, unknown
+from gatekeeper.reading.document import read_document
 from gatekeeper.studies.experiments import Experiment
 from gatekeeper.studies.results import Remedy, Review
 from gatekeeper.studies.review.outings import measure
 from gatekeeper.studies.review.ranking import Reviewer
 from gatekeeper.studies.review.sources import Source
 from gatekeeper.studies.subject import with_timelines
+from gatekeeper.wording import counted, unknown
 
 KINDS: dict[Remedy, str] = {"fix the implementation": "fix", "knob or trigger": "retune"}
 """Any other change is a feature."""
 
 
-def reviewing(here: Surroundings, source: Source, policy_name: str | None) -> Experiment:
-    game, (terms, repository) = here.pins.game, here.terms(policy_name)
-    policy = terms.policy
+def reviewing(here: Checkout, source: Source, policy_name: str | None) -> Experiment:
+    game, policy = here.workspace.game, here.terms(policy_name).policy
     own = {name: pattern.declared() for name, pattern in policy.patterns.items()}
     # A team's own are the more specific, so they go first, and may take a built-in's name.
     losses = game.losses.model_copy(update={"patterns": own | dict(game.losses.patterns) | own})
@@ -49,26 +49,25 @@ def reviewing(here: Surroundings, source: Source, policy_name: str | None) -> Ex
         return reviewer.review(outings, notes)
 
     cost = f"Reading {counted(len(source.seats), 'game')}."
-    return Experiment(repository, source.name, cost, steps())
+    return Experiment(here.identity, source.name, cost, steps())
 
 
-def merged_fixes(here: Surroundings, ref: str | None) -> dict[str, list[str]]:
+def merged_fixes(here: Checkout, ref: str | None) -> dict[str, list[str]]:
     """By pattern: the registrations at that commit, or else on the default branch."""
     fixes = defaultdict(list)
     with suppress(BadInput):
         repository = here.repository
         commit = (ref and repository.find(ref)) or default_branch(repository, "HEAD")
-        for file, contents in sorted(repository.at(commit).files(CHANGES_FOLDER).items()):
-            name, suffix = posixpath.splitext(file)
+        files = repository.at(commit).files(CHANGES_FOLDER)
+        for file in filter(is_yaml, files):
             with suppress(BadInput):
-                if suffix.lower() in (".yaml", ".yml"):
-                    pattern = read_document(file, contents).data.get("pattern")
-                    fixes[str(pattern).strip().lower()].append(name)
+                pattern = read_document(file, files[file]).data.get("pattern")
+                fixes[str(pattern).strip().lower()].append(posixpath.splitext(file)[0])
     return dict(fixes)
 
 
 def register_fix(
-    here: Surroundings, review: Review, name: str, pattern: str | None, switch: str | None
+    here: Checkout, review: Review, name: str, pattern: str | None, switch: str | None
 ) -> tuple[Path, str | None]:
     """For the top pattern, unless one is named. Gives what `write_registration` does."""
     findings = {finding.pattern: finding for finding in review.findings}

@@ -5,20 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gatekeeper.arena.results import counted
 from gatekeeper.change.workspace import Workspace
-from gatekeeper.check import history, what_if
+from gatekeeper.check import history, listing
+from gatekeeper.check.listing import Arm, ListedGame
 from gatekeeper.errors import BadInput
-from gatekeeper.games.jobs import GameRecord, Match, Play, Record
-from gatekeeper.games.play import SIDES, Side, other
+from gatekeeper.games.play import SIDES, Side
 from gatekeeper.gates import sprt, unseen
-from gatekeeper.gates.census import gate as census
-from gatekeeper.jobs.steps import Need
-from gatekeeper.reading.document import unknown
+from gatekeeper.gates.census import stages as census
 from gatekeeper.reading.replay_files import read_replay, replay_files
 from gatekeeper.releases.release import choose
 from gatekeeper.releases.trial import History
 from gatekeeper.studies.review.outings import Seat
+from gatekeeper.wording import counted, unknown
 
 ARMS = ("candidate", "baseline")
 CONTESTED = ("screen", census.NAME, sprt.NAME, unseen.NAME)
@@ -37,52 +35,32 @@ class Source:
 
 
 def of_run(workspace: Workspace, number: int, arm: str | None) -> Source:
-    """The run is retraced on its stored records, so these are the very games that it read."""
-    game, store, arm = workspace.installed.game, workspace.store, (arm or ARMS[0]).lower()
+    store, arm = workspace.store, (arm or ARMS[0]).lower()
     if arm not in ARMS:
         raise BadInput(f"--bot: {unknown('arm', arm, ARMS)}")
     run = history.get(store, number)
     if not run.report:
         raise BadInput(f"Run {number} is {run.state}. To finish it: {run.plan.request.command}")
-    games: dict[Match, GameRecord] = {}
-
-    def gather(need: Need) -> list[Record]:
-        records = what_if.stored(game, store, need)
-        if need.position.stage in CONTESTED:
-            for job, record in zip(need.jobs, records, strict=True):
-                if isinstance(job, Play) and isinstance(record, GameRecord):
-                    games[job.match] = record
-        return records
-
-    evaluation = what_if.retrace(run.plan, run.report, game, store, gather)
-    seats = []
-    if evaluation.trying:
-        lineup = evaluation.trying.lineup
-        candidate = run.report.attempt.candidate if run.report.attempt else lineup.on
-        ours = candidate if arm == "candidate" else lineup.arena.baseline
-        seats = [
-            _seat(match, record, side, lineup.arena.names)
-            for match, record in games.items()
-            for side in SIDES
-            # Against the candidate, the baseline is only the opponent of the other arm.
-            if match.artifact(side) == ours
-            and (ours == candidate or match.artifact(other(side)) != candidate)
-        ]
-    missing = "The run was cut short, or some of its games are no longer stored."
-    if not seats:
-        why = missing if evaluation.cut_short else "It ended before its census."
+    games = (
+        it for it in listing.load(store.blobs, run.report.listing).games if it.stage in CONTESTED
+    )
+    seats = [_seat(game, played) for game in games if (played := getattr(game, arm))]
+    kept = [seat for seat in seats if seat.replay in store.blobs]
+    missing = "Some of its games are no longer stored."
+    if not kept:
+        why = missing if seats else "It ended before its census."
         raise BadInput(f"Run {number} has no games of its {arm} to review. {why}")
-    base = run.plan.request.base.rpartition(" ")[2]
-    return Source(f"the {arm} of run {number}", seats, base, [missing] * evaluation.cut_short)
+    notes = [missing] if len(kept) < len(seats) else []
+    return Source(f"the {arm} of run {number}", kept, run.plan.request.base_commit, notes)
 
 
-def _seat(match: Match, record: GameRecord, side: Side, names: Mapping[str, str]) -> Seat:
-    fault = min((fault.round for fault in record.faults if fault.side == side), default=None)
+def _seat(game: ListedGame, played: Arm) -> Seat:
+    fault = min((it.round for it in played.faults if it.side == game.side), default=None)
     return Seat(
-        game=f"{names.get(match.map, 'an unseen map')}, seed {match.seed}",
-        replay=record.replay,
-        side=side,
-        cluster=f"{match.map} {match.seed}",
+        game=f"{game.map}, seed {game.seed}",
+        replay=played.replay,
+        side=game.side,
+        cluster=f"{game.map_text} {game.seed}",
         faulted=fault is not None,
         fault_round=fault,
     )

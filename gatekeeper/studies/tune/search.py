@@ -8,16 +8,16 @@ from statistics import fmean
 
 import numpy as np
 
-from gatekeeper.arena.results import counted
 from gatekeeper.arena.twins import Block
 from gatekeeper.jobs.steps import Position, Steps
 from gatekeeper.stats.paired import Floats
 from gatekeeper.studies.finals import Entrant, Finals, confirm, knocked_out
-from gatekeeper.studies.lab import Lab, Setback, Variant, build, builds
+from gatekeeper.studies.lab import Lab, Variant, VariantFailed, build, builds
 from gatekeeper.studies.results import Contender, Knob, Tuning, Values
 from gatekeeper.studies.tune import space
 from gatekeeper.studies.tune.optimisers import OPTIMISERS, Optimiser
 from gatekeeper.studies.tune.step import Step, play_step
+from gatekeeper.wording import counted
 
 MIN_BLOCKS = 2
 """Of a point. The first step has so many, and times builds and games for the others."""
@@ -54,7 +54,7 @@ class Search:
 
     path: list[Floats] = field(default_factory=list)
     size: int = MIN_BLOCKS
-    setbacks: list[tuple[Variant, Setback]] = field(default_factory=list)
+    setbacks: list[tuple[Variant, VariantFailed]] = field(default_factory=list)
 
     def steps(self) -> Steps[Values]:
         brief, optimiser = self.brief, self.brief.start()
@@ -120,8 +120,8 @@ def _confirmed(lab: Lab, variant: Variant, finals: Finals) -> Steps[Contender]:
     try:
         artifact = (yield from build(variant, Position("confirm", 0, 1), ())).artifact
         if artifact == lab.baseline:
-            raise Setback("the search ended at the same build as the bot as it is")
-    except Setback as setback:
+            raise VariantFailed("the search ended at the same build as the bot as it is")
+    except VariantFailed as setback:
         return knocked_out(variant, setback)
     [tuned] = yield from confirm(lab, finals, [Entrant(variant, artifact)])
     return tuned

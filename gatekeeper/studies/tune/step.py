@@ -10,13 +10,13 @@ from gatekeeper.games.jobs import GameRecord, Job
 from gatekeeper.games.play import SIDES
 from gatekeeper.gates.census.sample import Sample
 from gatekeeper.jobs.steps import Position, Steps
-from gatekeeper.studies.lab import Lab, Setback, Variant, build, builds, staged
+from gatekeeper.studies.lab import Lab, Variant, VariantFailed, build, builds, staged
 
 
 @dataclass(frozen=True)
 class Step:
     fitness: list[float]
-    setbacks: list[tuple[Variant, Setback]]
+    setbacks: list[tuple[Variant, VariantFailed]]
     build_seconds: list[float]
     game_seconds: list[float]
 
@@ -34,7 +34,7 @@ def play_step(
     for place, point in enumerate(points):
         try:
             built = yield from build(point, at, builds(points[place + 1 :]) + waiting())
-        except Setback as setback:
+        except VariantFailed as setback:
             step.setbacks.append((point, setback))
             continue
         step.build_seconds.append(built.seconds)
@@ -48,7 +48,7 @@ def play_step(
         queue = queues.pop(place)
         try:
             games = yield from staged(queue.take(len(queue.jobs)), at, waiting())
-        except Setback as setback:
+        except VariantFailed as setback:
             step.setbacks.append((points[place], setback))
             continue
         reference = reference or games

@@ -12,8 +12,7 @@ from fastapi.security import APIKeyQuery, HTTPAuthorizationCredentials, HTTPBear
 from gatekeeper.report.html.rendering import Reader
 from gatekeeper.service.links import SESSION_SECONDS
 from gatekeeper.web.guards import MIB, read_body
-from gatekeeper.web.site import guesses
-from gatekeeper.web.site.state import Here, Site
+from gatekeeper.web.site.state import WINDOW_SECONDS, Here, Site
 
 COOKIE = "gatekeeper_session"
 LOOPBACK_NAMES = "127.0.0.1", "localhost", "::1"
@@ -81,7 +80,7 @@ def _is_token(request: Request, site: Site, given: str) -> bool:
     # The right token is refused too, or guessing could simply go on.
     if site.guesses.spent(address):
         advice = "Too many wrong tokens have come from this address. Try again in a minute."
-        raise HTTPException(429, advice, {"Retry-After": str(guesses.WINDOW_SECONDS)})
+        raise HTTPException(429, advice, {"Retry-After": str(WINDOW_SECONDS)})
     if token and _same(given, token.get_secret_value()):
         return True
     site.guesses.add(address, given)

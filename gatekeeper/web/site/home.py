@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Query
 
 from gatekeeper.check import history
-from gatekeeper.jobs.local import LocalExecutor
+from gatekeeper.jobs.executor import LocalExecutor
 from gatekeeper.report.html.run import RunSummary
 from gatekeeper.service.coordinator import Coordinator
 from gatekeeper.values import Value

@@ -6,13 +6,12 @@ import sqlalchemy as sa
 from fastapi import HTTPException, Query
 
 from gatekeeper.check import history
-from gatekeeper.policy.explanation import Explanation, explain
-from gatekeeper.policy.sentences import sentences
+from gatekeeper.policy.explanation import Explanation, explain, sentences
 from gatekeeper.releases.release import Release, releases_of
 from gatekeeper.releases.trial import History, Trial
 from gatekeeper.store import tables
 from gatekeeper.studies.league import season
-from gatekeeper.studies.league.standings import League
+from gatekeeper.studies.league.scoring import League
 from gatekeeper.values import Value
 from gatekeeper.web.site.access import team
 from gatekeeper.web.site.publishing import Views

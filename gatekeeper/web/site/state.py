@@ -1,5 +1,7 @@
 """What the views read from."""
 
+import time
+from collections import defaultdict
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
@@ -13,10 +15,27 @@ from gatekeeper.policy.explanation import Explanation
 from gatekeeper.report.inspection import Inspector
 from gatekeeper.service.coordinator import Coordinator
 from gatekeeper.service.links import Signer
-from gatekeeper.web.site.guesses import Guesses
 
+MOST_GUESSES = 10
+WINDOW_SECONDS = 60
 MAX_NUMBER = 2**31 - 1
 """Of a row, in every database."""
+
+
+class Guesses:
+    """The same token counts once, so that a script with an old one locks nobody out."""
+
+    def __init__(self) -> None:
+        self._since = time.monotonic()
+        self._tried: dict[str, set[int]] = defaultdict(set)
+
+    def add(self, address: str, token: str) -> None:
+        self._tried[address].add(hash(token))
+
+    def spent(self, address: str) -> bool:
+        if time.monotonic() - self._since > WINDOW_SECONDS:
+            self._since, self._tried = time.monotonic(), defaultdict(set)
+        return len(self._tried.get(address, ())) >= MOST_GUESSES
 
 
 class Site:
@@ -26,7 +45,7 @@ class Site:
         self.service = service
         self.signer = Signer.of(workspace)
         self.guesses = Guesses()
-        self.inspector = Inspector(workspace.installed.game, workspace.store.blobs)
+        self.inspector = Inspector(workspace.games, workspace.store.blobs)
         self.curves: dict[str, Explanation] = {}
         """By the digest of a policy."""
 

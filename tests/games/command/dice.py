@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gatekeeper.games.registry import define_game
+from gatekeeper.games.command.game import CommandGame
 from gatekeeper.policy.loading import load_policy
 from gatekeeper.reading.document import read_document
 
@@ -71,7 +71,7 @@ def counting(tally: Path):
 
 
 def scripted(script, section=""):
-    return define_game(definition(script, section))
+    return CommandGame(definition(script, section))
 
 
 def definition(script, section=""):

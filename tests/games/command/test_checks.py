@@ -4,12 +4,12 @@ from contextlib import chdir
 
 import pytest
 
-from gatekeeper.arena.schedules import most_games
-from gatekeeper.change.local import CheckOptions, pin_check
+from gatekeeper.change.options import CheckOptions, pin_check
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import history, listing, runner
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.jobs import JOB, Play
+from gatekeeper.gates.census.gate import CLAIM_CENSUS
 from gatekeeper.settings import Settings
 from gatekeeper.store.tables import records
 from tests.games.command import dice
@@ -30,10 +30,11 @@ def check(workspace):
     def run(repo, change=None, **options):
         repo.write(change or {})
         with chdir(repo.path):
-            plan = pin_check(workspace.installed, CheckOptions(**options))
+            plan = pin_check(workspace, CheckOptions(**options))
         started = history.start(workspace.store, plan)
-        report = runner.execute(started, workspace.installed.game, executor, secret="seeded")
-        most = most_games(plan.terms.testing(plan.claim), True)
+        report = runner.execute(started, workspace, executor, secret="seeded")
+        most = plan.terms.most_games()
+        most += 0 if plan.terms.policy.census else CLAIM_CENSUS.most_games(plan.terms)
         assert report.games.played + report.games.reused <= most
         return report
 
@@ -118,7 +119,7 @@ def test_a_failed_build_shows_its_output_and_is_not_remembered(check, tmp_path):
     tool = tmp_path / "compiler"
     needy = f"[ -e {tool} ] || {{ echo no compiler; exit 1; }}\n{dice.BUILD}"
     repo = Repo(tmp_path / "repo", {**dice.files(), "game/build.sh": needy})
-    report = check(repo, base="main")
+    report = check(repo, {"bot/notes.txt": "Not built.\n"}, base="main")
     assert (report.verdict, report.gates[0].details[0].text) == ("fail", "no compiler")
     tool.touch()
     assert check(repo, base="main").verdict == "pass"

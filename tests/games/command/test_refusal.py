@@ -7,8 +7,8 @@ from gatekeeper.demo.standin.api import stand_in
 from gatekeeper.errors import MachineFault
 from gatekeeper.fleet.wire import Engine, Order, Worker
 from gatekeeper.games.bots import pack
+from gatekeeper.games.command.game import CommandGame
 from gatekeeper.games.jobs import Build, Built
-from gatekeeper.games.registry import define_game
 from gatekeeper.jobs.guarded import GuardedProcess
 from gatekeeper.service.coordinator import coordinate
 from gatekeeper.store.blobs import Blobs
@@ -43,7 +43,7 @@ def build_job(script, blobs):
     definition = dice.definition(script)
     blobs.put(definition)
     source = blobs.put(pack({"bot.txt": b""}))
-    return Build(toolchain=define_game(definition).toolchain_version(), source=source)
+    return Build(toolchain=CommandGame(definition).toolchain_version(), source=source)
 
 
 @pytest.mark.parametrize("base", ["commands", "no-policy"])

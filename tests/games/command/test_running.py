@@ -154,9 +154,9 @@ def test_a_command_ends_even_if_the_process_that_started_it_is_killed(tmp_path):
     program = (
         "import sys; from pathlib import Path;"
         "from gatekeeper.games.command.definition import Limits;"
-        "from gatekeeper.games.command.running import Sitting;"
+        "from gatekeeper.games.command.running import CommandFolder;"
         "Path('.job').mkdir(); limits = Limits(seconds=60, memory=2**30, output=99);"
-        "Sitting(Path(), 'play', limits).run(['sh', '-c', sys.argv[1]])"
+        "CommandFolder(Path(), 'play', limits).run(['sh', '-c', sys.argv[1]])"
     )
     assert subprocess.run([sys.executable, "-c", program, script], cwd=tmp_path).returncode == -9
     assert has_ended(tmp_path / "pid")

@@ -12,7 +12,7 @@ from gatekeeper.web.server import listen, serving
 from gatekeeper.web.site import home, repository, runs, studies
 from gatekeeper.web.site.access import COOKIE
 from gatekeeper.web.site.app import create_site
-from gatekeeper.web.site.guesses import MOST_GUESSES, Guesses
+from gatekeeper.web.site.state import MOST_GUESSES, Guesses
 from tests.web.site.names import TOKEN
 
 
@@ -143,7 +143,7 @@ def test_guesses_at_the_token_run_out_until_the_next_minute(site, monkeypatch, b
         assert client.get("/runs/1", params={"key": key_of(site.passed)}).status_code == 200
         client.cookies = {COOKIE: session}
         assert client.get("/").status_code == 200
-        monkeypatch.setattr("gatekeeper.web.site.guesses.WINDOW_SECONDS", 0)
+        monkeypatch.setattr("gatekeeper.web.site.state.WINDOW_SECONDS", 0)
         assert tried(TOKEN) == 200
 
 

@@ -6,13 +6,13 @@ from jsonschema import Draft202012Validator
 
 from gatekeeper.arena.schedules import FIRST_FRESH_SEED
 from gatekeeper.check import history, listing, runner
-from gatekeeper.check.listing import Lister
+from gatekeeper.check.listing import GameRecorder
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.jobs.steps import CutShort
-from gatekeeper.policy.trial import TrialRule
+from gatekeeper.policy.model import TrialRule
 from gatekeeper.releases import recording
 from gatekeeper.releases.recording import Version
-from tests.ladder.team import files_of
+from tests.releases.team import files_of
 from tests.web.site.names import FORMULA_MAP
 
 
@@ -124,22 +124,22 @@ def test_a_removed_replay_is_said_to_be_gone(site, team):
 
 
 def test_a_confirmation_that_is_cut_short_shows_none_of_its_seeds(site, team, monkeypatch):
-    service, note = site.service, Lister.note
+    service, note = site.service, GameRecorder.note
     store = service.workspace.store
 
-    def stopping(lister, need, records):
-        note(lister, need, records)
+    def stopping(recorder, need, records):
+        note(recorder, need, records)
         if need.position.done > 20:
             raise CutShort("the budget ran out")
 
-    monkeypatch.setattr(Lister, "note", stopping)
+    monkeypatch.setattr(GameRecorder, "note", stopping)
     whole = history.get(store, 1)
     assert (
         min(g.seed for g in listing.load(store.blobs, whole.report.listing).games)
         >= FIRST_FRESH_SEED
     )
     again = history.start(store, whole.plan)
-    report = runner.execute(again, service.workspace.game, service.executor)
+    report = runner.execute(again, service.workspace, service.executor)
     assert (report.verdict, report.games.reused > 20) == ("inconclusive", True)
     assert team.get(f"/api/v1/runs/{again.id}/games").json()["games"] == []
 
@@ -158,7 +158,7 @@ def test_home_counts_the_games_and_the_pace(team, monkeypatch):
 def test_releases_come_ten_to_a_page(site, team):
     workspace = site.service.workspace
     for caution in range(12):
-        bot = workspace.pins.uploaded(files_of(caution), "bot", {})
+        bot = workspace.pinner.bot(files_of(caution), "bot")
         recording.record(workspace, "team/old", Version(bot, bot.source), None, TrialRule())
     first = team.get("/api/v1/releases?repository=team/old").json()
     second = team.get(f"/api/v1/releases?repository=team/old&before={first['older']}").json()

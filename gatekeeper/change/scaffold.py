@@ -1,0 +1,80 @@
+"""Writing a repository's first policy, and a change's registration. Both are checked first."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from gatekeeper.change.bots import main_bot, read_bot, read_upload
+from gatekeeper.change.workspace import Checkout
+from gatekeeper.errors import BadInput
+from gatekeeper.games.bots import BadBot
+from gatekeeper.gates.registration import CHANGES_FOLDER, Registration
+from gatekeeper.policy.loading import POLICY_PATH, presets
+from gatekeeper.policy.starters import policy_file, registration_file
+from gatekeeper.reading.document import Document, read_document
+from gatekeeper.wording import unknown
+
+
+def write_policy(here: Checkout, preset: str, bot: Path | None) -> tuple[Path, str]:
+    """The file, and the bot that it gates."""
+    if preset not in presets():
+        raise BadInput(f"--preset: {unknown('preset', preset, presets())}")
+    root, tree = here.repository.root, here.repository.working_tree()
+    _refuse_overwriting(root / POLICY_PATH)
+    game = here.workspace.game
+    manifest, folders = game.manifest, tree.folders_with(game.manifest)
+    folder = os.path.relpath(bot.resolve(), root) if bot else main_bot(game, tree)
+    if manifest not in tree.landing.files(folder):
+        missing = unknown("bot", folder, folders)
+        raise BadInput(f"--bot: {missing} A bot has a {manifest} that Git does not ignore.")
+    try:
+        read_upload(game, tree, folder)
+    except BadBot as error:
+        raise BadInput(f"The bot in {folder}/ cannot be used yet: {error}") from error
+    others = [other for other in folders if other != folder]
+    return create_file(root / POLICY_PATH, policy_file(preset, folder, others)), folder
+
+
+def write_registration(
+    here: Checkout,
+    name: str,
+    switches: Sequence[str],
+    kpi: str | None,
+    kind: str | None,
+    pattern: str | None,
+    classes: Sequence[str],
+) -> tuple[Path, str | None]:
+    """The file, and what is still wrong with the switch, which may not be written yet."""
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise BadInput(f"'{name}' cannot be a file's name. Use letters, digits and dashes.")
+    if not kpi and not kind:
+        raise BadInput("Name the KPI that the change moves with --kpi, or claim none: --kind fix.")
+    text = registration_file(switches, kpi, kind or "feature", pattern, classes)
+    path = here.repository.root / CHANGES_FOLDER / f"{name.removesuffix('.yaml')}.yaml"
+    document = Document(path.name, read_document(path.name, text.encode()).data, {})
+    registration = document.validate(Registration, document.data)
+    tree = here.repository.working_tree()
+    terms, pinner, warnings = here.reader.working(tree), here.workspace.pinner, []
+    document.refuse(terms.claim_problems(registration, pinner.game))
+    for folder in main_bot(pinner.game, tree, terms.policy), *terms.policy.other_bots:
+        try:
+            read_bot(pinner, tree, folder, registration.switched("on"))
+        except BadBot as error:
+            warnings.append(str(error))
+        else:
+            return create_file(path, text), None
+    return create_file(path, text), warnings[0]
+
+
+def create_file(path: Path, text: str) -> Path:
+    """Returns the path from the current folder."""
+    _refuse_overwriting(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return Path(os.path.relpath(path))
+
+
+def _refuse_overwriting(path: Path) -> None:
+    if path.exists():
+        raise BadInput(f"{os.path.relpath(path)} is already there. Edit it, or delete it first.")

@@ -1,0 +1,204 @@
+"""What a gate is, and what it is given.
+
+A gate is its own section of the policy. So one class holds its keys, their validation, its
+sentences, its cost, the situations in which it is owed, and the steps that judge a change.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import partial
+from typing import ClassVar, Literal, NamedTuple, Self
+
+from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.pinned import Bot, PinnedMap, PinnedRelease, Pinner, Setting
+from gatekeeper.arena.results import GateResult
+from gatekeeper.arena.schedules import Seeds, fixed_seeds, seeded
+from gatekeeper.arena.twins import Block, Slot
+from gatekeeper.games.jobs import Broken
+from gatekeeper.games.maps import ClassRules
+from gatekeeper.games.protocol import Game
+from gatekeeper.games.safety import Safety
+from gatekeeper.gates.registration import Registration
+from gatekeeper.jobs.steps import Steps
+from gatekeeper.reading.document import Problems
+from gatekeeper.reading.fields import MapSet
+
+
+class Kind(Enum):
+    """The kinds of change. Each owes other gates."""
+
+    UNTOUCHED = auto()
+    """Every bot's upload is the same or is exempt by name, and no switch is registered."""
+    SAME_ARTIFACT = auto()
+    REFACTOR = auto()
+    DORMANT = auto()
+    """A feature that stays switched off, and so answers only for its target."""
+    FEATURE = auto()
+    FIX = auto()
+    UNREGISTERED = auto()
+    """The policy asks for a registration, and the change has none."""
+    NEW_BOT = auto()
+    NO_BASELINE = auto()
+
+
+SAME_GAMES = Kind.UNTOUCHED, Kind.SAME_ARTIFACT, Kind.REFACTOR
+"""The kinds that must play as the baseline does."""
+COMPARED = Kind.DORMANT, Kind.FEATURE, Kind.FIX, Kind.UNREGISTERED
+"""The kinds whose results are set against the baseline's."""
+
+
+@dataclass(frozen=True)
+class Situation:
+    kind: Kind
+    claim: Registration
+    ships: bool
+    """Whether the artifact that would ship is not the baseline's."""
+    edits_code: bool
+    """Whether the sources differ in more than their comments."""
+
+
+@dataclass(frozen=True)
+class Builds:
+    """Without a switch, the last three are one artifact. One that was not built is empty."""
+
+    baseline: str = ""
+    committed: str = ""
+    off: str = ""
+    on: str = ""
+
+
+@dataclass(frozen=True)
+class Draw:
+    """An attempt's fresh seeds."""
+
+    number: int
+    candidate: str
+    """The artifact whose games decide: an earlier one, where only comments have changed."""
+    seeds: Seeds
+
+
+@dataclass(frozen=True)
+class Case:
+    """One change, built and ready to be judged."""
+
+    situation: Situation
+    setting: Setting
+    folder: str
+    baseline: Bot | Broken
+    candidate: Bot | Broken
+    releases: Sequence[PinnedRelease]
+    builds: Builds
+    arena: Arena
+    pinner: Pinner
+    drawn: Draw | None = None
+
+    @property
+    def draw(self) -> Draw:
+        assert self.drawn, "only a gate that spends an attempt is given fresh seeds"
+        return self.drawn
+
+    @property
+    def safety(self) -> Safety:
+        assert self.pinner.game.safety, "a policy that needs it is refused when it is pinned"
+        return self.pinner.game.safety
+
+    @property
+    def shipping_arena(self) -> Arena:
+        """The arena of the safety gates, which judge the artifact that would ship."""
+        return replace(self.arena, candidates=frozenset([self.builds.committed]))
+
+    def blocks(self, slots: Sequence[Slot], fresh_for: str | None = None) -> list[Block]:
+        """On fixed seeds, or on the attempt's seeds for the gate that is named."""
+        seeds = partial(self.draw.seeds, fresh_for) if fresh_for else fixed_seeds
+        return seeded(slots, self.arena.opponents, seeds)
+
+
+class Odds(NamedTuple):
+    """How a gate treats a change of one strength, on average."""
+
+    passes: float = 1
+    goes_on: float = 1
+    """The chance that later gates are still played."""
+    games: float = 0
+
+
+class Edit(NamedTuple):
+    """One thing that an edit to a policy does."""
+
+    effect: Literal["Loosened", "Tightened", "Changed"]
+    text: str
+
+    @classmethod
+    def of(cls, looser: bool | None, text: str) -> "Edit":
+        return cls("Changed" if looser is None else "Loosened" if looser else "Tightened", text)
+
+    def __str__(self) -> str:
+        return f"{self.effect}: {self.text}"
+
+
+def list_edits(
+    what: str, before: Collection[str], after: Collection[str], longer_is_looser: bool | None
+) -> Iterator[Edit]:
+    if gained := [name for name in after if name not in before]:
+        yield Edit.of(longer_is_looser, f"{what} gain {', '.join(gained)}.")
+    if lost := [name for name in before if name not in after]:
+        yield Edit.of(not longer_is_looser, f"{what} lose {', '.join(lost)}.")
+
+
+class Gate:
+    """The defaults are those of a safety gate that plays no game. Only `run` has none."""
+
+    name: ClassVar[str]
+    """Its key in the policy. Seeds, checks and stored reports hold it too."""
+    rank: ClassVar[int] = 50
+    """Gates run from the lowest to the highest, so that the cheap ones can stop the costly.
+
+    Those that spend an attempt come after all others.
+    """
+    compares: ClassVar[bool] = False
+    """Whether it sets the candidate against the baseline, as a safety gate does not."""
+    spends_attempt: ClassVar[bool] = False
+    needs_safety: ClassVar[bool] = False
+    """Whether only a game that has a `Safety` can run it."""
+    looser_when_higher: ClassVar[Mapping[str, bool | None]] = {}
+    """By key. None marks one that `edits` compares. Any other key is only said to have changed."""
+
+    def applies(self, situation: Situation) -> bool:
+        return situation.ships
+
+    def run(self, case: Case) -> Steps[GateResult] | GateResult:
+        raise NotImplementedError
+
+    def rehearse(self, case: Case) -> Steps[GateResult] | None:
+        """Games on fixed seeds, which can fail a change before any gate spends its attempt."""
+        return None
+
+    @property
+    def map_sets(self) -> Mapping[str, tuple[MapSet, ...]]:
+        """The maps that it names, by key."""
+        return {}
+
+    def pin(
+        self, pinner: Pinner, maps: Mapping[str, tuple[PinnedMap, ...]], classes: ClassRules
+    ) -> Mapping[str, object]:
+        """Its fields of the terms, given its pinned `map_sets`."""
+        return maps
+
+    def problems(self, setting: Setting, game: Game) -> Problems:
+        """What names nothing or can never pass, by its place below the gate's key."""
+        yield from ()
+
+    def sentences(self, setting: Setting) -> Iterator[str]:
+        yield from ()
+
+    def most_games(self, setting: Setting) -> int:
+        """If it does not stop early, and no game is stored."""
+        return 0
+
+    def odds(self, setting: Setting, elos: Sequence[float]) -> list[Odds]:
+        return [Odds()] * len(elos)
+
+    def edits(self, old: Self, before: Setting, after: Setting) -> Iterator[Edit]:
+        """How it differs from an older section, in what a key's value alone does not tell."""
+        yield from ()
