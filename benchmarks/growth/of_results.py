@@ -19,7 +19,7 @@ from gatekeeper.demo import examples
 from gatekeeper.releases import release
 from gatekeeper.report.studies import parts
 from gatekeeper.store import tables
-from gatekeeper.studies import history as studies
+from gatekeeper.studies import results
 from gatekeeper.values import digest
 
 PAGE_SECONDS = 0.3
@@ -104,7 +104,7 @@ def stored_games(place, size):
     _multiply(store, tables.attempts, runs, renamed=hashes)
     _multiply(store, tables.studies, size // 200, renamed=["key"])
     game = next(it for it in listing.load(store.blobs, run.report.listing).games if it.differs)
-    example = next(it for part in parts(studies.get(store, 1)) for it in part.examples)
+    example = next(it for part in parts(results.get(store, 1)) for it in part.examples)
 
     quick = {"power": FLAT, "most_seconds": PAGE_SECONDS}
     yield from _both(

@@ -1,5 +1,6 @@
 """Writing a repository's first policy, and a change's registration. Both are checked first."""
 
+import json
 import os
 import re
 from collections.abc import Sequence
@@ -9,9 +10,8 @@ from gatekeeper.change.bots import main_bot, read_bot, read_upload
 from gatekeeper.change.workspace import Checkout
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot
-from gatekeeper.gates.registration import CHANGES_FOLDER, Registration
+from gatekeeper.gates.registration import CHANGES_FOLDER, GAINS, Registration
 from gatekeeper.policy.loading import POLICY_PATH, presets
-from gatekeeper.policy.starters import policy_file, registration_file
 from gatekeeper.reading.document import Document, read_document
 from gatekeeper.wording import unknown
 
@@ -78,3 +78,72 @@ def create_file(path: Path, text: str) -> Path:
 def _refuse_overwriting(path: Path) -> None:
     if path.exists():
         raise BadInput(f"{os.path.relpath(path)} is already there. Edit it, or delete it first.")
+
+
+def _scalar(text: str) -> str:
+    """JSON's quoting is valid YAML, and keeps anything unusual as text."""
+    plain = re.fullmatch(r"[A-Za-z][\w./ -]*\w", text) and text.lower() not in (
+        "true",
+        "false",
+        "null",
+    )
+    return text if plain else json.dumps(text, ensure_ascii=False)
+
+
+def _listed(names: Sequence[str]) -> str:
+    joined = ", ".join(map(_scalar, names))
+    return f"[{joined}]" if names[1:] else joined
+
+
+def _switches(typed: Sequence[str]) -> str:
+    """From NAME or NAME=ON, as `check --switch` takes them."""
+    if not any("=" in switch for switch in typed):
+        return _listed(typed)
+    settings = (
+        f"{_scalar(name)}: {on if re.fullmatch(r'-?[0-9.]+', on) else _scalar(on or 'on')}"
+        for name, _, on in (switch.partition("=") for switch in typed)
+    )
+    return f"{{{', '.join(settings)}}}"
+
+
+def policy_file(preset: str, bot: str, other_bots: Sequence[str]) -> str:
+    panel = ", ".join(map(_scalar, other_bots[:4])) or "sparring/grazer"
+    return f"""\
+# The rules that a change to the bot must pass. They are read from the base branch,
+# so a pull request cannot loosen its own gate. To read them as sentences, with
+# their cost: gatekeeper policy explain
+version: 1
+extends: {preset}
+bot: {_scalar(bot)}
+
+# The bot always plays the baseline itself. Self-play misleads, so add others:
+# opponents:
+#   panel: [{panel}]
+#   earlier: [{{path: {_scalar(bot)}, ref: v1.0}}]
+
+# An edit to a bot that this file does not name is refused. To leave some unjudged:
+# ungated: [experiments/*]
+
+# Anything that the preset sets can be changed here, for example:
+# maps: [bundled, maps/*.map, {{generate: 10}}]
+"""
+
+
+def registration_file(
+    switches: Sequence[str],
+    target: str | None,
+    kind: str = "feature",
+    pattern: str | None = None,
+    classes: Sequence[str] = (),
+) -> str:
+    def line(key: str, value: str | None, example: str, meaning: str) -> str:
+        return f"{f'{key}: {value}' if value else f'# {key}: {example}':<38}  # {meaning}\n"
+
+    text = line("pattern", pattern and _scalar(pattern), "queen killed head-on", "what goes wrong")
+    text += line("kind", kind, "", "or retune, fix, revert, refactor...")
+    if kind != "refactor" or switches:
+        text += line("switch", _switches(switches), "AVOID_HEADS", "off must equal the baseline")
+    if kind in GAINS or target:
+        text += line("target", target and _scalar(target), "score", "the KPI that must move")
+        text += line("classes", _listed(classes), "[confined]", "where it must move")
+    return text

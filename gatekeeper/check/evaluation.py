@@ -23,6 +23,7 @@ from gatekeeper.values import digest
 
 POLICY = "policy"
 """The gate that reviews an edit to the policy. It needs the store, so its result is brought in."""
+_PLAYS_TWINS = Kind.REFACTOR, Kind.DORMANT, Kind.FEATURE, Kind.FIX
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,7 @@ class Evaluation:
             if isinstance(case, GateResult):
                 return outcome.with_result(case)
             kind, warnings = case.situation.kind, [*caveats(case)]
-            if (
-                kind in (Kind.REFACTOR, Kind.DORMANT, Kind.FEATURE, Kind.FIX)
-                and not outcome.stopped
-            ):
+            if kind in _PLAYS_TWINS and not outcome.stopped:
                 stage, arms = repetition.NAME, (case.builds.on, case.builds.baseline)
                 arena, warning = yield from repetition.tested(case.arena, plan.terms, *arms)
                 case, warnings = replace(case, arena=arena), [*filter(None, [warning]), *warnings]
@@ -116,15 +114,8 @@ class Evaluation:
                 if after.stopped:
                     return after
                 rehearsed[gate.name] = after.results[-1]
-        limit, held = self.plan.terms.policy.attempts, None
-        if request.draft:
-            held = "confirmation starts when the pull request is ready for review"
-        elif request.extra_attempts is not None and attempt.number > limit + request.extra_attempts:
-            held = f"attempt {attempt.number} is past the policy's limit of {limit}"
-            held, outcome = (
-                f"{held}; a maintainer must allow it",
-                replace(outcome, out_of_attempts=True),
-            )
+        held = self._why_held(attempt)
+        outcome = replace(outcome, out_of_attempts=bool(held) and not request.draft)
         for gate in gates:
             if held:
                 outcome = outcome.with_result(_waiting(gate, rehearsed.get(gate.name), held))
@@ -132,6 +123,15 @@ class Evaluation:
                 outcome = yield from _run(gate.name, _steps(gate, case), outcome)
                 outcome = outcome if outcome.unfinished else replace(outcome, attempt=attempt)
         return outcome
+
+    def _why_held(self, attempt: Attempt) -> str | None:
+        """Why no game may be played on fresh seeds yet."""
+        request, limit, number = self.plan.request, self.plan.terms.policy.attempts, attempt.number
+        if request.draft:
+            return "confirmation starts when the pull request is ready for review"
+        if request.extra_attempts is None or number <= limit + request.extra_attempts:
+            return None
+        return f"attempt {number} is past the policy's limit of {limit}; a maintainer must allow it"
 
     def _key(self, builds: Builds) -> AttemptKey:
         plan = self.plan

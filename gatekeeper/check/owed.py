@@ -12,6 +12,7 @@ from gatekeeper.arena.building import BUILD, broken_result, build
 from gatekeeper.arena.results import Detail, GateResult, Verdict, deciding
 from gatekeeper.arena.schedules import everyone, lay_out
 from gatekeeper.change.plan import Host, Plan, Request
+from gatekeeper.change.scaffold import registration_file
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.play import SIDES
@@ -21,7 +22,6 @@ from gatekeeper.gates.gate import COMPARED, Builds, Case, Gate, Kind, Situation
 from gatekeeper.gates.registration import CHANGES_FOLDER
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.policy.model import GATES
-from gatekeeper.policy.starters import registration_file
 from gatekeeper.wording import counted, listed
 
 DEBUT = "debut"

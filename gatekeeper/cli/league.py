@@ -41,7 +41,7 @@ def run(
     from gatekeeper.releases.recording import repository_here
     from gatekeeper.releases.trial import History
     from gatekeeper.studies.league import season
-    from gatekeeper.studies.league.entering import LeagueOptions, enter
+    from gatekeeper.studies.league.season import LeagueOptions, enter
 
     workspace = Workspace.open(policy=policy)
     repository = repository_here(workspace)

@@ -15,7 +15,6 @@ import typer
 
 from gatekeeper.cli import (
     check,
-    demo,
     kpis,
     league,
     maps,
@@ -26,7 +25,6 @@ from gatekeeper.cli import (
     start,
     studies,
     trial,
-    upkeep,
 )
 from gatekeeper.cli.output import say
 from gatekeeper.errors import BadInput, MachineFault
@@ -43,7 +41,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(demo.demo)
+app.command()(start.demo)
 app.command()(start.init)
 app.command()(start.register)
 app.command()(check.check)
@@ -60,9 +58,9 @@ app.command()(studies.tune)
 app.add_typer(runs.app, name="runs")
 app.command()(service.serve)
 app.command()(service.worker)
-app.add_typer(upkeep.github_app, name="app")
-app.command()(upkeep.doctor)
-app.command()(upkeep.gc)
+app.add_typer(service.github_app, name="app")
+app.command()(service.doctor)
+app.command("gc")(service.collect_garbage)
 app.command(hidden=True)(check.action)
 
 

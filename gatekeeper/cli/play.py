@@ -10,7 +10,7 @@ from gatekeeper.cli.output import JobsOption, JsonOption, print_json
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
-    from gatekeeper.arena.playing import GameSummary
+    from gatekeeper.arena.building import GameSummary
 
 BOT_HELP = "FOLDER[@REF], run:N or run:N:baseline, and any ,SWITCH=VALUE."
 SHOWN_FAULTS = 3
@@ -33,8 +33,7 @@ def play(
     json: JsonOption = False,
 ) -> None:
     """Play games, or reproduce one from a report."""
-    from gatekeeper.arena.building import build_all
-    from gatekeeper.arena.playing import GameSummary, play_all
+    from gatekeeper.arena.building import GameSummary, build_all, play_all
     from gatekeeper.change.names import find_map, usable_bot
     from gatekeeper.change.workspace import Checkout, Workspace
     from gatekeeper.cli.progress import ProgressBar

@@ -1,6 +1,7 @@
-"""`gatekeeper serve` and `gatekeeper worker`."""
+"""An operator's commands: `gatekeeper serve`, `worker`, `app create`, `doctor` and `gc`."""
 
 import gc
+import shlex
 import sys
 import threading
 from contextlib import ExitStack, suppress
@@ -8,7 +9,11 @@ from typing import Annotated
 
 import typer
 
-from gatekeeper.cli.output import JobsOption
+from gatekeeper.cli.output import JobsOption, say
+
+MARKS = {"ok": "✓", "problem": "✗", "unknown": "?", "unused": "-"}
+
+github_app = typer.Typer(help="Set up the GitHub App.", no_args_is_help=True)
 
 
 def serve(
@@ -65,3 +70,63 @@ def worker(
     settings = Settings()
     start_logging(settings)
     work(settings, name, jobs)
+
+
+@github_app.command()
+def create(
+    org: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Its owner.", show_default="your account")
+    ] = None,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="For the local page.")
+    ] = 8001,
+) -> None:
+    """Create the App in a browser, and save its credentials. Set GATEKEEPER_PUBLIC_URL first."""
+    from gatekeeper.settings import Settings
+    from gatekeeper.web.creation import SETTINGS_FILE, create_github_app
+
+    def invite(page: str) -> None:
+        say(f"Open {page}\nFrom another machine, first: ssh -L {port}:127.0.0.1:{port} THIS-HOST")
+
+    settings = Settings()
+    url = settings.require("public_url", "It is the address at which GitHub reaches the service.")
+    app = create_github_app(settings.github_api_url, url, org, port, settings.home, invite)
+    print(
+        f"Created the App, and saved its credentials in {settings.home}.\n\n"
+        "Next:\n"
+        f"  1. Install it on your repositories: {app.page}/installations/new\n"
+        f"  2. set -a; . {shlex.quote(str(settings.home / SETTINGS_FILE))}; set +a\n"
+        "  3. gatekeeper serve\n"
+        "  4. gatekeeper doctor"
+    )
+
+
+def doctor() -> None:
+    """Test the installation, and say how to fix what is wrong."""
+    from gatekeeper.demo.examples import example
+    from gatekeeper.report.terminal import wrapped
+    from gatekeeper.settings import Settings
+    from gatekeeper.upkeep.doctor import examine
+
+    healthy = True
+    for found in examine(Settings(), [example("forager"), example("forager_py")]):
+        print(wrapped(found.text, f"{MARKS[found.state]} {found.topic:<8} "), flush=True)
+        healthy &= found.state != "problem"
+    raise typer.Exit(0 if healthy else 1)
+
+
+def collect_garbage(
+    days: Annotated[int, typer.Option(min=0, metavar="N", help="Keep all that is newer.")] = 30,
+) -> None:
+    """Remove old games, replays and compiled bots. Evidence against a change always stays."""
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.upkeep.retention import collect
+    from gatekeeper.wording import counted
+
+    workspace = Workspace.open()
+    done = collect(workspace.store, workspace.settings.cache, days)
+    print(
+        f"Removed {counted(done.games, 'game')}, {done.blob_bytes / 2**20:,.1f} MiB of replays and "
+        f"builds, and {done.cache_bytes / 2**20:,.1f} MiB of the cache.\n"
+        f"Kept {counted(done.spared, 'old game')}, as evidence or for a league."
+    )

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from gatekeeper.jobs.loop import GameCount
     from gatekeeper.jobs.steps import Steps
     from gatekeeper.studies.experiments import Experiment
-    from gatekeeper.studies.history import Study
+    from gatekeeper.studies.results import Study
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ ReplaysOption = Annotated[
 ]
 if TYPE_CHECKING:
     from gatekeeper.change.workspace import Workspace
-    from gatekeeper.studies.history import Study
+    from gatekeeper.studies.results import Study
     from gatekeeper.studies.subject import Subject
 
 PatchOption = Annotated[
@@ -83,13 +83,13 @@ def play_out(
 
 def conduct(workspace: "Workspace", experiment: "Experiment", options: StudyOptions) -> "Study":
     from gatekeeper.report import studies
-    from gatekeeper.studies import history
+    from gatekeeper.studies import results
 
     say(experiment.cost)
     result, games = play_out(workspace, experiment.steps, options.server, options.jobs)
     command = shlex.join(["gatekeeper", *sys.argv[1:]])
     about = experiment.repository, experiment.subject, command
-    study = history.save(workspace.store, *about, games, result)
+    study = results.save(workspace.store, *about, games, result)
     if options.json:
         print_json(study)
     else:

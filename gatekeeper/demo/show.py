@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gatekeeper.arena.results import Verdict
+from gatekeeper.change.scaffold import registration_file
 from gatekeeper.check import history
 from gatekeeper.check.history import Report
 from gatekeeper.demo import examples
@@ -20,7 +21,6 @@ from gatekeeper.gates.registration import CHANGES_FOLDER
 from gatekeeper.jobs.background import POLL_SECONDS
 from gatekeeper.jobs.loop import Progress
 from gatekeeper.policy.loading import POLICY_PATH
-from gatekeeper.policy.starters import registration_file
 from gatekeeper.service.changes import CHECK_NAME, pull_ref
 from gatekeeper.service.coordinator import Coordinator, coordinate
 from gatekeeper.web.app import create_app

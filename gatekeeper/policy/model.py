@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field, model_validator
 
-from gatekeeper.games.kpis import KpiRequest, Marker
+from gatekeeper.games.kpis import KpiRequest, LossPattern, Marker
 from gatekeeper.games.maps import Bounds
 from gatekeeper.games.play import FaultKind
 from gatekeeper.gates.census.gate import Census
@@ -18,7 +18,6 @@ from gatekeeper.gates.generality import Generality
 from gatekeeper.gates.sprt import Sprt
 from gatekeeper.gates.unseen import Unseen
 from gatekeeper.policy.game import GameCommands
-from gatekeeper.policy.patterns import Module, Pattern, PatternName
 from gatekeeper.reading.document import Where
 from gatekeeper.reading.fields import (
     MapSet,
@@ -34,9 +33,65 @@ from gatekeeper.reading.fields import (
 )
 from gatekeeper.values import added
 
+PatternName = Annotated[str, Field(min_length=1, max_length=100, coerce_numbers_to_str=True), Word]
 MIN_REFERENCE = 30
 """With fewer of the predecessor's battles, false alarms pass their stated rate."""
 BUNDLED = "bundled"
+
+
+class Condition(Section):
+    """An inclusive range. A bare number stands for itself."""
+
+    min: float | None = None
+    max: float | None = None
+
+    @classmethod
+    def expand(cls, typed: object) -> object:
+        return {"min": typed, "max": typed} if isinstance(typed, int | float) else typed
+
+    @model_validator(mode="after")
+    def _can_hold(self) -> "Condition":
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("`min` is over `max`, so no game can fit")
+        return self
+
+    def __str__(self) -> str:
+        if self.min == self.max:
+            return "has a value" if self.min is None else f"is {self.min:g}"
+        ends = ("at least", self.min), ("at most", self.max)
+        return "is " + " and ".join(f"{words} {end:g}" for words, end in ends if end is not None)
+
+
+class Pattern(Section):
+    when: Annotated[dict[Name, Condition], Field(min_length=1, max_length=20)]
+    round: Annotated[int, Field(ge=0)] | Name | None = None
+    target: Name | None = None
+
+    def declared(self) -> LossPattern:
+        return LossPattern(
+            description=", and ".join(f"{kpi} {holds}" for kpi, holds in self.when.items()),
+            when={kpi: Bounds(**dict(holds)) for kpi, holds in self.when.items()},
+            round=self.round,
+            target=self.target,
+        )
+
+
+class Module(Section):
+    switch: SwitchName
+    marker: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)] | None = None
+    """How the log line begins that it writes when it acts."""
+    covers: Several[PatternName] = ()
+    within: Annotated[int, Field(ge=1)] | None = None
+    """It has fired in time only in so many rounds up to the pattern's own."""
+
+    @classmethod
+    def expand(cls, typed: object) -> object:
+        return {"switch": typed}
+
+    @property
+    def kpi(self) -> str:
+        """The name of its marker's timeline. No policy's KPI has a space."""
+        return f"LOG {self.marker}"
 
 
 class TrialRule(Section):

@@ -1,6 +1,11 @@
-"""A release's trial: a pure function of its frozen rule and the stored battles."""
+"""A release's trial: a pure function of its frozen rule and the stored battles.
 
-from collections.abc import Iterator, Sequence
+Its tables describe, and decide nothing. Their errors take the battle as the unit.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -11,11 +16,23 @@ import numpy as np
 
 from gatekeeper.arena.results import Row
 from gatekeeper.policy.model import MIN_REFERENCE
-from gatekeeper.releases import comparison
-from gatekeeper.releases.battles import Battle, Ladder, Submission, battles_of, ladder_of
-from gatekeeper.releases.comparison import KpiComparison
+from gatekeeper.releases.battles import (
+    Battle,
+    Ladder,
+    LadderGame,
+    Submission,
+    battles_of,
+    ladder_of,
+)
 from gatekeeper.releases.release import Release, releases_of
-from gatekeeper.stats.trial import Performance, Record, evidence, performance, visible_drop
+from gatekeeper.stats.trial import (
+    Performance,
+    Record,
+    evidence,
+    performance,
+    ratio_by_battle,
+    visible_drop,
+)
 from gatekeeper.store.store import Store
 from gatekeeper.values import Value
 from gatekeeper.wording import counted
@@ -23,6 +40,13 @@ from gatekeeper.wording import counted
 State = Literal["too few games", "running", "no drop detected", "clearly below"]
 SHOWN_LOGS = 3
 LOG_LENGTH = 200
+Battles = Sequence[Battle]
+NOTHING = 0.0, 0.0
+
+
+class KpiComparison(Value):
+    ladder: Row
+    census: Row | None
 
 
 class Arm(Value):
@@ -139,7 +163,7 @@ class History:
             if previous and rated
             else _unrated(release, before)
         )
-        shared, aps = comparison.shared_aps(reference, own)
+        shared, aps = _shared_aps(reference, own)
         return Trial(
             state=state,
             reason=reason,
@@ -152,8 +176,8 @@ class History:
             visible_drop_at_end=at_end,
             shared_opponents=shared,
             aps=aps,
-            maps=comparison.by_map(reference, own),
-            kpis=comparison.kpis(reference, own, release.predicted),
+            maps=_by_map(reference, own),
+            kpis=_kpis(reference, own, release.predicted),
             alerts=tuple(self._alerts(release)),
             notes=tuple(self._notes(release)),
         )
@@ -237,3 +261,61 @@ def _state(
     if visible is None:
         return "too few games", f"{rule.battles} battles could not show any drop from {previous}"
     return "no drop detected", f"{name} held up against {previous} for {rule.battles} battles"
+
+
+def _by_map(before: Battles, after: Battles) -> tuple[Row, ...]:
+    def row(name: str) -> Row:
+        def score(game: LadderGame) -> tuple[float, float]:
+            return (game.score, 1) if game.map == name and game.score is not None else NOTHING
+
+        return _row(name, before, after, score)
+
+    return tuple(map(row, sorted({game.map for b in after for game in b.games if game.map})))
+
+
+def _kpis(before: Battles, after: Battles, predicted: Sequence[Row]) -> tuple[KpiComparison, ...]:
+    """Those that the census showed, or else all that the replays gave."""
+    measured = {name: None for battle in after for game in battle.games for name in game.kpis}
+    census = {row.label: row for row in predicted}
+
+    def compared(name: str) -> KpiComparison:
+        row = _row(name, before, after, lambda game: game.kpis.get(name, NOTHING))
+        return KpiComparison(ladder=row, census=census.get(name))
+
+    return tuple(compared(name) for name in census or measured if name in measured)
+
+
+def _shared_aps(before: Battles, after: Battles) -> tuple[int, Row | None]:
+    """Each opponent that both have met weighs the same. Also gives their number."""
+    old, new = _by_opponent(before), _by_opponent(after)
+    if not (shared := sorted(old.keys() & new.keys())):
+        return 0, None
+    means = np.array([[fmean(arm[name]) for name in shared] for arm in (old, new)]) * 100
+    differences = means[1] - means[0]
+    se = differences.std(ddof=1) / math.sqrt(len(shared)) if shared[1:] else None
+    baseline, candidate = means.mean(axis=1)
+    return len(shared), Row(label="APS", baseline=baseline, candidate=candidate, se=se)
+
+
+def _by_opponent(battles: Battles) -> dict[str, list[float]]:
+    scores = defaultdict(list)
+    for battle in battles:
+        if battle.opponent:
+            scores[battle.opponent.casefold()].append(fmean(battle.scores))
+    return scores
+
+
+def _row(
+    label: str, before: Battles, after: Battles, read: Callable[[LadderGame], tuple[float, float]]
+) -> Row:
+    def sums(battle: Battle) -> list[float]:
+        return [sum(column) for column in zip(*map(read, battle.games), strict=True)]
+
+    old, new = (ratio_by_battle(np.reshape([*map(sums, arm)], (-1, 2))) for arm in (before, after))
+    errors = [mean.se for mean in (old, new) if mean and mean.se is not None]
+    return Row(
+        label=label,
+        baseline=old.value if old else None,
+        candidate=new.value if new else None,
+        se=math.hypot(*errors) if errors[1:] else None,
+    )

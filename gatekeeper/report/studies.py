@@ -9,7 +9,6 @@ from gatekeeper.report.phrases import cells, difference
 from gatekeeper.report.templating import printable
 from gatekeeper.report.terminal import columns, wrapped
 from gatekeeper.stats.shares import Share
-from gatekeeper.studies.history import Study
 from gatekeeper.studies.results import (
     Ablation,
     Advice,
@@ -18,6 +17,7 @@ from gatekeeper.studies.results import (
     Finding,
     Proposal,
     Review,
+    Study,
     Sweep,
     Tuning,
 )

@@ -12,7 +12,7 @@ from gatekeeper.change.workspace import Workspace
 from gatekeeper.errors import BadInput
 from gatekeeper.fleet.broker import Broker
 from gatekeeper.fleet.executor import FleetExecutor
-from gatekeeper.fleet.orders import RemoteOrders
+from gatekeeper.fleet.remote import RemoteOrders
 from gatekeeper.fleet.roster import Roster
 from gatekeeper.fleet.wire import Engine, worker_token
 from gatekeeper.github.app import GitHubApp

@@ -1,6 +1,7 @@
 """The database and the blobs of one installation."""
 
 import secrets
+import sqlite3
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -8,17 +9,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import sqlalchemy as sa
+from filelock import FileLock
 
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import RECORD, Job, Record
-from gatekeeper.store import database, tables
+from gatekeeper.store import tables
 from gatekeeper.store.blobs import Blobs
+from gatekeeper.store.tables import REVISION
 
 DAY = 24 * 3600
 
 _RECORD_BY_KEY = sa.select(tables.records.c.record).where(
     tables.records.c.key == sa.bindparam("key")
 )
+MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Store:
         except OSError as error:
             raise BadInput(f"{error}. Set GATEKEEPER_HOME to a folder you can write.") from error
         url = database_url or sa.URL.create("sqlite", database=str(home / "gatekeeper.sqlite"))
-        return cls(database.connect(url, home / "migration.lock"), Blobs(home / "blobs"))
+        return cls(connect(url, home / "migration.lock"), Blobs(home / "blobs"))
 
     def find(self, job: Job) -> Record | None:
         with self.db.connect() as connection:
@@ -85,3 +89,48 @@ class Store:
     def insert_once(self, table: sa.Table, /, **row: object) -> None:
         with suppress(sa.exc.IntegrityError), self.db.begin() as connection:
             connection.execute(table.insert(), row)
+
+
+def connect(url: str | sa.URL, lock: Path) -> sa.Engine:
+    try:
+        engine = sa.create_engine(url, max_overflow=-1)
+        if engine.dialect.name == "sqlite":
+            sa.event.listen(engine, "connect", _tune_sqlite)
+        with FileLock(lock), engine.begin() as connection:
+            if _revision(connection) != REVISION:
+                _migrate(connection)
+    except (sa.exc.ArgumentError, sa.exc.DBAPIError, ImportError) as error:
+        cause = getattr(error, "orig", error)
+        raise BadInput(
+            f"The database cannot be opened: {cause}. "
+            "Check GATEKEEPER_HOME and GATEKEEPER_DATABASE_URL."
+        ) from error
+    return engine
+
+
+def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    for pragma in "busy_timeout=30000", "journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON":
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    """Read without Alembic, whose import alone takes a fifth of a second."""
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.execute(sa.text("SELECT version_num FROM alembic_version")).scalar()
+
+
+def _migrate(connection: sa.Connection) -> None:
+    from alembic import command, config, util
+
+    if connection.dialect.name == "sqlite":
+        # The driver opens no transaction for DDL, and Ctrl-C must not leave half a schema.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    try:
+        command.upgrade(settings, "head")
+    except util.CommandError as error:
+        raise BadInput(
+            f"The database was written by a newer Gatekeeper ({error}). Upgrade this one."
+        ) from error

@@ -10,7 +10,7 @@ from gatekeeper.games.play import other
 from gatekeeper.gates.census.sample import Sample
 from gatekeeper.gates.census.tables import tables
 from gatekeeper.jobs.steps import Position, Steps
-from gatekeeper.policy.patterns import Module
+from gatekeeper.policy.model import Module
 from gatekeeper.stats.paired import holm
 from gatekeeper.stats.sequential import z_for
 from gatekeeper.studies.lab import Lab, Variant, VariantFailed, build, builds, staged

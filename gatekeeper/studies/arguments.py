@@ -8,7 +8,7 @@ from itertools import product
 
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot, SwitchValue
-from gatekeeper.policy.patterns import Module
+from gatekeeper.policy.model import Module
 from gatekeeper.reading.fields import SWITCH_NAME, parse_switch_value
 from gatekeeper.studies.results import Knob, Values
 from gatekeeper.studies.subject import Subject

@@ -18,7 +18,7 @@ from gatekeeper.jobs.steps import Steps
 from gatekeeper.policy.terms import Terms
 from gatekeeper.studies import arguments
 from gatekeeper.studies.ablation import ablate
-from gatekeeper.studies.finals import Finals
+from gatekeeper.studies.lab import Finals
 from gatekeeper.studies.results import Ablation, Result, Sweep, Tuning
 from gatekeeper.studies.subject import Subject, propose
 from gatekeeper.studies.sweep import sweep

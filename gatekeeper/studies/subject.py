@@ -23,7 +23,7 @@ from gatekeeper.games.jobs import Broken, Build
 from gatekeeper.games.kpis import KpiRequest, Marker
 from gatekeeper.gates.registration import CHANGES_FOLDER, Registration
 from gatekeeper.jobs.steps import Steps
-from gatekeeper.policy.patterns import Module
+from gatekeeper.policy.model import Module
 from gatekeeper.policy.terms import Terms
 from gatekeeper.reading.document import Document
 from gatekeeper.studies.lab import Lab, Variant

@@ -8,8 +8,19 @@ from gatekeeper.arena.twins import Block
 from gatekeeper.gates.census import stages as census
 from gatekeeper.gates.census.design import Design
 from gatekeeper.jobs.steps import Position, Steps
-from gatekeeper.studies.finals import Entrant, Finals, confirm, knocked_out, target_row
-from gatekeeper.studies.lab import Lab, Variant, VariantFailed, build, builds, staged
+from gatekeeper.studies.lab import (
+    Entrant,
+    Finals,
+    Lab,
+    Variant,
+    VariantFailed,
+    build,
+    builds,
+    confirm,
+    knocked_out,
+    staged,
+    target_row,
+)
 from gatekeeper.studies.results import Contender, Sweep, Values
 from gatekeeper.wording import counted
 

@@ -9,9 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
-from gatekeeper.arena.building import build_all
+from gatekeeper.arena.building import build_all, play_all
 from gatekeeper.arena.pinned import Bot
-from gatekeeper.arena.playing import play_all
 from gatekeeper.change.git import git
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.fleet.broker import Broker
@@ -20,7 +19,7 @@ from gatekeeper.fleet.wire import worker_token
 from gatekeeper.games.bots import Files, pack
 from gatekeeper.games.jobs import Match
 from gatekeeper.games.registry import load_game
-from gatekeeper.github import manifest, protection
+from gatekeeper.github import setup
 from gatekeeper.github.app import GitHubApp, GitHubError
 from gatekeeper.jobs.executor import LocalExecutor
 from gatekeeper.jobs.guarded import GIB
@@ -106,7 +105,7 @@ def _github(settings: Settings) -> Findings:
     except GitHubError as error:
         yield "problem", f"{error}. Check the App's id and private key, and the API's address."
         return
-    if lacking := manifest.shortfalls(app):
+    if lacking := setup.shortfalls(app):
         advice = "Add that in the App's settings, and accept it on the installation."
         yield "problem", f"The App {app['slug']} lacks {', '.join(lacking)}. {advice}"
         return
@@ -120,7 +119,7 @@ def _github(settings: Settings) -> Findings:
 def _protection(github: GitHubApp, repository: str, branch: str) -> tuple[State, str]:
     where, current = f"{branch} of {repository}", "'Require branches to be up to date'"
     try:
-        requirement = protection.requirement(github, repository, branch, CHECK_NAME)
+        requirement = setup.requirement(github, repository, branch, CHECK_NAME)
     except GitHubError as error:
         return "unknown", f"The rules for {where} cannot be read ({error}). Check them yourself."
     if not requirement.required:

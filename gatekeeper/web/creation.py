@@ -12,7 +12,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 
 from gatekeeper.errors import BadInput
-from gatekeeper.github import manifest
+from gatekeeper.github import setup
 from gatekeeper.settings import variable
 from gatekeeper.web.server import address, listen, serving
 
@@ -31,7 +31,7 @@ def create_github_app(
     port: int,
     folder: Path,
     invite: Callable[[str], None],
-) -> manifest.NewApp:
+) -> setup.NewApp:
     """`invite` is told the page to open. The credentials are saved in `folder`."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     for path in folder / KEY_FILE, folder / SETTINGS_FILE:
@@ -42,8 +42,8 @@ def create_github_app(
 
     @pages.get(f"/{state}")
     def leave() -> Response:
-        described = json.dumps(manifest.manifest(public_url, f"{address(listener)}/created"))
-        action = manifest.form_address(api_url, organization, state)
+        described = json.dumps(setup.manifest(public_url, f"{address(listener)}/created"))
+        action = setup.form_address(api_url, organization, state)
         return HTMLResponse(
             _FORM.format(action=html.escape(action), manifest=html.escape(described))
         )
@@ -60,12 +60,12 @@ def create_github_app(
 
     with serving(pages, listener) as url:
         invite(f"{url}/{state}")
-        app = manifest.convert(api_url, code.result())
+        app = setup.convert(api_url, code.result())
     _save(app, api_url, public_url, folder)
     return app
 
 
-def _save(app: manifest.NewApp, api_url: str, public_url: str, folder: Path) -> None:
+def _save(app: setup.NewApp, api_url: str, public_url: str, folder: Path) -> None:
     values = {
         "public_url": public_url,
         "github_api_url": api_url,

@@ -31,6 +31,7 @@ def gates_of(plan, builds):
 
 
 FEATURE = {"switch": "X", "target": "pearls"}
+STAYS_OFF, SWITCHED_ON = Builds("old", "old", "old", "new"), Builds("old", "new", "old", "new")
 SHIPS = Builds("old", "new", "new", "new")
 
 
@@ -41,8 +42,8 @@ SHIPS = Builds("old", "new", "new", "new")
         (plan_of(), Builds("old", "old", "old", "old"), "generality equivalence"),
         (plan_of(claim={"kind": "refactor"}), SHIPS, f"equivalence {SAFETY}"),
         (plan_of(candidate=OLD), SHIPS, f"equivalence {SAFETY}"),
-        (plan_of(claim=FEATURE), Builds("old", "old", "old", "new"), "generality equivalence census"),
-        (plan_of(claim=FEATURE), Builds("old", "new", "old", "new"), f"equivalence census sprt {SAFETY}"),
+        (plan_of(claim=FEATURE), STAYS_OFF, "generality equivalence census"),
+        (plan_of(claim=FEATURE), SWITCHED_ON, f"equivalence census sprt {SAFETY}"),
         (plan_of(claim={"kind": "fix"}), SHIPS, f"census sprt {SAFETY}"),
         (plan_of(), SHIPS, f"registration census sprt {SAFETY}"),
         (plan_of(judged="new bot"), Builds("", "new", "new", "new"), f"debut {SAFETY}"),
@@ -58,7 +59,7 @@ def test_what_each_kind_of_change_owes(plan, builds, expected):
 
 
 def test_the_cheap_gates_come_first():
-    found = gates_of(plan_of(claim=FEATURE), Builds("old", "new", "old", "new"))
+    found = gates_of(plan_of(claim=FEATURE), SWITCHED_ON)
     assert found == ["frozen", "generality", "equivalence", "cpu", "unseen", "census", "sprt"]
 
 

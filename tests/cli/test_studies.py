@@ -9,7 +9,7 @@ from gatekeeper.demo.examples import example
 from gatekeeper.demo.standin.api import stand_in
 from gatekeeper.service.coordinator import coordinate
 from gatekeeper.store import tables
-from gatekeeper.studies import history
+from gatekeeper.studies import results
 from gatekeeper.web.app import create_app
 from gatekeeper.web.server import listen, serving
 from tests.games.unswbc.scripted import board, eastward, moves, play
@@ -66,7 +66,7 @@ def test_a_sweep_outlives_its_broken_variants_and_resumes_without_playing(team, 
 
     again = team.json(*command)
     assert again["games"]["played"] == 0 < again["games"]["reused"]
-    [stored] = history.latest(team.workspace.store, 1)
+    [stored] = results.latest(team.workspace.store, 1)
     assert f"Study {again['id']}" in done.words
     assert json.loads(stored.result.model_dump_json()) == again["result"]
 

@@ -8,9 +8,10 @@ import zstandard
 
 from gatekeeper.arena.schedules import FIRST_FRESH_SEED
 from gatekeeper.errors import BadInput, MachineFault
-from gatekeeper.fleet import executor, orders, roster
+from gatekeeper.fleet import executor, remote, roster
 from gatekeeper.fleet.wire import Delivery, Engine, Lease, Order, Parcel, TurnedAway, Worker
 from gatekeeper.games.jobs import Build
+from gatekeeper.games.kpis import Reading
 from gatekeeper.jobs.guarded import Reply
 from gatekeeper.jobs.loop import Loop
 from gatekeeper.jobs.steps import Need, Position
@@ -29,7 +30,7 @@ JOB = play(1)
 class Fleet:
     def __init__(self, folder, monkeypatch):
         self.now, self.sent, self.restarts = 1000.0, [], []
-        for module in executor, roster, orders:
+        for module in executor, roster, remote:
             monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: self.now))
         self.store, self.theirs = Store.open(folder / "home"), Blobs(folder / "worker")
         self.start(spot_check_share=0)
@@ -57,8 +58,8 @@ class Fleet:
     def take(self, name, job=JOB, lease="lease"):
         return self.executor.claim(job.key, claim(name, lease))
 
-    def deliver(self, name, job=JOB, replay=b"replay"):
-        record = game_record(self.theirs, replay)
+    def deliver(self, name, job=JOB, replay=b"replay", **changes):
+        record = game_record(self.theirs, replay).model_copy(update=changes)
         outputs = Parcel.of(self.theirs, record.outputs)
         delivery = Delivery(claim=claim(name), reply=Reply(record=record), outputs=outputs)
         self.executor.deliver(job.key, Delivery.model_validate_json(delivery.model_dump_json()))
@@ -227,24 +228,28 @@ def test_a_spot_check_that_agrees_or_has_no_second_worker_stands(fleet, names):
     future = fleet.executor.submit(JOB)
     for name in names:
         assert not future.done()
-        fleet.deliver(name)
+        fleet.deliver(name, seconds=len(name) + names.index(name))
     assert (future.done(), fleet.roster.banned) == (True, {})
 
 
-def test_two_workers_that_disagree_give_an_error_and_no_ban(fleet):
+@pytest.mark.parametrize(
+    "lie",
+    [{"replay": b"other"}, {"course": "other"}, {"readings": {"A": {"score": Reading(value=0)}}}],
+)
+def test_two_workers_that_disagree_give_an_error_and_no_ban(fleet, lie):
     fleet.start(spot_check_share=1)
     fleet.join("ada", "bob")
     future = fleet.executor.submit(JOB)
     for _ in range(3):
-        for name in "ada", "bob":
-            fleet.deliver(name, replay=name.encode())
+        fleet.deliver("ada")
+        fleet.deliver("bob", **lie)
     with pytest.raises(MachineFault, match="ada and bob disagree"):
         future.result(0)
     assert (fleet.store.find(JOB), fleet.roster.banned) == (None, {})
 
 
 def test_a_local_check_is_asked_for_inputs_and_dropped_when_it_falls_silent(fleet):
-    desk = orders.RemoteOrders(fleet.executor, LEASE)
+    desk = remote.RemoteOrders(fleet.executor, LEASE)
     missing = desk.serve("laptop", Order(engine=ENGINE, jobs=(JOB,))).missing
     assert (set(missing), fleet.executor.all_wanted()) == (set(JOB.inputs), [])
     inputs = Parcel.of(fleet.theirs, map(fleet.theirs.put, [b"map", b"a", b"b"]))

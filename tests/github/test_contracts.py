@@ -14,7 +14,7 @@ from fastapi import FastAPI
 
 from gatekeeper.demo.standin.api import stand_in
 from gatekeeper.demo.standin.github import MAINTAINER, Trouble
-from gatekeeper.github import events, manifest, protection
+from gatekeeper.github import events, setup
 from gatekeeper.github.app import GitHubApp
 from gatekeeper.service import outbox
 from gatekeeper.service.conclusions import QUEUED
@@ -64,9 +64,9 @@ def test_every_request_fits_the_published_schema(published, tmp_path):
         world.settle()
         app = GitHubApp(world.service.workspace.settings)
         app.description()
-        protection.requirement(app, "team/bot", "main", "gatekeeper")
+        setup.requirement(app, "team/bot", "main", "gatekeeper")
         github.manifest_codes.add("code")
-        manifest.convert(github.url, "code")
+        setup.convert(github.url, "code")
 
     calls = [call for call in github.calls if ".git/" not in call.path]
     used = Counter(validate(published, c.method, c.path, json.loads(c.body or "0")) for c in calls)
@@ -104,7 +104,7 @@ def emulated(tmp_path):
             "slug": "gate",
             "name": "Gate",
             "private_key": keys.key_file.read_text(),
-            "permissions": manifest.APP_PERMISSIONS,
+            "permissions": setup.APP_PERMISSIONS,
             "events": list(events.SUBSCRIBED),
             "webhook_url": f"{url}/webhook",
             "webhook_secret": keys.webhook_secret,

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gatekeeper.change.scaffold import policy_file, registration_file
 from gatekeeper.gates.registration import Registration
 from gatekeeper.policy.loading import load_policy, preset, presets
-from gatekeeper.policy.starters import policy_file, registration_file
 from gatekeeper.reading.document import InvalidFile, read_document
 from gatekeeper.reading.fields import COUNT_UNITS, SIZE_UNITS, duration, quantity
 

@@ -18,8 +18,8 @@ from gatekeeper.releases.battles import Battle
 from gatekeeper.releases.release import Release
 from gatekeeper.service.changes import Check
 from gatekeeper.store.store import Store
-from gatekeeper.studies.history import Study
 from gatekeeper.studies.league.season import Season
+from gatekeeper.studies.results import Study
 from tests.repositories import Gatekeeper
 from tests.store.keep import KEPT
 

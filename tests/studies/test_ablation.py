@@ -7,7 +7,7 @@ from gatekeeper.games.jobs import Build, Built
 from gatekeeper.games.kpis import Reading
 from gatekeeper.games.play import SIDES
 from gatekeeper.jobs.loop import drive
-from gatekeeper.policy.patterns import Module
+from gatekeeper.policy.model import Module
 from gatekeeper.studies.ablation import ablate
 from gatekeeper.studies.lab import Lab, Variant
 from gatekeeper.values import digest

@@ -6,7 +6,7 @@ import pytest
 
 from gatekeeper.games.kpis import Losses, LossPattern, Reading
 from gatekeeper.games.maps import Bounds
-from gatekeeper.policy.patterns import Module
+from gatekeeper.policy.model import Module
 from gatekeeper.studies.review.outings import Outing, Seat
 from gatekeeper.studies.review.ranking import Reviewer
 from gatekeeper.values import digest

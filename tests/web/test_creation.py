@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from gatekeeper.demo.standin.api import stand_in
-from gatekeeper.github.manifest import form_address, shortfalls
+from gatekeeper.github.setup import form_address, shortfalls
 from tests.repositories import Gatekeeper
 
 

@@ -5,15 +5,18 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, TypeVar
 
 import httpx
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, TypeAdapter, ValidationError
+from pydantic.alias_generators import to_camel
 
 from gatekeeper.errors import BadInput, MachineFault
-from gatekeeper.releases.ladder.payloads import GameDetail, ListedSubmission, Me, Series
+from gatekeeper.games.play import Side
 from gatekeeper.settings import Settings
 
+ACTIVE, IDLE, PROCESSING = "active", "idle", "processing"
 T = TypeVar("T")
 
 WINDOW = 200
@@ -22,6 +25,74 @@ MINUTE = 60
 TIMEOUT_SECONDS = 30
 MAX_ANSWER_MEBIBYTES = 256
 _LOOPBACK = "127.0.0.1", "::1", "localhost"
+
+
+class Payload(BaseModel):
+    model_config = ConfigDict(frozen=True, alias_generator=to_camel)
+
+
+class Team(Payload):
+    id: int
+
+
+class Me(Payload):
+    team: Team
+
+
+class ListedSubmission(Payload):
+    id: int
+    version: int
+    status: str
+
+
+class Series(Payload):
+    id: int
+    """That of its first game."""
+    ranked: bool
+    opponent: str
+    opponent_elo: FiniteFloat | None = None
+    results: list[str]
+    outcome: str
+
+    @property
+    def over(self) -> bool:
+        return self.outcome in ("win", "loss", "draw") and "pending" not in self.results
+
+
+class SeriesGame(Payload):
+    id: int
+    status: str
+    winner: str | None = None
+    has_replay: bool = False
+    map_name: str | None = None
+
+    def score(self, side: Side) -> float | None:
+        """None for a game that has not been played to its end, whatever its status is called."""
+        if self.status == "draw":
+            return 0.5
+        if self.status == "completed" and self.winner:
+            return float(self.winner.upper() == side)
+        return None
+
+
+class Match(Payload):
+    team_a_id: int
+    requested_at: datetime | None = None
+    log: str | None = None
+    submission_a_id: int | None = None
+    submission_b_id: int | None = None
+    """The server has stopped sending these two, and may start again."""
+
+
+class GameDetail(Payload):
+    match: Match
+    games: list[SeriesGame] = Field(min_length=1)
+
+    def side_of(self, team: int | None) -> Side:
+        return "A" if self.match.team_a_id == team else "B"
+
+    def submission(self, side: Side) -> int | None:
+        return self.match.submission_a_id if side == "A" else self.match.submission_b_id
 
 
 class LadderTrouble(MachineFault):

@@ -23,8 +23,13 @@ from gatekeeper.releases.battles import (
     minute,
     save_ladder,
 )
-from gatekeeper.releases.ladder.client import Allowance, LadderClient, LadderTrouble, Missing
-from gatekeeper.releases.ladder.payloads import ACTIVE
+from gatekeeper.releases.ladder.client import (
+    ACTIVE,
+    Allowance,
+    LadderClient,
+    LadderTrouble,
+    Missing,
+)
 from gatekeeper.releases.release import Release, releases_of
 
 POLLING, COMMANDING = 80, 115

@@ -10,9 +10,8 @@ from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.games.bots import Files, unpack
 from gatekeeper.releases import release as stored
 from gatekeeper.releases.battles import Submission
-from gatekeeper.releases.ladder.client import LadderTrouble
+from gatekeeper.releases.ladder.client import ACTIVE, IDLE, PROCESSING, LadderTrouble
 from gatekeeper.releases.ladder.connection import COMMANDING, Connection, connect
-from gatekeeper.releases.ladder.payloads import ACTIVE, IDLE, PROCESSING
 from gatekeeper.releases.ladder.polling import poll
 from gatekeeper.releases.release import Release
 from gatekeeper.releases.trial import History

@@ -9,9 +9,8 @@ from gatekeeper.errors import BadInput
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.play import Side
 from gatekeeper.releases.battles import Battle, LadderGame, battles_of, save_battles
-from gatekeeper.releases.ladder.client import WINDOW, LadderTrouble, Missing
+from gatekeeper.releases.ladder.client import WINDOW, GameDetail, LadderTrouble, Missing
 from gatekeeper.releases.ladder.connection import POLLING, Connection, connect
-from gatekeeper.releases.ladder.payloads import GameDetail
 
 PATIENCE_SECONDS = 2 * 3600
 """A battle that stays open for longer no longer holds up those after it."""

@@ -10,7 +10,7 @@ from gatekeeper.stats import bradley_terry, rumble
 from gatekeeper.stats.bradley_terry import Contrast, Fit
 from gatekeeper.stats.trial import Performance
 from gatekeeper.stats.weights import BOTS_PER_WEIGHT, Rated, fit_weights
-from gatekeeper.studies.league.games import Results
+from gatekeeper.studies.league.season import Results
 from gatekeeper.values import Value
 from gatekeeper.wording import counted
 

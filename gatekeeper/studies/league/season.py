@@ -1,28 +1,82 @@
-"""A repository's league: its bots, its schedule and its stored results."""
+"""A repository's league: who enters it, its round robin, and its stored results."""
 
 import textwrap
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations
+from pathlib import Path
 
 from gatekeeper.arena import repetition
-from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.arena import Arena, GameQueue
 from gatekeeper.arena.building import build_all
 from gatekeeper.arena.pinned import Bot, PinnedMap
 from gatekeeper.arena.schedules import fixed_seeds
+from gatekeeper.change.workspace import Checkout, Workspace
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Match
-from gatekeeper.games.kpis import KpiRequest
+from gatekeeper.games.kpis import ROUNDS_SHARE, KpiRequest
+from gatekeeper.games.play import SIDES
 from gatekeeper.games.protocol import Game
 from gatekeeper.jobs.steps import Steps
+from gatekeeper.releases.recording import pin_version
+from gatekeeper.releases.release import Release, choose, named, releases_of
 from gatekeeper.releases.trial import History
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import leagues
 from gatekeeper.studies.league import scoring
-from gatekeeper.studies.league.games import Fixture, Results, round_robin
 from gatekeeper.studies.league.scoring import League
 from gatekeeper.values import Value
 from gatekeeper.wording import unknown
+
+STAGE = "league"
+DEFAULT_LAPS = 2
+MAX_GAMES = 200_000
+
+
+@dataclass(frozen=True)
+class Fixture:
+    first: int
+    second: int
+    match: Match
+    """With the first bot as side A."""
+
+    @property
+    def matches(self) -> tuple[Match, Match]:
+        return self.match, self.match.model_copy(update={"a": self.match.b, "b": self.match.a})
+
+
+class Results(Value):
+    """Games 2n and 2n + 1 make battle n."""
+
+    a: tuple[int, ...]
+    b: tuple[int, ...]
+    shares: dict[str, tuple[float, ...]]
+    """Side A's, by dimension. The first dimension is the engine's result."""
+    notes: tuple[str, ...]
+    rounds_won: tuple[tuple[float, float], ...] = ()
+    """Each side's share, where the game's rounds have winners of their own."""
+
+
+def round_robin(
+    arena: Arena, fixtures: Sequence[Fixture], dimensions: Sequence[str]
+) -> Steps[Results]:
+    queue = GameQueue(arena, STAGE, [match for fixture in fixtures for match in fixture.matches])
+    shares: dict[str, list[float]] = {name: [] for name in dimensions}
+    rounds_won = []
+    for _ in fixtures:
+        for game in (yield from queue.take(2)):
+            for name, values in shares.items():
+                values.append(game.readings["A"][name].value)
+            if ROUNDS_SHARE in game.readings["A"]:
+                a, b = (game.readings[side][ROUNDS_SHARE].value for side in SIDES)
+                rounds_won.append((a, b))
+    return Results(
+        a=tuple(bot for fixture in fixtures for bot in (fixture.first, fixture.second)),
+        b=tuple(bot for fixture in fixtures for bot in (fixture.second, fixture.first)),
+        shares={name: tuple(values) for name, values in shares.items()},
+        notes=tuple(queue.fault_notes()),
+        rounds_won=tuple(rounds_won),
+    )
 
 
 class Entrant(Value):
@@ -110,3 +164,58 @@ def season_of(store: Store, repository: str) -> Season | None:
 
 def save(store: Store, repository: str, season: Season) -> None:
     store.replace(leagues, [{"repository": repository, "body": season.model_dump_json()}])
+
+
+@dataclass(frozen=True)
+class LeagueOptions:
+    joining: Sequence[str]
+    all_releases: bool
+    leaving: Sequence[str]
+    laps: int | None
+    policy: str | None
+
+
+def enter(workspace: Workspace, repository: str, options: LeagueOptions) -> Entry:
+    """The bots, maps and laps stay as they were, except for what is named."""
+    season = season_of(workspace.store, repository)
+    before = season.entry if season else None
+    entrants = {entrant.name: entrant for entrant in before.entrants} if before else {}
+    for name in dict.fromkeys(map(_tidy, options.leaving)):
+        number_of(name, list(entrants))
+        del entrants[name]
+    releases = releases_of(workspace.store, repository)
+    if options.all_releases:
+        choose(releases, None)
+        entrants |= {release.name: _released(release) for release in releases}
+    with Checkout(workspace) as here:
+        for entrant in (_entrant(here, _tidy(name), releases) for name in options.joining):
+            entrants[entrant.name] = entrant
+        if len(entrants) < 2:
+            raise BadInput(
+                "A league needs two bots. Name releases, refs or folders, "
+                "as in `gatekeeper league run v1 main`."
+            )
+        maps = before.maps if before and not options.policy else here.terms(options.policy).maps
+    laps = options.laps or (before.laps if before else DEFAULT_LAPS)
+    entry = Entry(entrants=tuple(entrants.values()), maps=maps, laps=laps)
+    if entry.games > MAX_GAMES:
+        raise BadInput(
+            f"That is {entry.games:,} games, over the limit of {MAX_GAMES:,}. "
+            "Take fewer bots, maps or --laps."
+        )
+    return entry
+
+
+def _tidy(name: str) -> str:
+    """A shell completes a folder with a slash, and that is the same bot."""
+    return Path(name).as_posix() if Path(name).is_dir() else name
+
+
+def _entrant(here: Checkout, name: str, releases: list[Release]) -> Entrant:
+    if not Path(name).exists() and not name.isdecimal() and (release := named(releases, name)):
+        return _released(release)
+    return Entrant(name=name, bot=pin_version(here, name)[0])
+
+
+def _released(release: Release) -> Entrant:
+    return Entrant(name=release.name, bot=release.bot, release=release.number)

@@ -2,21 +2,34 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 import numpy as np
 
-from gatekeeper.arena.twins import Block
+from gatekeeper.arena.arena import GameQueue
+from gatekeeper.arena.twins import Block, Twin
+from gatekeeper.games.jobs import GameRecord, Job
+from gatekeeper.games.play import SIDES
+from gatekeeper.gates.census.sample import Sample
 from gatekeeper.jobs.steps import Position, Steps
 from gatekeeper.stats.paired import Floats
-from gatekeeper.studies.finals import Entrant, Finals, confirm, knocked_out
-from gatekeeper.studies.lab import Lab, Variant, VariantFailed, build, builds
+from gatekeeper.studies.lab import (
+    Entrant,
+    Finals,
+    Lab,
+    Variant,
+    VariantFailed,
+    build,
+    builds,
+    confirm,
+    knocked_out,
+    staged,
+)
 from gatekeeper.studies.results import Contender, Knob, Tuning, Values
 from gatekeeper.studies.tune import space
 from gatekeeper.studies.tune.optimisers import OPTIMISERS, Optimiser
-from gatekeeper.studies.tune.step import Step, play_step
 from gatekeeper.wording import counted
 
 MIN_BLOCKS = 2
@@ -24,6 +37,14 @@ MIN_BLOCKS = 2
 MIN_STEPS = 10
 AVERAGED = 0.3
 """The last part of the path. Its mean is less noisy than its end."""
+
+
+@dataclass(frozen=True)
+class Step:
+    fitness: list[float]
+    setbacks: list[tuple[Variant, VariantFailed]]
+    build_seconds: list[float]
+    game_seconds: list[float]
 
 
 @dataclass(frozen=True)
@@ -137,3 +158,50 @@ def _notes(search: Search, tuned: Values) -> Iterator[str]:
             yield f"{knob.name} is outside its range now, so the search began at the nearer end."
         if tuned[knob.name] in (knob.low, knob.high):
             yield f"{knob.name} ended at an end of its range, and the best may lie beyond."
+
+
+def play_step(
+    lab: Lab, points: Sequence[Variant], blocks: Sequence[Block], at: Position, coming: list[Job]
+) -> Steps[Step]:
+    """A point's games are offered as soon as it is built, beside the builds that remain."""
+    step = Step([-math.inf] * len(points), [], [], [])
+    queues: dict[int, GameQueue] = {}
+
+    def waiting() -> list[Job]:
+        return [*coming, *(job for queue in queues.values() for job in queue.jobs)]
+
+    for place, point in enumerate(points):
+        try:
+            built = yield from build(point, at, builds(points[place + 1 :]) + waiting())
+        except VariantFailed as setback:
+            step.setbacks.append((point, setback))
+            continue
+        step.build_seconds.append(built.seconds)
+        # Without a baseline, a fault costs no extra game to see whether it is shared.
+        arena = replace(lab.arena_of(point, built.artifact), baseline=None)
+        matches = [block.match(built.artifact, side) for block in blocks for side in SIDES]
+        queues[place] = GameQueue(arena, at.stage, matches)
+
+    reference = None
+    for place in list(queues):
+        queue = queues.pop(place)
+        try:
+            games = yield from staged(queue.take(len(queue.jobs)), at, waiting())
+        except VariantFailed as setback:
+            step.setbacks.append((points[place], setback))
+            continue
+        reference = reference or games
+        step.fitness[place] = _gain(lab, blocks, reference, games)
+        step.game_seconds.extend(game.seconds for game in games)
+    return step
+
+
+def _gain(
+    lab: Lab, blocks: Sequence[Block], reference: list[GameRecord], games: list[GameRecord]
+) -> float:
+    """As a census would estimate it, so that the search aims at what will be confirmed."""
+    pairs = zip(reference, games, strict=True)
+    twins = [[Twin(block, side, *next(pairs)) for side in SIDES] for block in blocks]
+    sample = Sample.of(twins, {lab.target: lab.arena.kpis[lab.target]})
+    gain = sample.gain(lab.target, sample.labels.everything)
+    return gain.difference if gain else 0

@@ -6,8 +6,8 @@ from fastapi import HTTPException, Path, Response
 
 from gatekeeper.errors import BadInput
 from gatekeeper.report.studies import parts, replay_name
-from gatekeeper.studies import history
-from gatekeeper.studies.history import Study
+from gatekeeper.studies import results
+from gatekeeper.studies.results import Study
 from gatekeeper.values import Value
 from gatekeeper.web.site.access import team
 from gatekeeper.web.site.publishing import Views, replay_file
@@ -27,14 +27,14 @@ class StudiesView(Value):
 @views.page("/studies", "studies.html")
 def studies(site: Here) -> StudiesView:
     """The latest studies of all repositories."""
-    return StudiesView(studies=history.latest(site.store, LATEST))
+    return StudiesView(studies=results.latest(site.store, LATEST))
 
 
 @views.page("/studies/{number}", "study.html")
 def study(site: Here, number: Number) -> Study:
     """One study's result."""
     try:
-        return history.get(site.store, number)
+        return results.get(site.store, number)
     except BadInput as error:
         raise HTTPException(404, str(error)) from None
 

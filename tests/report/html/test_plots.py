@@ -28,7 +28,9 @@ def test_kpis_are_drawn_in_percent_and_groups_in_their_own_unit():
         Row(label="never seen", baseline=0, candidate=0, se=0.1),
         Row(label="unpaired", baseline=1, candidate=2),
     )
-    kpis, groups = (plots.forest(Table(title="", heading=h, rows=rows)) for h in ("KPI", "Map"))
+    kpis, groups = (
+        plots.forest(Table(title="", heading="", rows=rows, of_kpis=it)) for it in (True, False)
+    )
     assert [it and (it.low, it.high, it.lean) for it in kpis.intervals] == [
         (-37.5, -12.5, "better"),
         None,

@@ -3,8 +3,7 @@
 import pytest
 
 from gatekeeper.releases.battles import Battle, LadderGame, save_battles
-from gatekeeper.studies.league.games import Results
-from gatekeeper.studies.league.season import Entrant, Entry, Season, standings
+from gatekeeper.studies.league.season import Entrant, Entry, Results, Season, standings
 from tests.releases.team import REPOSITORY, Team
 from tests.repositories import HARM, POLICY, Repo, params
 
