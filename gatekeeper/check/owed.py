@@ -65,8 +65,8 @@ def owed(situation: Situation, plan: Plan, host: Host) -> list[Gate]:
     elif kind is Kind.NEW_BOT:
         gates.append(_Debut())
     elif kind is Kind.NO_BASELINE:
-        plays = any(gate.most_games(plan.terms) for gate in gates)
-        gates.append(_Repair(approvable=host.can_approve and plays))
+        plays = (gate.most_games(plan.terms) for gate in gates)
+        gates.append(_Repair(approvable=host.can_approve and any(plays)))
     if kind in COMPARED and not any(gate.compares and gate.spends_attempt for gate in gates):
         gates.append(_Unjudged())
     return sorted(gates, key=lambda gate: gate.rank)

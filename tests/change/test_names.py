@@ -53,7 +53,7 @@ def test_a_run_names_its_bots(gatekeeper, repo):
     assert play(f"run:{run}", f"run:{run}:baseline") == expected[0]
     assert play(f"run:{run},HUNGRY=off", f"run:{run}") == expected[1]
     both = "--baseline", f"run:{run}:baseline", "--candidate", f"run:{run}"
-    assert gatekeeper.json(repo.path, "check", *both)["games"]["played"]
+    assert gatekeeper.json(repo.path, "check", *both)["gates"][-1]["name"] == "census"
     assert (
         "There is no run 999" in gatekeeper.run(repo.path, "play", "arena", "run:999", "bot").stderr
     )

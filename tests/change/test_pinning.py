@@ -169,7 +169,7 @@ def test_a_registration_that_git_ignores_is_refused_unless_flags_replace_it(repo
 
 def test_a_policy_that_git_ignores_is_not_replaced_by_the_default(repo, pin):
     repo.commit({".gatekeeper/policy.yaml": None, ".gitignore": ".gatekeeper/\n"})
-    repo.write({".gatekeeper/policy.yaml": POLICY})
+    repo.write({".gatekeeper/policy.yaml": POLICY, "bot/params.h": params(HUNGRY=1)})
     with pytest.raises(BadInput, match=r"policy\.yaml is ignored by Git"):
         pin()
     assert len(pin(policy=".gatekeeper/policy.yaml").terms.maps) == 2

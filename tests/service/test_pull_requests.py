@@ -19,6 +19,7 @@ from gatekeeper.web.server import listen, serving
 from tests.repositories import HARM, LEAK, POLICY, baseline_files, params, small_map
 from tests.service.deployment import concluded, count, until
 
+COMMENT = {"bot/params.h": "// This takes a build, and no game.\n" + params()}
 NOTES = {"notes.txt": "No bot changes.\n"}
 COMMENTED_POLICY = {".gatekeeper/policy.yaml": POLICY + "# A comment.\n"}
 
@@ -337,7 +338,7 @@ def test_progress_is_posted_only_as_its_interval_passes(world):
 def test_a_banned_worker_takes_the_verdicts_that_used_its_records_with_it(tmp_path):
     with stand_in(tmp_path / "github") as github, running(github, tmp_path / "home") as world:
         world.hosted = github.create_repository("team/bot", baseline_files())
-        pull = world.open({"bot/params.h": "// A comment, which takes a build.\n" + params()})
+        pull = world.open(COMMENT)
         world.check(pull)
         with world.store.db.begin() as connection:
             connection.execute(tables.records.update().values(worker="liar"))
@@ -352,7 +353,7 @@ def test_the_sweep_finds_a_lost_webhook_and_a_restart_resumes_the_same_check(tmp
         with running(github, tmp_path / "home", sweep_seconds=0.5) as world:
             world.hosted, world.service.executor.dispatch = hosted, lambda job: None
             with world.unheard():
-                pull = world.open(NOTES)
+                pull = world.open(COMMENT)
             until(world.service.executor.all_wanted)
         with running(github, tmp_path / "home") as world:
             world.hosted = hosted
