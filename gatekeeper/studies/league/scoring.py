@@ -10,7 +10,6 @@ from gatekeeper.stats import bradley_terry, rumble
 from gatekeeper.stats.bradley_terry import Contrast, Fit
 from gatekeeper.stats.trial import Performance
 from gatekeeper.stats.weights import BOTS_PER_WEIGHT, Rated, fit_weights
-from gatekeeper.studies.league.season import Results
 from gatekeeper.values import Value
 from gatekeeper.wording import counted
 
@@ -20,6 +19,18 @@ SMALL_LEAGUE = 100
 POINTS = "points"
 
 Ratings = dict[str, list[Contrast]]
+
+
+class Results(Value):
+    """Games 2n and 2n + 1 make battle n."""
+
+    a: tuple[int, ...]
+    b: tuple[int, ...]
+    shares: dict[str, tuple[float, ...]]
+    """Side A's, by dimension. The first dimension is the engine's result."""
+    notes: tuple[str, ...]
+    rounds_won: tuple[tuple[float, float], ...] = ()
+    """Each side's share, where the game's rounds have winners of their own."""
 
 
 class Standing(Value):

@@ -24,7 +24,7 @@ from gatekeeper.releases.trial import History
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import leagues
 from gatekeeper.studies.league import scoring
-from gatekeeper.studies.league.scoring import League
+from gatekeeper.studies.league.scoring import League, Results
 from gatekeeper.values import Value
 from gatekeeper.wording import unknown
 
@@ -43,18 +43,6 @@ class Fixture:
     @property
     def matches(self) -> tuple[Match, Match]:
         return self.match, self.match.model_copy(update={"a": self.match.b, "b": self.match.a})
-
-
-class Results(Value):
-    """Games 2n and 2n + 1 make battle n."""
-
-    a: tuple[int, ...]
-    b: tuple[int, ...]
-    shares: dict[str, tuple[float, ...]]
-    """Side A's, by dimension. The first dimension is the engine's result."""
-    notes: tuple[str, ...]
-    rounds_won: tuple[tuple[float, float], ...] = ()
-    """Each side's share, where the game's rounds have winners of their own."""
 
 
 def round_robin(
