@@ -1,49 +1,62 @@
-"""The error rates and costs in docs/statistics.md: python -m benchmarks.statistics [RUNS]"""
+"""The figures in docs/statistics.md: python -m benchmarks.statistics [RUNS [PATTERN]]"""
 
 import re
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from gatekeeper.arena.schedules import SEED_SECRET
+from gatekeeper.check import history
 from gatekeeper.stats.sprt import Triangular, Truncated, behaviour
 from gatekeeper.store.store import Store
 from tests import error_rates
 from tests.repositories import Gatekeeper, Repo, walker
-from tests.simulated import World
 
 COMPARISONS = 20
 A_A_POLICY = """\
 extends: standard
 bot: bot
 maps: [maps/*.map, arena, default_small]
-opponents: {panel: [sparring]}
+opponents: {strong: [strong], weak: [weak]}
 cpu: off
 unseen: off
 """
 
 
-def simulated(runs):
-    print(f"Through the census gate, {runs:,} runs each")
-    standard = error_rates.STANDARD
-    ruined = {pinned.text: -150 for pinned in standard.maps if pinned.map_class == "c0"}
-
-    def passes(**world):
-        return error_rates.share(
-            runs, lambda s: World(s, **world).census(standard).verdict == "pass"
+def simulated(runs, store):
+    """Each figure's label and how to measure it."""
+    rates, presets = error_rates, {"quick": error_rates.QUICK, "standard": error_rates.STANDARD}
+    yield "95% intervals cover", partial(rates.coverage, runs)
+    yield "no effect on the target passes", partial(rates.false_passes, runs)
+    yield "guards stop a harmless change", partial(rates.false_harms, runs)
+    for name, terms in presets.items():
+        for panel in -600, -300, 0, 300, 600:
+            yield (
+                f"{name}: at the margin, panel {panel:+}",
+                partial(rates.at_the_margin, runs, name, panel),
+            )
+        for label, by_map in ("side A", False), ("a side that varies by map", True):
+            measure = partial(rates.at_the_margin, runs, name, 0, 400, by_map)
+            yield f"{name}: at the margin, 400 Elo for {label}", measure
+        yield f"{name}: a harmless fix passes, and its games", partial(rates.harmless, runs, terms)
+        for elo in 0, -200:
+            measure = partial(rates.after_a_base_move, runs, store, terms, elo)
+            yield f"{name}: {elo} Elo after a base move is stopped, and its share of games", measure
+        elo = -400 if name == "quick" else -150
+        yield (
+            f"{name}: one class at {elo} Elo passes",
+            partial(rates.one_class_ruined, runs, terms, elo),
         )
-
-    for label, measure in [
-        ("95% intervals cover", lambda: error_rates.coverage(runs)),
-        ("no effect on the target passes", lambda: error_rates.false_passes(runs)),
-        ("guards stop a harmless change", lambda: error_rates.false_harms(runs)),
-        ("a harmless fix passes", passes),
-        ("a fix of -50 Elo passes", lambda: passes(elo=-50)),
-        ("one class -150 Elo, neutral overall, passes", lambda: passes(elo=36, elo_by_map=ruined)),
-        ("games for five neutral changes", lambda: error_rates.games_for_five_changes(runs // 10)),
-        ("... of +50 Elo", lambda: error_rates.games_for_five_changes(runs // 10, elo=50)),
-    ]:
-        print(f"  {label:<46}{measure():7.1%}", flush=True)
+    useless = partial(rates.a_useless_change, runs, store, rates.QUICK)
+    yield "a useless change passes in one attempt, and in three", useless
+    for elo in 0, 50:
+        yield (
+            f"games for five changes of {elo} Elo",
+            partial(rates.games_for_five_changes, runs // 10, elo=elo),
+        )
 
 
 def sequential():
@@ -57,11 +70,12 @@ def sequential():
 
 def real_a_a():
     """Each change only alters the bot's random numbers, and is judged in a store of its own."""
-    print(f"{COMPARISONS} real A/A comparisons, each registered as a gain in pearls_by_100")
-    verdicts, twins, discordant = [], 0, 0
+    print(f"{COMPARISONS} real A/A comparisons, on a lopsided panel, each claiming pearls_by_100")
+    verdicts, twins, discordant, scores = [], 0, 0, {}
     with tempfile.TemporaryDirectory() as scratch:
         repo = Repo(Path(scratch, "repo"))
-        repo.commit({".gatekeeper/policy.yaml": A_A_POLICY})
+        panel = walker("strong", HUNGRY=1, AVOID_TRAPS=1) | walker("weak", CAUTION=8)
+        repo.commit({".gatekeeper/policy.yaml": A_A_POLICY, **panel})
         for index in range(COMPARISONS):
             reshuffled = walker()["bot/main.c"].replace(
                 "1013904223", str(7919 * (2 * index + 1) ** 3)
@@ -73,11 +87,31 @@ def real_a_a():
             verdicts.append(report["verdict"])
             _, played, changed = map(int, re.findall(r"\d+", report["gates"][-1]["notes"][0]))
             twins, discordant = twins + played, discordant + changed
+            scores.update(
+                history.baseline_scores(
+                    Store.open(gatekeeper.home), report["request"]["repository"]
+                )
+            )
+    print(
+        "  The baseline's last scores:",
+        {name: round(sum(it) / 2, 2) for name, it in scores.items()},
+    )
     counts = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in sorted(set(verdicts)))
     print(f"  {counts}; {discordant / twins:.1%} of {twins:,} twins changed winner")
 
 
+def main(runs="2000", pattern=""):
+    with tempfile.TemporaryDirectory() as scratch:
+        for label, measure in simulated(int(runs), Store.open(Path(scratch))):
+            if re.search(pattern, label):
+                figures = (
+                    f"{it:.1%}" if it <= 1 else f"{it:,.0f}" for it in np.atleast_1d(measure())
+                )
+                print(f"  {label:<72}{', '.join(figures)}", flush=True)
+    for part in sequential, real_a_a:
+        if re.search(pattern, part.__name__):
+            part()
+
+
 if __name__ == "__main__":
-    sequential()
-    simulated(int(sys.argv[1]) if sys.argv[1:] else 1000)
-    real_a_a()
+    main(*sys.argv[1:])

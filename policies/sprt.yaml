@@ -5,9 +5,10 @@ version: 1
 # A change without a registration is taken as a fix, which claims no gain.
 registration: optional
 
-# Eleven maps, from both sides, twice: 44 games a batch.
+# Eleven maps of every class, from both sides, twice: 44 games a batch.
 maps:
   - arena
+  - athena
   - autarky
   - Colosseum
   - default
@@ -15,7 +16,6 @@ maps:
   - devil
   - dilemma
   - portals
-  - queen_of_spades
   - stronghold
   - trophy
 

@@ -1,11 +1,18 @@
 """The census's error rates, measured through the whole gate. The benchmark uses more runs."""
 
+from functools import partial
+from itertools import count, cycle
+from unittest.mock import patch
+
 from scipy import stats
 
+from gatekeeper.gates.census import stages
+from gatekeeper.stats.elo import elo_of, expected_score
 from gatekeeper.values import digest
 from tests.simulated import FEATURE, FIX, World, row, terms_of
 
 STANDARD = terms_of()
+QUICK = terms_of("extends: quick", maps=10, rivals=0)
 
 
 def share(runs, outcome):
@@ -48,3 +55,74 @@ def games_for_five_changes(runs, **effect):
         return len(played) / (5 * fixed_size)
 
     return share(runs, used)
+
+
+def at_the_margin(runs, preset, rivals, side_bias=0, by_map=False):
+    """How often a change that loses exactly the margin meets `no_worse`, beside three opponents."""
+    maps, margin = (10, 100) if preset == "quick" else (20, 50)
+    rule = f"no_worse: {{metric: score, by: {margin} elo}}"
+    terms = terms_of(f"{{extends: {preset}, census: {{rules: [{rule}]}}}}", maps, rivals=3)
+    signs = cycle([1, -1] if by_map else [1])
+    bias = {pinned.text: side_bias * next(signs) for pinned in terms.maps}
+    world = partial(World, elo=-margin, rivals=rivals, side_bias=bias)
+    return share(runs, lambda seed: world(seed).census(terms).verdict == "pass")
+
+
+def one_class_ruined(runs, terms, elo):
+    """How often it passes. The other four classes make up for it exactly."""
+    ruined = {pinned.text: elo for pinned in terms.maps if pinned.map_class == "c0"}
+    world = partial(World, elo=elo_of(0.5 + (0.5 - expected_score(elo)) / 4), elo_by_map=ruined)
+    return share(runs, lambda seed: world(seed).census(terms).verdict == "pass")
+
+
+def harmless(runs, terms):
+    """How often a harmless fix passes, and its games."""
+    worlds = [World(seed) for seed in range(runs)]
+    passed = games = 0
+    while worlds:
+        passed += (world := worlds.pop()).census(terms).verdict == "pass"
+        games += len(world.played)
+    return passed / runs, games / runs
+
+
+def without_tables():
+    """Skips what only describes a result, which is most of the time of a run with no new games."""
+    return patch.multiple(stages, tables=lambda *_: (), paths=lambda *_: (), alarms=lambda _: ())
+
+
+def a_useless_change(runs, store, terms, moves=10):
+    """How often it ever passes in its first attempt, and in any of three.
+
+    Its author waits out every base move, and asks for more games each time. It wins clearly more,
+    so that only its unmoved target can stop it.
+    """
+
+    def first_pass(seed):
+        for attempt in 1, 2, 3:
+            edit = f"edit {attempt}"
+            for move in range(moves + 1):
+                world = World(seed, elo=150).on_base((attempt, move), edit)
+                result, entered = world.check(store, terms, FEATURE, edit, more=str(move))
+                assert entered.number == attempt
+                if result.verdict == "pass":
+                    return attempt
+        return 0
+
+    with without_tables(), patch.object(stages.judge, "elo_note", lambda _: ()):
+        found = [first_pass(seed) for seed in range(runs)]
+    return found.count(1) / runs, 1 - found.count(0) / runs
+
+
+def after_a_base_move(runs, store, terms, elo):
+    """Of harmless changes that have passed, and then are worth so many Elo on a new base.
+
+    Gives the share that is stopped, and their games as a share of the first run's.
+    """
+    stopped, first, second, seeds = [], 0, 0, count()
+    while len(stopped) < runs:
+        world = World(f"{elo} {next(seeds)}")
+        if world.check(store, terms)[0].verdict == "pass":
+            moved = world.on_base(1, elo=elo)
+            stopped.append(moved.check(store, terms)[0].verdict != "pass")
+            first, second = first + len(world.played), second + len(moved.played)
+    return sum(stopped) / runs, second / first

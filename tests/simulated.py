@@ -1,15 +1,17 @@
 """Made-up games with a known truth, for driving the real gates thousands of times."""
 
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gatekeeper.arena import schedules
 from gatekeeper.arena.arena import Arena
-from gatekeeper.arena.pinned import Bot, PinnedMap, PinnedOpponent
+from gatekeeper.arena.pinned import Bot, PinnedMap, PinnedOpponent, Pinner
+from gatekeeper.check import attempts
 from gatekeeper.games.jobs import GameRecord, Measuring
 from gatekeeper.games.kpis import Kpi, KpiRequest, Reading
 from gatekeeper.games.play import SIDES, other
 from gatekeeper.gates.census import stages as census
+from gatekeeper.gates.gate import Builds, Case, Draw, Kind, Situation
 from gatekeeper.gates.registration import Registration
 from gatekeeper.gates.sprt import sprt
 from gatekeeper.jobs.loop import drive
@@ -21,7 +23,8 @@ from gatekeeper.values import digest, sha256
 
 REPLAY = b"stands for every replay"
 BASELINE, CANDIDATE, PANEL, RAMMER = map(digest, ["baseline", "candidate", "panel", "rammer"])
-OPPONENTS = {"baseline": BASELINE, "grazer": PANEL, "rammer": RAMMER}
+THIRD = digest("third")
+OPPONENTS = {"baseline": BASELINE, "grazer": PANEL, "rammer": RAMMER, "third": THIRD}
 MEASURING = Measuring(version="1", request=KpiRequest())
 KPIS = {
     name: Kpi(name=name, unit="", better=better, description="", early_end="", headline=True)
@@ -31,10 +34,12 @@ FIX = Registration(kind="fix")
 FEATURE = Registration(target="pearls")
 
 
-def terms_of(policy="extends: standard", maps=20):
+def terms_of(policy="extends: standard", maps=20, rivals=2):
     opponents = [
         PinnedOpponent(name=name, set=set_name, bot=Bot(spec=name, source=PANEL, code=PANEL))
-        for name, set_name in [("grazer", "panel"), ("rammer", "aggressive")]
+        for name, set_name in [("grazer", "panel"), ("rammer", "aggressive"), ("third", "panel")][
+            :rivals
+        ]
     ]
     return Terms(
         policy=load_policy(read_document("policy.yaml", policy.encode())),
@@ -59,6 +64,11 @@ class World:
     """The standard deviation between maps of the effect on pearls."""
     elo_by_map: dict = field(default_factory=dict)
     pearls_by_map: dict = field(default_factory=dict)
+    rivals: float = 0
+    """The Elo of each opponent but the mirror."""
+    side_bias: dict = field(default_factory=dict)
+    """By map, the Elo that side A is worth."""
+    baseline: str = BASELINE
     candidate: str = CANDIDATE
     edit: object = None
     """Changes a record, given its match."""
@@ -73,16 +83,21 @@ class World:
 
     def record(self, match):
         side = next((side for side in SIDES if match.artifact(side) == self.candidate), None)
-        arms = [BASELINE if bot == self.candidate else bot for bot in (match.a, match.b)]
+        arms = [self.baseline if bot == self.candidate else bot for bot in (match.a, match.b)]
         usual = self.dice(match.map, match.seed, arms)
         own = self.dice(match.map, match.seed, match.a, match.b)
-        winner = usual.choice(SIDES)
+        a, b = (0 if bot == self.baseline else self.rivals for bot in arms)
+        lead = a - b + self.side_bias.get(match.map, 0)
+        winner = SIDES[usual.random() >= expected_score(lead)] if lead else usual.choice(SIDES)
         pearls = {each: usual.gauss(50, 10) for each in SIDES}
         differs = side and (self.afresh or self.pearls)
         if differs:
-            edge = expected_score(self.elo_by_map.get(match.map, self.elo)) - 0.5
-            if own.random() < self.afresh:
-                winner = side if own.random() < 0.5 + edge / self.afresh else other(side)
+            lead = lead if side == "A" else -lead
+            before = expected_score(lead)
+            edge = expected_score(lead + self.elo_by_map.get(match.map, self.elo)) - before
+            afresh = max(self.afresh, edge / (1 - before), -edge / before)
+            if own.random() < afresh:
+                winner = side if own.random() < before + edge / afresh else other(side)
             # Both twins of a block share part of their luck.
             shared = self.dice("block", match.map, match.seed, self.candidate).gauss(0, 4)
             pearls[side] += self.pearl_effect(match.map) + shared + own.gauss(0, 6)
@@ -98,7 +113,7 @@ class World:
             winner=winner,
             rounds=500,
             replay=sha256(REPLAY),
-            course="other" if differs else "usual",
+            course=f"{match.map} {match.seed} {(differs and side) or None}",
             turns=sha256(REPLAY),
             usage={},
             faults=(),
@@ -114,15 +129,16 @@ class World:
 
     def arena(self, terms):
         names = {pinned.text: pinned.name for pinned in terms.maps}
-        names |= {artifact: name for name, artifact in OPPONENTS.items()}
+        opponents = OPPONENTS | {"baseline": self.baseline}
+        names |= {artifact: name for name, artifact in opponents.items()}
         return Arena(
             rules="1",
             measuring=MEASURING,
             kpis=KPIS,
             unit="dragon",
-            baseline=BASELINE,
+            baseline=self.baseline,
             candidates=frozenset([self.candidate]),
-            opponents=OPPONENTS,
+            opponents=opponents,
             tolerated=terms.policy.tolerate,
             names=names | {self.candidate: "candidate"},
         )
@@ -132,17 +148,52 @@ class World:
         section = terms.policy.census
         slots = section.screen_slots if stage is census.screen else section.slots
         seeds = schedules.attempt_seeds("secret", BASELINE, attempt)
-        blocks = schedules.seeded(slots(terms), OPPONENTS, seeds)
-        return stage(self.arena(terms), design, blocks, BASELINE, self.candidate)
+        return stage(
+            census.Stage("census", self.arena(terms), design, slots(terms), seeds, self.candidate)
+        )
 
     def census(self, terms, claim=FIX, **options):
         return drive(self.census_steps(terms, claim, **options), self.gather)
 
     def sprt(self, terms):
-        blocks = schedules.seeded(terms.policy.sprt.slots(terms), OPPONENTS, schedules.fixed_seeds)
+        slots = schedules.lay_out(terms, ["mirror"], terms.policy.sprt.games // 2)
+        blocks = schedules.seeded(slots, OPPONENTS, schedules.fixed_seeds)
         test = terms.policy.sprt.pair_test(len(terms.maps))
-        return drive(sprt(self.arena(terms), test, blocks, self.candidate), self.gather)
+        return drive(sprt(self.arena(terms), test, blocks, self.candidate), self.gather)[0]
+
+    def check(self, store, terms, claim=FIX, edit="the edit", more=None):
+        """One run of the policy's census or SPRT, through the ledger. Gives its attempt too."""
+        bots = dict.fromkeys(["candidate", "candidate_code", "head_code"], self.candidate)
+        names = {"repository": str(self.seed), "name": "change", "claim": digest(claim)}
+        key = attempts.AttemptKey(baseline=self.baseline, edit=edit, more=more, **names, **bots)
+        attempt = attempts.enter(store, key)
+        seeds = schedules.attempt_seeds("secret", self.baseline, attempt.number)
+        draw = Draw(attempt.number, self.candidate, seeds, attempt.extensions, attempt.evidence)
+        situation = Situation(Kind.FEATURE if claim.target else Kind.FIX, claim, True, True)
+        builds = Builds(self.baseline, *[self.candidate] * 3)
+        pinner = Pinner(None, store.blobs)
+        case = Case(
+            situation, terms, "bot", None, None, (), builds, self.arena(terms), pinner, draw
+        )
+        result = drive((terms.policy.census or terms.policy.sprt).run(case), self.gather)
+        return result, attempts.count(store, key, attempt, result, [result])
+
+    def on_base(self, number, edit="the edit", **changes):
+        """The same edit on another base, where both arms are other bots with other luck."""
+        bots = {"baseline": digest("base", number), "candidate": digest(number, edit)}
+        return replace(self, played=set(), **bots | changes)
 
 
 def row(result, label):
     return next(row for row in result.tables[0].rows if row.label == label)
+
+
+def side_of(artifact, match):
+    return next((side for side in SIDES if match.artifact(side) == artifact), None)
+
+
+def won_by(side, record, **more):
+    readings = {
+        each: {**record.readings[each], "score": Reading(value=each == side)} for each in SIDES
+    }
+    return record.model_copy(update={"winner": side, "readings": readings, **more})

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, Protocol, TypeVar
 
 from gatekeeper.games.bots import Diagnostic
-from gatekeeper.values import Value
+from gatekeeper.values import Value, added
 
 Verdict = Literal["pass", "fail", "inconclusive", "error"]
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "inconclusive", "pass")
@@ -76,6 +76,8 @@ class GateResult(Value):
     details: tuple[Detail, ...] = ()
     annotations: tuple[Diagnostic, ...] = ()
     paths: tuple[Path, ...] = ()
+    evidence: str | None = added(None)
+    """The blob of all that its attempt has played, which later runs add to."""
 
     @property
     def kpis(self) -> tuple[Row, ...]:

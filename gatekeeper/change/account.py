@@ -28,22 +28,25 @@ class Account:
 
 def account(inventory: Inventory, host: Host) -> Account:
     """Raises BadInput."""
-    before, after, old, new = inventory.before, inventory.after, inventory.old, inventory.new
+    before, after = inventory.before, inventory.after
+    old, new = inventory.roles_before, inventory.roles_after
     # A bot that is removed cannot ship. A policy that still names it is invalid, and fails.
     edited = [folder for folder in after if after[folder] != before.get(folder)]
-    baselines: dict[str, str | None] = {}
-    if before.get(old.main) != after.get(new.main):
-        baselines[new.main] = old.main if before else None
-    if inventory.source == "change" and host.gates_merges and not host.can_approve:
-        for folder in (it for it in (*baselines, *edited) if baselines.get(it, it) in before):
-            raise _judged_by_its_own_rules(folder)
+    baselines = _baselines(inventory, edited)
+    escaping = [it for it in (*baselines, *edited) if baselines.get(it, it) in before]
+    if escaping and inventory.source == "change" and host.gates_merges and not host.can_approve:
+        raise BadInput(
+            f"The change edits the bot in {escaping[0]}, and its own policy would decide how "
+            "that is judged, or whether. Merge the policy in a pull request of its own first."
+        )
+    if old.main in edited and old.main not in new.gated:
+        raise BadInput(
+            f"The change edits the bot in {old.main}, and its own policy would decide that "
+            f"{new.main} is judged in its place. Undo the edit, or make it a change of its own."
+        )
     ungated = []
-    for folder in (it for it in edited if it != new.main):
-        if folder == old.main and folder not in new.gated:
-            raise _judged_by_its_own_rules(folder)
-        if folder in old.gated | new.gated:
-            baselines |= _other_bot(inventory, folder)
-        elif folder in inventory.exempt:
+    for folder in (it for it in edited if it not in old.gated | new.gated):
+        if folder in inventory.checked_apart:
             _refuse_unseen(folder, before.get(folder), after[folder])
         elif folder in inventory.ungated:
             ungated.append(folder)
@@ -51,7 +54,7 @@ def account(inventory: Inventory, host: Host) -> Account:
             raise _unnamed(folder, after[folder], new.main)
     if len(baselines) > 1:
         raise BadInput(
-            f"The change edits several gated bots: {', '.join(baselines)}. "
+            f"The change edits several gated bots: {', '.join(sorted(baselines))}. "
             "Give each a change of its own, so that each gets its own verdict."
         )
     folder, baseline = next(iter(baselines.items()), (new.main, old.main))
@@ -67,23 +70,41 @@ def account(inventory: Inventory, host: Host) -> Account:
     )
 
 
-def _other_bot(inventory: Inventory, folder: str) -> dict[str, str | None]:
-    """The folder with its baseline. It is empty for a gated bot under a new name."""
-    before, after, old = inventory.before, inventory.after, inventory.old
-    if folder in before:
-        return {folder: folder}
-    if after[folder] in [before.get(it) for it in old.gated]:
-        return {}
-    # Where one gated bot goes as another comes, that is a new name with an edit.
-    retired = [it for it in old.gated - {old.main} if it in before and it not in after]
-    return {folder: retired[0] if len(retired) == 1 else None}
+def _baselines(inventory: Inventory, edited: list[str]) -> dict[str, str | None]:
+    """Each gated bot that must be judged, with the folder that it replaces. A new bot has none."""
+    before, after = inventory.before, inventory.after
+    old, new = inventory.roles_before, inventory.roles_after
+    if new.main not in {*before, *after}:
+        raise BadInput(
+            f"The policy gates {new.main}, which is no bot of the game that this check plays. "
+            "Choose a policy for the repository's own game."
+        )
+    found: dict[str, str | None] = {it: it for it in edited if it in old.gated & before.keys()}
+    found.pop(new.main, None)
+    if before.get(old.main) != after.get(new.main):
+        found[new.main] = old.main if before else None
+    joining = sorted((new.gated & after.keys()) - old.gated - {new.main})
+    leaving = sorted((old.gated & before.keys()) - new.gated - {old.main})
+    # A bot that only gets another name neither joins nor leaves.
+    replaced = [it for it in leaving if before[it] not in map(after.get, joining)]
+    for folder in (it for it in joining if after[it] not in map(before.get, old.gated)):
+        if replaced[1:]:
+            raise BadInput(
+                f"The change gates {folder}, and no longer {some_of(replaced)}, so it is not clear "
+                "which bot that replaces. Replace one bot at a time."
+            )
+        if replaced or folder in edited:
+            found[folder] = next(iter(replaced), folder if folder in before else None)
+    return found
 
 
 def _is_move_or_copy(inventory: Inventory, upload: Upload) -> bool:
     """Only a gated bot may be copied, since it has been judged or is being judged now."""
     before, after = inventory.before, inventory.after
-    originals = [before[it] for it in before if it in inventory.old.gated or it not in after]
-    return upload in [*originals, *map(after.get, inventory.new.gated)]
+    originals = [
+        before[it] for it in before if it in inventory.roles_before.gated or it not in after
+    ]
+    return upload in [*originals, *map(after.get, inventory.roles_after.gated)]
 
 
 def _refuse_unseen(folder: str, before: Upload | None, after: Upload) -> None:
@@ -105,13 +126,6 @@ def _unnamed(folder: str, upload: Upload, main: str) -> BadInput:
         f"The change adds or edits the bot in {folder}, which the policy does not name. To judge "
         f"it in place of {main}, put `bot: {folder}` in the policy with this change. Or list it "
         f"under `other_bots` to gate it too, `opponents` if it spars, or `ungated`.{hidden}"
-    )
-
-
-def _judged_by_its_own_rules(folder: str) -> BadInput:
-    return BadInput(
-        f"The change edits the bot in {folder}, and its own policy would decide how that is "
-        "judged, or whether. Merge the policy in a pull request of its own first."
     )
 
 

@@ -1,5 +1,6 @@
 """The bots of a tree: where they are, and what an upload from there would hold."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,12 +13,13 @@ from gatekeeper.games.bots import BadBot, Files, SwitchValue
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.protocol import Game
 from gatekeeper.policy.model import Policy
+from gatekeeper.values import sha256
 from gatekeeper.wording import some_of
 
 
 @dataclass(frozen=True)
 class Upload:
-    """Two are equal exactly where uploads from real checkouts would be."""
+    """What a bot's folder would send to the contest, without the contents. Two can be compared."""
 
     fingerprints: Mapping[str, str | None]
     """By path in the bot's folder. What cannot be read has one too."""
@@ -43,7 +45,7 @@ def find_upload(game: Game, tree: Tree, folder: str) -> Upload | None:
         inside_submodule = node and node.cause is Cause.SUBMODULE
         if node and node.cause and node.cause is not Cause.LINK:
             unseen.append(Unreadable(place, node.cause))
-        if not inside_submodule:
+        if node and not inside_submodule:
             fingerprints[name] = tree.fingerprint(path)
     return Upload(fingerprints, submodules, unseen)
 
@@ -86,7 +88,7 @@ def main_bot(game: Game, tree: Tree, *policies: Policy | None) -> str:
         )
     if folders[1:]:
         raise BadInput(
-            f"There are several {game.manifest} files, in {some_of(folders, 8)}. Say which bot is "
+            f"There are several bots, in {some_of(folders, 8)}. Say which one is "
             "gated: run `gatekeeper init --bot FOLDER`, or put `bot: FOLDER` in the policy."
         )
     return folders[0]
@@ -95,3 +97,18 @@ def main_bot(game: Game, tree: Tree, *policies: Policy | None) -> str:
 def is_under(folder: str, pattern: str) -> bool:
     """Whether the pattern names the folder, or one above it."""
     return fnmatchcase(folder, pattern) or fnmatchcase(folder, f"{pattern}/*")
+
+
+def edit_between(game: Game, before: Files, after: Files) -> str:
+    """Names the lines that an edit removes and adds in each file, comments aside.
+
+    Where they stand plays no part, so a rebase or a merge of the base leaves the name as it is.
+    It is empty for an edit that only moves lines.
+    """
+    old, new = (game.without_comments(files) if files else {} for files in (before, after))
+    changes = []
+    for path in sorted(it for it in {*old, *new} if old.get(it) != new.get(it)):
+        lines = Counter(new.get(path, b"").splitlines())
+        lines.subtract(old.get(path, b"").splitlines())
+        changes += [(path, line, gained) for line, gained in sorted(lines.items()) if gained]
+    return sha256(repr(changes).encode()) if changes else ""

@@ -1,16 +1,18 @@
 """Everything that a change could have touched: its rules and its bots, on both sides.
 
-Nothing is chosen or refused here for what it holds. That is left to the account.
+It says what the policies call each bot. What may pass is left to the account.
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
+from gatekeeper.arena.pinned import PinnedOpponent
 from gatekeeper.change.bots import Upload, find_upload, is_under, main_bot
 from gatekeeper.change.terms import TermsReader, declared_policy, policy_document
-from gatekeeper.change.tree import Tree, Unreadable
+from gatekeeper.change.tree import Tree, Unreadable, joined
+from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.protocol import Game
 from gatekeeper.policy.loading import POLICY_PATH
@@ -18,15 +20,18 @@ from gatekeeper.policy.model import Policy
 from gatekeeper.policy.terms import Terms
 from gatekeeper.reading.document import Document, InvalidFile
 
+Source = Literal["base", "change", "chosen", "default"]
+"""Where the policy that judges a change comes from."""
+
 
 @dataclass(frozen=True)
 class Rulebook:
     terms: Terms
     """Those that judge the change."""
-    source: Literal["base", "change", "chosen", "default"]
+    source: Source
     on_base: Terms | None
-    on_merged: Terms | None
-    """Each side's own, where it has valid ones."""
+    """The base's own, if they are valid."""
+    edited_opponents: tuple[PinnedOpponent, ...]
     edits_policy: bool
     proposed: Terms | Broken | None
 
@@ -45,15 +50,14 @@ class Inventory:
     before: Mapping[str, Upload]
     after: Mapping[str, Upload]
     """Every bot of each side, by its folder."""
-    old: Roles
-    new: Roles
+    roles_before: Roles
+    roles_after: Roles
     opponents: Collection[str] = ()
     """Those whose games decide this change."""
-    exempt: Collection[str] = ()
-    """Other opponents, and the released bots, which have a gate of their own."""
+    checked_apart: Collection[str] = ()
+    """Every policy's opponents, which must build, and the released bots, which have a gate."""
     ungated: Collection[str] = ()
-    source: str = "base"
-    """Where the policy that judges comes from, as in a `Rulebook`."""
+    source: Source = "base"
     edits_policy: bool = False
     edited_inputs: Sequence[str] = ()
     """The maps and game files that differ."""
@@ -71,34 +75,49 @@ def read_rules(reader: TermsReader, base: Tree, merged: Tree, chosen: Document |
             return error
 
     on_base, on_merged = own(base), own(merged.landing if chosen else merged)
+    valid = on_base if isinstance(on_base, Terms) else None
+    source: Source
+    if chosen:
+        terms, source = reader.pin(chosen, chosen.file, merged, base), "chosen"
+    elif valid:
+        terms, source = valid, "base"
+    elif isinstance(on_merged, InvalidFile):
+        raise on_merged
+    else:
+        terms, source = reader.working(merged), "change" if on_base or on_merged else "default"
     edits = base.entry(POLICY_PATH) != merged.landing.entry(POLICY_PATH)
-    valid = [it if isinstance(it, Terms) else None for it in (on_base, on_merged)]
     proposed: Terms | Broken | None = None
-    if not isinstance(on_merged, InvalidFile):
-        proposed = (on_merged or reader.working(merged.landing)) if edits else None
-    elif edits or valid[0]:
+    if isinstance(on_merged, InvalidFile):
         # Deleting an opponent or a map breaks a policy as surely as editing it does.
         problem, log = str(on_merged).splitlines()[0], str(on_merged)
-        proposed = Broken(problem=problem, diagnostics=on_merged.diagnostics, log=log)
-    book = partial(
-        Rulebook, on_base=valid[0], on_merged=valid[1], edits_policy=edits, proposed=proposed
+        broken = Broken(problem=problem, diagnostics=on_merged.diagnostics, log=log)
+        proposed = broken if edits or valid else None
+    elif edits:
+        proposed = on_merged or reader.working(merged.landing)
+        try:
+            main_bot(reader.games.named(proposed.game), merged, proposed.policy)
+        except BadInput as error:
+            raise BadInput(f"After this change, no check could run. {error}") from error
+    left = [on_merged]
+    with suppress(InvalidFile):
+        left += [reader.working(merged, chosen)] if chosen else []
+    known = {it.bot.source for each in (valid, chosen and terms) if each for it in each.opponents}
+    # Only the base's game may be run, so a change to the game cannot have its opponents built.
+    rivals = (
+        it
+        for each in left
+        if isinstance(each, Terms) and each.game == terms.game
+        for it in each.opponents
     )
-    if chosen:
-        return book(reader.pin(chosen, chosen.file, merged, base), "chosen")
-    if isinstance(on_base, Terms):
-        return book(on_base, "base")
-    if isinstance(on_merged, InvalidFile):
-        raise on_merged
-    return book(
-        on_merged or reader.working(merged), "change" if on_base or on_merged else "default"
-    )
+    edited = tuple(it for it in rivals if it.bot.source not in known)
+    return Rulebook(terms, source, valid, edited, edits, proposed)
 
 
 def take_inventory(game: Game, rules: Rulebook, base: Tree, merged: Tree) -> Inventory:
     policy, on_base, on_merged = rules.terms.policy, declared_policy(base), declared_policy(merged)
     chosen = policy if rules.source == "chosen" else None
     policies = [it for it in (policy, on_base, on_merged) if it]
-    opponents = {it.path for p in policies for each in p.opponents.values() for it in each}
+    opponents = {folder for it in policies for folder in it.opponent_folders}
     enforced = (it.policy for it in (rules.terms, rules.proposed) if isinstance(it, Terms))
     folders = {it for tree in (base, merged) for it in tree.folders_with(game.manifest)}
     folders |= {*opponents, *(folder for it in policies for folder in it.bots.values())}
@@ -107,20 +126,15 @@ def take_inventory(game: Game, rules: Rulebook, base: Tree, merged: Tree) -> Inv
         for tree in (base, merged)
     )
     main = main_bot(game, merged, chosen, on_merged, policy)
-    # A chosen policy that names the team's own bot still means the version that the base gates.
-    earlier = [on_base] if on_merged and on_merged.bot == main else [chosen, on_base]
-    named = [it.bot for it in earlier if it and it.bot and it.bot in before]
-    lone = base.folders_with(game.manifest)
-    old_main = next(iter(named), lone[0] if len(lone) == 1 else main)
     inputs = [*policy.opponent_folders, *policy.input_paths]
     from_base = [it for it in inputs if rules.source in ("base", "chosen") and base.named(it)]
     return Inventory(
         before,
         after,
-        _roles(old_main, chosen, on_base),
+        _roles(_earlier_main(game, base, main, chosen, on_base, on_merged), chosen, on_base),
         _roles(main, chosen, on_merged),
         opponents=[it for it in policy.opponent_folders if it in from_base],
-        exempt=opponents | {folder for it in enforced for folder in it.released},
+        checked_apart=opponents | {folder for it in enforced for folder in it.released},
         ungated=[f for f in folders if any(is_under(f, it) for p in policies for it in p.ungated)],
         source=rules.source,
         edits_policy=rules.edits_policy,
@@ -129,6 +143,23 @@ def take_inventory(game: Game, rules: Rulebook, base: Tree, merged: Tree) -> Inv
         ],
         borrowed=[it for it in inputs if chosen and it not in from_base and merged.named(it)],
     )
+
+
+def _earlier_main(
+    game: Game,
+    base: Tree,
+    main: str,
+    chosen: Policy | None,
+    on_base: Policy | None,
+    own: Policy | None,
+) -> str:
+    """The bot of the base that the main bot is judged against."""
+    # A chosen policy that names the team's own bot still means the version that the base gates.
+    policies = [on_base] if own and own.bot == main else [chosen, on_base]
+    named = [it.bot for it in policies if it and it.bot]
+    present = [it for it in named if base.entry(joined(it, game.manifest)) is not None]
+    bots = base.folders_with(game.manifest)
+    return next(iter(present), bots[0] if len(bots) == 1 else main)
 
 
 def _roles(main: str, *policies: Policy | None) -> Roles:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from gatekeeper.arena.pinned import Bot, PinnedOpponent, PinnedRelease, Pinner
+from gatekeeper.arena.pinned import Bot, PinnedRelease, Pinner
 from gatekeeper.change.account import account
 from gatekeeper.change.bots import bot_or_broken
 from gatekeeper.change.git import Repository
-from gatekeeper.change.inventory import Rulebook, read_rules, take_inventory
+from gatekeeper.change.inventory import read_rules, take_inventory
 from gatekeeper.change.names import find_bot
 from gatekeeper.change.plan import Plan, Request, Switched
 from gatekeeper.change.registration import find_registration, pin_registration, with_flags
@@ -91,7 +91,7 @@ def pin_commits(
         warnings=found.warnings,
         releases=_releases([rules.terms, rules.proposed], rules.on_base, before, after),
         judged=found.judged,
-        edited_opponents=_edited_opponents(rules),
+        edited_opponents=rules.edited_opponents,
     )
 
 
@@ -155,8 +155,3 @@ def _releases(
         )
         for folder, expected in dict.fromkeys(entries)
     )
-
-
-def _edited_opponents(rules: Rulebook) -> tuple[PinnedOpponent, ...]:
-    was, now = (it.opponents if it else () for it in (rules.on_base, rules.on_merged))
-    return tuple(it for it in now if it.bot.source not in {old.bot.source for old in was})

@@ -51,6 +51,8 @@ class Request(Value):
     only: tuple[str, ...] = ()
     extra_attempts: int | None = None
     """Those allowed on top of the policy's. None where attempts are counted and never locked."""
+    more: str | None = None
+    """Names the latest request for more games, if the author has made one."""
     base_commit: str | None = None
     pull: int | None = None
 

@@ -1,5 +1,6 @@
 """From a policy file to its terms: every name in it found, and pinned by content."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -143,11 +144,12 @@ def _unknown_bots(game: Game, policy: Policy, tree: Tree) -> Problems:
     bots = tree.folders_with(manifest)
     for where, folder in policy.bots.items():
         if (entry := tree.entry(joined(folder, manifest))) is None:
-            yield where, f"there is no {manifest} in {folder}: {unknown('bot', folder, bots)}"
+            yield where, unknown("bot", folder, bots)
         elif isinstance(entry, Unreadable):
             yield where, str(entry)
     for index, pattern in enumerate(policy.ungated):
-        if not any(is_under(folder, pattern) for folder in bots):
+        # A pattern may be there for bots that are yet to come.
+        if not re.search(r"[*?[]", pattern) and not any(is_under(it, pattern) for it in bots):
             yield ("ungated", index), unknown("bot", pattern, bots)
     # A bot that cannot be read is refused when it is judged, and says nothing about the policy.
     with suppress(BadBot):

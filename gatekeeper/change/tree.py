@@ -46,8 +46,6 @@ class Cause(Enum):
 class Unreadable(BadInput):
     def __init__(self, path: str, cause: Cause):
         super().__init__(f"{path} {cause.value}")
-        self.path = path
-        self.cause = cause
         self.only_on_disk = cause in (Cause.IGNORED, Cause.OVERLOOKED)
 
 
@@ -137,7 +135,11 @@ class Tree(ABC):
 
     def named(self, path: str) -> LazyFiles:
         """The files that a path, a pattern or a folder names."""
-        return self.matching(path) or self.matching(joined(path, "**"))
+        if self.find(path)[1]:
+            paths = [path]
+        elif not (paths := sorted(joined(path, name) for name in self.files(path))):
+            return self.matching(path) or self.matching(joined(path, "**"))
+        return LazyFiles(dict.fromkeys(paths), lambda it: self.read(it) or b"")
 
     def folders_with(self, name: str) -> list[str]:
         """Hidden folders are left out, since tools keep their copies of a bot there."""
@@ -155,8 +157,11 @@ class Tree(ABC):
             return node.name if node else None
         target = posixpath.join(posixpath.dirname(place), os.fsdecode(node.read()))
         target = posixpath.normpath(target + path.removeprefix(place))
-        inside = links and not target.startswith(("/", "../"))
-        return digest(target, self.fingerprint(target, links - 1) if inside else None)
+        if not links or f"{target}/".startswith(("/", "../")):
+            return digest(target)
+        below = (joined(target, name) for name in self.landing._below(target))
+        contents = [(it, found.name) for it in below if (found := self.node(it))]
+        return digest(target, self.fingerprint(target, links - 1), contents)
 
     def label(self, path: str) -> str:
         """How a message names this version of the path."""
@@ -227,7 +232,9 @@ class WorkingTree(Tree):
         if known and known.cause is Cause.SUBMODULE:
             return lands
         if not on_disk:
-            return Node(bytes, "", Cause.OVERLOOKED) if known and not self._sparse else lands
+            # Git's listing replaces the bytes of a name that is not UTF-8.
+            lost = known and not self._sparse and "\ufffd" not in path
+            return Node(bytes, "", Cause.OVERLOOKED) if lost else lands
         contents = on_disk.read()
         name = hashlib.new(self._hashing, b"blob %d\0%b" % (len(contents), contents)).hexdigest()
         if not known:

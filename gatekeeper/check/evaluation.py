@@ -10,6 +10,7 @@ from gatekeeper.arena.building import BUILD, broken_result, build
 from gatekeeper.arena.pinned import Bot, Pinner
 from gatekeeper.arena.results import Detail, GateResult
 from gatekeeper.arena.schedules import BASELINE, attempt_seeds
+from gatekeeper.change.bots import edit_between
 from gatekeeper.change.plan import Plan, Switched
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check.attempts import Attempt, AttemptKey
@@ -32,8 +33,8 @@ class Outcome:
     results: tuple[GateResult, ...] = ()
     needs_approval: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    attempt: Attempt | None = None
-    """Only once the report will show games on its seeds."""
+    attempt: tuple[AttemptKey, Attempt] | None = None
+    """The one that this run has spent, if it has."""
     out_of_attempts: bool = False
     unfinished: str | None = None
     """The gate that was cut short, or could not measure."""
@@ -100,13 +101,18 @@ class Evaluation:
 
     def _attempt(self, gates: Sequence[Gate], case: Case, outcome: Outcome) -> Steps[Outcome]:
         """The gates that play on fresh seeds. Their rehearsals come first, and cost no attempt."""
-        attempt, request = self.enter(self._key(case.builds)), self.plan.request
+        key, request = self._key(case), self.plan.request
+        attempt = self.enter(key)
         seeds = attempt_seeds(self.secret, case.builds.baseline, attempt.number)
         # The attempt's artifact may be an earlier one that differs only in its comments.
         arena, played = case.arena, attempt.candidate
         names = {played: arena.names[case.builds.on], **arena.names}
         arena = replace(arena, candidates=arena.candidates | {played}, names=names)
-        case = replace(case, arena=arena, drawn=Draw(attempt.number, played, seeds))
+        case = replace(
+            case,
+            arena=arena,
+            drawn=Draw(attempt.number, played, seeds, attempt.extensions, attempt.evidence),
+        )
         rehearsed = {}
         for gate in gates:
             if rehearsal := gate.rehearse(case):
@@ -121,8 +127,9 @@ class Evaluation:
                 outcome = outcome.with_result(_waiting(gate, rehearsed.get(gate.name), held))
             elif not outcome.stopped:
                 outcome = yield from _run(gate.name, _steps(gate, case), outcome)
-                outcome = outcome if outcome.unfinished else replace(outcome, attempt=attempt)
-        return outcome
+        # An error, and a run that is cut short, cost no attempt.
+        measured = not (held or outcome.cut_short or outcome.results[-1].verdict == "error")
+        return replace(outcome, attempt=(key, attempt)) if measured else outcome
 
     def _why_held(self, attempt: Attempt) -> str | None:
         """Why no game may be played on fresh seeds yet."""
@@ -133,10 +140,11 @@ class Evaluation:
             return None
         return f"attempt {number} is past the policy's limit of {limit}; a maintainer must allow it"
 
-    def _key(self, builds: Builds) -> AttemptKey:
-        plan = self.plan
+    def _key(self, case: Case) -> AttemptKey:
+        plan, builds, pinner = self.plan, case.builds, case.pinner
         tested = plan.switched.on if isinstance(plan.switched, Switched) else plan.candidate
         assert isinstance(tested, Bot)
+        edit = edit_between(pinner.game, pinner.files(plan.baseline), pinner.files(tested))
         claim = plan.claim.model_copy(update={"pattern": None})
         return AttemptKey(
             repository=plan.request.repository,
@@ -147,6 +155,8 @@ class Evaluation:
             candidate=builds.on,
             candidate_code=tested.code,
             head_code=plan.head_code,
+            edit=edit and digest(edit, plan.folder in plan.terms.policy.other_bots and plan.folder),
+            more=plan.request.more,
         )
 
 

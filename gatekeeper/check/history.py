@@ -4,11 +4,14 @@ import time
 from dataclasses import dataclass
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
 from gatekeeper.arena.results import GateResult, Verdict
 from gatekeeper.change.plan import Plan, Request
-from gatekeeper.check.attempts import Attempt
+from gatekeeper.check.attempts import MAX_EXTENSIONS, Attempt
 from gatekeeper.errors import BadInput
+from gatekeeper.gates.census.gate import Census
+from gatekeeper.gates.census.sample import BlockResult, scores_by_opponent
 from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.loop import GameCount
 from gatekeeper.store.store import Store
@@ -36,6 +39,14 @@ class Report(Value):
     warnings: tuple[str, ...] = ()
     listing: str | None = None
     """The blob that lists its games."""
+
+    @property
+    def can_go_on(self) -> bool:
+        """Whether more games could settle it."""
+        unsettled = [it for it in self.gates if it.verdict != "pass"]
+        census = all(it.name == Census.name and it.evidence for it in unsettled)
+        left = self.attempt and self.attempt.extensions < MAX_EXTENSIONS
+        return self.verdict == "inconclusive" and bool(unsettled and census and left)
 
 
 @dataclass(frozen=True)
@@ -96,6 +107,15 @@ def latest(
     if before:
         query = query.where(runs.c.id < before)
     return _select(store, query.where(runs.c.repository == repository) if repository else query)
+
+
+def baseline_scores(store: Store, repository: str) -> dict[str, tuple[float, float]]:
+    """The baseline's score on each side against each opponent, in the latest census."""
+    reports = (run.report for run in latest(store, 20, repository) if run.report)
+    kept = (it.evidence for report in reports for it in report.gates if it.name == Census.name)
+    if not (blob := next((it for it in kept if it and it in store.blobs), None)):
+        return {}
+    return scores_by_opponent(TypeAdapter(list[BlockResult]).validate_json(store.blobs.get(blob)))
 
 
 def seconds_a_game(store: Store, repository: str) -> float | None:

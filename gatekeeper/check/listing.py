@@ -8,8 +8,10 @@ from gatekeeper.arena.schedules import FIRST_FRESH_SEED
 from gatekeeper.change.plan import Plan
 from gatekeeper.games.jobs import GameRecord, Hash, Match, Measure, Measured, Play, Record
 from gatekeeper.games.kpis import SCORE, Readings
+from gatekeeper.games.maps import UNCLASSED
 from gatekeeper.games.play import SIDES, Fault, Side, other
 from gatekeeper.gates import cpu
+from gatekeeper.gates.unseen import Unseen
 from gatekeeper.jobs.steps import Need
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.values import Value
@@ -147,6 +149,7 @@ class GameRecorder:
         pinned = next(
             (m for m in (*terms.maps, *terms.held_out, *staged) if m.text == match.map), None
         )
+        generated = noted.stage == Unseen.name
         rival = match.artifact(other(noted.side))
         named = (name for name, artifact in arena.opponents.items() if artifact == rival)
         opponent = next(named, arena.names[rival])
@@ -155,7 +158,7 @@ class GameRecorder:
             stage=noted.stage,
             map=pinned.name if pinned else arena.names[match.map],
             map_text=match.map,
-            map_class=pinned.map_class if pinned else GENERATED,
+            map_class=pinned.map_class if pinned else GENERATED if generated else UNCLASSED,
             opponent=ITSELF if match.a == match.b else opponent,
             seed=match.seed,
             side=noted.side,

@@ -19,7 +19,7 @@ from gatekeeper.games.play import SIDES
 from gatekeeper.gates.census.gate import CLAIM_CENSUS, Census
 from gatekeeper.gates.frozen import Frozen
 from gatekeeper.gates.gate import COMPARED, Builds, Case, Gate, Kind, Situation
-from gatekeeper.gates.registration import CHANGES_FOLDER
+from gatekeeper.gates.registration import CHANGES_FOLDER, GAINS
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.policy.model import GATES
 from gatekeeper.wording import counted, listed
@@ -45,7 +45,7 @@ def _kind(plan: Plan, builds: Builds) -> Kind:
         return Kind.REFACTOR
     if not plan.registration and plan.terms.policy.registration == "required":
         return Kind.UNREGISTERED
-    if not plan.claim.target:
+    if plan.claim.kind not in GAINS:
         return Kind.FIX
     return Kind.FEATURE if builds.committed == builds.on else Kind.DORMANT
 

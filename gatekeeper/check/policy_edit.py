@@ -36,7 +36,8 @@ def review_policy(plan: Plan, proposed: Terms | Broken, workspace: Workspace) ->
 
     repository = plan.request.repository
     pace = history.seconds_a_game(workspace.store, repository)
-    before, after = (explain(terms, ELOS, pace) for terms in (plan.terms, proposed))
+    scores = history.baseline_scores(workspace.store, repository)
+    before, after = (explain(terms, ELOS, pace, scores) for terms in (plan.terms, proposed))
     rejudged = what_if(proposed, repository, workspace)
     moved = [run for run in rejudged if run.after and run.after != run.before]
     unknown = sum(run.after is None for run in rejudged)
@@ -116,7 +117,7 @@ def _rejudge(plan: Plan, report: Report, workspace: Workspace) -> Rejudged:
     store = workspace.store
 
     def as_it_was(entry: AttemptKey) -> Attempt:
-        return report.attempt or Attempt(row=0, number=1, candidate=entry.candidate, earlier=())
+        return report.attempt or Attempt(number=1, candidate=entry.candidate, earlier=())
 
     def stored(need: Need) -> Iterator[Record]:
         for job in need.jobs:

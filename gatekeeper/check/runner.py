@@ -49,12 +49,24 @@ def execute(
     secret = secret or store.secret(SEED_SECRET)
     evaluation = Evaluation(plan, workspace, secret, partial(attempts.enter, store))
     reviewed = [review_policy(plan, plan.proposed, workspace)] if plan.proposed else []
-    recorder = GameRecorder(plan)
-    loop = Loop(executor, supervise, note=recorder.note)
-    outcome = loop.run(evaluation.steps(*reviewed))
-    decider = verdict(outcome.owed, outcome.results, plan.request)
-    if outcome.attempt:
-        attempts.count(store, outcome.attempt, decider.verdict)
+    while True:
+        recorder, attempt = GameRecorder(plan), None
+        loop = Loop(executor, supervise, note=recorder.note)
+        outcome = loop.run(evaluation.steps(*reviewed))
+        decider = verdict(outcome.owed, outcome.results, plan.request)
+        # If a run that overlapped this one has taken its attempt, this one is judged as the next.
+        spent = outcome.attempt
+        if not spent or (attempt := attempts.count(store, *spent, decider, outcome.results)):
+            break
+    if (
+        plan.request.more
+        and not workspace.host.gates_merges
+        and not (attempt and attempt.extensions)
+    ):
+        warnings = (
+            "There is no inconclusive census to go on with, so --more does nothing.",
+            *warnings,
+        )
     report = Report(
         verdict=decider.verdict,
         reason=decider.summary,
@@ -68,7 +80,7 @@ def execute(
         policy_digest=plan.terms.digest,
         registration=plan.registration,
         registration_name=plan.registration_name,
-        attempt=outcome.attempt,
+        attempt=attempt,
         out_of_attempts=outcome.out_of_attempts,
         needs_approval=outcome.needs_approval,
         warnings=(*plan.warnings, *outcome.warnings, *warnings),

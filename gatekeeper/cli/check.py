@@ -1,6 +1,7 @@
 """`gatekeeper check`, and `gatekeeper action`, which action.yml calls."""
 
 import os
+import secrets
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -55,6 +56,7 @@ def check(
     ] = None,
     kpi: Annotated[str | None, _text("NAME", "The KPI that the change must move.")] = None,
     only: Annotated[list[str] | None, _text("GATE", "Run just this gate. Repeatable.")] = None,
+    more: Annotated[bool, typer.Option("--more", help="Add games to an inconclusive run.")] = False,
     budget: Annotated[str | None, _text("30m", "Stop as inconclusive after this long.")] = None,
     server: Annotated[str | None, _text("URL", "Play on this service's workers.")] = None,
     html: HtmlOption = None,
@@ -71,6 +73,9 @@ def check(
     if run and options != CheckOptions():
         raise BadInput("--run repeats a run as it was. Leave out the options that choose a change.")
     plan = stored_plan(workspace.store, run) if run else pin_check(workspace, options)
+    if more:
+        request = plan.request.model_copy(update={"more": secrets.token_hex(8)})
+        plan = plan.model_copy(update={"request": request})
     game = workspace.games.named(plan.terms.game)
     report = judge(workspace, plan, choose_executor(workspace, server, jobs, game), seconds)
     print_report(report, json)

@@ -61,7 +61,8 @@ def explain(
             raise BadInput(f"'{text}': --elo takes up to {MAX_POINTS} numbers within ±{MAX_ELO}.")
     workspace, terms, repository = _open(policy)
     pace = history.seconds_a_game(workspace.store, repository)
-    explained = explanation.explain(terms, [float(text) for text in typed], pace)
+    scores = history.baseline_scores(workspace.store, repository)
+    explained = explanation.explain(terms, [float(text) for text in typed], pace, scores)
     if json:
         print_json(explained)
     else:

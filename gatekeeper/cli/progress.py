@@ -71,7 +71,9 @@ class CheckProgress(ProgressBar):
         )
         each = history.seconds_a_game(store, plan.request.repository)
         cost = f", about {span(self._games * each / jobs)}" if each else ""
-        self._opening = f"Policy: {plan.terms.origin}.\nUp to {self._games:,} games{cost}."
+        self._opening = (
+            f"Policy: {plan.terms.origin}.\nUp to {self._games:,} games{cost}. Doubts may add some."
+        )
         self._timed = each is not None
         self._explain_wait_at = None if each else time.monotonic() + SLOW_BUILD_SECONDS
 

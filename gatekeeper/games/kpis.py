@@ -1,10 +1,13 @@
 """How any game declares its KPIs and its ways of losing, and reports their values."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from typing import Literal
 
+from pydantic import ConfigDict, Field
+
 from gatekeeper.games.maps import Bounds
-from gatekeeper.values import Value
+from gatekeeper.values import Value, added
 
 SCORE = "score"
 """Every game has this KPI: 1 for a win, 0.5 for a draw, 0 for a loss."""
@@ -13,6 +16,9 @@ ROUNDS_SHARE = "rounds_share"
 
 
 class Kpi(Value):
+    # The alias is the name under which stored definitions of games hold the field.
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     name: str
     unit: str
     better: Literal["higher", "lower"] | None
@@ -22,12 +28,14 @@ class Kpi(Value):
     """Its value when a game ends early, in words."""
     can_be_missing: bool = False
     """Dropping the games that lack a value would condition on the outcome, so it cannot gate."""
-    is_lead: bool = False
-    """A lead over the opponent stops with the game, so losing early could hide a deficit."""
+    at_earlier_end: bool = Field(default=False, alias="is_lead")
+    """Whether twins are compared at the earlier end, since losing sooner could improve it."""
     step: float = 1
     """The change that one event makes in one game's value. It is the floor of a standard error."""
     headline: bool = False
     """Shown in a check's first table. The others are folded."""
+    of_whole_game: bool = added(False)
+    """Whether it has no history by round, although it may depend on how long a game lasts."""
 
 
 class Marker(Value):
@@ -53,11 +61,19 @@ class Reading(Value):
 
     value: float
     per: float = 1
-    by_round: tuple[int, ...] = ()
+    by_round: tuple[int | float, ...] = ()
     """For a KPI that builds up: its value had the game stopped after 0, 1, 2... rounds."""
+    per_by_round: tuple[int, ...] = added(())
+    events: tuple[int, ...] = added(())
+    """For a count of rare events, in place of `by_round`: the round of each, in order."""
 
     def after(self, rounds: int) -> float:
+        if self.events:
+            return bisect_left(self.events, rounds)
         return self.by_round[rounds] if rounds < len(self.by_round) else self.value
+
+    def per_after(self, rounds: int) -> float:
+        return self.per_by_round[rounds] if rounds < len(self.per_by_round) else self.per
 
     @property
     def number(self) -> float | None:

@@ -5,10 +5,13 @@ sentences, its cost, the situations in which it is owed, and the steps that judg
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
-from typing import ClassVar, Literal, NamedTuple, Self
+from typing import ClassVar, Literal, NamedTuple, Protocol, Self, TypeVar
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.pinned import Bot, PinnedMap, PinnedRelease, Pinner, Setting
@@ -23,6 +26,7 @@ from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.reading.document import Problems
 from gatekeeper.reading.fields import MapSet
+from gatekeeper.values import digest
 
 
 class Kind(Enum):
@@ -76,6 +80,18 @@ class Draw:
     candidate: str
     """The artifact whose games decide: an earlier one, where only comments have changed."""
     seeds: Seeds
+    extensions: int = 0
+    """How often the author has asked for more games."""
+    evidence: Mapping[str, str] = field(default_factory=dict)
+    """By gate, the blob of what the attempt has played before."""
+
+
+class _InContext(Protocol):
+    @property
+    def context(self) -> str: ...
+
+
+Played = TypeVar("Played", bound=_InContext)
 
 
 @dataclass(frozen=True)
@@ -108,10 +124,40 @@ class Case:
         """The arena of the safety gates, which judge the artifact that would ship."""
         return replace(self.arena, candidates=frozenset([self.builds.committed]))
 
+    @property
+    def context(self) -> str:
+        """Equal for two runs of an attempt that would play the very same games."""
+        arena, maps = self.arena, [it.text for it in self.setting.maps]
+        return digest(arena.rules, self.draw.candidate, sorted(arena.opponents.items()), maps)[:16]
+
     def blocks(self, slots: Sequence[Slot], fresh_for: str | None = None) -> list[Block]:
         """On fixed seeds, or on the attempt's seeds for the gate that is named."""
         seeds = partial(self.draw.seeds, fresh_for) if fresh_for else fixed_seeds
         return seeded(slots, self.arena.opponents, seeds)
+
+    def earlier(self, gate: str, kind: type[list[Played]]) -> list[Played]:
+        """What the attempt has played on earlier bases. A gate must count it before any new game.
+
+        What it played last, if that was in this very context, is read from the games again.
+        """
+        blob, blobs = self.draw.evidence.get(gate), self.pinner.blobs
+        found = TypeAdapter(kind).validate_json(blobs.get(blob)) if blob and blob in blobs else []
+        while found and found[-1].context == self.context:
+            found.pop()
+        return found
+
+    def keeping(self, result: GateResult, played: Sequence[object]) -> GateResult:
+        return result.model_copy(update={"evidence": self.pinner.blobs.put(to_json(played))})
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    """What `policy explain` supposes of the changes that it simulates."""
+
+    elos: Sequence[float]
+    claim: Registration
+    scores: Mapping[str, tuple[float, float]]
+    """The baseline's on each side, against the opponents for which that is known."""
 
 
 class Odds(NamedTuple):
@@ -196,8 +242,8 @@ class Gate:
         """If it does not stop early, and no game is stored."""
         return 0
 
-    def odds(self, setting: Setting, elos: Sequence[float]) -> list[Odds]:
-        return [Odds()] * len(elos)
+    def odds(self, setting: Setting, assumed: Assumptions) -> list[Odds]:
+        return [Odds()] * len(assumed.elos)
 
     def edits(self, old: Self, before: Setting, after: Setting) -> Iterator[Edit]:
         """How it differs from an older section, in what a key's value alone does not tell."""

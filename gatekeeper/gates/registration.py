@@ -10,7 +10,7 @@ CHANGES_FOLDER = ".gatekeeper/changes"
 
 ClaimKind = Literal["feature", "retune", "fix", "speed-up", "revert", "refactor"]
 GAINS: tuple[ClaimKind, ...] = ("feature", "retune")
-"""The kinds of change that claim to move a KPI."""
+"""The kinds of change that must name a KPI to move. Any other but a refactor may."""
 
 
 class Positions(Section):
@@ -50,10 +50,10 @@ class Registration(Section):
                 f"a {self.kind} names the KPI that it moves: add `target: KPI`, "
                 "or `kind: fix` to claim no gain"
             )
-        if self.kind not in GAINS and (self.target or self.by or self.classes):
-            raise ValueError(f"a {self.kind} claims no gain, so it has no target, by or classes")
-        if self.kind == "refactor" and self.switch:
-            raise ValueError("a refactor changes no game, so it has no switch")
+        if not self.target and (self.by or self.classes):
+            raise ValueError("`by` and `classes` describe a target; add `target: KPI`")
+        if self.kind == "refactor" and (self.switch or self.target):
+            raise ValueError("a refactor changes no game, so it has no switch and no target")
         return self
 
     def switched(self, position: Literal["off", "on"]) -> dict[str, SwitchValue]:

@@ -1,19 +1,21 @@
 """Does the candidate beat the baseline, head to head?"""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from pydantic import Field, model_validator
 
 from gatekeeper.arena.arena import Arena, GameQueue
-from gatekeeper.arena.pinned import Setting
-from gatekeeper.arena.results import GateResult, Path, Waypoint
+from gatekeeper.arena.pinned import PinnedMap, Setting
+from gatekeeper.arena.results import GateResult, Path, Verdict, Waypoint
 from gatekeeper.arena.schedules import MIRROR, lay_out
-from gatekeeper.arena.twins import Block, Slot
+from gatekeeper.arena.twins import Block
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.play import SIDES
 from gatekeeper.games.protocol import Game
-from gatekeeper.gates.gate import COMPARED, Case, Gate, Kind, Odds, Situation
+from gatekeeper.gates.census.gate import Census
+from gatekeeper.gates.elsewhere import judged_on, look_elsewhere, same_everywhere
+from gatekeeper.gates.gate import COMPARED, Assumptions, Case, Gate, Kind, Odds, Situation
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.reading.document import Problems
 from gatekeeper.reading.fields import (
@@ -24,9 +26,27 @@ from gatekeeper.reading.fields import (
 )
 from gatekeeper.stats.elo import rate
 from gatekeeper.stats.sprt import ACCEPT, PairTest, Triangular, Truncated, behaviour
+from gatekeeper.values import digest
 
 Elo = Annotated[float, Field(ge=-400, le=400)]
 NAME = "sprt"
+
+
+_AGAINST_THE_BASELINE = Census.model_validate(
+    {"confirm": {"twins": 120, "against": MIRROR}, "rules": [{"no_harm": SCORE}]}
+)
+"""It looks for harm where a change that the SPRT accepted meets a new base."""
+
+
+class Pair(NamedTuple):
+    """One map and seed, from both sides. An attempt keeps these after its base has moved."""
+
+    context: str
+    scores: tuple[float, float]
+    games: str
+    """Equal for pairs that are copies of each other."""
+    same: bool
+    """Whether the two bots played alike, so that it made no difference which had which side."""
 
 
 class Sprt(Section, Gate):
@@ -60,15 +80,30 @@ class Sprt(Section, Gate):
         beta = self.beta or self.alpha
         return Truncated(self.elo, self.alpha, beta, self.batch // 2, self.games // 2)
 
-    def slots(self, setting: Setting) -> list[Slot]:
-        return lay_out(setting, [MIRROR], self.games // 2)
-
     def applies(self, situation: Situation) -> bool:
         return situation.kind in COMPARED and situation.kind is not Kind.DORMANT
 
     def run(self, case: Case) -> Steps[GateResult]:
-        blocks = case.blocks(self.slots(case.setting), fresh_for=NAME)
-        return sprt(case.arena, self.pair_test(len(case.setting.maps)), blocks, case.draw.candidate)
+        earlier = case.earlier(NAME, list[Pair])
+
+        def test_on(maps: Sequence[PinnedMap]) -> Steps[tuple[GateResult, list[Pair]]]:
+            slots = lay_out(case.setting, [MIRROR], self.games // 2, maps)
+            blocks, arena = case.blocks(slots, fresh_for=NAME), case.arena.naming(maps)
+            test = self.pair_test(len(maps))
+            return sprt(arena, test, blocks, case.draw.candidate, earlier, case.context)
+
+        result, pairs = yield from test_on(case.setting.maps)
+        if all(pair.same for pair in pairs) and len(pairs) >= len(case.setting.maps):
+            tried, differing = yield from look_elsewhere(case)
+            if not differing:
+                bare = result.model_copy(update={"notes": (), "paths": ()})
+                return same_everywhere(case, bare, tried)
+            earlier = []
+            result, pairs = yield from test_on(differing)
+            result = judged_on(result, differing)
+        if earlier:
+            result = yield from _AGAINST_THE_BASELINE.after_a_base_move(case, result)
+        return case.keeping(result, pairs)
 
     def problems(self, setting: Setting, game: Game) -> Problems:
         if self.games // 2 < len(setting.maps):
@@ -90,27 +125,41 @@ class Sprt(Section, Gate):
     def most_games(self, setting: Setting) -> int:
         return self.games
 
-    def odds(self, setting: Setting, elos: Sequence[float]) -> list[Odds]:
-        found = (behaviour(self.pair_test(len(setting.maps)), elo) for elo in elos)
+    def odds(self, setting: Setting, assumed: Assumptions) -> list[Odds]:
+        found = (behaviour(self.pair_test(len(setting.maps)), elo) for elo in assumed.elos)
         return [Odds(accepting, accepting, games) for accepting, games in found]
 
 
-def sprt(arena: Arena, test: PairTest, blocks: list[Block], candidate: str) -> Steps[GateResult]:
-    matches = [block.match(candidate, side) for block in blocks for side in SIDES]
-    queue = GameQueue(arena, NAME, matches)
-    scores: list[float] = []
+def sprt(
+    arena: Arena,
+    test: PairTest,
+    blocks: list[Block],
+    candidate: str,
+    earlier: Sequence[Pair] = (),
+    context: str = "",
+) -> Steps[tuple[GateResult, list[Pair]]]:
+    """The pairs of earlier bases take the places of the first blocks."""
+    matches = [block.match(candidate, side) for block in blocks[len(earlier) :] for side in SIDES]
+    queue, pairs = GameQueue(arena, NAME, matches), list(earlier)
+    tallies: list[tuple[int, int, int]] = []
     lead = squares = decision = 0
-    tallies = []
+    seen: set[str] = set()
     while not decision:
-        games = yield from queue.take(2)
-        scores += [
-            game.readings[side][SCORE].value for game, side in zip(games, SIDES, strict=True)
-        ]
-        pair_lead = round(2 * sum(scores[-2:]) - 2)
+        if len(tallies) == len(pairs):
+            a, b = yield from queue.take(2)
+            own = a.readings["A"][SCORE].value, b.readings["B"][SCORE].value
+            games = digest(blocks[len(pairs)].slot.map.text, a.course, b.course)[:16]
+            pairs.append(Pair(context, own, games, same=a.course == b.course))
+        pair = pairs[len(tallies)]
+        pair_lead = round(2 * sum(pair.scores) - 2)
+        # A copy is no new evidence for the candidate. Dropping a lost one would favour it.
+        pair_lead = min(pair_lead, 0) if pair.games in seen else pair_lead
+        seen.add(pair.games)
         lead, squares = lead + pair_lead, squares + pair_lead**2
-        tallies.append((len(scores) // 2, lead, squares))
+        tallies.append((len(tallies) + 1, lead, squares))
         decision = int(test.decide(*tallies[-1]))
-
+    scores = [score for pair in pairs[: len(tallies)] for score in pair.scores]
+    copies = len(tallies) - len(seen)
     rating = rate([(a + b) / 2 for a, b in zip(scores[::2], scores[1::2], strict=True)])
     spread = "no observed variation"
     if rating.interval:
@@ -124,17 +173,13 @@ def sprt(arena: Arena, test: PairTest, blocks: list[Block], candidate: str) -> S
         caution += " It accepts about half of all neutral changes, so it is no proof of a gain."
     elif middle < 0:
         caution += " Its bounds favour accepting a neutral change, so it is no proof of a gain."
-    return GateResult(
-        name=NAME,
-        verdict="pass" if accepted else "fail",
-        summary=f"{'accepted' if accepted else 'rejected'} at {tally} against the baseline",
-        notes=(
-            f"{rating.elo:+z.0f} Elo ({spread}).",
-            caution,
-            *queue.fault_notes(),
-        ),
-        paths=(_path(test, tallies),),
-    )
+    verdict: Verdict = "pass" if accepted else "fail"
+    summary = f"{'accepted' if accepted else 'rejected'} at {tally} against the baseline"
+    if 2 * copies > len(tallies):
+        verdict, summary = "inconclusive", f"{copies} of {len(tallies)} pairs are copies of others"
+    notes = f"{rating.elo:+z.0f} Elo ({spread}).", caution, *queue.fault_notes()
+    path = _path(test, tallies)
+    return GateResult(name=NAME, verdict=verdict, summary=summary, notes=notes, paths=[path]), pairs
 
 
 def _path(test: PairTest, tallies: list[tuple[int, int, int]]) -> Path:

@@ -10,15 +10,14 @@ from pydantic import BeforeValidator, Field
 
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.pinned import Setting
-from gatekeeper.arena.results import Detail, GateResult, Row, Table, plus_minus
+from gatekeeper.arena.results import Detail, GateResult, Row, Table
 from gatekeeper.arena.schedules import BASELINE, MIRROR
 from gatekeeper.arena.twins import Block, Slot, Twin, TwinQueue
 from gatekeeper.games.jobs import Audited
-from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.protocol import Game
 from gatekeeper.games.safety import SILENT
 from gatekeeper.gates.audits import Auditor, Seated, points
-from gatekeeper.gates.census.sample import Sample
+from gatekeeper.gates.census.sample import BlockResult, Sample
 from gatekeeper.gates.gate import Case, Edit, Gate, list_edits
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.reading.document import Problems, unknown_names
@@ -147,9 +146,6 @@ def _unseen(
     most = max((audited.costliest.points for audited in audits if audited.costliest), default=0)
     notes.append(f"The costliest turn took {points(most)} points.")
     tables = [_difference(arena, played)] if arena.baseline else []
-    for score in (row for table in tables for row in table.rows if row.label == SCORE):
-        change = plus_minus((score.candidate or 0) - (score.baseline or 0), score.se)
-        notes.append(f"Score against the baseline's: {change}, which does not gate.")
     faults = "fault but those tolerated" if arena.tolerated else "fault"
     games = f"on both sides of {counted(len(blocks), 'unseen map')}"
     return GateResult(
@@ -207,7 +203,7 @@ def _forfeits(audits: Sequence[Audited], silent: SilentDeaths) -> list[str]:
 
 def _difference(arena: Arena, played: list[list[Twin]]) -> Table:
     """Each map has one block, so the standard error is over maps."""
-    sample = Sample.of(played, arena.kpis)
+    sample = Sample.of([BlockResult.of(it, arena.kpis) for it in played], arena.kpis)
     rows = [
         Row(label=name, baseline=e.baseline, candidate=e.candidate, se=e.se, better=kpi.better)
         for name, kpi in arena.kpis.items()

@@ -1,10 +1,13 @@
 """A policy in plain sentences, with its cost and its chance of passing a change."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
+from gatekeeper.games.kpis import SCORE
 from gatekeeper.gates.census.simulation import DISCORDANT, SIMULATED_RUNS
-from gatekeeper.gates.gate import Odds
+from gatekeeper.gates.gate import Assumptions, Odds
+from gatekeeper.gates.registration import Registration
 from gatekeeper.policy.terms import Terms
 from gatekeeper.values import Value
 from gatekeeper.wording import counted, listed
@@ -25,24 +28,34 @@ class Explanation(Value):
     most_core_minutes: float | None
     """At the pace of this repository's last run, if it has one."""
     points: tuple[Point, ...]
+    """For a fix, and for a change whose target is another KPI than score, and moves."""
+    score_points: tuple[Point, ...]
+    """For a change whose target is score."""
     method: str
 
 
-def explain(terms: Terms, elos: Sequence[float], seconds_a_game: float | None) -> Explanation:
+def explain(
+    terms: Terms,
+    elos: Sequence[float],
+    seconds_a_game: float | None,
+    scores: Mapping[str, tuple[float, float]] = {},
+) -> Explanation:
+    assumed = partial(Assumptions, elos or USUAL_ELOS, scores=scores)
     games = terms.most_games()
     return Explanation(
         policy=terms.origin,
         sentences=tuple(sentences(terms)),
         most_games=games,
         most_core_minutes=seconds_a_game and round(games * seconds_a_game / 60, 1),
-        points=tuple(points(terms, elos or USUAL_ELOS)),
-        method=method(terms),
+        points=tuple(points(terms, assumed(Registration(target="assumed_to_move")))),
+        score_points=tuple(points(terms, assumed(Registration(target=SCORE)))),
+        method=method(terms, scores),
     )
 
 
-def points(terms: Terms, elos: Sequence[float]) -> Iterator[Point]:
+def points(terms: Terms, assumed: Assumptions) -> Iterator[Point]:
     gates = sorted(terms.policy.gates, key=lambda gate: gate.rank)
-    for elo, *each in zip(elos, *(gate.odds(terms, elos) for gate in gates), strict=True):
+    for elo, *each in zip(assumed.elos, *(it.odds(terms, assumed) for it in gates), strict=True):
         passes, reached, games = Odds()
         for odds in each:
             games += reached * odds.games
@@ -50,14 +63,22 @@ def points(terms: Terms, elos: Sequence[float]) -> Iterator[Point]:
         yield Point(elo=elo, pass_probability=passes, expected_games=games)
 
 
-def method(terms: Terms) -> str:
+def method(terms: Terms, scores: Mapping[str, tuple[float, float]]) -> str:
     scope = "The averages leave out the games of equivalence and of the safety gates."
     if not terms.policy.census:
         return f"Exact, for independent games without draws. {scope}"
+    known = [
+        f"{sum(scores[it.name]) / 2:.0%} against {it.name}"
+        for it in terms.opponents
+        if it.name in scores
+    ]
+    strength = "Each opponent is taken to be as strong as the bot until a check has played it."
+    if known:
+        strength = f"As in the latest check, the bot scores {listed(known)}."
     return (
         f"From {SIMULATED_RUNS} simulated first attempts through the census's own rules, in which "
-        f"{DISCORDANT:.0%} of twins change winner. Rules on other KPIs than score count as met. "
-        f"{scope}"
+        f"{DISCORDANT:.0%} of even twins change winner. Rules on other KPIs than score count as "
+        f"met. {strength} {scope}"
     )
 
 

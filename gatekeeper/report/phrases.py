@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from gatekeeper.arena.results import GateResult, Row, Table, Verdict, decimals, plus_minus
 from gatekeeper.check.history import Report
-from gatekeeper.gates.registration import GAINS
 from gatekeeper.jobs.loop import Progress
 from gatekeeper.wording import counted
 
@@ -62,8 +61,16 @@ def facts(report: Report) -> Iterator[tuple[str, str]]:
     yield "Claim", _claim(report)
     yield "Policy", f"{report.policy} (digest {report.policy_digest[:12]})"
     if attempt := report.attempt:
-        earlier = ", ".join(f"{e.number} was {_past(e.verdict)}" for e in attempt.earlier)
-        yield "Attempt", f"{attempt.number}; {earlier}" if earlier else f"{attempt.number}"
+        more = (
+            f", with more games {counted(attempt.extensions, 'time')}" if attempt.extensions else ""
+        )
+        yield "Attempt", f"{attempt.number}{more}"
+        for it in attempt.earlier:
+            base = f" on the baseline {it.baseline[:12]}" if it.baseline else ""
+            yield (
+                "Earlier",
+                f"attempt {it.number}{base} was {_past(it.verdict)}{it.reason and ': '}{it.reason}",
+            )
     yield "Games", f"{report.games.played:,} played, {report.games.reused:,} reused"
     yield "Run", str(report.run)
 
@@ -76,7 +83,7 @@ def _claim(report: Report) -> str:
     if not (claim := report.registration):
         return "none registered, so no gain is claimed"
     parts = [claim.kind + (f" behind {', '.join(claim.switch)}" if claim.switch else "")]
-    if claim.kind in GAINS:
+    if claim.target:
         parts.append(f"to move {claim.target}" + "".join(f" in {c}" for c in claim.classes[:1]))
         parts += claim.classes[1:]
     named = f"{report.registration_name}: " if report.registration_name else ""

@@ -73,7 +73,8 @@ def inputs_digest(pinned: Plan | Obstacle) -> str:
     """Equal for two bases that give the same bots, policy, opponents and maps."""
     if isinstance(pinned, Obstacle):
         return digest(pinned)
-    asked = pinned.request.draft, pinned.request.extra_attempts
+    request = pinned.request
+    asked = request.draft, request.extra_attempts, *filter(None, [request.more])
     return digest(asked, pinned.terms.digest, _contents(pinned.model_dump(mode="json")))
 
 

@@ -16,6 +16,7 @@ APPROVE = Button(identifier="approve", label="Approve", description="Accept what
 ATTEMPT = Button(
     identifier="attempt", label="Allow an attempt", description="Allow one more, on fresh seeds"
 )
+MORE = Button(identifier="more", label="Play more games", description="Add to the games so far")
 OVERRIDE = Button(
     identifier="override", label="Override", description="Force a pass, under your name"
 )
@@ -70,6 +71,8 @@ def ending(check: Check, outcome: Report | Obstacle) -> Ending:
         return Ending(_noted(state, "success", note, f"{note}, in spite of this:"))
     if isinstance(outcome, Report) and outcome.out_of_attempts:
         offers = {ATTEMPT: check.key, **offers}
+    if isinstance(outcome, Report) and outcome.can_go_on:
+        offers = {MORE: check.key, **offers}
     return _offering(state, offers)
 
 

@@ -12,7 +12,7 @@ from gatekeeper.github.app import GitHubApp, Pull
 from gatekeeper.github.events import QueueChanged
 from gatekeeper.reading.document import InvalidFile
 from gatekeeper.service.changes import Change, Grant, Obstacle
-from gatekeeper.service.conclusions import ATTEMPT
+from gatekeeper.service.conclusions import ATTEMPT, MORE
 from gatekeeper.values import digest
 
 PATIENT_TRIES = 8
@@ -69,6 +69,7 @@ def _pin(
         head=f"{name}{' in the merge queue' if queued else ''} at {head[:SHORT]}",
         command=f"gatekeeper check --base {base[:SHORT]} --head {head[:SHORT]}",
         draft=change.draft,
+        more=next((it.scope for it in grants[::-1] if it.button == MORE.identifier), None),
         base_commit=base,
         pull=change.number,
         extra_attempts=sum(grant.button == ATTEMPT.identifier for grant in grants),

@@ -5,7 +5,7 @@ recursive numerical integration (Armitage, McPherson and Rowe). Futility is non-
 bounds hold whether or not a futile run is stopped.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -73,16 +73,15 @@ def _root(rising: Callable[[float], float], low: float, high: float) -> float:
     return (low + high) / 2
 
 
-def _pass_bounds(times: tuple[float, ...], alpha: float) -> list[float]:
+def _pass_bounds(times: Sequence[float], spends: Sequence[float]) -> list[float]:
     paths, found = _Paths.start(0), []
-    for time in times:
-        spent = alpha * (time**2 - paths.time**2)
-        found.append(paths.quantile(paths.masses.sum() - spent, time))
-        paths = paths.between(-FAR, found[-1], time)
+    for time, spent in zip(times, spends, strict=True):
+        found.append(paths.quantile(paths.masses.sum() - spent, time) if spent else np.inf)
+        paths = paths.between(-FAR, found[-1], time) if spent else paths
     return found
 
 
-def _futility_bounds(times: tuple[float, ...], passes: list[float], drift: float) -> list[float]:
+def _futility_bounds(times: Sequence[float], passes: list[float], drift: float) -> list[float]:
     paths, found = _Paths.start(drift), []
     for time, pass_z in zip(times, passes, strict=True):
         found.append(paths.quantile((1 - POWER) * (time**2 - paths.time**2), time))
@@ -91,12 +90,25 @@ def _futility_bounds(times: tuple[float, ...], passes: list[float], drift: float
 
 
 @cache
-def bounds(sizes: tuple[int, ...], alpha: float, early_pass: bool = True) -> tuple[Bounds, ...]:
-    """The bounds at looks of those cumulative sizes. They meet at the last one."""
-    times = tuple(size / sizes[-1] for size in sizes)
-    passes = (
-        _pass_bounds(times, alpha) if early_pass else [np.inf] * len(times[1:]) + [z_for(alpha)]
-    )
-    drift = _root(lambda drift: _futility_bounds(times, passes, drift)[-1] - passes[-1], 0, FAR)
-    futilities = [*_futility_bounds(times, passes, drift)[:-1], passes[-1]]
+def bounds(
+    sizes: tuple[int, ...],
+    alpha: float,
+    early_pass: bool = True,
+    reserve: float = 0,
+    later: tuple[int, ...] = (),
+) -> tuple[Bounds, ...]:
+    """The bounds at looks of those cumulative sizes. They meet at the last one.
+
+    The share `reserve` of alpha is kept back for looks at the `later` sizes, of which each spends
+    half of what is left. So any number of them keeps the whole test within alpha.
+    """
+    times = [size / sizes[-1] for size in (*sizes, *later)]
+    planned = times[: len(sizes)]
+    shares = np.diff(np.square([0, *planned])) if early_pass else np.equal(planned, 1)
+    spends = [*(alpha * (1 - reserve) * shares)]
+    spends += [alpha * reserve / 2 ** (1 + index) for index in range(len(later))]
+    passes = _pass_bounds(times, spends)
+    goal = passes[: len(sizes)]
+    drift = _root(lambda drift: _futility_bounds(planned, goal, drift)[-1] - goal[-1], 0, FAR)
+    futilities = [*_futility_bounds(planned, goal, drift)[:-1], *passes[len(sizes) - 1 :]]
     return tuple(map(Bounds, passes, futilities))

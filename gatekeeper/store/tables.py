@@ -13,7 +13,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0005"
+REVISION = "0006"
 
 metadata = MetaData()
 
@@ -55,9 +55,10 @@ attempts = Table(
     Column("candidate_code", String(64), nullable=False),
     Column("head_code", String(64), nullable=False),
     Column("created_at", Float, nullable=False),
-    # Both stay empty until the attempt's games have been shown.
+    # Rows from before revision 0006 may lack these three. One without a number does not count.
     Column("number", Integer),
     Column("verdict", String(16)),
+    Column("body", Text),
 )
 
 secrets = Table(

@@ -7,7 +7,7 @@ from gatekeeper.arena.twins import Block, Twin, TwinQueue
 from gatekeeper.games.jobs import Job
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.play import other
-from gatekeeper.gates.census.sample import Sample
+from gatekeeper.gates.census.sample import BlockResult, Sample
 from gatekeeper.gates.census.tables import tables
 from gatekeeper.jobs.steps import Position, Steps
 from gatekeeper.policy.model import Module
@@ -54,7 +54,7 @@ def _diagnose(
     played = []
     for _ in blocks:
         played.append((yield from staged(queue.next_block(), stage, later[:1])))
-    sample = Sample.of(played, lab.arena.kpis)
+    sample = Sample.of([BlockResult.of(it, lab.arena.kpis) for it in played], lab.arena.kpis)
     twins = [twin for block in played for twin in block]
     differed = sum(twin.differs for twin in twins)
     reading = _reading(sample, lab.target) if differed else "no game changes without it"
@@ -73,9 +73,9 @@ def _diagnose(
 
 
 def _tables(sample: Sample, lab: Lab, title: str) -> tuple[Table, ...]:
-    found = tables(sample, title, [lab.target, SCORE], lab.arena.measuring.request.names)
     # The classes tell the story, and a table of maps for each switch would bury it.
-    return tuple(t.model_copy(update={"folded": t.folded or t.heading == "Map"}) for t in found)
+    asked = lab.arena.measuring.request.names
+    return tuple(tables(sample, title, [lab.target, SCORE], asked, by_map=False))
 
 
 def _reading(sample: Sample, target: str) -> str:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from gatekeeper.arena import repetition
 from gatekeeper.arena.arena import Arena
-from gatekeeper.arena.schedules import fixed_seeds, lay_out, seeded, twin_games, whole_laps
+from gatekeeper.arena.schedules import Seeds, fixed_seeds, lay_out, seeded, twin_games, whole_laps
 from gatekeeper.arena.twins import Block, Slot
 from gatekeeper.errors import BadInput
 from gatekeeper.gates.census.gate import Census, Screen
@@ -68,9 +68,7 @@ def sweeping(
     def steps() -> Steps[Sweep]:
         lab = yield from subject.lab()
         finals = finals_of(terms, subject.target, lab.arena)
-        # These are the seeds of a check's screen, whose baseline games may be stored already.
-        screen = seeded(slots, lab.arena.opponents, fixed_seeds)
-        return _proposed(subject, (yield from sweep(lab, settings, screen, finals, places)))
+        return _proposed(subject, (yield from sweep(lab, settings, slots, finals, places)))
 
     confirmation = census_of(terms).slots(terms), min(places, len(settings))
     games = most_games(terms, (slots, len(settings)), confirmation)
@@ -159,11 +157,9 @@ def finals_of(terms: Terms, target: str, arena: Arena) -> Finals:
     if not any(isinstance(rule, Improves) and rule.metric == target for rule in design.rules):
         design = replace(design, rules=(Improves(metric=target), *design.rules))
 
-    def blocks(finalists: Sequence[str]) -> list[Block]:
-        def seeds(*parts: object) -> int:
-            choice = arena.baseline, sorted(finalists)
-            return FIRST_STUDY_SEED + int(digest("study", choice, *parts)[:12], 16)
+    def seeds_of(finalists: Sequence[str]) -> Seeds:
+        choice = arena.baseline, sorted(finalists)
+        return lambda *parts: FIRST_STUDY_SEED + int(digest("study", choice, *parts)[:12], 16)
 
-        return seeded(census_of(terms).slots(terms), arena.opponents, seeds)
-
-    return Finals(design, blocks)
+    # A study cannot ask for more games later, so it keeps no alpha back.
+    return Finals(replace(design, reserve=0), census_of(terms).slots(terms), seeds_of)

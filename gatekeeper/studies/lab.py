@@ -6,7 +6,8 @@ from typing import Any
 
 from gatekeeper.arena.arena import Arena, CandidateFaulted
 from gatekeeper.arena.results import Detail, GateResult, Row
-from gatekeeper.arena.twins import Block
+from gatekeeper.arena.schedules import Seeds
+from gatekeeper.arena.twins import Slot
 from gatekeeper.games.jobs import Broken, Build, Built, Job
 from gatekeeper.gates.census import stages as census
 from gatekeeper.gates.census.design import Design
@@ -78,7 +79,8 @@ def staged(steps: Steps[T], stage: str | Position, later: Sequence[Job] = ()) ->
 @dataclass(frozen=True)
 class Finals:
     design: Design
-    blocks: Callable[[Sequence[str]], list[Block]]
+    slots: Sequence[Slot]
+    seeds: Callable[[Sequence[str]], Seeds]
     """From the finalists' artifacts, so that no choice among them has seen these seeds."""
 
 
@@ -107,13 +109,15 @@ def target_row(lab: Lab, result: GateResult) -> Row | None:
 
 def confirm(lab: Lab, finals: Finals, finalists: Sequence[Entrant]) -> Steps[list[Contender]]:
     """Each has an equal part of alpha (Bonferroni). Harm guards keep theirs, to stay as strict."""
-    blocks = finals.blocks([finalist.artifact for finalist in finalists])
+    seeds = finals.seeds([finalist.artifact for finalist in finalists])
     contenders = []
     for place, finalist in enumerate(finalists, 1):
         design = replace(finals.design, alpha=finals.design.alpha / len(finalists))
         arena = lab.arena_of(finalist.variant, finalist.artifact)
         stage = f"confirm {place} of {len(finalists)}" if finalists[1:] else "confirm"
-        steps = census.confirm(arena, design, blocks, lab.baseline, finalist.artifact)
+        steps = census.confirm(
+            census.Stage(census.NAME, arena, design, finals.slots, seeds, finalist.artifact)
+        )
         details: tuple[Detail, ...] = ()
         try:
             result = yield from staged(steps, stage)

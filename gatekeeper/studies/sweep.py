@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 
 from gatekeeper.arena.results import Row, Verdict
-from gatekeeper.arena.twins import Block
+from gatekeeper.arena.schedules import fixed_seeds
+from gatekeeper.arena.twins import Slot
 from gatekeeper.gates.census import stages as census
 from gatekeeper.gates.census.design import Design
 from gatekeeper.jobs.steps import Position, Steps
@@ -28,7 +29,7 @@ BEST_FIRST: tuple[Verdict, ...] = ("pass", "inconclusive", "fail")
 
 
 def sweep(
-    lab: Lab, settings: Sequence[Values], screen: list[Block], finals: Finals, places: int
+    lab: Lab, settings: Sequence[Values], screen: list[Slot], finals: Finals, places: int
 ) -> Steps[Sweep]:
     """At most `places` variants become finalists."""
     ahead, out = yield from _screen(lab, [*map(lab.variant, settings)], screen, finals.design)
@@ -51,9 +52,10 @@ def sweep(
 
 
 def _screen(
-    lab: Lab, variants: Sequence[Variant], blocks: list[Block], design: Design
+    lab: Lab, variants: Sequence[Variant], slots: list[Slot], design: Design
 ) -> Steps[tuple[list[Entrant], list[Contender]]]:
     """Those that are ahead of the baseline, and those that are out."""
+    # The seeds are those of a check's screen, whose baseline games may be stored already.
     ahead, out = [], []
     known = {lab.baseline: "the bot as it is"}
     for place, variant in enumerate(variants, 1):
@@ -64,7 +66,9 @@ def _screen(
                 raise VariantFailed(f"it is the same build as {known[artifact]}")
             known[artifact] = variant.name
             arena = lab.arena_of(variant, artifact)
-            steps = census.screen(arena, design, blocks, lab.baseline, artifact)
+            steps = census.screen(
+                census.Stage(census.SCREEN, arena, design, slots, fixed_seeds, artifact)
+            )
             result = yield from staged(steps, stage, later[:1])
         except VariantFailed as setback:
             out.append(knocked_out(variant, setback))

@@ -8,8 +8,10 @@ import pytest
 from gatekeeper.change.workspace import Checkout
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Broken
+from tests import hosts
+from tests.games.command import dice
 from tests.hosts import workspace_at
-from tests.repositories import HARM, POLICY, params, small_map, walker
+from tests.repositories import HARM, POLICY, Repo, params, small_map, walker
 
 
 def point_submodule(repo, path, commit):
@@ -201,6 +203,10 @@ def test_a_chosen_policy_still_compares_the_new_version_with_the_bases(repo, pin
     repo.branch("v2", {".gatekeeper/policy.yaml": POLICY.replace("bot: bot", "bot: v2")})
     assert pin(policy=".gatekeeper/policy.yaml").baseline == pin().baseline != pin().candidate
     repo.write({"other.yaml": POLICY.replace("bot: bot", "bot: sparring")})
+    # Naming another bot does not take the new version out of the check.
+    assert pin(policy="other.yaml").baseline == pin().baseline
+    repo.git("checkout", "-q", "main")
+    repo.branch("sparring", walker("sparring", CAUTION=8))
     assert pin(policy="other.yaml").baseline.spec.startswith("sparring@")
 
 
@@ -252,3 +258,76 @@ def test_a_head_that_the_base_holds_is_not_passed_unseen(repo, pin):
 def test_two_folders_need_no_registration_file(repo, pin):
     plan = pin(baseline="sparring", candidate="bot")
     assert (plan.terms.policy.registration, plan.registration.kind) == ("required", "fix")
+
+
+def gating(*names):
+    return {".gatekeeper/policy.yaml": f"{POLICY}other_bots: [{', '.join(names)}]"}
+
+
+def judged(plan):
+    return plan.judged, plan.folder, getattr(plan.baseline, "spec", "").partition("@")[0]
+
+
+def test_moving_two_gated_bots_does_not_make_an_edited_one_new(repo, pin):
+    repo.commit(walker("old/b", HUNGRY=1) | walker("old/c", HUNGRY=2) | gating("old/b", "old/c"))
+    repo.git("mv", "old", "new")
+    repo.write(gating("new/b", "new/c") | walker("new/b", CAUTION=8))
+    assert judged(pin()) == ("edited bot", "new/b", "old/b")
+    repo.write(dict.fromkeys(walker("new/c")) | gating("new/b"))
+    with pytest.raises(BadInput, match="not clear which bot that replaces"):
+        pin()
+
+
+@pytest.mark.parametrize("existed", [False, True])
+def test_a_bot_that_takes_anothers_place_is_judged_against_it(repo, pin, existed):
+    repo.commit(walker("b", HUNGRY=1) | gating("b") | (walker("b2", CAUTION=8) if existed else {}))
+    repo.branch("next", walker("b2", CAUTION=8) | gating("b2"))
+    assert judged(pin()) == ("edited bot", "b2", "b")
+
+
+def test_bots_that_are_there_already_can_be_gated_together(repo, pin):
+    repo.commit(walker("b", HUNGRY=1) | walker("c", HUNGRY=2))
+    repo.branch("gate", gating("b", "c"))
+    assert pin().untouched
+
+
+def test_a_preset_of_another_game_does_not_find_the_bot_unchanged(tmp_path):
+    repo = Repo(tmp_path / "dice", dice.files() | {".gatekeeper/policy.yaml": dice.POLICY})
+    repo.branch("worse", {"bot/skill.txt": "1\n"})
+    with pytest.raises(BadInput, match="no bot"):
+        hosts.pin(workspace_at(tmp_path / "home"), repo, policy="quick")
+
+
+def test_a_file_that_the_base_has_deleted_since_is_no_edit(repo, pin):
+    repo.commit(walker("v0") | {"v0/old.h": ""})
+    repo.git("branch", "notes")
+    repo.commit({"v0/old.h": None})
+    repo.git("switch", "--quiet", "notes")
+    repo.commit({"README.md": "Notes"})
+    assert pin().untouched
+
+
+@pytest.mark.parametrize("name", ["sparring", "top[5]"])
+def test_a_chosen_policys_edited_opponent_does_not_play_and_must_build(repo, pin, tmp_path, name):
+    (rules := tmp_path / "rules.yaml").write_text(POLICY.replace("[sparring]", f"['{name}']"))
+    repo.commit({".gatekeeper/policy.yaml": None, **walker(name)})
+    repo.branch("weaken", walker(name, CAUTION=0))
+    plan = pin(policy=str(rules))
+    [edited], [playing] = plan.edited_opponents, plan.terms.opponents
+    assert edited.bot.source != playing.bot.source == plan.baseline.source
+
+
+def test_naming_a_folder_at_a_ref_does_not_excuse_an_edit_to_it(repo, pin):
+    repo.commit(
+        {".gatekeeper/policy.yaml": POLICY.replace("[sparring]", "[{path: sparring, ref: v1}]")}
+    )
+    repo.git("tag", "v1")
+    repo.branch("edit", walker("sparring", CAUTION=0))
+    with pytest.raises(BadInput, match="sparring, which the policy does not name"):
+        pin()
+
+
+def test_a_policy_may_not_stop_saying_which_bot_it_gates(repo, pin):
+    repo.branch("vague", {".gatekeeper/policy.yaml": POLICY.replace("bot: bot\n", "")})
+    with pytest.raises(BadInput, match="several bots"):
+        pin()

@@ -59,11 +59,11 @@ def test_the_digest_follows_the_contents_of_maps_and_opponents(pin, repo):
         (
             "bot: bot",
             "bot: bto",
-            ":2: bot: there is no bot.toml in bto: unknown bot 'bto'. Did you",
+            ":2: bot: unknown bot 'bto'. Did you mean 'bot'?",
         ),
-        ("version: 1", "other_bots: [secnod]", ":1: other_bots: there is no bot.toml in secnod"),
-        ("version: 1", "ungated: [old/*]", ":1: ungated: unknown bot 'old/*'"),
-        ("version: 1", "frozen: {v1: }", ":1: frozen.v1: there is no bot.toml in v1"),
+        ("version: 1", "other_bots: [secnod]", ":1: other_bots: unknown bot 'secnod'"),
+        ("version: 1", "ungated: [old]", ":1: ungated: unknown bot 'old'"),
+        ("version: 1", "frozen: {v1: }", ":1: frozen.v1: unknown bot 'v1'"),
         ("version: 1", "modules: [HUNGY]", ":1: modules: The switch HUNGY is not defined"),
         ("version: 1", "cpu: {fallback: {switch: BRUN, marker: x}}", "cpu.fallback.switch: The sw"),
         ("panel:", "mirror:", ":5: opponents.mirror: this set is always the baseline"),
@@ -105,9 +105,15 @@ def test_what_names_nothing_or_can_never_pass_is_refused(pin, old, new, message)
     assert message in str(caught.value)
 
 
-def test_a_guard_with_too_few_blocks_in_a_group_is_refused(pin):
-    with pytest.raises(InvalidFile, match="has 6 blocks, and a guard needs 10"):
-        pin("extends: quick\ncensus: {rules: [no_harm: {metric: score, per: map}]}")
+def test_a_guard_that_covers_no_block_is_refused(pin):
+    unplayed = "80, against: mirror}\n  rules:\n    - no_harm: {metric: score, against: panel}"
+    with pytest.raises(InvalidFile, match="it covers 0 blocks"):
+        pin(POLICY.replace("80}\n  rules:", unplayed))
+
+
+@pytest.mark.parametrize("name", presets())
+def test_every_preset_plays_every_class_of_map(pin, game, name):
+    assert {pinned.map_class for pinned in pin(preset(name)).maps} == {*game.map_classes()}
 
 
 def test_a_margin_that_means_nothing_for_the_registered_target_is_refused(pin, game):

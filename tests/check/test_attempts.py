@@ -1,20 +1,51 @@
-from dataclasses import replace
+"""Which attempt a run belongs to, and what that attempt remembers."""
 
 import pytest
 
 from gatekeeper.arena import schedules
+from gatekeeper.arena.results import GateResult
 from gatekeeper.check import attempts
+from gatekeeper.store import tables
 from gatekeeper.store.store import Store
 from tests.simulated import OPPONENTS, terms_of
 
-FIRST = attempts.AttemptKey("team/bot", "avoid", "claim", "base", "wasm", "code", "head")
-NEW_CODE = replace(FIRST, candidate="wasm2", candidate_code="code2", head_code="head2")
+FIRST = {
+    "repository": "team/bot",
+    "name": "avoid",
+    "claim": "claim",
+    "baseline": "base",
+    "candidate": "wasm",
+    "candidate_code": "code",
+    "head_code": "head",
+    "edit": "edit",
+}
+
+
+def bot(name, **more):
+    return dict.fromkeys(["candidate", "candidate_code", "head_code"], name) | more
+
+
+NEW_CODE = bot("wasm2", edit="edit2")
+REBASED = bot("rebased", baseline="base2")
+
+
+def enter(store, **changes):
+    return attempts.enter(store, attempts.AttemptKey(**FIRST | changes))
+
+
+def count(store, attempt, verdict, evidence="games", **changes):
+    result = GateResult(name="census", verdict=verdict, summary="why", evidence=evidence)
+    return attempts.count(store, attempts.AttemptKey(**FIRST | changes), attempt, result, [result])
+
+
+def run(store, verdict, evidence="games", **changes):
+    return count(store, enter(store, **changes), verdict, evidence, **changes)
 
 
 @pytest.fixture
 def store(tmp_path):
     store = Store.open(tmp_path)
-    attempts.count(store, attempts.enter(store, FIRST), "inconclusive")
+    run(store, "inconclusive")
     return store
 
 
@@ -28,47 +59,100 @@ def store(tmp_path):
     ],
 )
 def test_the_same_change_replays_the_same_attempt(store, change):
-    attempt = attempts.enter(store, replace(FIRST, **change))
+    attempt = enter(store, **change)
     assert (attempt.number, attempt.candidate, attempt.earlier) == (1, "wasm", ())
 
 
-def test_a_base_move_costs_no_attempt(store):
-    moved = replace(FIRST, baseline="base2", candidate="merged", candidate_code="merged")
-    attempt = attempts.enter(store, moved)
-    assert (attempt.number, attempt.candidate) == (1, "merged")
+@pytest.mark.parametrize("moved", [REBASED, REBASED | {"head_code": "head"}])
+def test_a_rebase_or_a_base_move_keeps_the_attempt_its_games_and_its_results(store, moved):
+    attempt = enter(store, **moved)
+    assert (attempt.number, attempt.candidate) == (1, "rebased")
+    assert attempt.evidence == {"census": "games"}
+    assert [(it.number, it.baseline, it.reason) for it in attempt.earlier] == [(1, "base", "why")]
 
 
-@pytest.mark.parametrize("entry", [NEW_CODE, replace(FIRST, claim="another target")])
-def test_new_code_or_a_new_claim_is_the_next_attempt(store, entry):
-    attempt = attempts.enter(store, entry)
-    assert attempt.number == 2
-    assert [(e.number, e.verdict) for e in attempt.earlier] == [(1, "inconclusive")]
+@pytest.mark.parametrize(
+    "change",
+    [NEW_CODE, bot("same lines elsewhere"), {"claim": "x"}, {"baseline": "older", "edit": "more"}],
+    ids=["new code", "the same lines", "a new claim", "the same bot with a larger edit"],
+)
+def test_new_code_or_a_new_claim_is_the_next_attempt(store, change):
+    attempt = enter(store, **change)
+    assert (attempt.number, attempt.evidence) == (2, {})
+    assert [(it.number, it.verdict) for it in attempt.earlier] == [(1, "inconclusive")]
 
 
 def test_an_attempt_that_showed_nothing_does_not_count(store):
-    attempts.enter(store, NEW_CODE)
-    third = replace(FIRST, candidate="wasm3", candidate_code="code3", head_code="head3")
-    assert attempts.enter(store, third).number == 2
+    enter(store, **NEW_CODE)
+    assert enter(store, **bot("wasm3", edit="edit3")).number == 2
+
+
+def test_overlapping_runs_of_different_code_never_share_a_number(store):
+    third = bot("wasm3", edit="edit3")
+    one, other = enter(store, **NEW_CODE), enter(store, **third)
+    assert count(store, one, "fail", **NEW_CODE).number == other.number == 2
+    assert count(store, other, "pass", **third) is None
+    assert run(store, "pass", **third).number == 3
+
+
+def test_overlapping_runs_on_two_bases_are_not_two_draws(store):
+    moved = NEW_CODE | REBASED
+    one, other = enter(store, **NEW_CODE), enter(store, **moved)
+    assert count(store, one, "fail", **NEW_CODE)
+    assert count(store, other, "pass", **moved) is None
+
+
+def test_a_request_for_more_games_is_met_once_and_only_while_they_could_help(store):
+    assert [run(store, "inconclusive", more=it).extensions for it in ("a", "a", None, "b")] == [
+        1,
+        1,
+        1,
+        2,
+    ]
+    assert [it.extensions for it in run(store, "fail").earlier] == [0, 1]
+    assert enter(store, more="c").extensions == 2
+
+
+def test_more_games_have_a_limit(store):
+    found = [run(store, "inconclusive", more=str(n)).extensions for n in range(6)]
+    assert found == [1, 2, 3, 4, 4, 4]
+
+
+def test_a_pass_that_a_base_overturned_is_earned_anew_on_the_next(store):
+    run(store, "pass")
+    run(store, "fail", **REBASED)
+    assert enter(store, **REBASED).number == 1
+    again = enter(store, **bot("again", baseline="base3"))
+    assert (again.number, again.evidence) == (2, {})
+
+
+def test_rows_of_an_earlier_version_keep_their_meaning(tmp_path):
+    store = Store.open(tmp_path)
+    row = {key: value for key, value in FIRST.items() if key != "edit"}
+    row |= {"lineage": "avoid", "created_at": 0, "number": 2, "verdict": "fail"}
+    never_shown = row | bot("unshown", number=None, verdict=None)
+    with store.db.begin() as connection:
+        connection.execute(tables.attempts.insert(), [row, never_shown])
+    assert enter(store).number == enter(store, **REBASED | {"head_code": "head"}).number == 2
+    assert enter(store, **bot("unshown")).number == 3
 
 
 def test_attempts_follow_an_artifact_to_a_new_name(store):
-    attempts.enter(store, replace(FIRST, name="renamed"))
-    assert attempts.enter(store, replace(NEW_CODE, name="renamed")).number == 2
+    run(store, "inconclusive", name="renamed")
+    assert enter(store, name="renamed", **NEW_CODE).number == 2
 
 
 @pytest.mark.parametrize("elsewhere", [{"name": "other"}, {"repository": "rival/bot"}])
 def test_other_changes_have_their_own_count(store, elsewhere):
-    assert attempts.enter(store, replace(NEW_CODE, **elsewhere)).number == 1
+    assert enter(store, **NEW_CODE | elsewhere).number == 1
 
 
 def test_a_change_that_has_landed_frees_its_name_and_its_artifact(store):
-    second = attempts.enter(store, NEW_CODE)
-    attempts.count(store, second, "pass")
-    following = replace(FIRST, baseline="wasm2", candidate="3", candidate_code="3", head_code="3")
-    attempts.count(store, next_one := attempts.enter(store, following), "pass")
-    revert = replace(NEW_CODE, name="revert", claim="revert", baseline="3")
-    assert (next_one.number, attempts.enter(store, revert).number) == (1, 1)
-    assert attempts.enter(store, NEW_CODE).number == second.number == 2
+    second = run(store, "pass", **NEW_CODE)
+    following = run(store, "pass", **bot("3", baseline="wasm2", edit="3"))
+    revert = enter(store, **NEW_CODE, name="revert", claim="revert", baseline="3")
+    assert (following.number, revert.number) == (1, 1)
+    assert enter(store, **NEW_CODE).number == second.number == 2
 
 
 def test_no_two_blocks_attempts_or_stages_share_a_seed():

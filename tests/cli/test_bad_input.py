@@ -70,7 +70,7 @@ def test_no_bot(refusal, tmp_path):
 def test_several_bots(refusal, tmp_path):
     repo = Repo(tmp_path, {**walker("one"), **walker("two")})
     for command in "check", "init":
-        assert "several bot.toml files, in one, two" in refusal(repo.path, command)
+        assert "several bots, in one, two" in refusal(repo.path, command)
 
 
 def test_malformed_policy_and_registration(refusal, repo):

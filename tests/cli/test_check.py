@@ -44,7 +44,7 @@ def test_a_real_gain_passes_and_a_repeat_plays_nothing(gatekeeper, repo):
 
     done = gatekeeper.run(repo.path, "check")
     assert done.returncode == 0
-    assert done.stdout.startswith("Pass: pearls_by_100 improves: +")
+    assert done.stdout.startswith("Pass: pearls_by_100 improves: it rises")
     assert max(map(len, done.stdout.splitlines())) <= 80
     assert (
         "deaths_hit_wall by map" in gatekeeper.run(repo.path, "runs", "show", first["run"]).stdout
@@ -55,7 +55,7 @@ def test_a_real_gain_passes_and_a_repeat_plays_nothing(gatekeeper, repo):
 def test_a_harmful_change_fails(gatekeeper, repo):
     repo.branch("harm", HARM)
     done = gatekeeper.run(repo.path, "check")
-    assert (done.returncode, done.stdout[:23]) == (1, "Fail: score is worse: -")
+    assert (done.returncode, done.stdout[:30]) == (1, "Fail: score is worse: it falls")
 
 
 def test_a_header_only_leak_fails_equivalence_and_can_be_replayed(gatekeeper, repo, game):
@@ -344,7 +344,7 @@ def test_an_opponent_in_a_folder_called_baseline_is_not_the_baseline(gatekeeper,
     repo.commit({**walker("baseline", CAUTION=8), POLICY_FILE: policy})
     repo.branch("harm", HARM)
     done = gatekeeper.run(repo.path, "check")
-    assert (done.returncode, done.stdout[:23]) == (1, "Fail: score is worse: -")
+    assert (done.returncode, done.stdout[:30]) == (1, "Fail: score is worse: it falls")
 
 
 @pytest.mark.parametrize(

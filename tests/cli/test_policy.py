@@ -60,7 +60,7 @@ def test_what_if_rejudges_stored_runs_and_alters_nothing(gatekeeper, repo):
         return {run["change"]: (run["before"], run["after"]) for run in runs}
 
     before = dump()
-    assert what_if("100 elo", "900 elo") == {"hungry": ("pass", "pass"), "bold": ("fail", "pass")}
+    assert what_if("100 elo", "49%") == {"hungry": ("pass", "pass"), "bold": ("fail", "pass")}
     assert what_if("twins: 80", "twins: 160") == {"hungry": ("pass", None), "bold": ("fail", None)}
     assert dump() == before
 

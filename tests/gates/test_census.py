@@ -7,7 +7,19 @@ from gatekeeper.games.kpis import Reading
 from gatekeeper.games.play import SIDES, Fault, other
 from gatekeeper.gates.census.stages import screen
 from gatekeeper.gates.registration import Registration
-from tests.simulated import BASELINE, CANDIDATE, FEATURE, KPIS, PANEL, RAMMER, World, row, terms_of
+from tests.simulated import (
+    BASELINE,
+    CANDIDATE,
+    FEATURE,
+    KPIS,
+    PANEL,
+    RAMMER,
+    World,
+    row,
+    side_of,
+    terms_of,
+    won_by,
+)
 
 STANDARD = terms_of()
 SWITCHED_FIX = Registration(kind="fix", switch="GUARD")
@@ -15,17 +27,6 @@ SWITCHED_FIX = Registration(kind="fix", switch="GUARD")
 
 def with_rules(*rules, confirm="{twins: 160}"):
     return terms_of(f"census: {{confirm: {confirm}, rules: [{', '.join(rules)}]}}")
-
-
-def side_of(artifact, match):
-    return next((side for side in SIDES if match.artifact(side) == artifact), None)
-
-
-def won_by(side, record, **more):
-    readings = {
-        each: {**record.readings[each], "score": Reading(value=each == side)} for each in SIDES
-    }
-    return record.model_copy(update={"winner": side, "readings": readings, **more})
 
 
 def faulting(*artifacts, kind="crash"):
@@ -43,14 +44,16 @@ def faulting(*artifacts, kind="crash"):
 def test_a_large_gain_passes_at_the_first_look():
     result = World(pearls=10, elo=150).census(STANDARD, FEATURE)
     assert result.verdict == "pass"
-    assert result.summary.startswith("pearls improves: +")
+    assert result.summary.startswith("pearls improves: it rises")
     assert result.tables[0].title == "Confirmation, look 1 of 4: 120 twins on 20 maps"
 
 
 def test_a_kpi_for_which_lower_is_better_improves_by_falling():
     claim = Registration(target="deaths")
     assert (
-        World(pearls=10, elo=150).census(STANDARD, claim).summary.startswith("deaths improves: -")
+        World(pearls=10, elo=150)
+        .census(STANDARD, claim)
+        .summary.startswith("deaths improves: it falls by")
     )
     assert World(pearls=-10, elo=150).census(STANDARD, claim).verdict == "fail"
 
@@ -199,7 +202,7 @@ def test_losing_early_does_not_read_as_a_lead(monkeypatch):
         readings = {each: {**record.readings[each], "pearls": lead} for each in SIDES}
         return record.model_copy(update={"readings": readings})
 
-    monkeypatch.setitem(KPIS, "pearls", KPIS["pearls"].model_copy(update={"is_lead": True}))
+    monkeypatch.setitem(KPIS, "pearls", KPIS["pearls"].model_copy(update={"at_earlier_end": True}))
     lead = row(World(edit=falls_behind_as_fast_but_dies_in_round_20).census(STANDARD), "pearls")
     assert (lead.baseline, lead.candidate) == pytest.approx((-20, -20))
 

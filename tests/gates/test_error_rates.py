@@ -24,4 +24,4 @@ def test_guards_seldom_stop_a_harmless_change():
 
 
 def test_five_changes_on_one_baseline_take_about_half_the_games():
-    assert error_rates.games_for_five_changes(6) <= 0.55
+    assert error_rates.games_for_five_changes(60) <= 0.55

@@ -382,6 +382,6 @@ def test_a_released_bot_may_change_only_in_comments_and_disabled_code(gallery):
     changed = gallery.check(rogue("v1", WANDER=7), released, only=(), frozen=frozen)
     caught(changed, "frozen", "the released bot v1 changes")
     deleted = gallery.check(dict.fromkeys(released), released, only=(), frozen=frozen)
-    caught(deleted, "policy", "frozen.v1: there is no bot.toml in v1")
+    caught(deleted, "policy", "frozen.v1: unknown bot 'v1'")
     relisted = gallery.check(rogue("v1", WANDER=7) | policy(), released, only=(), frozen=frozen)
     caught(relisted, "frozen", "the released bot v1 changes")

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.simulated import World, terms_of
+from tests.simulated import CANDIDATE, World, side_of, terms_of, won_by
 
 METHOD = terms_of("extends: sprt", maps=11)
 TRIANGULAR = terms_of("sprt: {test: triangular, alpha: 0.13, games: 360}", maps=11)
@@ -14,12 +14,13 @@ def test_a_lopsided_match_ends_after_one_batch(elo, verdict):
     assert "likelihood of superiority" in result.notes[0]
 
 
-@pytest.mark.parametrize(("terms", "games"), [(METHOD, 176), (TRIANGULAR, 36)])
-def test_identical_play_is_rejected_with_no_observed_variation(terms, games):
-    world = World(afresh=0)
-    result = world.sprt(terms)
-    assert (result.verdict, len(world.played)) == ("fail", games)
-    assert result.notes[0] == "+0 Elo (no observed variation)."
+@pytest.mark.parametrize("terms", [METHOD, TRIANGULAR])
+def test_copies_of_one_lucky_pair_are_not_accepted(terms):
+    def saturated(match, record):
+        return won_by(side_of(CANDIDATE, match), record, course=side_of(CANDIDATE, match))
+
+    result = World(edit=saturated).sprt(terms.model_copy(update={"maps": terms.maps[:1]}))
+    assert (result.verdict, "pairs are copies" in result.summary) == ("inconclusive", True)
 
 
 @pytest.mark.parametrize(

@@ -1,45 +1,65 @@
-"""A stack of simulated runs is judged as the gate judges each of them."""
-
-from dataclasses import replace
+"""`policy explain` judges stacks of simulated runs, and must agree with the gate itself."""
 
 import numpy as np
 import pytest
 
 from gatekeeper.gates.census.findings import find
-from gatekeeper.gates.census.judge import judge
 from gatekeeper.gates.census.sample import Labels, Sample
-from tests.simulated import FEATURE, KPIS, terms_of
+from gatekeeper.gates.gate import Assumptions
+from gatekeeper.gates.registration import Registration
+from gatekeeper.stats.elo import expected_score
+from tests import error_rates
+from tests.simulated import FEATURE, FIX, KPIS, World, terms_of
 
 RUNS = 120
 POLICY = """census:
   confirm: {twins: 240, look_every: 120}
-  rules: [no_worse: {metric: score, by: 50 elo}, no_harm: {metric: deaths, per: [class, set]}]"""
+  rules:
+    - no_worse: {metric: score, by: 50 elo}
+    - no_worse: {metric: deaths, by: 0.05}
+    - threshold: {metric: score, against: mirror, at_least: 10 elo}"""
 
 
 @pytest.mark.parametrize("look", [0, 1])
-def test_each_run_of_a_stack_gets_the_gates_own_verdicts(look):
+def test_each_run_of_a_stack_gets_the_gates_own_findings(look):
     terms, random = terms_of(POLICY), np.random.default_rng(0)
     design = terms.policy.census.design(terms, FEATURE)
     labels = Labels.of(terms.policy.census.slots(terms)[: design.looks[look]])
-    blocks = len(labels.everything)
-    sums = {name: np.full((blocks, 2, 2, RUNS), 2.0) for name in KPIS}
+    blocks, wins = len(labels.everything), {}
     for name, lean in {"score": 0.1, "pearls": 0.15, "deaths": -0.1}.items():
         chances = [np.full(RUNS, 0.5), random.uniform(0.25, 0.75, RUNS) + lean]
-        sums[name][:, :, 0] = random.binomial(2, chances, (blocks, 2, RUNS))
-    sums["score"][labels.by["opponent"] == "grazer", :, 0, ::3] = 2
-    stack = Sample(labels, KPIS, sums, np.zeros(blocks))
+        wins[name] = random.binomial(1, chances, (blocks, 2, 2, RUNS)).astype(float)
+    wins["score"][labels.by["opponent"] == "grazer", ..., ::3] = 1
 
     def of(runs):
-        return replace(stack, sums={name: each[..., runs] for name, each in sums.items()})
+        totals = {name: each[..., runs].sum(axis=1) for name, each in wins.items()}
+        sums = {name: np.stack([it, np.full_like(it, 2)], axis=2) for name, it in totals.items()}
+        scores = wins["score"][..., runs]
+        return Sample(labels, KPIS, sums, scores, np.zeros(blocks), labels.everything)
 
-    together = {}
-    for alike in stack.alike():
-        stops, findings = find(design, of(alike), look)
-        verdicts = [
-            np.select([f.fails, f.passes], ["fail", "pass"], "inconclusive") for f in findings
-        ]
-        for place, run in enumerate(np.flatnonzero(alike)):
-            together[run] = [each[place] for each in verdicts] if stops[place] else []
-    alone = {run: [r.verdict for r in judge(design, of(run), look) or ()] for run in range(RUNS)}
-    assert together == alone
-    assert len(set(map(tuple, alone.values()))) > 6
+    def verdicts(runs):
+        stops, found = find(design, of(runs), look)
+        each = (np.select([it.fails, it.passes], [1, 2], 3) for it in found.values())
+        return np.array(np.broadcast_arrays(stops, *each)).T
+
+    together = np.zeros((RUNS, 1 + len(design.rules)))
+    for alike in of(slice(None)).alike():
+        together[alike] = verdicts(alike)
+    alone = np.array([verdicts(run) for run in range(RUNS)])
+    assert (together == alone).all()
+    assert len(np.unique(alone, axis=0)) > 6
+
+
+@pytest.mark.parametrize(
+    ("claim", "elo", "rivals"),
+    [(FIX, -20, 0), (FIX, 0, 500), (Registration(target="score"), 70, 0)],
+    ids=["a fix", "a strong panel", "score as the target"],
+)
+def test_the_simulated_chance_and_cost_are_the_gates(claim, elo, rivals):
+    terms, runs = terms_of("extends: quick", maps=10), 150
+    scores = {it.name: (expected_score(-rivals),) * 2 for it in terms.opponents}
+    [odds] = terms.policy.census.odds(terms, Assumptions([elo], claim, scores))
+    worlds = [World(seed, elo=elo, rivals=rivals) for seed in range(runs)]
+    passes = error_rates.share(runs, lambda n: worlds[n].census(terms, claim).verdict == "pass")
+    assert 0.1 < odds.passes == pytest.approx(passes, abs=0.12)
+    assert odds.games == pytest.approx(sum(len(it.played) for it in worlds) / runs, rel=0.1)

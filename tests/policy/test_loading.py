@@ -180,7 +180,8 @@ def test_the_ways_to_register_a_switch(typed, off, on):
     ("text", "message"),
     [
         ("switch: FAST", "a feature names the KPI that it moves"),
-        ("kind: fix\ntarget: score", "a fix claims no gain"),
+        ("kind: fix\nby: 5", "describe a target"),
+        ("kind: refactor\ntarget: score", "no switch and no target"),
         ("kind: refactor\nswitch: FAST", "has no switch"),
         ("target: score\nalpha: 0.4", "unknown key 'alpha'"),
     ],

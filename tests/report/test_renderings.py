@@ -122,7 +122,7 @@ def test_a_census_reads_verdict_first_then_rules_then_tables():
     report = report_of(World(pearls=10, elo=150).census(terms_of(), FEATURE))
     output = markdown.render(report)
     assert output.title == f"Pass: {report.reason}"
-    assert re.match(r"✅ \*\*Pass: pearls improves: \+\d+\.\d+ ± ", output.summary)
+    assert re.match(r"✅ \*\*Pass: pearls improves: it rises by \d+\.\d+ ± ", output.summary)
     page = as_html(report)
     assert page.index("no harm to score") < page.index("<table>") < page.index("<details>")
     assert page.count("<table>") == len(report.gates[0].tables)

@@ -1,5 +1,6 @@
 """The life of a pull request, from the stand-in's webhooks to its check runs."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -16,7 +17,7 @@ from gatekeeper.service.coordinator import Coordinator, coordinate
 from gatekeeper.store import tables
 from gatekeeper.web.app import create_app
 from gatekeeper.web.server import listen, serving
-from tests.repositories import HARM, LEAK, POLICY, baseline_files, params, small_map
+from tests.repositories import HARM, LEAK, POLICY, baseline_files, params, small_map, walker
 from tests.service.deployment import concluded, count, until
 
 COMMENT = {"bot/params.h": "// This takes a build, and no game.\n" + params()}
@@ -274,7 +275,18 @@ def test_a_draft_is_no_pass_and_a_maintainer_allows_attempts_past_the_limit(worl
     locked = world.check(pull)
     assert (locked["conclusion"], buttons(locked)) == ("action_required", ["attempt", "override"])
     world.press(locked, "attempt")
-    assert "2; 1 was a fail" in world.check(pull, 2)["output"]["summary"]
+    summary = world.check(pull, 2)["output"]["summary"]
+    assert re.search(r"Attempt\*\*: 2\n.*attempt 1 on the baseline \w+ was a fail: score", summary)
+
+
+def test_a_maintainer_can_add_games_to_an_inconclusive_check(world):
+    idle = walker()["bot/main.c"].replace("1664525", "1664529")
+    pull = world.open({"bot/main.c": idle, ".gatekeeper/changes/c.yaml": "target: pearls_by_100"})
+    first = world.check(pull)
+    assert (first["conclusion"], buttons(first)) == ("action_required", ["more", "override"])
+    world.press(first, "more")
+    output = world.check(pull, 2)["output"]
+    assert "look 2 of 2: 160 twins" in output["summary"] + output["text"]
 
 
 def enqueue(world, pull, edits):

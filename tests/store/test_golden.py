@@ -62,7 +62,7 @@ def test_the_digests_of_the_presets(gatekeeper, repo):
     names = "quick", "standard", "release", "sprt"
     found = [gatekeeper.json(repo.path, "policy", "validate", name)["digest"] for name in names]
     assert " ".join(each[:12] for each in found) == (
-        "73e0a0c72038 282ea1ea0ede 150d00d5937b c55df523c9b2"
+        "cf3dbb1217db 282ea1ea0ede 150d00d5937b 5252a80d6b03"
     )
 
 
@@ -111,6 +111,10 @@ def test_what_was_stored_is_repeated_with_no_game_played(released, repo):
     repo.commit(KEPT_POLICY)
     repo.branch("change", HARM)
     check = released.json(repo.path, "check")
-    assert check["reason"] == released.json(repo.path, "runs", "show", 1)["reason"]
+    stored = released.json(repo.path, "runs", "show", 1)
+    assert (check["verdict"], check["games"]["reused"]) == (
+        "fail",
+        sum(stored["games"][it] for it in ("played", "reused")),
+    )
     for done in league, ablation, check:
         assert done["games"]["played"] == 0 < done["games"]["reused"]

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gatekeeper.arena.schedules import fixed_seeds, seeded
 from gatekeeper.games.jobs import Broken, Build, Built, GameRecord
 from gatekeeper.games.kpis import Reading
 from gatekeeper.games.play import SIDES, Fault, other
@@ -17,7 +16,7 @@ from gatekeeper.studies.results import Knob
 from gatekeeper.studies.sweep import sweep
 from gatekeeper.studies.tune.search import Brief, tune
 from gatekeeper.values import digest
-from tests.simulated import BASELINE, MEASURING, OPPONENTS, PANEL, World, terms_of
+from tests.simulated import BASELINE, MEASURING, PANEL, World, terms_of
 
 # No margin on score, which would stop some false winners and so flatter the error rate.
 POLICY = """
@@ -78,14 +77,14 @@ class Bench:
         arms = [BASELINE if bot in self.variants else bot for bot in (match.a, match.b)]
         dice = random.Random(hash((self.seed, match.seed, *(int(bot[:8], 16) for bot in arms))))
         winner, pearls = dice.choice(SIDES), {each: dice.gauss(50, 10) for each in SIDES}
-        changes = {}
+        changes = {"course": str(match.seed)}
         if side:
             values = self.variants[match.artifact(side)]
             dice.seed(hash((dice.random(), int(match.artifact(side)[:12], 16), side == "A")))
             if dice.random() < AFRESH:
                 winner = side if dice.random() < 0.5 + self.edge(values) / AFRESH else other(side)
             pearls[side] += self.pearls(values) + dice.gauss(0, 6)
-            changes["course"] = "other"
+            changes["course"] = f"other {match.seed}"
             if self.crashes(values, match):
                 changes["faults"] = (Fault(kind="crash", side=side, round=3, unit=0, detail=""),)
         readings = {
@@ -107,7 +106,7 @@ class Bench:
         return {job.match for need in needs for job in need.jobs if job.kind == "play"}
 
     def sweep(self, settings, target="score", places=3, terms=TERMS):
-        screen = seeded(experiments.screen_slots(terms, None), OPPONENTS, fixed_seeds)
+        screen = experiments.screen_slots(terms, None)
         finals = experiments.finals_of(terms, target, self.lab(target, terms).arena)
         return drive(sweep(self.lab(target, terms), settings, screen, finals, places), self.gather)
 

@@ -27,7 +27,7 @@ class Limits(Value):
 
 
 class Rules(Value):
-    format: int = 1
+    format: int = 2
     """Raise it whenever the same commands could give other records."""
     manifest: str
     build: tuple[str, ...]

@@ -10,7 +10,7 @@ from gatekeeper.games.command.definition import Definition
 from gatekeeper.games.command.replay import Replay
 from gatekeeper.games.command.result import POINTS_SHARE, STANDARD_KPIS
 from gatekeeper.games.command.running import command_folder
-from gatekeeper.games.kpis import ROUNDS_SHARE, Kpi, KpiRequest, Losses, Readings
+from gatekeeper.games.kpis import ROUNDS_SHARE, SCORE, Kpi, KpiRequest, Losses, Readings
 from gatekeeper.games.maps import Bounds, ClassRules, GameMap
 from gatekeeper.games.play import Difference, Fault, Played, Setup, Side
 from gatekeeper.games.protocol import Contest, Viewer
@@ -19,6 +19,8 @@ from gatekeeper.values import sha256
 
 MAX_BOT_BYTES = 256 * 2**20
 MAX_DETAIL = 500
+SEEDS = 2**31
+"""An engine that reads a larger seed into an `int` may play one game over and over."""
 FIRST_MACHINE_STATUS = 126
 """From here on, a shell's statuses mean that a program could not run, or was killed."""
 
@@ -79,7 +81,7 @@ class CommandGame:
         a, b = map(unpack, setup.artifacts)
         inputs = {"map": setup.map_text.encode(), **_under("a", a), **_under("b", b)}
         with command_folder(self._definition, "play", inputs) as job:
-            if status := job.run(self._rules.play, {"seed": str(setup.seed)}):
+            if status := job.run(self._rules.play, {"seed": str(setup.seed % SEEDS)}):
                 raise job.fault(f"ended with status {status}")
             if not (written := job.read("result")):
                 raise job.fault("wrote nothing to the file {result}")
@@ -119,7 +121,8 @@ class CommandGame:
             if close := difflib.get_close_matches(name.lower(), known, n=1):
                 raise BadInput(f"There is no KPI {name!r}. Did you mean {close[0]!r}?")
             raise BadInput(f"There is no KPI {name!r}. Declare it under `game.kpis`.")
-        return known
+        whole = {"of_whole_game": True}
+        return {n: it if n == SCORE else it.model_copy(update=whole) for n, it in known.items()}
 
     def bundled_maps(self) -> dict[str, GameMap]:
         return {each.name: each for maps in self._rules.maps.values() for each in maps}

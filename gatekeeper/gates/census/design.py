@@ -16,14 +16,15 @@ from gatekeeper.gates.registration import Registration
 from gatekeeper.stats.sequential import Bounds, bounds
 
 MIN_BLOCKS = 20
-MIN_GUARD_BLOCKS = 10
+RESERVE = 0.2
+"""The share of an attempt's alpha that is kept back for `check --more`."""
 
 
 @dataclass(frozen=True)
 class Design:
     rules: tuple[Rule, ...]
     looks: tuple[int, ...]
-    """The number of blocks at each look."""
+    """The number of blocks at each look that is planned."""
     alpha: float
     """For what must be proven."""
     guard_alpha: float
@@ -31,10 +32,18 @@ class Design:
     early_pass: bool
     target: str | None = None
     switched: bool = False
+    reserve: float = 0
+    extensions: int = 0
+    """How often the author has asked for more. Each time adds the planned size again."""
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return *self.looks, *(self.looks[-1] * (2 + index) for index in range(self.extensions))
 
     @property
     def bounds(self) -> tuple[Bounds, ...]:
-        return bounds(self.looks, self.alpha, self.early_pass)
+        later = self.sizes[len(self.looks) :]
+        return bounds(self.looks, self.alpha, self.early_pass, self.reserve, later)
 
 
 def applying(entries: Sequence[RuleEntry], claim: Registration, dormant: bool) -> tuple[Rule, ...]:

@@ -1,20 +1,28 @@
 """The census as a gate: its section of the policy, its schedule, and what it refuses."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from gatekeeper.arena.pinned import Setting
-from gatekeeper.arena.results import GateResult
-from gatekeeper.arena.schedules import BASELINE, everyone, lay_out, twin_games, whole_laps
-from gatekeeper.arena.twins import Block, Slot
+from gatekeeper.arena.pinned import PinnedMap, Setting
+from gatekeeper.arena.results import GateResult, RuleResult
+from gatekeeper.arena.schedules import (
+    BASELINE,
+    everyone,
+    fixed_seeds,
+    lay_out,
+    twin_games,
+    whole_laps,
+)
+from gatekeeper.arena.twins import Slot
 from gatekeeper.errors import BadInput
 from gatekeeper.games.kpis import SCORE, KpiRequest
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.census import simulation, stages
-from gatekeeper.gates.census.design import MIN_BLOCKS, Design, applying
-from gatekeeper.gates.census.judge import small_groups
+from gatekeeper.gates.census.design import MIN_BLOCKS, RESERVE, Design, applying
 from gatekeeper.gates.census.rules import (
     TARGET,
     Improves,
@@ -26,9 +34,20 @@ from gatekeeper.gates.census.rules import (
     rule_edits,
     rule_sentence,
 )
-from gatekeeper.gates.census.sample import Labels
-from gatekeeper.gates.census.stages import NAME
-from gatekeeper.gates.gate import COMPARED, Case, Edit, Gate, Kind, Odds, Situation, list_edits
+from gatekeeper.gates.census.sample import BlockResult, Labels
+from gatekeeper.gates.census.stages import NAME, SCREEN, Stage
+from gatekeeper.gates.elsewhere import judged_on, look_elsewhere, same_everywhere
+from gatekeeper.gates.gate import (
+    COMPARED,
+    Assumptions,
+    Case,
+    Edit,
+    Gate,
+    Kind,
+    Odds,
+    Situation,
+    list_edits,
+)
 from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.reading.document import Problems, Where, unknown_names
@@ -45,6 +64,13 @@ from gatekeeper.wording import listed
 
 MIN_TWINS = 80
 MAX_LOOKS = 20
+RECHECK_TWINS = 40
+RECHECK_ALPHA = 0.007
+"""A change that has passed is asked again at every base move, so a false alarm must be rare."""
+_CARRIED = (
+    "These figures include the games that this attempt played on an earlier base. A moving base "
+    "gives a change no fresh draw, and no second proof is asked of it."
+)
 
 
 class Screen(Section):
@@ -106,8 +132,8 @@ class Census(Section, Gate):
             and not any(isinstance(rule, Threshold) for rule in rules)
         )
         alpha = self.alpha if attempt == 1 else self.alpha / 2
-        looks = self.looks(setting)
-        return Design(rules, looks, alpha, self.alpha, early_pass, claim.target, bool(claim.switch))
+        looks, switched = self.looks(setting), bool(claim.switch)
+        return Design(rules, looks, alpha, self.alpha, early_pass, claim.target, switched, RESERVE)
 
     def applies(self, situation: Situation) -> bool:
         kind = situation.kind
@@ -116,18 +142,68 @@ class Census(Section, Gate):
         )
 
     def rehearse(self, case: Case) -> Steps[GateResult] | None:
-        blocks = case.blocks(self.screen_slots(case.setting))
-        return self._play(stages.screen, case, blocks) if blocks else None
+        screens = self.screen and not case.earlier(NAME, list[BlockResult])
+        return self._screen(case) if screens else None
+
+    def _screen(self, case: Case) -> Steps[GateResult]:
+        slots, design = self.screen_slots(case.setting), self._design_for(case)
+        stage = Stage(SCREEN, case.arena, design, slots, fixed_seeds, case.draw.candidate)
+        result = yield from stages.screen(stage)
+        if not (stage.inert and result.verdict == "fail"):
+            return result
+        tried, differing = yield from look_elsewhere(case)
+        if not differing:
+            return same_everywhere(case, result, tried)
+        fires = "the change fires only on maps that the policy does not play"
+        return GateResult(name=NAME, verdict="inconclusive", summary=fires)
 
     def run(self, case: Case) -> Steps[GateResult]:
-        return self._play(stages.confirm, case, case.blocks(self.slots(case.setting), NAME))
+        design, earlier = self._design_for(case), case.earlier(NAME, list[BlockResult])
 
-    def _play(
-        self, stage: Callable[..., Steps[GateResult]], case: Case, blocks: list[Block]
-    ) -> Steps[GateResult]:
+        def stage_on(maps: Sequence[PinnedMap]) -> Stage:
+            slots = lay_out(case.setting, self.confirm.against, design.sizes[-1], maps)
+            seeds, arena = partial(case.draw.seeds, NAME), case.arena.naming(maps)
+            return Stage(
+                NAME, arena, design, slots, seeds, case.draw.candidate, case.context, [*earlier]
+            )
+
+        result = yield from stages.confirm(stage := stage_on(case.setting.maps))
+        if stage.inert and not earlier:
+            tried, differing = yield from look_elsewhere(case)
+            result = same_everywhere(case, result, tried)
+            if differing:
+                result = judged_on(
+                    (yield from stages.confirm(stage := stage_on(differing))), differing
+                )
+        if stage.inert and result.verdict != "pass":
+            # It has had no chance to pass, so it gets its first on a base where it fires.
+            return result
+        if earlier:
+            result = yield from self.after_a_base_move(case, result)
+        return case.keeping(result, stage.results)
+
+    def after_a_base_move(self, case: Case, result: GateResult) -> Steps[GateResult]:
+        """The result rests on games of an earlier base. If it is a pass, look for harm on this."""
+        result = result.model_copy(update={"notes": (_CARRIED, *result.notes)})
+        if result.verdict != "pass" or case.situation.kind is Kind.DORMANT:
+            return result
+        scoped = [it for it in self._design_for(case).rules if isinstance(it, NoWorse | NoHarm)]
+        scopes = [NoHarm(**{key: getattr(it, key) for key in Scoped.model_fields}) for it in scoped]
+        rules = tuple(dict.fromkeys([NoHarm(metric=SCORE), *scopes]))
+        slots, first = self.slots(case.setting), whole_laps(case.setting, RECHECK_TWINS)
+        design = Design(rules, (first,), RECHECK_ALPHA, RECHECK_ALPHA, early_pass=False)
+        seeds = partial(case.draw.seeds, "recheck")
+        stage = Stage(result.name, case.arena, design, slots, seeds, case.draw.candidate)
+        again = yield from stages.confirm(stage)
+        line = RuleResult(verdict=again.verdict, summary=f"on this base, {again.summary}")
+        if again.verdict != "pass":
+            return again.model_copy(update={"name": result.name, "summary": line.summary})
+        return result.model_copy(update={"rules": (*result.rules, line)})
+
+    def _design_for(self, case: Case) -> Design:
         claim, dormant = case.situation.claim, case.situation.kind is Kind.DORMANT
         design = self.design(case.setting, claim, dormant, case.draw.number)
-        return stage(case.arena, design, blocks, case.builds.baseline, case.draw.candidate)
+        return replace(design, extensions=case.draw.extensions)
 
     def sentences(self, setting: Setting) -> Iterator[str]:
         if screen := self.screen_slots(setting):
@@ -141,17 +217,19 @@ class Census(Section, Gate):
         against = listed(_opponents(self.slots(setting)))
         yield f"Confirmation plays {sizes[-1]} twins against {against}, on fresh seeds.{early}"
         yield from (rule_sentence(entry.rule) for entry in self.rules)
+        if any(entry.no_harm for entry in self.rules):
+            yield "Before a pass, a group that is small or may be harmed gets more games."
         yield (
-            f"Tests are one-sided at {self.alpha * 100:g}%. From a second attempt on, "
-            "what must be shown is tested at half of that."
+            f"Tests are one-sided at {self.alpha * 100:g}%. From a second attempt on, what must "
+            f"be shown is tested at half of that. {RESERVE:.0%} of it is kept for `check --more`."
         )
 
     def most_games(self, setting: Setting) -> int:
         return twin_games([*self.screen_slots(setting), *self.slots(setting)], setting.repeats)
 
-    def odds(self, setting: Setting, elos: Sequence[float]) -> list[Odds]:
-        design = self.design(setting, Registration(target="assumed_to_move"))
-        return simulation.odds(design, self.screen_slots(setting), self.slots(setting), elos)
+    def odds(self, setting: Setting, assumed: Assumptions) -> list[Odds]:
+        design = self.design(setting, assumed.claim)
+        return simulation.odds(design, self.screen_slots(setting), self.slots(setting), assumed)
 
     def edits(self, old: Self, before: Setting, after: Setting) -> Iterator[Edit]:
         yield from rule_edits(*([entry.rule for entry in it.rules] for it in (old, self)))
@@ -210,14 +288,10 @@ class Census(Section, Gate):
             yield ("confirm",), f"{left_out[0]} would never be played. {mend}"
 
     def _too_small(self, where: Where, rule: Scoped, setting: Setting) -> Problems:
-        labels = Labels.of(self.slots(setting))
-        if isinstance(rule, NoHarm):
-            shortfall = next(iter(small_groups(rule, labels)), None)
-        else:
-            blocks = labels.within(rule).sum()
-            covers = f"it covers {blocks} blocks, and needs {MIN_BLOCKS}"
-            shortfall = covers if blocks < MIN_BLOCKS else None
-        if shortfall:
+        # A guard's group is given the games that it lacks, if it has any.
+        blocks = Labels.of(self.slots(setting)).within(rule).sum()
+        if blocks < (needed := 1 if isinstance(rule, NoHarm) else MIN_BLOCKS):
+            shortfall = f"it covers {blocks} blocks, and needs {needed}"
             yield where, f"this can never pass: {shortfall}. Raise `twins`, or widen it"
 
 

@@ -1,28 +1,24 @@
-"""The findings at one look, as verdicts in words."""
+"""The findings of a census, as verdicts in words."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from gatekeeper.arena.results import Verdict, decimals, plus_minus
+from gatekeeper.games.kpis import SCORE
 from gatekeeper.gates.census import findings
-from gatekeeper.gates.census.design import MIN_BLOCKS, MIN_GUARD_BLOCKS, Design
-from gatekeeper.gates.census.findings import WHOLE, Finding, Guarded, guard_groups, null_value
-from gatekeeper.gates.census.rules import (
-    Improves,
-    NoHarm,
-    NoWorse,
-    Rule,
-    Scoped,
-    SelfPlay,
-    Threshold,
-)
-from gatekeeper.gates.census.sample import Labels, Sample
+from gatekeeper.gates.census.design import MIN_BLOCKS, Design
+from gatekeeper.gates.census.findings import Finding, Proof
+from gatekeeper.gates.census.guards import MIN_GUARD_BLOCKS, Group, Guarded
+from gatekeeper.gates.census.rules import Improves, NoHarm, NoWorse, Scoped, SelfPlay, Threshold
+from gatekeeper.gates.census.sample import MOST_ELO, Sample
 from gatekeeper.stats.paired import Estimate
 from gatekeeper.stats.sequential import POWER, z_for
 from gatekeeper.wording import counted
 
 POWER_Z = z_for(1 - POWER)
+Z_95 = z_for(0.025)
+UNSEEDED = "no result of either arm varies with the seed, so more games would be copies"
 
 
 @dataclass(frozen=True)
@@ -30,14 +26,6 @@ class Ruling:
     verdict: Verdict
     summary: str
     advice: str = ""
-
-
-def judge(design: Design, sample: Sample, look: int) -> list[Ruling] | None:
-    """A ruling on each rule if the census stops at this look, or else None."""
-    stops, found = findings.find(design, sample, look)
-    if not stops:
-        return None
-    return [_ruling(*each, design, sample, look) for each in zip(design.rules, found, strict=True)]
 
 
 def clearly_bad(design: Design, sample: Sample) -> str | None:
@@ -48,61 +36,118 @@ def clearly_bad(design: Design, sample: Sample) -> str | None:
     return None
 
 
-def small_groups(rule: NoHarm, labels: Labels) -> list[str]:
-    sizes = {name: int(mask.sum()) for name, mask in guard_groups(rule, labels)}
-    return [
-        f"{name} has {counted(size, 'block')}, and a guard needs {MIN_GUARD_BLOCKS}"
-        for name, size in (sizes or {WHOLE: 0}).items()
-        if size < MIN_GUARD_BLOCKS
-    ]
+def proof_ruling(rule: Proof, found: Finding, design: Design, sample: Sample, look: int) -> Ruling:
+    verdict, pass_z = _verdict(found), design.bounds[look].pass_z
+    if isinstance(rule, SelfPlay):
+        return Ruling(verdict, _self_play(rule, found, sample, pass_z))
+    gain, what = found.gain, rule.metric + rule.scope
+    if not sample.seed_matters:
+        return Ruling(verdict, f"nothing shows that {rule}: {UNSEEDED}")
+    if gain is None or gain.blocks < MIN_BLOCKS:
+        blocks = counted(gain.blocks if gain else 0, "distinct block")
+        return Ruling(verdict, f"only {blocks} can show that {rule}; it takes {MIN_BLOCKS}")
+    moved = _moved(sample, rule, gain)
+    if found.by_losing_sooner:
+        return Ruling(verdict, f"it is not shown that {rule}: {moved}, but by losing sooner")
+    if isinstance(rule, Threshold):
+        met = "at least" if found.passes else "under"
+        return Ruling(verdict, f"the gain in {what} is {met} {rule.at_least}: {moved}")
+    if found.passes:
+        claim = "improves" if isinstance(rule, Improves) else f"is no worse, to within {rule.by}"
+        return Ruling(verdict, f"{what} {claim}: {moved}, {_sure(rule, gain, sample, pass_z)}")
+    if found.fails and not gain.varied:
+        return Ruling(verdict, f"{what} did not move in any of {gain.blocks} blocks")
+    if found.fails:
+        worse = gain.difference + gain.reach(z_for(design.guard_alpha)) < 0
+        how = "is worse" if worse else f"gains less than the {rule.by} worth having"
+        return Ruling(verdict, f"{what} {how}: {moved}")
+    claim = (
+        "to improve" if isinstance(rule, Improves) else f"to be within {rule.by} of the baseline"
+    )
+    advice = _advice(rule, sample, design.bounds[-1].pass_z)
+    return Ruling(verdict, f"{what} is not shown {claim}: {moved}", advice)
+
+
+def guard_ruling(
+    rule: NoHarm, found: Guarded, gains: Mapping[Group, Estimate], sample: Sample, alpha: float
+) -> Ruling:
+    verdict = _verdict(found)
+    if found.fails:
+        harmed = (
+            f"{_place(it)}: {_moved(sample, rule, gains[it])} in {2 * gains[it].blocks} twins"
+            for it, harm in found.harmed.items()
+            if harm
+        )
+        return Ruling(verdict, f"{rule.metric} is harmed{';'.join(harmed)}")
+    if found.passes:
+        # Finding no harm does not prove safety, so say how much harm is still possible.
+        lows = {it: gains[it].difference - gains[it].reach(z_for(alpha)) for it in found.harmed}
+        group = min(lows, key=lows.__getitem__)
+        loss = f"a loss of up to {_size(-lows[group], gains[group])}{_place(group)}"
+        return Ruling(verdict, f"{rule}; {loss} is not ruled out" if lows[group] < 0 else str(rule))
+    why = "none of its opponents could show a loss" if sample.seed_matters else UNSEEDED
+    for group in found.unmeasured[:1]:
+        blocks = counted(gains[group].blocks if group in gains else 0, "distinct block")
+        why = f"{group.name} has {blocks}, and a guard needs {MIN_GUARD_BLOCKS}"
+    return Ruling(verdict, f"harm to {rule.metric} cannot be judged: {why}")
+
+
+def without_a_difference(target: str | None, switched: bool, maps: int) -> Ruling:
+    """Identical games give no bound on anything. They say only where the bots are the same."""
+    same = f"it plays the same games on {counted(maps, 'map')}"
+    if target:
+        return Ruling("fail", f"the change never fired: {same}")
+    if switched:
+        return Ruling("inconclusive", f"the change never fired, so its switch is untested: {same}")
+    return Ruling("pass", same)
+
+
+def elo_note(sample: Sample) -> Iterator[str]:
+    mask = sample.proving(Scoped(metric=SCORE))
+    if sample.seed_matters and (mask & sample.distinct).sum() >= MIN_BLOCKS:
+        low, elo, high = (_elo(sample.elo(mask, z)) for z in (-Z_95, 0, Z_95))
+        yield (
+            f"The change in score is {elo} Elo (95%: {low} to {high}), by the logistic model at "
+            "the baseline's own score for each opponent, map and side."
+        )
+
+
+def _verdict(found: Finding | Guarded) -> Verdict:
+    return "fail" if found.fails else "pass" if found.passes else "inconclusive"
+
+
+def _elo(value: float) -> str:
+    return f"{value:+z.0f}" if abs(value) < MOST_ELO - 1 else "+∞" if value > 0 else "-∞"
 
 
 def _moved(sample: Sample, rule: Scoped, gain: Estimate) -> str:
-    return plus_minus(sample.sign(rule.metric) * gain.difference, gain.se)
+    change = sample.sign(rule.metric) * gain.difference
+    by = plus_minus(abs(change), gain.se).removeprefix("+")
+    return f"it {'rises' if change > 0 else 'falls' if change < 0 else 'moves'} by {by}"
 
 
 def _size(value: float, gain: Estimate) -> str:
     return f"{value:z.{decimals(gain.se)}f}"
 
 
-def _ruling(rule: Rule, found: Finding, design: Design, sample: Sample, look: int) -> Ruling:
-    verdict: Verdict = "fail" if found.fails else "pass" if found.passes else "inconclusive"
-    if isinstance(rule, SelfPlay):
-        return Ruling(verdict, _self_play(rule, found, sample, design.bounds[look].pass_z))
-    if isinstance(rule, NoHarm):
-        assert isinstance(found, Guarded)
-        return Ruling(verdict, _guard(rule, found, sample, design.guard_alpha))
-    gain, what = found.gain, rule.metric + rule.scope
-    if gain is None or gain.blocks < MIN_BLOCKS:
-        blocks = counted(gain.blocks if gain else 0, "block")
-        return Ruling(verdict, f"only {blocks} can show that {rule}; it takes {MIN_BLOCKS}")
-    moved = _moved(sample, rule, gain)
-    if isinstance(rule, Threshold):
-        met = "at least" if found.passes else "under"
-        return Ruling(verdict, f"the gain in {what} is {met} {rule.at_least}: {moved}")
-    low, high = findings.limits(gain, design, look)
-    if found.passes:
-        claim = "improves" if isinstance(rule, Improves) else f"is no worse, to within {rule.by}"
-        sure = f"a {'gain of at least' if low > 0 else 'loss of at most'} {_size(abs(low), gain)}"
-        return Ruling(verdict, f"{what} {claim}: {moved}, {sure}")
-    if found.fails and not gain.varied:
-        return Ruling(verdict, f"{what} did not move in any of {gain.blocks} blocks")
-    if found.fails:
-        how = "is worse" if high < 0 else f"gains less than the {rule.by} worth having"
-        return Ruling(verdict, f"{what} {how}: {moved}")
-    claim = (
-        "to improve" if isinstance(rule, Improves) else f"to be within {rule.by} of the baseline"
-    )
-    return Ruling(verdict, f"{what} is not shown {claim}: {moved}", _advice(rule, gain, design))
+def _sure(rule: Improves | NoWorse, gain: Estimate, sample: Sample, pass_z: float) -> str:
+    """What this look proves, in the unit of the rule's margin."""
+    low = gain.difference - gain.reach(pass_z)
+    size = _size(abs(low), gain)
+    if rule.by.unit == "elo":
+        low = sample.elo(sample.proving(rule), -pass_z)
+        size = f"{abs(low):.0f} Elo"
+    return f"a {'gain of at least' if low > 0 else 'loss of at most'} {size}"
 
 
-def _advice(rule: Improves | NoWorse, gain: Estimate, design: Design) -> str:
-    what, edge = rule.metric + rule.scope, gain.difference - null_value(rule)
-    visible = (design.bounds[-1].pass_z + POWER_Z) * gain.se
-    seen = f"The smallest effect on {what} that this run could see is {_size(visible, gain)}."
-    if edge <= 0:
+def _advice(rule: Improves | NoWorse, sample: Sample, pass_z: float) -> str:
+    edge = findings.excess(rule, sample)
+    assert edge
+    what, visible = rule.metric + rule.scope, (pass_z + POWER_Z) * edge.se
+    seen = f"The smallest effect on {what} that this run could see is {_size(visible, edge)}."
+    if edge.difference <= 0:
         return f"{seen} The estimate is on the wrong side, so more games are unlikely to pass it."
-    more = math.ceil(2 * gain.blocks * max((visible / edge) ** 2 - 1, 0.1))
+    more = math.ceil(2 * edge.blocks * max((visible / edge.difference) ** 2 - 1, 0.1))
     rounded = round(more, 2 - len(str(more)))
     return (
         f"{seen} If the estimate is right, about {rounded:,} more twins ({2 * rounded:,} games) "
@@ -121,33 +166,5 @@ def _self_play(rule: SelfPlay, found: Finding, sample: Sample, pass_z: float) ->
     return f"a {score} is no gain on its own, and the other opponents show none"
 
 
-def _guard(rule: NoHarm, found: Guarded, sample: Sample, alpha: float) -> str:
-    if found.passes:
-        return f"{rule}{_loosest(found.gains, alpha)}"
-    if found.fails:
-        harmed = (
-            f"{_place(name)}: {_moved(sample, rule, gain)}"
-            for name, gain in found.gains.items()
-            if found.harmed[name]
-        )
-        return f"{rule.metric} is harmed{';'.join(harmed)}"
-    unmeasured = small_groups(rule, sample.labels) or [
-        f"{name} has no value"
-        for name, _ in guard_groups(rule, sample.labels)
-        if name not in found.gains
-    ]
-    why = next(iter(unmeasured), "none of its opponents could show a loss")
-    return f"harm to {rule.metric} cannot be judged: {why}"
-
-
-def _loosest(gains: Mapping[str, Estimate], alpha: float) -> str:
-    """Finding no harm does not prove safety, so say how much harm is still possible."""
-    lows = {name: gain.difference - gain.reach(z_for(alpha)) for name, gain in gains.items()}
-    name = min(lows, key=lows.__getitem__)
-    if lows[name] >= 0:
-        return ""
-    return f"; a loss of up to {_size(-lows[name], gains[name])}{_place(name)} is not ruled out"
-
-
-def _place(group: str) -> str:
-    return "" if group == WHOLE else f" in {group}"
+def _place(group: Group) -> str:
+    return f" in {group.name}" if group.grouping else ""

@@ -1,7 +1,9 @@
-"""Played twins as arrays, a row for each block."""
+"""What a census keeps of each block, and the estimates that follow from many."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +11,54 @@ from numpy.typing import NDArray
 from gatekeeper.arena.schedules import MIRROR
 from gatekeeper.arena.twins import Slot, Twin
 from gatekeeper.games.kpis import SCORE, Kpi
+from gatekeeper.games.play import other
 from gatekeeper.gates.census.rules import Grouping, Scoped
+from gatekeeper.reading.fields import NOTHING, Amount
 from gatekeeper.stats import paired
+from gatekeeper.stats.elo import reversals
+from gatekeeper.values import digest
 
 Mask = NDArray[np.bool_]
+Pair = tuple[float, float]
+MOST_ELO = 1200
+"""A clean sweep has no finite Elo, and a bound beyond this one says nothing."""
+
+
+class BlockResult(NamedTuple):
+    """All that a census needs of a block. An attempt keeps these after its base has moved."""
+
+    context: str
+    """Names the bots and maps that it was played with."""
+    labels: tuple[str, str, str, str]
+    """Its map, class, set and opponent."""
+    guard: str
+    """The guard that it was played for alone, if any."""
+    sums: Mapping[str, tuple[Pair, Pair]]
+    """For each KPI and arm, the value of both sides, and what that is per."""
+    scores: tuple[Pair, Pair]
+    """By side and arm."""
+    opponent_faults: float
+    differing: int
+    games: str
+    """Equal for blocks that are copies of each other."""
+
+    @classmethod
+    def of(
+        cls, twins: Sequence[Twin], kpis: Mapping[str, Kpi], context: str = "", guard: str = ""
+    ) -> Self:
+        slot, (a, b) = twins[0].block.slot, (_readings(twin, kpis) for twin in twins)
+        games = [(game, twin.side) for twin in twins for game in (twin.baseline, twin.candidate)]
+        scores = [game.readings[side][SCORE].value for game, side in games]
+        return cls(
+            context,
+            _labels(slot),
+            guard,
+            {name: (_add(a[name][0], b[name][0]), _add(a[name][1], b[name][1])) for name in a},
+            ((scores[0], scores[1]), (scores[2], scores[3])),
+            sum(any(it.side != side for it in game.faults) for game, side in games) / 4,
+            sum(twin.differs for twin in twins),
+            digest(slot.map.text, [game.course for game, _ in games])[:16],
+        )
 
 
 @dataclass(frozen=True)
@@ -22,15 +68,10 @@ class Labels:
     by: Mapping[Grouping, NDArray[np.str_]]
 
     @classmethod
-    def of(cls, slots: Sequence[Slot]) -> "Labels":
-        return cls(
-            {
-                "map": np.array([slot.map.name for slot in slots]),
-                "class": np.array([slot.map.map_class for slot in slots]),
-                "set": np.array([slot.opponent_set for slot in slots]),
-                "opponent": np.array([slot.opponent for slot in slots]),
-            }
-        )
+    def of(cls, blocks: Sequence[Slot] | Sequence[BlockResult]) -> "Labels":
+        rows = [it.labels if isinstance(it, BlockResult) else _labels(it) for it in blocks]
+        columns = np.array(rows, dtype=np.str_).reshape(-1, 4).T
+        return cls(dict(zip(("map", "class", "set", "opponent"), columns, strict=True)))
 
     @property
     def everything(self) -> Mask:
@@ -55,38 +96,100 @@ class Labels:
 
 @dataclass(frozen=True)
 class Sample:
+    """Arrays with a row for each block. `policy explain` stacks runs on a further, last axis."""
+
     labels: Labels
     kpis: Mapping[str, Kpi]
     sums: Mapping[str, paired.Floats]
     """For each KPI, what `paired.estimate` takes."""
+    scores: paired.Floats
+    """By block, side and arm."""
     opponent_faults: paired.Floats
     """The share of each block's games in which the opponent faulted."""
+    distinct: Mask
+    """False for a copy of an earlier block."""
+    seed_matters: bool = True
+    """False where no result of either arm varies with the seed."""
 
     @classmethod
-    def of(cls, blocks: Sequence[Sequence[Twin]], kpis: Mapping[str, Kpi]) -> "Sample":
-        table = np.array([[_readings(twin, kpis) for twin in twins] for twins in blocks]).sum(
-            axis=1
-        )
+    def of(cls, blocks: Sequence[BlockResult], kpis: Mapping[str, Kpi]) -> "Sample":
+        # Blocks of an earlier base lack a KPI that the policy has asked for only since.
+        names = [*kpis, *(fair_name(name) for name, kpi in kpis.items() if kpi.of_whole_game)]
+        sums = {it: np.array([block.sums.get(it, _MISSING) for block in blocks]) for it in names}
+        firsts = {block.games: index for index, block in reversed([*enumerate(blocks)])}
+        cells: dict[object, BlockResult] = {}
+        again = [(it, one) for it in blocks if (one := cells.setdefault(it.labels, it)) is not it]
         return cls(
-            Labels.of([twins[0].block.slot for twins in blocks]),
+            Labels.of(blocks),
             kpis,
-            dict(zip(kpis, table.swapaxes(0, 1), strict=True)),
-            np.array([[_opponent_faults(twin) for twin in twins] for twins in blocks]).mean(axis=1),
+            sums,
+            np.array([block.scores for block in blocks]),
+            np.array([block.opponent_faults for block in blocks]),
+            np.isin(np.arange(len(blocks)), [*firsts.values()]),
+            not again or any((it.sums, it.scores) != (one.sums, one.scores) for it, one in again),
         )
 
     def estimate(self, metric: str, mask: Mask) -> paired.Estimate | None:
-        maps = self.labels.by["map"][mask]
-        return paired.estimate(self.sums[metric][mask], maps, self.kpis[metric].step)
+        return self._estimate(self.sums[metric][mask], mask, self.kpis[metric].step)
+
+    def _estimate(self, sums: paired.Floats, mask: Mask, step: float) -> paired.Estimate | None:
+        """Copies keep their weight, as that is how often a game comes up, but add no certainty."""
+        maps, distinct = self.labels.by["map"][mask], self.distinct[mask]
+        found = paired.estimate(sums, maps, step)
+        if not found or distinct.all():
+            return found
+        once = paired.estimate(sums[distinct], maps[distinct], step)
+        return once and replace(found, se=max(found.se, once.se), df=once.df, blocks=once.blocks)
 
     def sign(self, metric: str) -> int:
         return -1 if self.kpis[metric].better == "lower" else 1
 
-    def gain(self, metric: str, mask: Mask) -> paired.Estimate | None:
-        """The estimate, turned so that higher is better."""
-        found, sign = self.estimate(metric, mask), self.sign(metric)
+    def gain(
+        self, metric: str, mask: Mask, beyond: Amount = NOTHING, fair: bool = False
+    ) -> paired.Estimate | None:
+        """The estimate, turned so that higher is better, less an amount.
+
+        With `fair`, no twin counts for the arm that lost it sooner.
+        """
+        sums, sign = self.sums[fair_name(metric) if fair else metric][mask], self.sign(metric)
+        if beyond.unit == "elo" and mask.any():
+            sums = self._raised(sums, self._reversals(mask), beyond.number)
+        found = self._estimate(sums, mask, self.kpis[metric].step)
+        size = 0 if beyond.unit == "elo" else beyond.size
         return found and replace(
-            found, baseline=sign * found.baseline, candidate=sign * found.candidate
+            found, baseline=sign * found.baseline + size, candidate=sign * found.candidate
         )
+
+    def elo(self, mask: Mask, z: float = 0) -> float:
+        """The candidate's Elo or, with a z, the bound that lies so many errors from it."""
+        sums, reversed_ = self.sums[SCORE][mask], self._reversals(mask)
+        low, high = -float(MOST_ELO), float(MOST_ELO)
+        while high - low > 0.1:
+            middle = (low + high) / 2
+            found = self._estimate(self._raised(sums, reversed_, middle), mask, step=1)
+            above = found and found.difference + (found.reach(z) if z else 0) > 0
+            low, high = (middle, high) if above else (low, middle)
+        return (low + high) / 2
+
+    @staticmethod
+    def _raised(sums: paired.Floats, reversed_: paired.Floats, elo: float) -> paired.Floats:
+        """The scores, with the baseline's as it would be if it were so many Elo stronger."""
+        raised = sums.copy()
+        raised[:, 0, 0] += (10 ** (elo / 400) - 1) * reversed_
+        return raised
+
+    def _reversals(self, mask: Mask) -> paired.Floats:
+        """Each opponent, map and side has a baseline score of its own, and any can be lopsided."""
+        maps, rivals = (
+            np.unique(self.labels.by[key][mask], return_inverse=True)[1] for key in _CELLS
+        )
+        scores = self.scores[mask]
+        finest = reversals(scores, maps * len(rivals) + rivals)
+        # A block with no other of its map and opponent takes whichever of the two dilutes more.
+        alone = np.isnan(finest)
+        by_map, by_rival = (np.nan_to_num(reversals(scores, it)) for it in (maps, rivals))
+        smaller = (by_map * alone).sum(axis=0) < (by_rival * alone).sum(axis=0)
+        return np.where(alone, np.where(smaller, by_map, by_rival), finest)
 
     def idle_opponents(self) -> dict[str, str]:
         """Those that would give a worse candidate the same score, and why."""
@@ -117,19 +220,47 @@ class Sample:
         return mask
 
 
-def _readings(twin: Twin, kpis: Mapping[str, Kpi]) -> list[list[tuple[float, float]]]:
-    """Both games stop at the earlier win, so that winning sooner never reads as doing less."""
+_MISSING = (0, 0), (0, 0)
+_CELLS: tuple[Grouping, ...] = "map", "opponent"
+
+
+def scores_by_opponent(blocks: Sequence[BlockResult]) -> dict[str, Pair]:
+    """The baseline's, on each side. Half a win and half a loss keep them off 0 and 1."""
+    labels, wins = Labels.of(blocks), np.array([it.scores for it in blocks])[:, :, 0]
+    found = labels.groups("opponent", labels.everything)
+    means = {name: (wins[mask].sum(axis=0) + 0.5) / (mask.sum() + 1) for name, mask in found}
+    return {name: (float(a), float(b)) for name, (a, b) in means.items()}
+
+
+def fair_name(metric: str) -> str:
+    """No KPI's own name has a space."""
+    return f"fair {metric}"
+
+
+def _labels(slot: Slot) -> tuple[str, str, str, str]:
+    return slot.map.name, slot.map.map_class, slot.opponent_set, slot.opponent
+
+
+def _add(first: Pair, second: Pair) -> Pair:
+    return first[0] + second[0], first[1] + second[1]
+
+
+def _readings(twin: Twin, kpis: Mapping[str, Kpi]) -> dict[str, list[Pair]]:
+    """Both games stop at the earlier win, so that winning sooner never reads as doing less.
+
+    Where losing sooner could read as doing better, both stop at the earlier end.
+    """
     games = twin.baseline, twin.candidate
     earlier_end = min(game.rounds for game in games)
-    earlier_win = min((game.rounds for game in games if game.winner == twin.side), default=None)
-    arms = [game.readings[twin.side] for game in games]
-    stops = {name: earlier_end if kpi.is_lead else earlier_win for name, kpi in kpis.items()}
-    return [
-        [(arm[name].value if at is None else arm[name].after(at), arm[name].per) for arm in arms]
-        for name, at in stops.items()
-    ]
-
-
-def _opponent_faults(twin: Twin) -> float:
-    games = twin.baseline, twin.candidate
-    return sum(any(fault.side != twin.side for fault in game.faults) for game in games) / 2
+    earlier_win = min((it.rounds for it in games if it.winner == twin.side), default=sys.maxsize)
+    found = {}
+    for name, kpi in kpis.items():
+        stop = earlier_end if kpi.at_earlier_end else earlier_win
+        readings = (game.readings[twin.side][name] for game in games)
+        arms = found[name] = [(it.after(stop), it.per_after(stop)) for it in readings]
+        if kpi.of_whole_game:
+            ahead = int((arms[1] > arms[0]) == (kpi.better == "higher"))
+            quit_ = games[ahead].winner == other(twin.side)
+            unfair = quit_ and games[ahead].rounds < games[1 - ahead].rounds
+            found[fair_name(name)] = [arms[1 - ahead]] * 2 if unfair else arms
+    return found

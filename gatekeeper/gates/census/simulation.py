@@ -1,9 +1,9 @@
-"""A census's chance of passing a change of a given strength."""
+"""A census's chance of passing a change of a given strength, by its own rules."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import compress, cycle, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from gatekeeper.arena.schedules import MIRROR, twin_games
 from gatekeeper.arena.twins import Slot
 from gatekeeper.games.kpis import SCORE, Kpi
+from gatekeeper.gates.census import guards
 from gatekeeper.gates.census.design import Design
-from gatekeeper.gates.census.findings import every, find, screened, some
-from gatekeeper.gates.census.rules import Scoped
+from gatekeeper.gates.census.findings import Finding, every, find, screened, some
+from gatekeeper.gates.census.guards import Group, Guarded
+from gatekeeper.gates.census.rules import SelfPlay
 from gatekeeper.gates.census.sample import Labels, Mask, Sample
-from gatekeeper.gates.gate import Odds
-from gatekeeper.stats.elo import expected_score
-from gatekeeper.stats.paired import Floats
+from gatekeeper.gates.gate import Assumptions, Odds
+from gatekeeper.stats.paired import Floats, PerRun
 
 DISCORDANT = 0.35
 """The share of twins whose two games have different winners, for a change of no strength."""
@@ -26,82 +27,113 @@ MAX_STACKED_BLOCKS = 200_000
 """Of the runs that are judged at once. It bounds the memory."""
 
 Runs = NDArray[np.intp]
-
 _KPIS = {SCORE: Kpi(name=SCORE, unit="", better="higher", description="", early_end="")}
 
 
 def odds(
-    design: Design, screen: list[Slot], confirmation: list[Slot], elos: Sequence[float]
+    design: Design, screen: list[Slot], confirmation: list[Slot], assumed: Assumptions
 ) -> list[Odds]:
-    """The census is simulated through its own rules, on score alone."""
-    on_score = [rule for rule in design.rules if isinstance(rule, Scoped) and rule.metric == SCORE]
-    looks = (confirmation[:size] for size in design.looks)
-    return _Census(
-        replace(design, rules=tuple(on_score)),
-        _Stop(Labels.of(screen), twin_games(screen)),
-        [_Stop(Labels.of(slots), twin_games(screen + slots)) for slots in looks],
-    ).means(elos)
+    """Rules on other KPIs than score count as met."""
+    on_score = (it for it in design.rules if isinstance(it, SelfPlay) or it.metric == SCORE)
+    design = replace(design, rules=tuple(on_score))
+    stacks = math.ceil(SIMULATED_RUNS * len(screen + confirmation) / MAX_STACKED_BLOCKS)
+    totals = np.zeros((len(assumed.elos), 3))
+    for seed, runs in enumerate(np.array_split(range(SIMULATED_RUNS), min(stacks, SIMULATED_RUNS))):
+        for total, elo in zip(totals, assumed.elos, strict=True):
+            stack = _Stack(design, assumed.scores, elo, len(runs), seed)
+            total += stack.outcomes(screen, confirmation).sum(axis=1)
+    return [Odds(*means) for means in (totals / SIMULATED_RUNS).tolist()]
 
 
 @dataclass(frozen=True)
-class _Stop:
-    """The screen or a look."""
+class _Stack:
+    """Many runs of one change, whose games are arrays by block, side, arm and run."""
 
-    labels: Labels
-    games: int
-    """In all, up to here."""
-
-    def samples(self, wins: Floats, runs: Runs) -> Iterator[tuple[Runs, Sample]]:
-        """The runs, in stacks that can each be judged at once."""
-        for alike in self._sample(wins, runs).alike() if len(runs) else ():
-            yield runs[alike], self._sample(wins, runs[alike])
-
-    def _sample(self, wins: Floats, runs: Runs) -> Sample:
-        blocks = len(self.labels.everything)
-        sums = np.full((blocks, 2, 2, len(runs)), 2.0)
-        sums[:, :, 0] = wins[:blocks].take(runs, axis=-1)
-        return Sample(self.labels, _KPIS, {SCORE: sums}, np.zeros(blocks))
-
-
-@dataclass(frozen=True)
-class _Census:
     design: Design
-    screen: _Stop
-    looks: list[_Stop]
+    known_scores: Mapping[str, tuple[float, float]]
+    elo: float
+    runs: int
+    seed: int
 
-    def means(self, elos: Sequence[float]) -> list[Odds]:
-        mirrors = [stop.labels.by["set"] == MIRROR for stop in (self.screen, self.looks[-1])]
-        stacks = math.ceil(SIMULATED_RUNS * sum(map(len, mirrors)) / MAX_STACKED_BLOCKS)
-        totals = np.zeros((len(elos), 3))
-        for stack in np.array_split(np.arange(SIMULATED_RUNS), min(stacks, SIMULATED_RUNS)):
-            # The same luck at every Elo, so that the curve is smooth and an answer repeats.
-            dice = [np.random.default_rng(run) for run in stack]
-            luck = [np.stack([d.random((3, len(m), 2)) for d in dice], axis=-1) for m in mirrors]
-            for total, elo in zip(totals, elos, strict=True):
-                total += self._outcomes(*map(partial(_wins, elo), mirrors, luck)).sum(axis=1)
-        return [Odds(*means) for means in (totals / SIMULATED_RUNS).tolist()]
-
-    def _outcomes(self, screen_wins: Floats, wins: Floats) -> Floats:
-        passed, went_on, games = outcomes = np.zeros((3, wins.shape[-1]))
-        going = np.ones(len(games), dtype=bool)
-        games += self.screen.games
-        for runs, sample in self.screen.samples(screen_wins, np.flatnonzero(going)):
-            going[runs] = ~some([found.fails for _, found in screened(self.design, sample)])
-        for look, stop in enumerate(self.looks):
-            for runs, sample in stop.samples(wins, np.flatnonzero(going)):
-                stops, findings = find(self.design, sample, look)
-                going[runs], games[runs] = ~stops, stop.games
-                passed[runs] = every([found.passes for found in findings])
-                went_on[runs] = ~some([found.fails for found in findings])
+    def outcomes(self, screen: list[Slot], slots: list[Slot]) -> Floats:
+        """For each run: whether it passes, whether later gates are played, and its games."""
+        passed, went_on, games = outcomes = np.zeros((3, self.runs))
+        going, design = np.ones(self.runs, dtype=bool), self.design
+        games += twin_games(screen)
+        if screen:
+            for runs, sample in _alike(Labels.of(screen), self._play(screen, 0), going):
+                going[runs] = ~some([found.fails for _, found in screened(design, sample)])
+        scores = self._play(slots, 1)
+        for look, size in enumerate(design.looks):
+            for runs, sample in _alike(Labels.of(slots[:size]), scores[:size], going):
+                stops, proofs = find(design, sample, look)
+                stopped = np.broadcast_to(stops, runs.shape)
+                if not stopped.any():
+                    continue
+                proven = stopped & every([it.passes for it in proofs.values()])
+                p_values, more_games = self._guard(slots, sample, proven, look)
+                found: list[Finding | Guarded] = [
+                    *proofs.values(),
+                    *guards.decide(p_values, sample, design.guard_alpha).values(),
+                ]
+                going[runs] = ~stopped
+                games[runs] += stopped * twin_games(slots[:size]) + more_games
+                passed[runs] = stopped & every([it.passes for it in found])
+                went_on[runs] = stopped & ~some([it.fails for it in found])
         return outcomes
 
+    def _guard(
+        self, schedule: list[Slot], sample: Sample, growing: Mask, look: int
+    ) -> tuple[dict[Group, PerRun], Floats]:
+        """What `Stage.guard` does to one run: each group's p-value, and the games that it took."""
+        groups, alpha = guards.groups(self.design.rules, sample.labels), self.design.guard_alpha
+        games, p_values = np.zeros(len(growing)), {}
+        for group in groups:
+            p_values[group] = games + guards.p_value(sample.gain(SCORE, group.mask(sample.labels)))
+        for index, group in enumerate(groups):
+            slots = [*compress(schedule, group.mask(Labels.of(schedule)))]
+            scores = sample.scores[group.mask(sample.labels)]
+            played, p = slots[: len(scores)], p_values[group]
+            extra = cycle(slots)
+            while (size := guards.next_size(len(played), len(slots))) > len(played):
+                harmed = guards.clearly_harmed([*p_values.values()], alpha, len(groups)).any(axis=0)
+                # A small group grows in every run, since a stack is judged by one set of rules.
+                doubted = guards.in_doubt(p, len(played)) & ((growing & ~harmed) | np.isnan(p))
+                if not doubted.any():
+                    break
+                more = [*islice(extra, size - len(played))]
+                fresh = self._play(more, 2, look, index, size)[..., : len(growing)]
+                played, scores = played + more, np.concatenate([scores, fresh])
+                grown = _sample(Labels.of(played), scores[..., doubted])
+                p[doubted] = guards.p_value(grown.gain(SCORE, grown.labels.everything))
+                games += (doubted & growing) * twin_games(more)
+        return p_values, games
 
-def _wins(elo: float, mirror: Mask, luck: Floats) -> Floats:
-    """By block, arm and run. A twin repeats the baseline's result, or else is played afresh."""
-    coin, keep, fresh = luck
-    baseline = coin < 0.5
-    baseline[mirror, 1] = ~baseline[mirror, 0]
-    edge = expected_score(elo) - 0.5
-    afresh = max(2 * DISCORDANT, 2 * abs(edge))
-    candidate = np.where(keep < afresh, fresh < 0.5 + edge / afresh, baseline)
-    return np.asarray(np.stack([baseline, candidate], axis=1).sum(axis=2), dtype=np.float64)
+    def _play(self, slots: list[Slot], *stage: int) -> Floats:
+        """A twin repeats the baseline's result, or else is played afresh."""
+        # The luck is the same at every Elo, so that the curve is smooth and an answer repeats.
+        dice = np.random.default_rng([self.seed, *stage])
+        coin, keep, fresh = dice.random((3, len(slots), 2, self.runs))
+        usual = np.array([self.known_scores.get(it.opponent, (0.5, 0.5)) for it in slots])[
+            ..., None
+        ]
+        baseline, mirror = coin < usual, [it.opponent_set == MIRROR for it in slots]
+        baseline[mirror, 1] = ~baseline[mirror, 0]
+        odds_ratio = 10 ** (self.elo / 400)
+        edge = usual * odds_ratio / (usual * odds_ratio + 1 - usual) - usual
+        room = np.where(edge > 0, 1 - usual, usual)
+        afresh = np.maximum(2 * DISCORDANT, np.abs(edge) / room)
+        candidate = np.where(keep < afresh, fresh < usual + edge / afresh, baseline)
+        return np.stack([baseline, candidate], axis=2).astype(np.float64)
+
+
+def _alike(labels: Labels, scores: Floats, going: Mask) -> Iterator[tuple[Runs, Sample]]:
+    """The runs that are still going, in stacks that can each be judged at once."""
+    runs = np.flatnonzero(going)
+    for alike in _sample(labels, scores[..., runs]).alike() if len(runs) else ():
+        yield runs[alike], _sample(labels, scores[..., runs[alike]])
+
+
+def _sample(labels: Labels, scores: Floats) -> Sample:
+    sums = np.stack([scores.sum(axis=1), np.full_like(scores[:, 0], 2)], axis=2)
+    return Sample(labels, _KPIS, {SCORE: sums}, scores, np.zeros(len(scores)), labels.everything)

@@ -1,116 +1,176 @@
-"""The census's two stages: a screen that can only stop a change, and the confirmation."""
+"""A census's stages: a screen that can only stop a change, and the confirmation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import compress, cycle, islice
 
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.results import GateResult, RuleResult, deciding, plus_minus
-from gatekeeper.arena.twins import Block, Twin, TwinQueue
+from gatekeeper.arena.schedules import Seeds, seeded
+from gatekeeper.arena.twins import Slot, TwinQueue
 from gatekeeper.games.kpis import SCORE
+from gatekeeper.gates.census import findings, guards, judge
 from gatekeeper.gates.census.design import Design
-from gatekeeper.gates.census.judge import Ruling, clearly_bad, judge
-from gatekeeper.gates.census.rules import Improves
-from gatekeeper.gates.census.sample import Sample
+from gatekeeper.gates.census.guards import Group
+from gatekeeper.gates.census.judge import Ruling, without_a_difference
+from gatekeeper.gates.census.rules import Improves, NoHarm
+from gatekeeper.gates.census.sample import BlockResult, Labels, Sample
 from gatekeeper.gates.census.tables import alarms, paths, tables
 from gatekeeper.jobs.steps import Steps
+from gatekeeper.stats.paired import Estimate
 from gatekeeper.stats.sequential import z_for
 from gatekeeper.wording import counted
 
-NAME = "census"
+NAME, SCREEN = "census", "screen"
 
 
-class _Stage:
-    def __init__(self, arena: Arena, design: Design, queue: TwinQueue):
-        self.arena = arena
-        self.design = design
-        self.queue = queue
-        self.blocks: list[list[Twin]] = []
+@dataclass
+class Stage:
+    """The blocks of one stage, played as far as they are asked for."""
+
+    name: str
+    arena: Arena
+    design: Design
+    slots: Sequence[Slot]
+    seeds: Seeds
+    candidate: str
+    context: str = ""
+    results: list[BlockResult] = field(default_factory=list)
+    """It starts with those that the attempt played on earlier bases, which fill the first slots."""
+    _queues: dict[str, TwinQueue] = field(default_factory=dict)
 
     def play_up_to(self, blocks: int) -> Steps[Sample]:
-        while len(self.blocks) < blocks:
-            self.blocks.append((yield from self.queue.next_block()))
-        return Sample.of(self.blocks, self.arena.kpis)
+        yield from self._play("", self.slots, self.seeds, blocks)
+        return Sample.of(self.played()[:blocks], self.arena.kpis)
+
+    def played(self, guard: str = "") -> list[BlockResult]:
+        return [it for it in self.results if it.guard == guard]
 
     @property
-    def twins(self) -> int:
-        return 2 * len(self.blocks)
+    def inert(self) -> bool:
+        return not any(it.differing for it in self.results)
 
-    @property
-    def differed(self) -> int:
-        return sum(twin.differs for twins in self.blocks for twin in twins)
+    def guard(self, blocks: int, may_grow: bool) -> Steps[dict[Group, Estimate | None]]:
+        """Each group's gain, in the first blocks and in those that it is given while in doubt."""
+        first, alpha = self.played()[:blocks], self.design.guard_alpha
+        labels, schedule = Labels.of(first), self.slots[: max(blocks, self.design.looks[-1])]
+        groups = guards.groups(self.design.rules, labels)
+        shared = {it: [*compress(first, it.mask(labels))] for it in groups}
 
-    @property
-    def never_fired(self) -> str:
-        return f"the change never fired: all {self.twins} twins played the very same game"
+        def gain(group: Group) -> Estimate | None:
+            own, metric = shared[group] + self.played(group.key), group.rule.metric
+            sample = Sample.of(own, {metric: self.arena.kpis[metric]}) if own else None
+            return sample.gain(metric, sample.labels.everything) if sample else None
+
+        gains = {group: gain(group) for group in groups}
+        for group in groups if may_grow else ():
+            slots = [*compress(schedule, group.mask(Labels.of(schedule)))]
+            size = len(shared[group]) + len(self.played(group.key))
+            while guards.in_doubt(guards.p_value(gains[group]), size):
+                p_values = [*map(guards.p_value, gains.values())]
+                harmed = guards.clearly_harmed(p_values, alpha, len(groups)).any()
+                if harmed or (grown := guards.next_size(size, len(slots))) == size:
+                    break
+                more = grown - len(shared[group])
+                own = [replace(it, lap=n) for n, it in enumerate(islice(cycle(slots), more))]
+                self._queues.pop(group.key, None)
+                yield from self._play(group.key, own, partial(self.seeds, group.key), more)
+                gains[group], size = gain(group), grown
+        return gains
+
+    def _play(self, guard: str, slots: Sequence[Slot], seeds: Seeds, blocks: int) -> Steps[None]:
+        arena, done = self.arena, len(self.played(guard))
+        if done < blocks and guard not in self._queues:
+            rest = seeded(slots[done:], arena.opponents, seeds)
+            self._queues[guard] = TwinQueue(
+                arena, self.name, rest, str(arena.baseline), self.candidate
+            )
+        for _ in range(done, blocks):
+            twins = yield from self._queues[guard].next_block()
+            self.results.append(BlockResult.of(twins, arena.kpis, self.context, guard))
 
     def result(
         self, title: str, sample: Sample, outcome: Ruling, rulings: Sequence[Ruling] = ()
     ) -> GateResult:
-        outcomes = sum(t.baseline.winner != t.candidate.winner for ts in self.blocks for t in ts)
-        differed = (
-            f"{self.differed} of {self.twins} twins differed at all, and {outcomes} in who won."
-        )
-        notes = [
-            differed
-            if self.arena.repeats
-            else "The game is not known to repeat, so twins may differ without the change.",
-            *alarms(sample),
-            *(ruling.advice for ruling in rulings if ruling.advice and outcome.verdict != "fail"),
-            *(
-                f"{name} {why}, so it proves nothing about score."
-                for name, why in sample.idle_opponents().items()
-            ),
-            *self.queue.games.fault_notes(),
-        ]
         request = self.arena.measuring.request
         leading = [name for name in (self.design.target, SCORE) if name]
-        size = f"{self.twins} twins on {counted(len(set(sample.labels.by['map'])), 'map')}"
+        size = f"{2 * len(sample.scores)} twins on {counted(_maps(sample), 'map')}"
+        advice = (it.advice for it in rulings if it.advice and outcome.verdict != "fail")
         return GateResult(
             name=NAME,
             verdict=outcome.verdict,
             summary=outcome.summary,
-            rules=tuple(RuleResult(verdict=r.verdict, summary=r.summary) for r in rulings),
-            notes=tuple(notes),
-            tables=tuple(
-                tables(sample, f"{title}: {size}", leading, [*request.names, *request.markers])
-            ),
+            rules=tuple(RuleResult(verdict=it.verdict, summary=it.summary) for it in rulings),
+            notes=(*self._notes(sample, described=bool(rulings)), *advice),
+            tables=tables(sample, f"{title}: {size}", leading, [*request.names, *request.markers]),
         )
 
+    def _notes(self, sample: Sample, described: bool) -> Iterator[str]:
+        blocks = len(sample.scores)
+        differed = sum(it.differing for it in self.played()[:blocks])
+        winners = int((sample.scores[:, :, 0] != sample.scores[:, :, 1]).sum())
+        if self.arena.repeats:
+            yield f"{differed} of {2 * blocks} twins differed at all, and {winners} in who won."
+        else:
+            yield "The game is not known to repeat, so twins may differ without the change."
+        if described:
+            yield from judge.elo_note(sample)
+        if copies := blocks - int(sample.distinct.sum()):
+            yield f"{copies} of {blocks} blocks are copies of others, and add no certainty."
+        if more := sum(bool(it.guard) for it in self.results):
+            yield f"Guards that were in doubt got {2 * more} more twins, which only they read."
+        yield from alarms(sample)
+        for name, why in sample.idle_opponents().items():
+            yield f"{name} {why}, so it proves nothing about score."
+        yield from dict.fromkeys(n for it in self._queues.values() for n in it.games.fault_notes())
 
-def screen(
-    arena: Arena, design: Design, blocks: list[Block], baseline: str, candidate: str
-) -> Steps[GateResult]:
+
+def screen(stage: Stage) -> Steps[GateResult]:
     """Fails what is clearly bad or inert. Anything else is inconclusive."""
-    stage = _Stage(arena, design, TwinQueue(arena, "screen", blocks, baseline, candidate))
-    sample = yield from stage.play_up_to(len(blocks))
-    inert = stage.never_fired if design.target and not stage.differed else None
-    if reason := inert or clearly_bad(design, sample):
+    sample = yield from stage.play_up_to(len(stage.slots))
+    reason = judge.clearly_bad(stage.design, sample)
+    if stage.design.target and stage.inert:
+        reason = without_a_difference(stage.design.target, False, _maps(sample)).summary
+    if reason:
         outcome = Ruling("fail", f"in the screen, {reason}")
     else:
         outcome = Ruling("inconclusive", "the screen found nothing clearly wrong")
     return stage.result("Screen, not an estimate of the effect", sample, outcome)
 
 
-def confirm(
-    arena: Arena, design: Design, blocks: list[Block], baseline: str, candidate: str
-) -> Steps[GateResult]:
-    stage = _Stage(arena, design, TwinQueue(arena, NAME, blocks, baseline, candidate))
-    samples = []
-    for look, size in enumerate(design.looks):
+def confirm(stage: Stage) -> Steps[GateResult]:
+    design, samples = stage.design, []
+    for look, size in enumerate(design.sizes):
         sample = yield from stage.play_up_to(size)
+        if stage.inert:
+            same = without_a_difference(design.target, design.switched, _maps(sample))
+            return stage.result("Confirmation", sample, same)
         samples.append(sample)
-        if rulings := judge(design, sample, look):
+        stops, proofs = findings.find(design, sample, look)
+        if stops:
             break
-    assert rulings, "the last look always stops"
+    proven = bool(findings.every([it.passes for it in proofs.values()]))
+    gains = yield from stage.guard(size, may_grow=proven and sample.seed_matters)
+    p_values = {group: guards.p_value(gain) for group, gain in gains.items()}
+    guarded = guards.decide(p_values, sample, design.guard_alpha)
+    measured = {group: gain for group, gain in gains.items() if gain}
+    rulings = [
+        judge.guard_ruling(rule, guarded[rule], measured, sample, design.guard_alpha)
+        if isinstance(rule, NoHarm)
+        else judge.proof_ruling(rule, proofs[rule], design, sample, look)
+        for rule in design.rules
+    ]
     outcome = deciding(rulings)
-    if not stage.differed and design.target:
-        outcome = Ruling("fail", stage.never_fired)
-    elif not stage.differed and design.switched:
-        outcome = Ruling("inconclusive", f"{stage.never_fired}, so the switch is untested")
-    elif suspicion := _suspicious(design, sample, rulings):
+    if suspicion := _suspicious(design, sample, rulings):
         outcome = Ruling(outcome.verdict, f"{outcome.summary}. {suspicion}")
-    looks = f", look {look + 1} of {len(design.looks)}" if design.looks[1:] else ""
+    looks = f", look {look + 1} of {len(design.sizes)}" if design.sizes[1:] else ""
     result = stage.result(f"Confirmation{looks}", sample, outcome, rulings)
     return result.model_copy(update={"paths": paths(design, samples)})
+
+
+def _maps(sample: Sample) -> int:
+    return len(set(sample.labels.by["map"]))
 
 
 def _suspicious(design: Design, sample: Sample, rulings: list[Ruling]) -> str | None:

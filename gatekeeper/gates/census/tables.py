@@ -8,8 +8,8 @@ import numpy as np
 from gatekeeper.arena.results import Path, Row, Table, Waypoint, plus_minus
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.gates.census.design import MIN_BLOCKS, Design
-from gatekeeper.gates.census.findings import null_value
-from gatekeeper.gates.census.rules import Grouping, Improves, NoWorse
+from gatekeeper.gates.census.findings import excess
+from gatekeeper.gates.census.rules import Grouping, Improves, NoWorse, Scoped
 from gatekeeper.gates.census.sample import Mask, Sample
 
 COLLAPSE = 1 / 3
@@ -20,15 +20,24 @@ POINTS = 8
 """About so many, over the whole schedule, on top of the looks."""
 
 
-def tables(sample: Sample, stage: str, leading: Sequence[str], asked: Sequence[str]) -> list[Table]:
-    """`leading` KPIs are broken down in the open, and `asked` ones join the headline KPIs."""
+def tables(
+    sample: Sample, stage: str, leading: Sequence[str], asked: Sequence[str], by_map: bool = True
+) -> list[Table]:
+    """`leading` KPIs are broken down in the open, and `asked` ones join the headline KPIs.
+
+    Without `by_map`, the tables by map are folded.
+    """
     headline = [name for name, kpi in sample.kpis.items() if kpi.headline]
     shown = list(dict.fromkeys([*leading, *asked, *headline]))
     others = [name for name in sample.kpis if name not in shown]
     everything = sample.labels.everything
 
     def overall(title: str, names: list[str], folded: bool) -> Table:
-        rows = tuple(_row(sample, name, name, everything) for name in names)
+        # Score leaves out the idle opponents, as its rules do, so that it has one figure.
+        masks = {name: sample.proving(Scoped(metric=name)) for name in names}
+        rows = tuple(
+            _row(sample, it, it, masks[it] if masks[it].any() else everything) for it in names
+        )
         return Table(title=title, heading="KPI", of_kpis=True, rows=rows, folded=folded)
 
     def by(name: str, groupings: Sequence[Grouping]) -> Table:
@@ -47,7 +56,9 @@ def tables(sample: Sample, stage: str, leading: Sequence[str], asked: Sequence[s
             title=f"{name} by {' and '.join(kinds)}",
             heading="".join(kinds).capitalize() if len(kinds) == 1 else "Group",
             rows=tuple(rows),
-            folded=name not in leading or groupings == ["opponent"],
+            folded=name not in leading
+            or groupings == ["opponent"]
+            or (groupings == ["map"] and not by_map),
         )
 
     found = [overall(stage, shown, folded=False)]
@@ -109,17 +120,17 @@ def paths(design: Design, samples: Sequence[Sample]) -> tuple[Path, ...]:
 def _points(
     rule: Improves | NoWorse, design: Design, samples: Sequence[Sample]
 ) -> Iterator[Waypoint]:
-    between = range(MIN_BLOCKS, design.looks[-1], math.ceil(design.looks[-1] / POINTS))
+    between = range(MIN_BLOCKS, design.sizes[-1], math.ceil(design.sizes[-1] / POINTS))
     previous = 0
-    for look, (size, limits) in enumerate(zip(design.looks, design.bounds, strict=True)):
+    for look, (size, limits) in enumerate(zip(design.sizes, design.bounds, strict=True)):
         value, high = None, limits.pass_z
         if look < len(samples):
-            sample, proving = samples[look], samples[look].proving(rule)
+            sample = samples[look]
             for blocks in [*(each for each in between if previous < each < size), size]:
-                gain = sample.gain(rule.metric, proving & (np.arange(size) < blocks))
+                gain = excess(rule, sample, among=np.arange(size) < blocks)
                 if not gain or gain.blocks < MIN_BLOCKS:
                     continue
-                statistic = (gain.difference - null_value(rule)) / gain.se
+                statistic = gain.difference / gain.se
                 if blocks < size:
                     yield Waypoint(at=2 * blocks, value=statistic)
                 else:

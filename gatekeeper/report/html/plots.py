@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from gatekeeper.arena.results import Path, Row, Table
 from gatekeeper.policy.explanation import Explanation
@@ -102,10 +103,18 @@ def _arms(xs: Sequence[float], baseline: Sequence[float], candidate: Sequence[fl
 
 
 def policy(it: Explanation) -> Iterator[Chart]:
-    passing = [(point.elo, 100 * point.pass_probability) for point in it.points]
-    games = [(point.elo, point.expected_games) for point in it.points]
-    for title, unit, points in ("Chance of a pass", "%", passing), ("Games on average", "", games):
-        yield Chart(title, "the change's true Elo", unit, [Line("", "candidate", points, points)])
+    claims = (
+        (Line("a fix, or another target", "candidate", []), it.points),
+        (Line("score as the target", "baseline", []), it.score_points),
+    )
+    for title, unit in ("Chance of a pass", "%"), ("Games on average", ""):
+        lines = []
+        for line, found in claims:
+            points = [
+                (p.elo, 100 * p.pass_probability if unit else p.expected_games) for p in found
+            ]
+            lines.append(replace(line, points=points, marked=points))
+        yield Chart(title, "the change's true Elo", unit, lines)
 
 
 def evidence(it: Trial) -> Chart:

@@ -19,7 +19,7 @@ from gatekeeper.studies.review.outings import Seat
 from gatekeeper.wording import counted, unknown
 
 ARMS = ("candidate", "baseline")
-CONTESTED = ("screen", census.NAME, sprt.NAME, unseen.NAME)
+CONTESTED = (census.SCREEN, census.NAME, sprt.NAME, unseen.NAME)
 """The stages whose games are neither staged nor played with the change switched off."""
 MAX_REPLAYS = 10_000
 

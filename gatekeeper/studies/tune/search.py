@@ -12,7 +12,7 @@ from gatekeeper.arena.arena import GameQueue
 from gatekeeper.arena.twins import Block, Twin
 from gatekeeper.games.jobs import GameRecord, Job
 from gatekeeper.games.play import SIDES
-from gatekeeper.gates.census.sample import Sample
+from gatekeeper.gates.census.sample import BlockResult, Sample
 from gatekeeper.jobs.steps import Position, Steps
 from gatekeeper.stats.paired import Floats
 from gatekeeper.studies.lab import (
@@ -202,6 +202,7 @@ def _gain(
     """As a census would estimate it, so that the search aims at what will be confirmed."""
     pairs = zip(reference, games, strict=True)
     twins = [[Twin(block, side, *next(pairs)) for side in SIDES] for block in blocks]
-    sample = Sample.of(twins, {lab.target: lab.arena.kpis[lab.target]})
+    kpis = {lab.target: lab.arena.kpis[lab.target]}
+    sample = Sample.of([BlockResult.of(it, kpis) for it in twins], kpis)
     gain = sample.gain(lab.target, sample.labels.everything)
     return gain.difference if gain else 0

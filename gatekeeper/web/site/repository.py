@@ -12,7 +12,7 @@ from gatekeeper.releases.trial import History, Trial
 from gatekeeper.store import tables
 from gatekeeper.studies.league import season
 from gatekeeper.studies.league.scoring import League
-from gatekeeper.values import Value
+from gatekeeper.values import Value, digest
 from gatekeeper.web.site.access import team
 from gatekeeper.web.site.publishing import Views
 from gatekeeper.web.site.state import MAX_NUMBER, Here, Site
@@ -80,10 +80,11 @@ def policy(
 @views.page("/policy/curve", "curve.html")
 def curve(site: Here, run: Annotated[int, Query(ge=1, le=MAX_NUMBER)]) -> Explanation:
     """The chance that a run's policy passes a change of each strength."""
-    terms = site.run(run).plan.terms
-    if terms.digest not in site.curves:
-        site.curves[terms.digest] = explain(terms, CURVE_ELOS, None)
-    return site.curves[terms.digest].model_copy(update={"policy": terms.origin})
+    plan = site.run(run).plan
+    terms, scores = plan.terms, history.baseline_scores(site.store, plan.request.repository)
+    if (key := digest(terms.digest, scores)) not in site.curves:
+        site.curves[key] = explain(terms, CURVE_ELOS, None, scores)
+    return site.curves[key].model_copy(update={"policy": terms.origin})
 
 
 @views.page("/releases", "releases.html")

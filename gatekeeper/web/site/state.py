@@ -47,7 +47,7 @@ class Site:
         self.guesses = Guesses()
         self.inspector = Inspector(workspace.games, workspace.store.blobs)
         self.curves: dict[str, Explanation] = {}
-        """By the digest of a policy."""
+        """By the digest of a policy and the opponents' scores."""
 
     def run(self, number: int) -> Run:
         try:

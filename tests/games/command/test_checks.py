@@ -70,7 +70,7 @@ def test_a_gain_passes_and_a_second_change_shares_the_baseline_arm(check, repo):
     assert (report.verdict, report.warnings) == ("pass", ())
     assert "has the baseline's SHA-256" in gate(report, "equivalence").summary
     census = gate(report, "census")
-    assert census.rules[0].summary.startswith("pips improves: +40.0")
+    assert census.rules[0].summary.startswith("pips improves: it rises by 40.0")
     assert {"class narrow", "class wide"} <= {row.label for row in census.tables[1].rows}
     assert check(repo).games.played == 0
 

@@ -72,9 +72,10 @@ def test_a_local_check_sends_no_commands_to_a_server(deployed, tripwire, tmp_pat
     gatekeeper.env["GATEKEEPER_WORKER_TOKEN"] = TOKEN
     repo = Repo(tmp_path / "repo", {**dice.files(), "game/build.sh": tripwire})
     # The base's policy is the one that counts.
-    repo.write({dice.POLICY_PATH: None})
+    repo.write({dice.POLICY_PATH: None, **walker("wasm")})
     done = gatekeeper.run(repo.path, "check", "--server", deployed[2])
-    assert (done.returncode, WHY in " ".join(done.stderr.split())) == (2, True)
+    assert done.returncode == 2
+    assert WHY in " ".join(done.stderr.split())
 
 
 def test_an_order_is_turned_away_even_if_it_claims_the_services_engine(deployed, tripwire):

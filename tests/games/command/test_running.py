@@ -160,3 +160,12 @@ def test_a_command_ends_even_if_the_process_that_started_it_is_killed(tmp_path):
     )
     assert subprocess.run([sys.executable, "-c", program, script], cwd=tmp_path).returncode == -9
     assert has_ended(tmp_path / "pid")
+
+
+@pytest.mark.parametrize(
+    ("seed", "given"), [(7, 7), (2**31 - 1, 2**31 - 1), (2**40 + 2**31 + 5, 5)]
+)
+def test_a_seed_fits_in_31_bits(seed, given):
+    script = """echo "{\\"winner\\": null, \\"digest\\": \\"${3#--seed=}\\"}" > $1"""
+    played = scripted(script).play(Setup("", (pack(BOT), pack(BOT)), seed), KpiRequest())
+    assert json.loads(unpack(played.replay)["result.json"])["digest"] == str(given)

@@ -3,7 +3,8 @@
 import pytest
 
 from gatekeeper.releases.battles import Battle, LadderGame, save_battles
-from gatekeeper.studies.league.season import Entrant, Entry, Results, Season, standings
+from gatekeeper.studies.league.scoring import Results
+from gatekeeper.studies.league.season import Entrant, Entry, Season, standings
 from tests.releases.team import REPOSITORY, Team
 from tests.repositories import HARM, POLICY, Repo, params
 

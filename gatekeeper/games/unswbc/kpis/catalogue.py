@@ -5,7 +5,7 @@ import re
 from functools import cache
 
 from gatekeeper.errors import BadInput
-from gatekeeper.games.kpis import Kpi, KpiRequest, Readings
+from gatekeeper.games.kpis import Kpi, KpiRequest, Reading, Readings
 from gatekeeper.games.play import SIDES, Side
 from gatekeeper.games.unswbc.kpis import economy, endings, markers, outcome, survival
 from gatekeeper.games.unswbc.kpis.definition import Definition
@@ -22,7 +22,7 @@ _AT_ROUND = re.compile(rf"({'|'.join(_FAMILIES)})_([0-9]+)")
 
 def version() -> str:
     """Raise this whenever a replay could read differently. A test holds it to the readings."""
-    return "3"
+    return "4"
 
 
 def declarations(request: KpiRequest) -> dict[str, Kpi]:
@@ -31,9 +31,14 @@ def declarations(request: KpiRequest) -> dict[str, Kpi]:
 
 def measure(replay: Replay, request: KpiRequest) -> dict[Side, Readings]:
     definitions, tally = _definitions(request), Tally(replay)
+
+    def read(name: str, team: int) -> Reading:
+        reading = definitions[name].read(tally, team)
+        brief = definitions[name].long_history and name not in request.names
+        return Reading(value=reading.value, per=reading.per) if brief else reading
+
     return {
-        side: {name: definition.read(tally, team) for name, definition in definitions.items()}
-        for team, side in enumerate(SIDES)
+        side: {name: read(name, team) for name in definitions} for team, side in enumerate(SIDES)
     }
 
 

@@ -12,6 +12,7 @@ from gatekeeper.games.unswbc.kpis.definition import (
     Definition,
     built_up,
     missing,
+    ratio,
 )
 from gatekeeper.games.unswbc.kpis.races import MAX_STEPS
 from gatekeeper.games.unswbc.kpis.tally import CORPSE_ROUNDS, Tally
@@ -46,7 +47,7 @@ def unit_lead_at(round_: int) -> Definition:
         better="higher",
         description=f"Living dragons less the opponent's at the start of round {round_}",
         early_end=LEAD,
-        is_lead=True,
+        at_earlier_end=True,
     )
     return Definition(kpi, read)
 
@@ -65,9 +66,9 @@ def pearls_by(round_: int) -> Definition:
 
 def _opening_rate() -> Definition:
     def read(tally: Tally, team: int) -> Reading:
-        eaten = tally.pearls[team, OPENING.stop] - tally.pearls[team, OPENING.start]
+        so_far = tally.pearls[team, np.arange(OPENING.stop + 1).clip(OPENING.start)]
         turns = tally.summed(tally.units, OPENING.start, OPENING.stop)[team]
-        return Reading(value=100 * eaten, per=turns)
+        return ratio(100 * (so_far - so_far[0]), turns)
 
     kpi = Kpi(
         name="pearls_per_100_turns",
@@ -75,9 +76,10 @@ def _opening_rate() -> Definition:
         better="higher",
         description=f"Pearls eaten in rounds {OPENING[0]} to {OPENING[-1]}, per 100 dragon-turns",
         early_end=BOTH_SUMS,
+        at_earlier_end=True,
         step=100,
     )
-    return Definition(kpi, read)
+    return Definition(kpi, read, long_history=True)
 
 
 def _first_beside(beds: Flags, tally: Tally, team: int) -> Reading:
@@ -129,8 +131,12 @@ def _first_best_bed() -> Definition:
 
 def _races_won(tally: Tally, team: int, rounds: range) -> Reading:
     when, nearer = tally.fresh_spawns
-    nearer = nearer[(rounds.start <= when) & (when < rounds.stop)]
-    return Reading(value=np.count_nonzero(nearer == team), per=len(nearer))
+    within = (rounds.start <= when) & (when < rounds.stop)
+    won, all_ = (
+        np.bincount(when[which] + 1, minlength=1).cumsum()
+        for which in (within & (nearer == team), within)
+    )
+    return ratio(won, all_)
 
 
 def _spawns_nearer() -> list[Definition]:
@@ -148,6 +154,7 @@ def _spawns_nearer() -> list[Definition]:
             f"{CORPSE_ROUNDS} rounds"
         ),
         early_end=BOTH_SUMS,
+        at_earlier_end=True,
     )
     late = Kpi(
         name="spawns_nearer_late",
@@ -159,7 +166,7 @@ def _spawns_nearer() -> list[Definition]:
         step=0.01,
     )
     return [
-        Definition(early, lambda tally, team: _races_won(tally, team, EARLY)),
+        Definition(early, lambda tally, team: _races_won(tally, team, EARLY), long_history=True),
         Definition(late, late_share),
     ]
 

@@ -60,7 +60,7 @@ def _first_fault(tally: Tally, team: int) -> Reading:
 
 
 def _mean_unit_lead(tally: Tally, team: int) -> Reading:
-    turns = tally.dragon_turns
+    turns = tally.dragon_turns[:, -1]
     return Reading(value=turns[team] - turns[1 - team], per=tally.played)
 
 
@@ -74,14 +74,20 @@ def _growth_lead(tally: Tally, team: int) -> Reading:
 
 
 def _of_the_queen(name: str, description: str, read: Reader) -> Definition:
+    def from_her_death(tally: Tally, team: int) -> Reading:
+        reading, died = read(tally, team), _death_round(tally, team)
+        before = (0,) * int(died.value + 1) if reading.value else ()
+        return reading.model_copy(update={"by_round": before})
+
     kpi = Kpi(
         name=name,
         unit="share of games",
         better="lower",
         description=description,
-        early_end="0 if she outlived the game",
+        early_end="0 if she outlived the game, with twins compared at the earlier end",
+        at_earlier_end=True,
     )
-    return Definition(kpi, read)
+    return Definition(kpi, from_her_death)
 
 
 def _round(name: str, description: str, read: Reader) -> Definition:
@@ -103,7 +109,7 @@ def _lead(name: str, description: str, read: Reader) -> Definition:
         better="higher",
         description=description,
         early_end=LEAD,
-        is_lead=True,
+        at_earlier_end=True,
     )
     return Definition(kpi, read)
 

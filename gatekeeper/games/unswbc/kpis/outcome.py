@@ -22,7 +22,7 @@ _SHARES: dict[str, tuple[str, Callable[[Tally], Ints]]] = {
         "total length over all round starts",
         lambda tally: tally.summed(tally.total_length),
     ),
-    "pearl": ("pearls eaten", lambda tally: tally.pearls[:, -1]),
+    "pearl": ("pearls eaten", lambda tally: tally.pearls),
     "exploration": ("distinct tiles on which a head stood", lambda tally: tally.explored),
     "survival": ("dragon-turns", lambda tally: tally.dragon_turns),
     "combat": (
@@ -84,11 +84,12 @@ def _share(dimension: str) -> Definition:
         unit="share",
         better="higher",
         description=f"Ours over both teams' {what}; 0.5 if neither has any",
-        early_end="Over the rounds played",
+        early_end="Over the rounds played, with twins compared at the earlier end",
+        at_earlier_end=True,
         # One event moves a share by one over the game's total, so this is a nominal size.
         step=0.01 if dimension != "combat" else 0.5,
     )
-    return Definition(kpi, lambda tally, team: share(amounts(tally), team))
+    return Definition(kpi, lambda tally, team: share(amounts(tally), team), long_history=True)
 
 
 def _win_share() -> Definition:

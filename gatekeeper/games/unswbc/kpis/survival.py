@@ -2,7 +2,14 @@
 
 from gatekeeper.games.kpis import Kpi, Reading
 from gatekeeper.games.play import SIDES
-from gatekeeper.games.unswbc.kpis.definition import BOTH_SUMS, Definition, missing
+from gatekeeper.games.unswbc.kpis.definition import (
+    BOTH_SUMS,
+    SO_FAR,
+    Definition,
+    counted_events,
+    missing,
+    ratio,
+)
 from gatekeeper.games.unswbc.kpis.tally import Tally
 from gatekeeper.games.unswbc.replay.events import MAX_ROUNDS, Cause
 
@@ -13,7 +20,6 @@ _CAUSES = {
     Cause.HEAD_TO_HEAD: "head to head, with either team",
     Cause.NO_VALID_ACTION: "for want of a valid action, on purpose or not",
 }
-_SO_FAR = "The count so far, so a shorter game has fewer"
 
 
 def _is_eliminated(tally: Tally, team: int) -> bool:
@@ -64,15 +70,16 @@ def _deaths(cause: Cause) -> Definition:
         unit="deaths",
         better="lower",
         description=f"Dragons that died {_CAUSES[cause]}",
-        early_end=_SO_FAR,
+        early_end=SO_FAR,
+        at_earlier_end=True,
         headline=True,
     )
-    return Definition(kpi, lambda tally, team: Reading(value=tally.deaths[team, cause]))
+    return Definition(kpi, lambda tally, team: counted_events(tally.deaths[team, cause]))
 
 
 def _death_rate(cause: Cause) -> Definition:
     def read(tally: Tally, team: int) -> Reading:
-        return Reading(value=1000 * tally.deaths[team, cause], per=tally.dragon_turns[team])
+        return ratio(1000 * tally.deaths[team, cause], tally.dragon_turns[team])
 
     kpi = Kpi(
         name=f"deaths_{cause.name.lower()}_rate",
@@ -80,9 +87,10 @@ def _death_rate(cause: Cause) -> Definition:
         better="lower",
         description=f"Dragons that died {_CAUSES[cause]}, per 1000 dragon-turns",
         early_end=BOTH_SUMS,
+        at_earlier_end=True,
         step=1000,
     )
-    return Definition(kpi, read)
+    return Definition(kpi, read, long_history=True)
 
 
 def _queen_life() -> list[Definition]:
@@ -110,15 +118,15 @@ def _queen_life() -> list[Definition]:
 
 def _queen_room() -> list[Definition]:
     def cramped(tally: Tally, team: int) -> Reading:
-        exits = tally.queen_exits[team]
-        return Reading(value=100 * exits[:2].sum(), per=exits.sum())
+        return ratio(100 * tally.queen_turns(1)[team], tally.queen_turns(4)[team])
 
     no_exit = Kpi(
         name="queen_turns_no_exit",
         unit="turns",
         better="lower",
         description="Turns that the queen began with kelp or a segment on all four sides",
-        early_end=_SO_FAR,
+        early_end=SO_FAR,
+        at_earlier_end=True,
     )
     cramped_rate = Kpi(
         name="queen_cramped_rate",
@@ -126,11 +134,12 @@ def _queen_room() -> list[Definition]:
         better="lower",
         description="Turns that the queen began with at most one free side, per 100 of her turns",
         early_end=BOTH_SUMS,
+        at_earlier_end=True,
         step=100,
     )
     return [
-        Definition(no_exit, lambda tally, team: Reading(value=tally.queen_exits[team, 0])),
-        Definition(cramped_rate, cramped),
+        Definition(no_exit, lambda tally, team: counted_events(tally.queen_turns(0)[team])),
+        Definition(cramped_rate, cramped, long_history=True),
     ]
 
 

@@ -23,9 +23,9 @@ def _count(team: Ints, column: Ints, columns: int, weights: Ints | None = None) 
     return counts.astype(np.int64).reshape(2, columns)
 
 
-def _running(team: Ints, rounds: Ints) -> Ints:
+def _running(team: Ints, rounds: Ints, weights: Ints | None = None) -> Ints:
     """How many of some events came before each round."""
-    return _count(team, rounds + 1, MAX_ROUNDS + 1).cumsum(axis=1)
+    return _count(team, rounds + 1, MAX_ROUNDS + 1, weights).cumsum(axis=1)
 
 
 class Tally:
@@ -62,8 +62,9 @@ class Tally:
         return self._carry(table.reshape(2, -1))
 
     def summed(self, table: Ints, start: int = 0, stop: int = MAX_ROUNDS) -> Ints:
-        """The sum over the starts of those of the rounds that were played."""
-        return np.asarray(table[:, start : min(stop, self.played)].sum(axis=1))
+        """Over time, the sum over the starts of those of the rounds that were played."""
+        counted = (start <= _ROUNDS) & (min(stop, self.played) > _ROUNDS)
+        return np.asarray((table * counted).cumsum(axis=1) - table * counted)
 
     @cached_property
     def dragon_turns(self) -> Ints:
@@ -77,15 +78,20 @@ class Tally:
 
     @cached_property
     def deaths(self) -> Ints:
-        """By cause."""
-        deaths = self.replay.deaths
-        return _count(self.replay.teams[deaths.dragon], deaths.cause, len(Cause))
+        """By team, cause and time."""
+        deaths, times = self.replay.deaths, MAX_ROUNDS + 1
+        column = deaths.cause * np.int64(times) + self.replay.round_at[deaths.at] + 1
+        counts = _count(self.replay.teams[deaths.dragon], column, len(Cause) * times)
+        return counts.reshape(2, len(Cause), times).cumsum(axis=2)
 
     @cached_property
     def explored(self) -> Ints:
         poses, tiles = self._bodies.poses, self.replay.board.grid.tiles
-        visits = _count(self.replay.teams[poses.dragon], poses.head, tiles)
-        return np.asarray(np.count_nonzero(visits, axis=1))
+        first = np.full(2 * tiles, MAX_ROUNDS + 1)
+        places = self.replay.teams[poses.dragon] * np.int64(tiles) + poses.head
+        np.minimum.at(first, places, self.replay.round_at[poses.since] + 1)
+        (visited,) = (first <= MAX_ROUNDS).nonzero()
+        return _running(visited // tiles, first[visited] - 1)
 
     @cached_property
     def around_queens(self) -> tuple[Ints, Ints]:
@@ -97,11 +103,12 @@ class Tally:
         around = self.replay.board.steps[:, bodies.poses.head[bodies.pose(queen, at)]]
         return queen, bodies.occupant(around, at)
 
-    @cached_property
-    def queen_exits(self) -> Ints:
-        """The queen's turns by the number of sides, 0 to 4, to which she could step and live."""
-        queen, around = self.around_queens
-        return _count(self.replay.teams[queen], (around == NOBODY).sum(axis=0), 5)
+    def queen_turns(self, most_exits: int) -> Ints:
+        """The turns that a queen began with at most so many sides to which she could step."""
+        turns, (queen, around) = self.replay.turns, self.around_queens
+        rounds = self.replay.round_at[turns.at[turns.dragon < QUEENS]]
+        few = (around == NOBODY).sum(axis=0) <= most_exits
+        return _running(self.replay.teams[queen[few]], rounds[few])
 
     @cached_property
     def segments_destroyed(self) -> Ints:
@@ -109,13 +116,13 @@ class Tally:
         deaths, teams, bodies = self.replay.deaths, self.replay.teams, self._bodies
         collided = (deaths.cause == Cause.HIT_OTHER_BODY) | (deaths.cause == Cause.HEAD_TO_HEAD)
         if not collided.any():
-            return np.zeros(2, np.int64)
+            return np.zeros((2, MAX_ROUNDS + 1), np.int64)
         at, victim = deaths.at[collided], deaths.dragon[collided]
         mover = self.replay.actor_at(at)
         killer = np.where(victim == mover, self._obstacle(mover, at), mover)
         length = bodies.poses.length[bodies.pose(victim, at)]
         hostile = teams[killer] != teams[victim]
-        return _count(teams[killer], np.zeros_like(at), 1, length * hostile)[:, 0]
+        return _running(teams[killer], self.replay.round_at[at], length * hostile)
 
     def _obstacle(self, mover: Ints, at: Ints) -> Ints:
         """Whom each mover ran into. A fatal step is in its request, after the steps it made."""

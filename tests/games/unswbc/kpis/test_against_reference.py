@@ -59,4 +59,4 @@ def test_the_long_games_put_every_checked_kpi_to_work():
 def test_readings_change_only_with_the_version():
     """Stored readings are reused for as long as the version stays the same."""
     readings = [measure(brawl(*game)[1]) for game in LONG_GAMES]
-    assert (kpis.version(), digest(readings)[:16]) == ("3", "5e8f1c1818324176")
+    assert (kpis.version(), digest(readings)[:16]) == ("4", "9a1f516ad211fd23")

@@ -72,4 +72,4 @@ def test_every_lead_that_can_gate_is_declared_as_one():
     names = "length_lead_at_400", "growth_lead_after_400", "mean_unit_lead", "unit_lead_at_7"
     declared = kpis.declarations(KpiRequest(names=names)).values()
     gating = [kpi for kpi in declared if "lead" in kpi.name and kpi.better]
-    assert [kpi.is_lead for kpi in gating] == [True] * 5
+    assert [kpi.at_earlier_end for kpi in gating] == [True] * 5

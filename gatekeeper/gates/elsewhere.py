@@ -1,0 +1,52 @@
+"""Where no game of a schedule differs, looking for a difference on the maps that it leaves out."""
+
+from collections.abc import Sequence
+
+from gatekeeper.arena.pinned import PinnedMap
+from gatekeeper.arena.results import GateResult
+from gatekeeper.arena.schedules import lay_out
+from gatekeeper.arena.twins import TwinQueue
+from gatekeeper.gates.census.judge import without_a_difference
+from gatekeeper.gates.gate import Case
+from gatekeeper.jobs.steps import Steps
+from gatekeeper.wording import some_of
+
+STAGE = "other maps"
+
+
+def look_elsewhere(case: Case) -> Steps[tuple[int, list[PinnedMap]]]:
+    """Plays each of them once, on a fixed seed. Gives their number, and those that differ."""
+    maps = _other_maps(case)
+    blocks = case.blocks(lay_out(case.setting, (), len(maps), maps))
+    arms = case.builds.baseline, case.draw.candidate
+    queue, differing = TwinQueue(case.arena.naming(maps), STAGE, blocks, *arms), []
+    for block in blocks:
+        if any(twin.differs for twin in (yield from queue.next_block())):
+            differing.append(block.slot.map)
+    return len(maps), differing
+
+
+def same_everywhere(case: Case, result: GateResult, other_maps: int) -> GateResult:
+    """The result, for a change that differs neither on the policy's maps nor on the others."""
+    claim, maps = case.situation.claim, len(case.setting.maps) + other_maps
+    found = without_a_difference(claim.target, bool(claim.switch), maps)
+    return result.model_copy(update={"verdict": found.verdict, "summary": found.summary})
+
+
+def judged_on(result: GateResult, maps: Sequence[PinnedMap]) -> GateResult:
+    names = some_of((it.name for it in maps), most=8)
+    note = f"No game differs on the policy's maps, so it is judged where one does: {names}."
+    return result.model_copy(update={"notes": (note, *result.notes)})
+
+
+def _other_maps(case: Case) -> list[PinnedMap]:
+    """The game's bundled maps, and those that the policy's other gates name."""
+    game, setting = case.pinner.game, case.setting
+    found = [
+        case.pinner.map(it, it.name, game.map_classes()) for it in game.bundled_maps().values()
+    ]
+    for staged in setting.cpu.scenarios if setting.cpu else ():
+        found += () if staged.opponent else staged.maps
+    taken = {key for it in setting.maps for key in (it.name, it.text)}
+    by_name = {it.name: it for it in (*found, *setting.held_out)}
+    return [it for it in by_name.values() if not taken & {it.name, it.text}]

@@ -1,0 +1,84 @@
+"""A change's attempt through rebases, base moves, errors and `--more`, with the real command."""
+
+import pytest
+
+from gatekeeper.store.blobs import Blobs
+from gatekeeper.values import sha256
+from tests.repositories import GAIN, POLICY, Gatekeeper, params, small_map, walker
+
+POLICY_FILE, CLAIM = ".gatekeeper/policy.yaml", ".gatekeeper/changes/claim.yaml"
+MAIN = walker()["bot/main.c"]
+
+
+@pytest.fixture
+def gatekeeper(tmp_path):
+    return Gatekeeper(tmp_path / "home")
+
+
+def move_base(repo, files):
+    branch = repo.git("branch", "--show-current")
+    repo.git("switch", "--quiet", "main")
+    repo.commit(files)
+    repo.git("switch", "--quiet", branch)
+
+
+def reshuffled(old="1013904223", new="12345"):
+    return {"bot/main.c": MAIN.replace(old, new)}
+
+
+def games(report):
+    return report["games"]["played"] + report["games"]["reused"]
+
+
+def test_a_rebased_pass_keeps_its_attempt_and_is_only_checked_for_harm(gatekeeper, repo):
+    repo.branch("gain", GAIN)
+    first = gatekeeper.json(repo.path, "check")
+    move_base(repo, reshuffled())
+    moved = gatekeeper.json(repo.path, "check")
+    repo.git("rebase", "--quiet", "main")
+    rebased = gatekeeper.json(repo.path, "check")
+    assert (moved["verdict"], moved["reason"]) == ("pass", first["reason"])
+    assert games(moved) <= games(first) / 2
+    assert (rebased["gates"], rebased["games"]["played"]) == (moved["gates"], 0)
+    assert rebased["attempt"]["number"] == 1
+    assert [it["verdict"] for it in rebased["attempt"]["earlier"]] == ["pass"]
+
+
+def test_a_pass_of_the_last_commit_does_not_stand_for_the_whole_branch(gatekeeper, repo):
+    repo.branch("work", {"bot/params.h": params(CAUTION=8)})
+    repo.commit({**reshuffled(), CLAIM: "kind: fix"})
+    gatekeeper.json(repo.path, "check", "--base", "HEAD~1")
+    whole = gatekeeper.json(repo.path, "check")
+    assert (whole["attempt"]["number"], whole["reason"][:14]) == (2, "score is worse")
+
+
+def test_a_useless_change_gets_no_fresh_draw_and_more_keeps_its_games(gatekeeper, repo):
+    repo.branch("idle", {**reshuffled("1664525", "1664529"), CLAIM: "target: pearls_by_100"})
+    first = gatekeeper.json(repo.path, "check")
+    assert "--more" in gatekeeper.run(repo.path, "runs", "show", first["run"]).stdout
+    more = gatekeeper.json(repo.path, "check", "--more")
+    assert (first["verdict"], more["attempt"]["number"]) == ("inconclusive", 1)
+    assert (more["games"]["played"], more["games"]["reused"]) == (games(first), games(first))
+    assert gatekeeper.json(repo.path, "check")["gates"] == more["gates"]
+    move_base(repo, {"bot/params.h": params(CAUTION=300)})
+    moved = gatekeeper.json(repo.path, "check")
+    assert (moved["reason"], games(moved)) == (more["reason"], 0)
+    assert [it["reason"] for it in moved["attempt"]["earlier"]] == [first["reason"], more["reason"]]
+
+
+def test_more_says_so_where_there_is_nothing_to_go_on_with(gatekeeper, repo):
+    repo.branch("gain", GAIN)
+    report = gatekeeper.json(repo.path, "check", "--more")
+    assert (report["verdict"], "--more does nothing" in report["warnings"][0]) == ("pass", True)
+
+
+def test_an_error_after_fresh_seeds_costs_no_attempt(gatekeeper, repo):
+    repo.commit({POLICY_FILE: POLICY + "unseen: {maps: 1, families: tiny}"})
+    repo.branch("gain", GAIN)
+    gatekeeper.json(repo.path, "check", "--only", "equivalence")
+    Blobs(gatekeeper.home / "blobs").path(sha256(small_map(10).encode())).write_bytes(b"")
+    broken = gatekeeper.json(repo.path, "check")
+    assert [it["verdict"] for it in broken["gates"]] == ["pass", "pass", "error"]
+    repo.commit({".gatekeeper/changes/hungry.yaml": "target: pearls_by_100"})
+    attempt = gatekeeper.json(repo.path, "check")["attempt"]
+    assert (broken["attempt"], attempt["number"], attempt["earlier"]) == (None, 1, [])
