@@ -84,8 +84,8 @@ def test_strong_opponents_do_not_hide_a_loss_beyond_the_margin():
 
 def test_a_group_in_doubt_gets_games_of_its_own_and_a_ruined_one_is_found():
     ruined = {pinned.text: -150 for pinned in STANDARD.maps if pinned.map_class == "c0"}
-    results = [World(seed, elo=60, elo_by_map=ruined).census(STANDARD) for seed in range(12)]
-    assert sum(it.summary.startswith("score is harmed in class c0") for it in results) >= 10
+    results = [World(seed, elo=60, elo_by_map=ruined).census(STANDARD) for seed in range(40)]
+    assert sum(it.summary.startswith("score is harmed in class c0") for it in results) >= 34
     assert any("Guards that were in doubt got" in note for it in results for note in it.notes)
 
 
@@ -157,7 +157,7 @@ def test_more_games_add_to_those_of_an_earlier_base(store):
         World(seed=1).on_base(1, elo=100, pearls=8).check(store, QUICK, FEATURE, more="x")
     )
     assert (result.verdict, attempt.number, attempt.extensions) == ("pass", 1, 1)
-    assert "look 2 of 2: 240 twins" in result.tables[0].title
+    assert "look 2 of 3: 160 twins" in result.tables[0].title
     assert row(result, "pearls").candidate - row(result, "pearls").baseline < 6
 
 

@@ -53,7 +53,7 @@ def fight(a: Path, b: Path, field: Path, seed: str) -> None:
     )
     files = {"-battle": "this.battle", "-results": "results.txt", "-recordXML": "record.xml"}
     options = [word for flag, name in files.items() for word in (flag, HOME / name)]
-    main = [f"-DRANDOMSEED={int(seed) % 2**63}", "robocode.Robocode", "-nodisplay", "-nosound"]
+    main = [f"-DRANDOMSEED={seed}", "robocode.Robocode", "-nodisplay", "-nosound"]
     subprocess.run([*JAVA, *main, *options], check=True)
 
 

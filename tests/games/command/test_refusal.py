@@ -15,7 +15,7 @@ from gatekeeper.store.blobs import Blobs
 from gatekeeper.web.app import create_app
 from gatekeeper.web.server import listen, serving
 from tests.games.command import dice
-from tests.repositories import Gatekeeper, Repo, baseline_files
+from tests.repositories import Gatekeeper, Repo, baseline_files, walker
 from tests.service.deployment import TOKEN, concluded
 from workers.slot import Slot
 
