@@ -61,10 +61,8 @@ def facts(report: Report) -> Iterator[tuple[str, str]]:
     yield "Claim", _claim(report)
     yield "Policy", f"{report.policy} (digest {report.policy_digest[:12]})"
     if attempt := report.attempt:
-        more = (
-            f", with more games {counted(attempt.extensions, 'time')}" if attempt.extensions else ""
-        )
-        yield "Attempt", f"{attempt.number}{more}"
+        more = f", after {counted(attempt.extensions, 'request')} for more games"
+        yield "Attempt", f"{attempt.number}{more if attempt.extensions else ''}"
         for it in attempt.earlier:
             base = f" on the baseline {it.baseline[:12]}" if it.baseline else ""
             yield (
