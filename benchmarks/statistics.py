@@ -50,6 +50,9 @@ def simulated(runs, store):
             f"{name}: one class at {elo} Elo passes",
             partial(rates.one_class_ruined, runs, terms, elo),
         )
+    for ours in 0.2, 0.4:
+        measure = partial(rates.stopped_for_faults, runs, rates.QUICK, ours)
+        yield f"quick: an old fault in 20% of games, now in {ours:.0%}, is stopped", measure
     useless = partial(rates.a_useless_change, runs, store, rates.QUICK)
     yield "a useless change passes in one attempt, and in three", useless
     for elo in 0, 50:

@@ -2,6 +2,9 @@
 version: 1
 extends: standard
 
+# A fault fails the run even if the baseline makes it too.
+old_faults: fail
+
 # Released bots, whose code may no longer change. List a folder without its hash
 # to be told it:
 #   frozen: {releases/v1: SHA256}

@@ -1,15 +1,18 @@
 """The census's error rates, measured through the whole gate. The benchmark uses more runs."""
 
+import random
 from functools import partial
 from itertools import count, cycle
 from unittest.mock import patch
 
 from scipy import stats
 
+from gatekeeper.arena.faults import CandidateFaulted
+from gatekeeper.games.play import SIDES, Fault
 from gatekeeper.gates.census import stages
 from gatekeeper.stats.elo import elo_of, expected_score
 from gatekeeper.values import digest
-from tests.simulated import FEATURE, FIX, World, row, terms_of
+from tests.simulated import BASELINE, CANDIDATE, FEATURE, FIX, World, row, terms_of
 
 STANDARD = terms_of()
 QUICK = terms_of("extends: quick", maps=10, rivals=0)
@@ -126,3 +129,32 @@ def after_a_base_move(runs, store, terms, elo):
             stopped.append(moved.check(store, terms)[0].verdict != "pass")
             first, second = first + len(world.played), second + len(moved.played)
     return sum(stopped) / runs, second / first
+
+
+def with_an_old_fault(seed, ours, theirs=0.2, **world):
+    """Each arm has the fault in its share of games, independently, which is the hardest case."""
+
+    def edit(match, record):
+        shares = {CANDIDATE: ours, BASELINE: theirs}
+        faults = [
+            Fault(kind="illegal_split", side=side, round=12, unit=0, detail="can't split 1")
+            for side in SIDES
+            if random.Random(repr((seed, match, side))).random()
+            < shares.get(match.artifact(side), 0)
+        ]
+        return record.model_copy(update={"faults": faults})
+
+    return World(seed, edit=edit, **world)
+
+
+def stopped_for_faults(runs, terms, ours, theirs=0.2):
+    """Of changes that would otherwise pass at the first look."""
+
+    def stopped(seed):
+        try:
+            with_an_old_fault(seed, ours, theirs, elo=200).census(terms)
+        except CandidateFaulted:
+            return True
+        return False
+
+    return share(runs, stopped)

@@ -140,6 +140,7 @@ class World:
             candidates=frozenset([self.candidate]),
             opponents=opponents,
             tolerated=terms.policy.tolerate,
+            absolute=terms.policy.absolute_faults,
             names=names | {self.candidate: "candidate"},
         )
 

@@ -1,35 +1,17 @@
-"""Where a run's games are played: in schedule order, watched for the candidate's faults."""
+"""Where a run's games are played: the engine, the arms, their opponents and the rules on faults."""
 
 import shlex
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from gatekeeper.arena.pinned import Bot, PinnedMap
-from gatekeeper.arena.results import Detail, GateResult
-from gatekeeper.games.jobs import Broken, GameRecord, Incident, Job, Match, Measure, Measuring, Play
+from gatekeeper.arena.ratchet import Ratchet
+from gatekeeper.arena.results import Detail
+from gatekeeper.games.jobs import Broken, GameRecord, Incident, Match, Measuring, Play
 from gatekeeper.games.kpis import Kpi, KpiRequest
 from gatekeeper.games.play import Fault, FaultKind
 from gatekeeper.games.protocol import Game
-from gatekeeper.jobs.steps import Need, Position, Steps
-from gatekeeper.wording import counted
-
-LOOK_AHEAD = 512
-"""Games offered to idle cores. Only as many as there are cores are ever under way."""
-
-
-class CandidateFaulted(Exception):
-    """Whichever gate was playing fails."""
-
-    def __init__(self, fault: Fault, what: str, detail: Detail):
-        self.fault = fault
-        self.what = what
-        self.summary = f"candidate fault: {what}"
-        self.detail = detail
-
-    def result(self, gate: str) -> GateResult:
-        return GateResult(name=gate, verdict="fail", summary=self.summary, details=(self.detail,))
 
 
 @dataclass(frozen=True)
@@ -47,6 +29,12 @@ class Arena:
     opponents: Mapping[str, str] = field(default_factory=dict)
     """Each one's artifact, by its name in schedules."""
     tolerated: tuple[FaultKind, ...] = ()
+    absolute: tuple[FaultKind, ...] = ()
+    """The kinds that fail a candidate even if the baseline makes them too."""
+    feeding: tuple[str, str] | None = None
+    """The audit's version, and the marker by which a bot says that an illegal split is meant."""
+    ratchet: Ratchet = field(default_factory=Ratchet, compare=False)
+    """Every copy of the arena shares it, so that a run's gates pool what they see."""
     repeats: bool = True
     """Whether a setup is known to play out the same way every time."""
 
@@ -94,81 +82,3 @@ class Arena:
             lines += ["its last stderr:", turn.stderr.rstrip()]
         text = "\n".join(lines)
         return Detail(title=title, text=text, command=self.command(match), replay=game.replay)
-
-
-@dataclass(frozen=True, kw_only=True)
-class StageGames(Need):
-    """A stage's own games, with what it takes to list them."""
-
-    arena: Arena
-    twinned: bool
-    """Whether they are a block: the baseline's game and the candidate's, for each side."""
-
-
-class GameQueue:
-    """A stage's games. A gate takes them from the front, so it only ever sees a prefix."""
-
-    def __init__(self, arena: Arena, stage: str, matches: Sequence[Match]):
-        self.arena = arena
-        self.stage = stage
-        self.jobs = [arena.job(match) for match in matches]
-        self.taken = 0
-        self.unplayed = set(matches)
-        self.total = len(self.unplayed)
-        self.faulty_games: Counter[tuple[str, FaultKind]] = Counter()
-
-    def take(self, count: int, twinned: bool = False) -> Steps[list[GameRecord]]:
-        """Raises CandidateFaulted."""
-        start, self.taken = self.taken, self.taken + count
-        jobs = self.jobs[start : self.taken]
-        need = StageGames(**vars(self.meanwhile(jobs)), arena=self.arena, twinned=twinned)
-        position, games = need.position, (yield need)
-        matches = (job.match for job in jobs)
-        for match, game in dict(zip(matches, games, strict=True)).items():
-            self.unplayed.discard(match)
-            yield from self._watch(match, game, position)
-        measuring = self.arena.measuring
-        for index, game in enumerate(games):
-            if game.measuring != measuring:
-                [measured] = yield Need(
-                    [Measure(replay=game.replay, measuring=measuring)], position
-                )
-                games[index] = game.model_copy(update={"readings": measured.readings})
-        return games
-
-    def meanwhile(self, jobs: Sequence[Job]) -> Need:
-        """Other jobs, asked for so that the games to come go on."""
-        position = Position(self.stage, self.total - len(self.unplayed), self.total)
-        return Need(jobs, position, self.jobs[self.taken : self.taken + LOOK_AHEAD])
-
-    def fault_notes(self) -> list[str]:
-        return [
-            f"{whose}: {kind} in {counted(games, 'game')}."
-            for (whose, kind), games in self.faulty_games.items()
-        ]
-
-    def _watch(self, match: Match, game: GameRecord, position: Position) -> Steps[None]:
-        arena = self.arena
-        faults = {(match.artifact(fault.side), fault.kind): fault for fault in game.faults[::-1]}
-        for (artifact, kind), fault in sorted(faults.items(), key=lambda item: item[1].round):
-            if artifact not in arena.candidates:
-                whose = "the baseline" if artifact == arena.baseline else arena.names[artifact]
-                self.faulty_games[f"Faults of {whose}", kind] += 1
-            elif kind in arena.tolerated:
-                self.faulty_games["Faults of the candidate, which the policy tolerates", kind] += 1
-            else:
-                shared = yield from self._baseline_has_it_too(match, fault, position)
-                where = f"on {arena.names[match.map]} in round {fault.round}"
-                summary = f"{kind.replace('_', ' ')} {where}"
-                if shared:
-                    summary += ", which the baseline has too"
-                what = f"{fault.kind}: {fault.detail}"
-                detail = arena.turn_detail("The fault", what, match, game, fault)
-                raise CandidateFaulted(fault, summary, detail)
-
-    def _baseline_has_it_too(self, match: Match, fault: Fault, position: Position) -> Steps[bool]:
-        if self.arena.baseline is None:
-            return False
-        twin = match.model_copy(update={fault.side.lower(): self.arena.baseline})
-        [game] = yield Need([self.arena.job(twin)], position)
-        return any((other.kind, other.side) == (fault.kind, fault.side) for other in game.faults)

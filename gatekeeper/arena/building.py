@@ -3,8 +3,8 @@
 import posixpath
 from collections.abc import Sequence
 
-from gatekeeper.arena.arena import LOOK_AHEAD
 from gatekeeper.arena.pinned import Bot
+from gatekeeper.arena.queue import LOOK_AHEAD
 from gatekeeper.arena.results import Detail, GateResult, Verdict
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Broken, Build, Built, GameRecord, Match, Measuring, Play

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gatekeeper.arena.arena import Arena, GameQueue
+from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.pinned import Setting
+from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.schedules import everyone, fixed_seeds, seeded
 from gatekeeper.arena.twins import Slot
 from gatekeeper.errors import MachineFault

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gatekeeper.arena.arena import Arena, GameQueue
+from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.pinned import PinnedMap
+from gatekeeper.arena.queue import GameQueue
 from gatekeeper.games.jobs import GameRecord, Match
 from gatekeeper.games.play import SIDES, Side
 from gatekeeper.jobs.steps import Steps

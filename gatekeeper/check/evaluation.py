@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from gatekeeper.arena import repetition
-from gatekeeper.arena.arena import Arena, CandidateFaulted
 from gatekeeper.arena.building import BUILD, broken_result, build
+from gatekeeper.arena.faults import CandidateFaulted
 from gatekeeper.arena.pinned import Bot, Pinner
 from gatekeeper.arena.results import Detail, GateResult
 from gatekeeper.arena.schedules import BASELINE, attempt_seeds
@@ -95,9 +95,9 @@ class Evaluation:
         for gate in (it for it in gates if not it.spends_attempt):
             outcome = yield from _run(gate.name, _steps(gate, case), outcome)
         fresh = [gate for gate in gates if gate.spends_attempt]
-        if outcome.stopped or not fresh:
-            return outcome
-        return (yield from self._attempt(fresh, case, outcome))
+        if fresh and not outcome.stopped:
+            outcome = yield from self._attempt(fresh, case, outcome)
+        return replace(outcome, warnings=(*outcome.warnings, *case.arena.ratchet.shared()))
 
     def _attempt(self, gates: Sequence[Gate], case: Case, outcome: Outcome) -> Steps[Outcome]:
         """The gates that play on fresh seeds. Their rehearsals come first, and cost no attempt."""
@@ -212,11 +212,10 @@ def _line_up(plan: Plan, pinner: Pinner) -> Steps[Case | GateResult]:
             return broken_result(BUILD, "error", lead, artifact, None)
         opponents[it.name] = artifact
     arena = replace(
-        Arena.of(game, plan.kpi_request),
+        terms.policy.arena(game, plan.kpi_request),
         baseline=builds.baseline or None,
         candidates=frozenset({builds.committed, builds.on} - {builds.baseline}),
         opponents=opponents,
-        tolerated=terms.policy.tolerate,
     ).naming(terms.maps, zip([*arms, *rivals], [*built, *artifacts], strict=True))
     sources = plan.folder, plan.baseline, plan.candidate, plan.releases
     return Case(situation, terms, *sources, builds, arena, pinner)

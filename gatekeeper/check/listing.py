@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from gatekeeper.arena.arena import Arena, StageGames
+from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.queue import StageGames
 from gatekeeper.arena.schedules import FIRST_FRESH_SEED
 from gatekeeper.change.plan import Plan
 from gatekeeper.games.jobs import GameRecord, Hash, Match, Measure, Measured, Play, Record

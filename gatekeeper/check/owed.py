@@ -7,8 +7,8 @@ and the verdict from the gates and their results.
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from gatekeeper.arena.arena import GameQueue
 from gatekeeper.arena.building import BUILD, broken_result, build
+from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.results import Detail, GateResult, Verdict, deciding
 from gatekeeper.arena.schedules import everyone, lay_out
 from gatekeeper.change.plan import Host, Plan, Request
@@ -149,7 +149,7 @@ class _Debut(Gate):
             yield from queue.take(2)
         games = f"{counted(queue.total, 'game')} on {counted(len(setting.maps), 'map')}"
         summary = f"the new bot in {case.folder} plays {games}; its strength is not judged"
-        return GateResult(name=DEBUT, verdict="pass", summary=summary, notes=queue.fault_notes())
+        return GateResult(name=DEBUT, verdict="pass", summary=summary, notes=queue.watch.notes())
 
 
 @dataclass(frozen=True)

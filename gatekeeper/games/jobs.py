@@ -13,9 +13,12 @@ from pydantic import Field, TypeAdapter
 from gatekeeper.games.bots import BadBot, Diagnostic
 from gatekeeper.games.kpis import KpiRequest, Readings
 from gatekeeper.games.play import Difference, Fault, FaultKind, Side
-from gatekeeper.values import Value, digest
+from gatekeeper.games.safety import StartUp
+from gatekeeper.values import Value, added, digest
 
 Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+MAX_FAULTS_OF_A_KIND = 64
+"""For each side. A bot that floods junk lines commits thousands in one game."""
 
 
 class Match(Value):
@@ -131,6 +134,8 @@ class Audit(Value):
     marker: str | None
     over: int | None
     """Turns that cost more points are looked at apart."""
+    artifact: Hash | None = added(None)
+    """The bot in the seats, if its start-up is to be measured."""
 
     @property
     def game(self) -> str:
@@ -142,7 +147,8 @@ class Audit(Value):
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return tuple(blob for s in self.seats for blob in (s.replay, s.turns, s.evidence) if blob)
+        of_seats = (blob for it in self.seats for blob in (it.replay, it.turns, it.evidence))
+        return tuple(filter(None, [*of_seats, self.artifact]))
 
 
 class _Record(Value):
@@ -250,6 +256,9 @@ class Audited(_Record):
     unmarked: int
     """The silent ones without the marker."""
     first_unmarked: Incident | None
+    unmarked_splits: tuple[tuple[int, int], ...] = ()
+    """The round and unit of the first illegal splits without the marker."""
+    start_up: StartUp | None = None
     over: int
     over_unmarked: Incident | None
     over_forfeited: Incident | None

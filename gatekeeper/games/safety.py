@@ -34,6 +34,14 @@ class Scenario(Value):
     """It has measured nothing unless a unit is born."""
 
 
+class StartUp(Value):
+    """What a unit's process spends before it reads its first turn."""
+
+    points: int
+    charged: bool
+    """Whether the contest's judge is known to charge it to that turn."""
+
+
 @dataclass(frozen=True)
 class Findings:
     """What one replay shows about one side."""
@@ -43,7 +51,7 @@ class Findings:
     forfeits: frozenset[Moment]
     """The deaths for want of a valid action."""
     marked: frozenset[Moment]
-    """The turns with a log line that begins with the marker."""
+    """The turns with a log line or an indicator that begins with the marker."""
     discrepancies: tuple[str, ...]
     """Where the result, worked out again from the events, is not the engine's."""
 
@@ -66,6 +74,8 @@ class Safety(Protocol):
         """Likewise."""
 
     def examine(self, contents: bytes, side: Side, marker: str | None) -> Findings: ...
+
+    def start_up(self, artifact: bytes) -> StartUp: ...
 
     def map_knowledge(self, files: Files, maps: Collection[GameMap]) -> list[Diagnostic]:
         """Where the files know those maps. The same knowledge always gets the same message."""

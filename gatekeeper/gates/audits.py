@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gatekeeper.arena.arena import GameQueue
+from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.results import Detail
 from gatekeeper.games.jobs import Audit, Audited, GameRecord, Incident, Match, Seat
 from gatekeeper.games.play import Side
@@ -19,6 +19,7 @@ class Auditor:
     queue: GameQueue
     marker: str | None = None
     over: int | None = None
+    artifact: str | None = None
 
     def audit(self, *groups: Sequence[Seated]) -> Steps[list[Audited]]:
         """Each group's turns are pooled."""
@@ -28,6 +29,7 @@ class Auditor:
                 seats=tuple(Seat.of(game, side) for _, game, side in group),
                 marker=self.marker,
                 over=self.over,
+                artifact=self.artifact,
             )
             for group in groups
         ]

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, field_serializer
 
-from gatekeeper.arena.arena import Arena, CandidateFaulted, GameQueue
+from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.building import broken_result, build
+from gatekeeper.arena.faults import CandidateFaulted
 from gatekeeper.arena.pinned import Bot, CpuScenarios, PinnedMap, PinnedScenario, Pinner, Setting
+from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.results import Detail, GateResult, Row, RuleResult, Table, Verdict, deciding
 from gatekeeper.games.jobs import Audited, Broken, Incident, Match
 from gatekeeper.games.maps import ClassRules
@@ -29,7 +31,7 @@ from gatekeeper.reading.fields import (
     Size,
     SwitchName,
 )
-from gatekeeper.wording import counted
+from gatekeeper.wording import counted, listed
 
 Points = Annotated[Count, Field(gt=0)]
 NAME = "cpu"
@@ -45,11 +47,16 @@ _FALLBACK_REQUIRED = (
 
 
 class Fallback(Section):
-    switch: SwitchName
-    """Makes the bot burn its clock, so that it has to fall back."""
+    switch: Annotated[Several[SwitchName], Field(min_length=1)]
+    """Together they make the bot burn its clock, so that it has to fall back."""
     marker: LogMarker
     over: Points | None = None
     """A turn that costs more than this was forced. `max_points`, where it is left out."""
+
+    @field_serializer("switch")
+    def _as_typed(self, names: tuple[str, ...]) -> str | tuple[str, ...]:
+        """A single name is no list in the digests that are stored."""
+        return names if names[1:] else names[0]
 
 
 class Cpu(Section, Gate):
@@ -77,7 +84,8 @@ class Cpu(Section, Gate):
         staged, pinner = _staged(case.setting), case.pinner
         scenarios = [staged.self_test, staged.fallback, *staged.scenarios]
         bots: list[Bot | Broken] = [it.opponent for it in scenarios if it.opponent]
-        burning = self.fallback and pinner.switched(case.candidate, {self.fallback.switch: True})
+        burn = dict.fromkeys(self.fallback.switch if self.fallback else (), True)
+        burning = pinner.switched(case.candidate, burn) if burn else None
         bots += [burning] if burning else []
         artifacts = dict(zip(bots, (yield from build(pinner.game, bots)), strict=True))
         for bot, built in artifacts.items():
@@ -140,7 +148,7 @@ class Cpu(Section, Gate):
             yield "The bot is declared never to split."
         if fallback := self.fallback:
             yield (
-                f"With {fallback.switch} on, every turn over "
+                f"With {listed(fallback.switch)} on, every turn over "
                 f"{points(fallback.over or self.max_points)} must log '{fallback.marker}' in time."
             )
         elif self.require_fallback:
@@ -209,6 +217,14 @@ class _Arm:
                 f"{points(costliest.points)} points, over the line of {points(rules.max_points)}"
             )
             yield self.failure(f"a turn takes {excess}", f"{costliest.points:,} points", costliest)
+        start_up, first = self.audited.start_up, self.audited.first_turn or 0
+        if start_up and start_up.charged and start_up.points + first > rules.max_points >= first:
+            yield _Finding(
+                "fail",
+                f"a first turn takes {points(first)} points after a start-up of "
+                f"{points(start_up.points)}, which the judge charges to it. Together they are over "
+                f"the line of {points(rules.max_points)}",
+            )
         if largest and largest.memory >= rules.max_memory:
             excess = f"{mebibytes(largest.memory)}, not under {mebibytes(rules.max_memory)}"
             yield self.failure(f"memory reaches {excess}", f"{largest.memory:,} bytes", largest)
@@ -241,13 +257,18 @@ class _Examiner:
                 f"In {stage.scenario.name}: {note}"
                 for each in (arm, before)
                 if each
-                for note in each.auditor.queue.fault_notes()
+                for note in each.auditor.queue.watch.notes()
             )
             findings.append(self._scenario(stage.scenario, arm, before))
             tables.append(_table(stage, arm.audited, before.audited if before else None))
             if findings[-1].verdict == "fail":
                 tables[-1] = tables[-1].model_copy(update={"folded": False})
                 return _result(findings, tables, notes)
+        if (start_up := ours[0].start_up) and not start_up.charged:
+            notes.append(
+                f"Start-up takes {points(start_up.points)} points. The toolkit does not charge "
+                "that to a first turn, so it does not gate, but the judge may."
+            )
         if self.rules.never_splits and any(audited.children for audited in ours):
             findings += self._untrue_declaration(stages, ours)
         if forced and self.rules.fallback:
@@ -265,12 +286,13 @@ class _Examiner:
         tolerated = tuple(kind for kind in self.arena.tolerated if kind != "timeout")
         matches = stage.matches(artifact)
         stage_name = f"{NAME} {stage.scenario.name}"
-        queue = GameQueue(replace(self.arena, tolerated=tolerated), stage_name, matches)
+        arena = replace(self.arena, tolerated=tolerated, absolute=(*self.arena.absolute, "timeout"))
+        queue = GameQueue(arena, stage_name, matches)
         seats: list[Seated] = []
         for match in matches:
             [game] = yield from queue.take(1)
             seats += ((match, game, side) for side in SIDES if match.artifact(side) == artifact)
-        auditor = Auditor(self.version, queue, marker, over)
+        auditor = Auditor(self.version, queue, marker, over, artifact)
         [audited] = yield from auditor.audit(seats)
         return _Arm(auditor, seats, audited)
 
@@ -324,7 +346,7 @@ class _Examiner:
                 yield _Finding("inconclusive", f"{stage.scenario.name} measured nothing: {untrue}")
 
     def _fallback(self, stage: Stage, forced: str, fallback: Fallback) -> Steps[_Finding]:
-        lead, over = f"with {fallback.switch} on", fallback.over or self.rules.max_points
+        lead, over = f"with {listed(fallback.switch)} on", fallback.over or self.rules.max_points
         if forced == self.candidate:
             return _Finding("fail", f"{lead}, the build is the very one that would ship")
         watched = replace(self.arena, baseline=None, candidates=frozenset([forced]))
@@ -380,6 +402,7 @@ def _table(stage: Stage, ours: Audited, theirs: Audited | None) -> Table:
             "p50": audited.p50,
             "p99": audited.p99,
             "maximum": costliest.points if costliest else None,
+            "start-up": audited.start_up.points if audited.start_up else None,
             "costliest first turn": audited.first_turn,
             "costliest first turn of a child": audited.first_turn_of_child,
         }

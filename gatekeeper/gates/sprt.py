@@ -5,8 +5,9 @@ from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from pydantic import Field, model_validator
 
-from gatekeeper.arena.arena import Arena, GameQueue
+from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.pinned import PinnedMap, Setting
+from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.results import GateResult, Path, Verdict, Waypoint
 from gatekeeper.arena.schedules import MIRROR, lay_out
 from gatekeeper.arena.twins import Block
@@ -167,7 +168,8 @@ def sprt(
         spread = f"95%: {low:+z.0f} to {high:+z.0f}"
         spread += f"; likelihood of superiority {rating.superiority:.0%}"
     tally = f"{scores.count(1)} wins, {scores.count(0.5)} draws and {scores.count(0)} losses"
-    accepted = decision == ACCEPT
+    if accepted := decision == ACCEPT:
+        yield from queue.settle_faults()
     caution = "The test stops when it looks decided, so that figure only describes these games."
     if (middle := sum(test.elo) / 2) == 0:
         caution += " It accepts about half of all neutral changes, so it is no proof of a gain."
@@ -177,7 +179,7 @@ def sprt(
     summary = f"{'accepted' if accepted else 'rejected'} at {tally} against the baseline"
     if 2 * copies > len(tallies):
         verdict, summary = "inconclusive", f"{copies} of {len(tallies)} pairs are copies of others"
-    notes = f"{rating.elo:+z.0f} Elo ({spread}).", caution, *queue.fault_notes()
+    notes = f"{rating.elo:+z.0f} Elo ({spread}).", caution, *queue.watch.notes()
     path = _path(test, tallies)
     return GateResult(name=NAME, verdict=verdict, summary=summary, notes=notes, paths=[path]), pairs
 

@@ -52,7 +52,7 @@ class SilentDeaths(Section):
     """A bot may feed a unit to its team by giving no action, or it may have forgotten one."""
 
     marker: LogMarker | None = None
-    """A death with this log line in its turn is meant."""
+    """A death with this line in its turn is meant. In every gate, so is an illegal split."""
     per_game: Annotated[int | Literal["allowed"], BeforeValidator(_cap)] = 0
     """How many may lack it."""
 
@@ -142,11 +142,12 @@ def _unseen(
         played.append(twins)
         audits += found
 
-    notes = [*_forfeits(audits, silent), *queue.games.fault_notes()]
+    notes = [*_forfeits(audits, silent), *queue.games.watch.notes()]
     most = max((audited.costliest.points for audited in audits if audited.costliest), default=0)
     notes.append(f"The costliest turn took {points(most)} points.")
     tables = [_difference(arena, played)] if arena.baseline else []
     faults = "fault but those tolerated" if arena.tolerated else "fault"
+    faults = f"new {faults}" if arena.ratchet.records[candidate].made else faults
     games = f"on both sides of {counted(len(blocks), 'unseen map')}"
     return GateResult(
         name=NAME,

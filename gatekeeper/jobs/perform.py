@@ -13,9 +13,6 @@ from gatekeeper.games.protocol import Game
 from gatekeeper.jobs.audit import audit
 from gatekeeper.store.blobs import Blobs
 
-MAX_FAULTS_OF_A_KIND = 64
-"""For each side. A bot that floods junk lines commits thousands in one game."""
-
 
 def perform(job: jobs.Job, game: Game, blobs: Blobs) -> jobs.Record:
     match job:
@@ -78,7 +75,7 @@ def _play(job: jobs.Play, game: Game, blobs: Blobs) -> jobs.GameRecord:
     faults = []
     for fault in played.faults:
         seen[fault.side, fault.kind] += 1
-        if seen[fault.side, fault.kind] <= MAX_FAULTS_OF_A_KIND:
+        if seen[fault.side, fault.kind] <= jobs.MAX_FAULTS_OF_A_KIND:
             stderr = fault.stderr or played.stderr.get(fault.unit, "")
             faults.append(fault.model_copy(update={"stderr": stderr}))
     evidence = jobs.Evidence(

@@ -11,6 +11,7 @@ from gatekeeper.policy.terms import Terms
 LOOSER_WHEN_HIGHER: dict[str, bool | None] = {
     "attempts": True,
     "registration": False,  # "optional" sorts before "required"
+    "old_faults": True,  # "fail" sorts before "ratchet"
     "trial.alpha": False,
     "trial.battles": False,
     **dict.fromkeys(["extends", "other_bots", "ungated", "maps", "opponents", "tolerate"]),

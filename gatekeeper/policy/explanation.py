@@ -101,6 +101,8 @@ def sentences(terms: Terms) -> Iterator[str]:
     yield from (sentence for gate in policy.gates for sentence in gate.sentences(terms))
     tolerated = f", except {listed(policy.tolerate)}" if policy.tolerate else ""
     yield f"A fault of the candidate in any game fails the run{tolerated}."
+    if policy.old_faults == "ratchet":
+        yield "A fault that the baseline makes too fails it only if the candidate makes more of it."
     yield (
         f"A change gets {counted(policy.attempts, 'attempt')} before a maintainer must allow more."
     )

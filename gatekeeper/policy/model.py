@@ -1,13 +1,16 @@
 """The maintainers' acceptance rules."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Literal, get_args
 
 from pydantic import Field, model_validator
 
+from gatekeeper.arena.arena import Arena
 from gatekeeper.games.kpis import KpiRequest, LossPattern, Marker
 from gatekeeper.games.maps import Bounds
 from gatekeeper.games.play import FaultKind
+from gatekeeper.games.protocol import Game
 from gatekeeper.gates.census.gate import Census
 from gatekeeper.gates.census.rules import TARGET, Scoped
 from gatekeeper.gates.cpu import Cpu
@@ -133,6 +136,8 @@ class Policy(Section):
     registration: Annotated[Literal["required", "optional"], Word] = "required"
     attempts: Annotated[int, Field(ge=1, le=100)] = 3
     tolerate: Several[Annotated[FaultKind, Word]] = ()
+    old_faults: Annotated[Literal["ratchet", "fail"], Word] = added("ratchet")
+    """Whether a change may keep a fault that the baseline makes too, if it makes no more of it."""
     opponents: dict[Name, Several[Opponent]] = Field(default_factory=dict)
     maps: Annotated[Several[MapSet], Field(min_length=1)] = (MapSet(name=BUNDLED),)
     classes: dict[Name, dict[Name, Bounds]] = Field(default_factory=dict)
@@ -161,6 +166,20 @@ class Policy(Section):
         return [section for _, section in self if isinstance(section, Gate)]
 
     @property
+    def absolute_faults(self) -> tuple[FaultKind, ...]:
+        return get_args(FaultKind) if self.old_faults == "fail" else ()
+
+    def arena(self, game: Game, request: KpiRequest) -> Arena:
+        """With its rules on faults."""
+        marker = self.unseen.silent_deaths.marker if self.unseen else None
+        return replace(
+            Arena.of(game, request),
+            tolerated=self.tolerate,
+            absolute=self.absolute_faults,
+            feeding=(game.safety.version, marker) if game.safety and marker else None,
+        )
+
+    @property
     def gated(self) -> list[str]:
         return [*filter(None, [self.bot]), *self.other_bots]
 
@@ -179,9 +198,8 @@ class Policy(Section):
     def switches(self) -> dict[Where, str]:
         """The switches of the bot that it names, by their places in the file."""
         found: dict[Where, str] = {("modules", n): it.switch for n, it in enumerate(self.modules)}
-        if self.cpu and self.cpu.fallback:
-            found["cpu", "fallback", "switch"] = self.cpu.fallback.switch
-        return found
+        burn = self.cpu.fallback.switch if self.cpu and self.cpu.fallback else ()
+        return found | {("cpu", "fallback", "switch", n): it for n, it in enumerate(burn)}
 
     @property
     def opponent_folders(self) -> list[str]:

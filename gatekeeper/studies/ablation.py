@@ -68,7 +68,7 @@ def _diagnose(
         tables=_tables(sample, lab, f"{stage}: {len(twins)} twins") if differed else (),
         fired=fired,
         examples=examples,
-        notes=(*changed, *queue.games.fault_notes()),
+        notes=(*changed, *queue.games.watch.notes()),
     )
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gatekeeper.arena.arena import Arena, CandidateFaulted
+from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.faults import CandidateFaulted
 from gatekeeper.arena.results import Detail, GateResult, Row
 from gatekeeper.arena.schedules import Seeds
 from gatekeeper.arena.twins import Slot

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gatekeeper.arena import repetition
-from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.building import build_all
 from gatekeeper.arena.pinned import Bot, Pinner, describe_switches
 from gatekeeper.arena.schedules import BASELINE
@@ -70,11 +69,10 @@ class Subject:
         built = dict(zip(bots, (yield from build_all(game, [*bots.values()])), strict=True))
         request, baseline = terms.policy.kpi_request(self.target), built[BASELINE]
         arena = replace(
-            Arena.of(game, with_timelines(request, modules)),
+            terms.policy.arena(game, with_timelines(request, modules)),
             kpis=game.kpis(request),
             baseline=baseline,
             opponents=built,
-            tolerated=terms.policy.tolerate,
         ).naming(terms.maps, zip(bots.values(), built.values(), strict=True))
         arena, _ = yield from repetition.tested(arena, terms, baseline, baseline)
         return Lab(arena, baseline, self.target, self.variant)

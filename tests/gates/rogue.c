@@ -15,7 +15,10 @@
 #define SPLITS_TOO_SMALL 0
 #define FORGETS_TO_ACT 0
 #define SAYS_FEED 0
+#define INDICATES_FEED 0
+#define STARTS_SLOWLY 0
 #define BURN 0
+#define BURN_ALLOWED 1
 #define FALLS_BACK 1
 #define SAYS_FALLBACK 1
 
@@ -80,20 +83,23 @@ static void act(int turn) {
     if (CHOKES_WHEN_NEWBORN && turn == 1 && round_number > 0 && inbox >= 512) burn(200);
     if (LEAKS) kept = malloc(400 << 10);
     if (STUTTERS_NEAR_PORTALS && near_portal) puts("MOVE THROUGH");
-    if (BURN && round_number % 30 == 2) {
+    if (BURN && BURN_ALLOWED && round_number % 30 == 2) {
         burn(FALLS_BACK ? 93 : 200);
         if (SAYS_FALLBACK) puts("LOG fb95");
     }
     if (FORGETS_TO_ACT && round_number == 4) {
         fputs("nothing to do\n", stderr);
         if (SAYS_FEED) puts("LOG feed the queen");
-    } else if (SPLITS_TOO_SMALL && round_number == 3) puts("SPLIT 1");
-    else if (SPLITS && length >= 6 && units < 3 && round_number > 0) puts("SPLIT 3");
+    } else if (SPLITS_TOO_SMALL && round_number == 3) {
+        if (INDICATES_FEED && id < INDICATES_FEED) puts("INDICATOR feed the queen");
+        puts("SPLIT 1");
+    } else if (SPLITS && length >= 6 && units < 3 && round_number > 0) puts("SPLIT 3");
     else printf("MOVE %c\n", "NESW"[best]);
 }
 
 int main(void) {
     setvbuf(stdout, NULL, _IOFBF, 1024);
+    for (volatile int spin = 0; spin < STARTS_SLOWLY; spin++) {}
     srand(id = after("ID"));
     for (int turn = 1;; turn++) {
         look();

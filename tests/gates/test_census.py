@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from gatekeeper.arena.arena import CandidateFaulted
+from gatekeeper.arena.faults import CandidateFaulted
 from gatekeeper.games.kpis import Reading
 from gatekeeper.games.play import SIDES, Fault, other
 from gatekeeper.gates.census.stages import screen
@@ -217,10 +217,10 @@ def test_winning_every_game_gives_finite_numbers():
 
 
 @pytest.mark.parametrize("shared", [False, True])
-def test_one_fault_of_the_candidate_fails_the_run(shared):
+def test_a_new_fault_fails_the_run_and_so_does_an_old_one_in_a_release(shared):
     world = World(elo=200, edit=faulting(CANDIDATE, *[BASELINE] * shared))
     with pytest.raises(CandidateFaulted) as caught:
-        world.census(STANDARD)
+        world.census(terms_of("extends: release") if shared else STANDARD)
     assert caught.value.summary.startswith("candidate fault: crash on m0 in round 7")
     assert ("baseline has too" in caught.value.summary) == shared
     assert "dragon 3" in caught.value.detail.text

@@ -176,6 +176,38 @@ def test_an_illegal_split(gallery):
     caught(report, "unseen", r"candidate fault: illegal split on \S+ in round 3$")
 
 
+def test_a_marker_excuses_an_illegal_split_in_its_own_turn_alone(gallery):
+    rules = {"maps": 1, "held_out": ["held/crowd.map"], "silent_deaths": {"marker": "feed"}}
+
+    def check(marked_ids):
+        feeder = rogue(SPLITS_TOO_SMALL=1, INDICATES_FEED=marked_ids)
+        return gallery.check(feeder, {"held/crowd.map": crowded_map()}, cpu="off", unseen=rules)
+
+    assert check(1000).verdict == "pass"
+    # Those that lack it come after the faults that a record keeps.
+    detail = caught(check(150), "unseen", "illegal split on crowd in round 3$")
+    assert re.search(r"dragon 15[01]\n", detail.text)
+
+
+def test_a_slow_start_up_counts_against_the_line(gallery):
+    report = gallery.check(rogue(STARTS_SLOWLY=20_000_000), cpu=SHORT_CPU)
+    assert (report.verdict, gate(report, "cpu").verdict) == ("fail", "fail")
+    assert re.search(r"after a start-up of \d{3}\.\dM, which the judge charges", report.reason)
+
+
+def test_a_python_bots_start_up_is_shown(gallery):
+    files = {f"py/{name}": text for name, text in example("forager_py").items()}
+    edit = {"py/main.py": files["py/main.py"] + b"\nEDITED = 1\n"}
+    report = gallery.check(edit, files, only=("cpu",), bot="py", cpu=SHORT_CPU | {"rounds": 5})
+    assert any(re.match(r"Start-up takes \d+\.\dM", it) for it in gate(report, "cpu").notes)
+
+
+def test_a_fallback_may_need_several_switches(gallery):
+    fallback = {"switch": ["BURN", "BURN_ALLOWED"], "marker": "fb95"}
+    report = gallery.check(rogue(BURN_ALLOWED=0), cpu=SHORT_CPU | {"fallback": fallback})
+    assert "with BURN and BURN_ALLOWED on, all " in gate(report, "cpu").rules[-1].summary
+
+
 def test_tolerated_faults_are_classified_and_never_taken_for_silent_deaths(gallery):
     for switch, kind in (
         ("SPLITS_TOO_SMALL", "illegal_split"),
@@ -268,7 +300,7 @@ def test_a_scenario_that_measured_nothing_does_not_pass(gallery):
 
 
 def with_safety(game, **changes):
-    return replace(game, safety=type("Altered", (BattlecodeSafety,), changes)())
+    return replace(game, safety=type("Altered", (BattlecodeSafety,), changes)(game.cache))
 
 
 def test_a_limit_that_was_not_reached_does_not_pass(gallery):

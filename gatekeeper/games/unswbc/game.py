@@ -42,7 +42,7 @@ class Battlecode:
     selects_files: bool = True
     unit: str = "dragon"
     repeats: bool | None = True
-    safety: Safety | None = field(default_factory=BattlecodeSafety)
+    safety: Safety | None = None
     contest: Contest | None = field(default_factory=BattlecodeContest)
     viewer: Viewer | None = field(default_factory=BattlecodeViewer)
     dimensions: tuple[str, ...] = tuple(f"{name}_share" for name in DIMENSIONS)
@@ -63,6 +63,9 @@ class Battlecode:
     map_families = staticmethod(maps.families)
     map_features = staticmethod(maps.features)
     map_classes = staticmethod(maps.classes)
+
+    def __post_init__(self) -> None:
+        self.safety = self.safety or BattlecodeSafety(self.cache)
 
     def build(self, files: Files) -> bytes:
         from gatekeeper.games.unswbc import build

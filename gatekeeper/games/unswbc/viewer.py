@@ -12,7 +12,7 @@ from gatekeeper.games.unswbc.maps.parsing import parse
 from gatekeeper.games.unswbc.replay import decode
 from gatekeeper.games.unswbc.replay.events import Kind
 
-_UNPLOTTED = Kind.COUNTDOWN, Kind.ACTION, Kind.PING, Kind.LOG, Kind.COMPLAINT
+_UNPLOTTED = Kind.COUNTDOWN, Kind.ACTION, Kind.PING, Kind.LOG, Kind.INDICATOR, Kind.COMPLAINT
 
 
 class BattlecodeViewer:

@@ -79,6 +79,10 @@ class Stage:
                 gains[group], size = gain(group), grown
         return gains
 
+    def settle_faults(self) -> Steps[None]:
+        for queue in islice(self._queues.values(), 1):
+            yield from queue.games.settle_faults()
+
     def _play(self, guard: str, slots: Sequence[Slot], seeds: Seeds, blocks: int) -> Steps[None]:
         arena, done = self.arena, len(self.played(guard))
         if done < blocks and guard not in self._queues:
@@ -123,7 +127,7 @@ class Stage:
         yield from alarms(sample)
         for name, why in sample.idle_opponents().items():
             yield f"{name} {why}, so it proves nothing about score."
-        yield from dict.fromkeys(n for it in self._queues.values() for n in it.games.fault_notes())
+        yield from dict.fromkeys(n for it in self._queues.values() for n in it.games.watch.notes())
 
 
 def screen(stage: Stage) -> Steps[GateResult]:
@@ -162,6 +166,8 @@ def confirm(stage: Stage) -> Steps[GateResult]:
         for rule in design.rules
     ]
     outcome = deciding(rulings)
+    if outcome.verdict == "pass":
+        yield from stage.settle_faults()
     if suspicion := _suspicious(design, sample, rulings):
         outcome = Ruling(outcome.verdict, f"{outcome.summary}. {suspicion}")
     looks = f", look {look + 1} of {len(design.sizes)}" if design.sizes[1:] else ""

@@ -7,9 +7,10 @@ from itertools import combinations
 from pathlib import Path
 
 from gatekeeper.arena import repetition
-from gatekeeper.arena.arena import Arena, GameQueue
+from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.building import build_all
 from gatekeeper.arena.pinned import Bot, PinnedMap
+from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.schedules import fixed_seeds
 from gatekeeper.change.workspace import Checkout, Workspace
 from gatekeeper.errors import BadInput
@@ -62,7 +63,7 @@ def round_robin(
         a=tuple(bot for fixture in fixtures for bot in (fixture.first, fixture.second)),
         b=tuple(bot for fixture in fixtures for bot in (fixture.second, fixture.first)),
         shares={name: tuple(values) for name, values in shares.items()},
-        notes=tuple(queue.fault_notes()),
+        notes=tuple(queue.watch.notes()),
         rounds_won=tuple(rounds_won),
     )
 

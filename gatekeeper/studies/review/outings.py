@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from gatekeeper.arena.arena import LOOK_AHEAD
+from gatekeeper.arena.queue import LOOK_AHEAD
 from gatekeeper.games.jobs import Broken, Measure, Measuring
 from gatekeeper.games.kpis import SCORE, LossPattern, Readings
 from gatekeeper.games.play import Side

@@ -3,12 +3,12 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from statistics import fmean
 
 import numpy as np
 
-from gatekeeper.arena.arena import GameQueue
+from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.twins import Block, Twin
 from gatekeeper.games.jobs import GameRecord, Job
 from gatekeeper.games.play import SIDES
@@ -177,8 +177,7 @@ def play_step(
             step.setbacks.append((point, setback))
             continue
         step.build_seconds.append(built.seconds)
-        # Without a baseline, a fault costs no extra game to see whether it is shared.
-        arena = replace(lab.arena_of(point, built.artifact), baseline=None)
+        arena = lab.arena_of(point, built.artifact)
         matches = [block.match(built.artifact, side) for block in blocks for side in SIDES]
         queues[place] = GameQueue(arena, at.stage, matches)
 

@@ -6,6 +6,6 @@ of a `process`: an instance of a bot's `program` whose frequent system calls are
 """
 
 from gatekeeper.games.unswbc.host.match import Hosted, play
-from gatekeeper.games.unswbc.host.process import prepare
+from gatekeeper.games.unswbc.host.process import prepare, start_up
 
-__all__ = ["Hosted", "play", "prepare"]
+__all__ = ["Hosted", "play", "prepare", "start_up"]

@@ -1,6 +1,6 @@
 """One running copy of a bot, linked to its kernel and its system calls."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from ctypes import addressof
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,7 @@ from unswbc import metering, sandbox
 from wasmtime import FuncType, Limits, MemoryType, SharedMemory, Store, Trap, WasmtimeError
 
 from gatekeeper.games.bots import BadBot
+from gatekeeper.games.safety import StartUp
 from gatekeeper.games.unswbc import versions
 from gatekeeper.games.unswbc.host import compiled_bots, kernel, modules, python_bots
 from gatekeeper.games.unswbc.host.native import Call, Linker, export, view
@@ -25,6 +26,17 @@ def prepare(artifact: bytes, cache: Path) -> None:
     versions.rules()
     with closing(Launcher(artifact, cache)) as launcher:
         Process(launcher).close()
+
+
+def start_up(artifact: bytes, cache: Path) -> StartUp:
+    """The toolkit drops these points. The judge charges a compiled bot's to its first turn."""
+    with closing(Launcher(artifact, cache)) as launcher, closing(Process(launcher)) as process:
+        process.seed("", "")
+        with suppress(Stopped):  # The games show that as a fault.
+            while process.run() != kernel.INPUT:
+                pass
+        points = kernel.START_UP_POINTS - process.points_left
+    return StartUp(points=points, charged=not artifact.startswith(_ZIP))
 
 
 class Launcher:
@@ -69,6 +81,10 @@ class Process:
         self._system = launcher.running = SystemCalls(program, self._store, self._memory)
         self._main = self._link()
         self.greeting: bytes = program.greeting
+
+    @property
+    def points_left(self) -> int:
+        return int(self._system.meter.value(self._store))
 
     def seed(self, team: str, dragon: str) -> None:
         self._system.rng = sandbox.Rng(team, dragon)

@@ -100,6 +100,7 @@ class _Decoder:
             deaths=self.deaths(),
             pings=self.pings(),
             logs=self.remarks(Kind.LOG),
+            indicators=self.remarks(Kind.INDICATOR),
             complaints=self.remarks(Kind.COMPLAINT),
         )
 

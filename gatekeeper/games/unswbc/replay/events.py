@@ -172,6 +172,7 @@ class Replay:
     deaths: Deaths
     pings: Pings
     logs: Remarks
+    indicators: Remarks
     complaints: Remarks
 
     @property

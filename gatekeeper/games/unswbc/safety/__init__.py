@@ -1,6 +1,8 @@
 """The game's scenarios, and what its replays and sources show, for the safety gates."""
 
-from gatekeeper.games.safety import Scenario
+from pathlib import Path
+
+from gatekeeper.games.safety import Scenario, StartUp
 from gatekeeper.games.unswbc.safety import findings, knowledge, staging
 
 
@@ -15,3 +17,11 @@ class BattlecodeSafety:
     bots = staticmethod(staging.bots)
     examine = staticmethod(findings.examine)
     map_knowledge = staticmethod(knowledge.scan)
+
+    def __init__(self, cache: Path):
+        self._cache = cache
+
+    def start_up(self, artifact: bytes) -> StartUp:
+        from gatekeeper.games.unswbc import host
+
+        return host.start_up(artifact, self._cache)

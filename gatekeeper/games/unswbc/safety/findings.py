@@ -8,7 +8,7 @@ from gatekeeper.games.unswbc import replay as replays
 from gatekeeper.games.unswbc.maps.board import Ints
 from gatekeeper.games.unswbc.replay.events import MAX_ROUNDS, Cause, Replay, Standing
 
-VERSION = "1"
+VERSION = "2"
 
 
 def examine(contents: bytes, side: Side, marker: str | None) -> Findings:
@@ -19,13 +19,16 @@ def examine(contents: bytes, side: Side, marker: str | None) -> Findings:
         ours = replay.teams[dragons] == team
         return list(zip(replay.round_at[at[ours]].tolist(), dragons[ours].tolist(), strict=True))
 
-    deaths, logs = replay.deaths, replay.logs
+    deaths = replay.deaths
     idle = deaths.cause == Cause.NO_VALID_ACTION
-    rows = logs.text.beginning_with(marker) if marker else slice(0)
+    marked: set[Moment] = set()
+    for lines in replay.logs, replay.indicators:
+        rows = lines.text.beginning_with(marker) if marker else slice(0)
+        marked.update(moments(lines.at[rows], lines.dragon[rows]))
     return Findings(
         children=frozenset(replay.splits.child[replay.splits.team == team].tolist()),
         forfeits=frozenset(moments(deaths.at[idle], deaths.dragon[idle])),
-        marked=frozenset(moments(logs.at[rows], logs.dragon[rows])),
+        marked=frozenset(marked),
         discrepancies=tuple(queen_checks(replay)),
     )
 

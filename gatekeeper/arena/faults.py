@@ -1,0 +1,173 @@
+"""Watching a stage's games for faults, and playing the twins that tell a new one from an old."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count, islice
+
+from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.ratchet import Seen, Tally, cause_of
+from gatekeeper.arena.results import GateResult
+from gatekeeper.games.jobs import Audit, GameRecord, Match, Seat
+from gatekeeper.games.play import SIDES, Fault, FaultKind, Side, other
+from gatekeeper.jobs.steps import Need, Position, Steps
+from gatekeeper.wording import counted
+
+NEW_AFTER = 5
+"""A fault is new once the candidate has made it in so many games, and the baseline in none."""
+LEAST_SEARCH, MOST_TWINS = 30, 200
+"""How many twins may be added to find a fault in the baseline, or to settle a doubt."""
+AHEAD = 4
+
+
+class CandidateFaulted(Exception):
+    """Whichever gate was playing fails."""
+
+    def __init__(self, arena: Arena, seen: Seen, fault: Fault, remark: str = ""):
+        self.fault = fault
+        where = f"on {arena.names[seen.match.map]} in round {fault.round}"
+        self.what = f"{fault.kind.replace('_', ' ')} {where}{remark}"
+        self.summary = f"candidate fault: {self.what}"
+        told = f"{fault.kind}: {fault.detail}"
+        self.detail = arena.turn_detail("The fault", told, seen.match, seen.game, fault)
+
+    def result(self, gate: str) -> GateResult:
+        return GateResult(name=gate, verdict="fail", summary=self.summary, details=(self.detail,))
+
+
+class Watch:
+    """Its steps raise CandidateFaulted. A candidate without a fault costs no extra game."""
+
+    def __init__(self, arena: Arena, schedule: Sequence[Match]):
+        self._arena = arena
+        self._schedule = schedule
+        self._played: dict[str, list[Match]] = {}
+        self._compared = Counter[str]()
+        """How many of each candidate's games have been set beside the baseline's."""
+        self._faulty_games: Counter[tuple[str, FaultKind]] = Counter()
+
+    def notes(self) -> list[str]:
+        return [
+            f"{whose}: {kind} in {counted(games, 'game')}."
+            for (whose, kind), games in self._faulty_games.items()
+        ]
+
+    def see(self, games: Iterable[tuple[Match, GameRecord]], at: Position) -> Steps[None]:
+        arena, faulted = self._arena, set()
+        for match, game in games:
+            self._note(match, game)
+            for side in SIDES:
+                artifact = match.artifact(side)
+                if artifact == arena.baseline:
+                    yield from self._seen(match, game, side, at)
+                elif artifact in arena.candidates:
+                    self._played.setdefault(artifact, []).append(match)
+                    if (yield from self._own(match, game, side, at)).faults:
+                        faulted.add(artifact)
+        for artifact in self._played:
+            if artifact in faulted or arena.ratchet.records[artifact].made:
+                yield from self._hold(artifact, at)
+
+    def settle(self, at: Position) -> Steps[None]:
+        """Before a pass, play on while a candidate may be making more of an old fault."""
+        for artifact, played in self._played.items():
+            yield from self._settle(artifact, played, at)
+
+    def _settle(self, artifact: str, played: Sequence[Match], at: Position) -> Steps[None]:
+        if not (record := self._arena.ratchet.records[artifact]).made:
+            return
+        yield from self._compare_while(
+            lambda: not record.worse and any(it.in_doubt for it in record.made),
+            artifact,
+            _reseeded(played, MOST_TWINS),
+            at,
+        )
+        yield from self._hold(artifact, at)
+
+    def _hold(self, artifact: str, at: Position) -> Steps[None]:
+        arena, ratchet = self._arena, self._arena.ratchet
+        record, played = ratchet.records[artifact], self._played[artifact]
+        yield from self._compare_while(
+            lambda: True, artifact, played[self._compared[artifact] :], at
+        )
+        self._compared[artifact] = len(played)
+        if ratchet.new(artifact):
+            own = [it for it in self._schedule if artifact in (it.a, it.b)][:MOST_TWINS]
+            yield from self._compare_while(
+                lambda: 0 < max((it.ours for it in ratchet.new(artifact)), default=0) < NEW_AFTER,
+                artifact,
+                [*own, *_reseeded(own, LEAST_SEARCH - len(own))],
+                at,
+            )
+        for tally in ratchet.new(artifact):
+            raise _faulted(arena, tally)
+        if worse := record.worse:
+            remark = f". It is an old fault, but the candidate makes it in {record.counts(worse)}"
+            raise _faulted(arena, worse, remark)
+
+    def _compare_while(
+        self, wanted: Callable[[], bool], artifact: str, matches: Sequence[Match], at: Position
+    ) -> Steps[None]:
+        arena, record = self._arena, self._arena.ratchet.records[artifact]
+        fresh = [it for it in dict.fromkeys(matches) if it not in record.compared]
+        pairs = [(arena.job(it), arena.job(self._twin(it, artifact))) for it in fresh]
+        for index, (match, pair) in enumerate(zip(fresh, pairs, strict=True)):
+            if not wanted():
+                return
+            later = [job for it in pairs[index + 1 : index + AHEAD] for job in it]
+            game, twin = yield Need(pair, at, later)
+            for side in (it for it in SIDES if match.artifact(it) == artifact):
+                ours = yield from self._own(match, game, side, at)
+                theirs = yield from self._seen(pair[1].match, twin, side, at)
+                record.add((match.map, match.seed, match.artifact(other(side))), ours, theirs)
+
+    def _own(self, match: Match, game: GameRecord, side: Side, at: Position) -> Steps[Seen]:
+        """A candidate's side. A fault that no baseline can excuse fails it here."""
+        arena, seen = self._arena, (yield from self._seen(match, game, side, at))
+        for fault in seen.faults:
+            if arena.baseline is None:
+                raise CandidateFaulted(arena, seen, fault)
+            if fault.kind in arena.absolute:
+                [twin] = yield Need([arena.job(self._twin(match, match.artifact(side)))], at)
+                old = any((it.side, it.kind) == (side, fault.kind) for it in twin.faults)
+                raise CandidateFaulted(arena, seen, fault, ", which the baseline has too" * old)
+        return seen
+
+    def _seen(self, match: Match, game: GameRecord, side: Side, at: Position) -> Steps[Seen]:
+        arena = self._arena
+        faults = [it for it in game.faults if it.side == side and it.kind not in arena.tolerated]
+        if arena.feeding and (splits := [it for it in faults if it.kind == "illegal_split"]):
+            # A record keeps only a game's first faults, and an unmarked one may come later.
+            version, marker = arena.feeding
+            job = Audit(version=version, seats=(Seat.of(game, side),), marker=marker, over=None)
+            [audited] = yield Need([job], at)
+            kept = {(it.round, it.unit): it for it in splits}
+            faults = [it for it in faults if it.kind != "illegal_split"] + [
+                kept.get((when, unit), splits[-1]).model_copy(update={"round": when, "unit": unit})
+                for when, unit in audited.unmarked_splits
+            ]
+        if match.artifact(side) == arena.baseline:
+            arena.ratchet.old_causes.update(map(cause_of, faults))
+        return Seen(match, side, game, sorted(faults, key=lambda fault: fault.round))
+
+    def _twin(self, match: Match, artifact: str) -> Match:
+        sides = (side.lower() for side in SIDES if match.artifact(side) == artifact)
+        return match.model_copy(update=dict.fromkeys(sides, self._arena.baseline))
+
+    def _note(self, match: Match, game: GameRecord) -> None:
+        arena = self._arena
+        for bot, kind in dict.fromkeys((match.artifact(it.side), it.kind) for it in game.faults):
+            if bot not in arena.candidates:
+                whose = "the baseline" if bot == arena.baseline else arena.names[bot]
+                self._faulty_games[f"Faults of {whose}", kind] += 1
+            elif kind in arena.tolerated:
+                self._faulty_games["Faults of the candidate, which the policy tolerates", kind] += 1
+
+
+def _faulted(arena: Arena, tally: Tally, remark: str = "") -> CandidateFaulted:
+    assert tally.example
+    return CandidateFaulted(arena, *tally.example, remark)
+
+
+def _reseeded(matches: Sequence[Match], size: int) -> list[Match]:
+    again = (it.model_copy(update={"seed": it.seed + lap}) for lap in count(1) for it in matches)
+    return [*islice(again, max(size, 0))]

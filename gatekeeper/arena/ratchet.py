@@ -1,0 +1,130 @@
+"""Faults are a ratchet: a change may keep those of its baseline, and may add none.
+
+This is the count, over a whole run. Whether a candidate makes more of a fault is a sequential sign
+test on blocks. Its likelihood ratio may be read after every block without adding to its error rate
+(Ville's inequality).
+"""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gatekeeper.games.jobs import GameRecord, Match
+from gatekeeper.games.play import Fault, Side
+from gatekeeper.wording import counted
+
+ALPHA = 0.01
+WORSE = 0.75
+"""Of the blocks whose arms differ in a fault, the share that goes against a bot that doubles it."""
+DOUBT_Z = 0.84
+"""The candidate's lead in faults is in doubt while its p-value is under 0.2."""
+
+_NUMBER = re.compile(r"-?\b(0x[0-9a-f]+|\d+)\b")
+_LAST_WORDS = re.compile(r"\w+(Error|Exception)\b|Assertion failed: .*(?= \()")
+
+
+class Seen(NamedTuple):
+    """One side of a game, with the faults that it answers for."""
+
+    match: Match
+    side: Side
+    game: GameRecord
+    faults: Sequence[Fault]
+
+
+def cause_of(fault: Fault) -> str:
+    """Equal for two faults of one bug. A crash is known by its exception or assertion too."""
+    last_line = fault.stderr.rstrip().rpartition("\n")[2] if fault.kind == "crash" else ""
+    said = _LAST_WORDS.match(last_line)
+    detail = _NUMBER.sub("N", fault.detail) + (f", {said[0]}" if said else "")
+    return fault.kind.replace("_", " ") + (f" ({detail})" if detail else "")
+
+
+@dataclass
+class Tally:
+    """One cause of fault, in the twins of one candidate."""
+
+    cause: str
+    example: tuple[Seen, Fault] | None = None
+    """The candidate's first. Until it has one, the fault is the baseline's alone."""
+    ours: int = 0
+    theirs: int = 0
+    """The games that have it."""
+    _leads: Counter[object] = field(default_factory=Counter)
+    _signs: Counter[int] = field(default_factory=Counter)
+
+    def add(self, block: object, ours: Seen, theirs: Seen) -> None:
+        made, known = ([f for f in it.faults if cause_of(f) == self.cause] for it in (ours, theirs))
+        self.example = self.example or ((ours, made[0]) if made else None)
+        self.ours, self.theirs = self.ours + bool(made), self.theirs + bool(known)
+        # A bot that only lives longer has more time for an old fault.
+        end = min(ours.game.rounds, theirs.game.rounds)
+        self._signs[_sign(self._leads[block])] -= 1
+        self._leads[block] += sum(f.round <= end for f in made) - sum(f.round <= end for f in known)
+        self._signs[_sign(self._leads[block])] += 1
+
+    @property
+    def evidence(self) -> float:
+        """The log-likelihood ratio for a candidate that makes more."""
+        return self._signs[1] * math.log(2 * WORSE) + self._signs[-1] * math.log(2 - 2 * WORSE)
+
+    @property
+    def in_doubt(self) -> bool:
+        more, fewer = self._signs[1], self._signs[-1]
+        return more - fewer > DOUBT_Z * math.sqrt(more + fewer)
+
+
+@dataclass
+class Record:
+    """What one candidate has done, beside the baseline in the same games."""
+
+    compared: set[Match] = field(default_factory=set)
+    twins: int = 0
+    tallies: dict[str, Tally] = field(default_factory=dict)
+
+    def add(self, block: object, ours: Seen, theirs: Seen) -> None:
+        self.compared.add(ours.match)
+        self.twins += 1
+        for cause in dict.fromkeys(map(cause_of, [*ours.faults, *theirs.faults])):
+            self.tallies.setdefault(cause, Tally(cause)).add(block, ours, theirs)
+
+    @property
+    def made(self) -> list[Tally]:
+        return [it for it in self.tallies.values() if it.example]
+
+    @property
+    def worse(self) -> Tally | None:
+        """Alpha is shared between the causes."""
+        made = self.made
+        return next((it for it in made if it.evidence > math.log(len(made) / ALPHA)), None)
+
+    def counts(self, tally: Tally) -> str:
+        return f"{tally.ours} of {counted(self.twins, 'game')}, and the baseline in {tally.theirs}"
+
+
+@dataclass
+class Ratchet:
+    old_causes: set[str] = field(default_factory=set)
+    """Those that the baseline has shown in any game of the run."""
+    records: defaultdict[str, Record] = field(default_factory=lambda: defaultdict(Record))
+    """By artifact."""
+
+    def new(self, artifact: str) -> list[Tally]:
+        return [it for it in self.records[artifact].made if it.cause not in self.old_causes]
+
+    def shared(self) -> Iterator[str]:
+        """A sentence on each old fault that a candidate keeps."""
+        for record in self.records.values():
+            for tally in record.made:
+                if tally.cause in self.old_causes and tally is not record.worse:
+                    yield (
+                        f"The bot has an old fault: {tally.cause}. "
+                        f"The candidate makes it in {record.counts(tally)}."
+                    )
+
+
+def _sign(number: int) -> int:
+    return (number > 0) - (number < 0)
