@@ -166,9 +166,11 @@ class World:
         """One run of the policy's census or SPRT, through the ledger. Gives its attempt too."""
         bots = dict.fromkeys(["candidate", "candidate_code", "head_code"], self.candidate)
         names = {"repository": str(self.seed), "name": "change", "claim": digest(claim)}
-        key = attempts.AttemptKey(baseline=self.baseline, edit=edit, more=more, **names, **bots)
+        key = attempts.AttemptKey(
+            baseline=self.baseline, edit={"lines": edit}, more=more, **names, **bots
+        )
         attempt = attempts.enter(store, key)
-        seeds = schedules.attempt_seeds("secret", self.baseline, attempt.number)
+        seeds = schedules.attempt_seeds("secret", attempt.first_baseline, attempt.number)
         draw = Draw(attempt.number, self.candidate, seeds, attempt.extensions, attempt.evidence)
         situation = Situation(Kind.FEATURE if claim.target else Kind.FIX, claim, True, True)
         builds = Builds(self.baseline, *[self.candidate] * 3)

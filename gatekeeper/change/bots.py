@@ -1,6 +1,5 @@
 """The bots of a tree: where they are, and what an upload from there would hold."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,7 +12,6 @@ from gatekeeper.games.bots import BadBot, Files, SwitchValue
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.protocol import Game
 from gatekeeper.policy.model import Policy
-from gatekeeper.values import sha256
 from gatekeeper.wording import some_of
 
 
@@ -97,18 +95,3 @@ def main_bot(game: Game, tree: Tree, *policies: Policy | None) -> str:
 def is_under(folder: str, pattern: str) -> bool:
     """Whether the pattern names the folder, or one above it."""
     return fnmatchcase(folder, pattern) or fnmatchcase(folder, f"{pattern}/*")
-
-
-def edit_between(game: Game, before: Files, after: Files) -> str:
-    """Names the lines that an edit removes and adds in each file, comments aside.
-
-    Where they stand plays no part, so a rebase or a merge of the base leaves the name as it is.
-    It is empty for an edit that only moves lines.
-    """
-    old, new = (game.without_comments(files) if files else {} for files in (before, after))
-    changes = []
-    for path in sorted(it for it in {*old, *new} if old.get(it) != new.get(it)):
-        lines = Counter(new.get(path, b"").splitlines())
-        lines.subtract(old.get(path, b"").splitlines())
-        changes += [(path, line, gained) for line, gained in sorted(lines.items()) if gained]
-    return sha256(repr(changes).encode()) if changes else ""

@@ -13,12 +13,14 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from gatekeeper.arena.results import GateResult, Verdict
+from gatekeeper.change.edits import CodeEdit
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import attempts
 from gatekeeper.values import Value
 
 MAX_EXTENSIONS = 4
 
+_IN_BODY = {"baseline_code", "edit", "more"}
 _counting = threading.Lock()
 
 
@@ -32,10 +34,16 @@ class AttemptKey(Value):
     candidate: str
     candidate_code: str
     head_code: str
-    edit: str | None = None
-    """Rows from before revision 0006 have none."""
+    baseline_code: str | None = None
+    edit: CodeEdit | None = None
+    """Rows from before revision 0006 lack these two."""
     more: str | None = None
     """Names a request for more games, so that it is met only once."""
+
+    @property
+    def base(self) -> tuple[str, str | None]:
+        """Two baselines may build alike, and differ in code that only the change switches on."""
+        return self.baseline, self.baseline_code
 
 
 class EarlierAttempt(Value):
@@ -55,7 +63,11 @@ class Attempt(Value):
     """The artifact whose games decide: an earlier one, where only comments have changed."""
     earlier: tuple[EarlierAttempt, ...]
     """Every other result of this change, in this attempt and in those before it."""
+    first_baseline: str = ""
+    """The one that it began on. It keeps that one's seeds, so no base brings other luck."""
     extensions: int = 0
+    extended: bool = False
+    """Whether this run's request for more games is met."""
     evidence: dict[str, str] = Field(default_factory=dict)
     """By gate, what the attempt had played before this run."""
 
@@ -88,9 +100,9 @@ def count(
         evidence = {it.name: it.evidence for it in results if it.evidence}
         body = {"reason": decider.summary, "extensions": attempt.extensions, "evidence": evidence}
         new = attempts.insert().values(
-            **key.model_dump(exclude={"edit", "more", "candidate"}),
+            **key.model_dump(exclude={*_IN_BODY, "candidate"}),
             candidate=attempt.candidate,
-            body=json.dumps(body | key.model_dump(include={"edit", "more"})),
+            body=json.dumps(body | key.model_dump(include=_IN_BODY)),
             lineage="",
             created_at=time.time(),
         )
@@ -113,7 +125,7 @@ def _find(connection: sa.Connection, key: AttemptKey) -> tuple[Attempt, str]:
     same_bot = [it for it in rows if _same_bot(it, key)]
     # On one baseline, another bot is another change, however alike the two edits read.
     ambiguous = any(
-        it.baseline == key.baseline and it.edit == key.edit for it in rows if it not in same_bot
+        it.base == key.base and _same_edit(it, key) for it in rows if it not in same_bot
     )
     same_change = [it for it in rows if _same_change(it, key, by_edit=not ambiguous)]
     # Attempts follow a change to a new name, and a name to new code.
@@ -126,20 +138,20 @@ def _find(connection: sa.Connection, key: AttemptKey) -> tuple[Attempt, str]:
     if not own or _has_become_harmful(own, key):
         repeated, own = max((it.number for it in shown), default=0) + 1, []
     extensions = own[-1].extensions if own else 0
-    if (
-        own
-        and own[-1].verdict == "inconclusive"
-        and key.more not in (None, *(it.more for it in own))
-    ):
-        extensions = min(extensions + 1, MAX_EXTENSIONS)
-    results = {(it.number, it.baseline, it.extensions): it for it in shown}
-    results.pop((repeated, key.baseline, extensions), None)
+    asks = key.more not in (None, *(it.more for it in own))
+    extended = asks and bool(own) and own[-1].verdict == "inconclusive"
+    extended &= extensions < MAX_EXTENSIONS
     identical = (it for it in same_bot if (it.claim, it.baseline) == (key.claim, key.baseline))
+    candidate = next((it.candidate for it in identical), key.candidate)
+    results = {(it.number, it.baseline, it.candidate, it.extensions): it for it in shown}
+    results.pop((repeated, key.baseline, candidate, extensions + extended), None)
     attempt = Attempt(
         number=repeated,
-        candidate=next((it.candidate for it in identical), key.candidate),
+        candidate=candidate,
         earlier=[it.model_dump(include={*EarlierAttempt.model_fields}) for it in results.values()],
-        extensions=extensions,
+        first_baseline=next((it.baseline for it in own if it.edit), key.baseline),
+        extensions=extensions + extended,
+        extended=extended,
         evidence={gate: blob for it in own for gate, blob in it.evidence.items()},
     )
     return attempt, shown[-1].lineage if shown else key.name
@@ -155,8 +167,12 @@ def _same_change(row: _Row, key: AttemptKey, by_edit: bool) -> bool:
     if row.baseline == key.baseline and same_bot:
         return True
     if row.edit and by_edit:
-        return row.edit == key.edit
-    return row.edit in (None, key.edit) and (same_bot or row.head_code == key.head_code)
+        return _same_edit(row, key)
+    return (not row.edit or _same_edit(row, key)) and (same_bot or row.head_code == key.head_code)
+
+
+def _same_edit(row: _Row, key: AttemptKey) -> bool:
+    return bool(row.edit and key.edit and row.edit.is_like(key.edit))
 
 
 def _has_become_harmful(own: Sequence[_Row], key: AttemptKey) -> bool:
@@ -165,7 +181,7 @@ def _has_become_harmful(own: Sequence[_Row], key: AttemptKey) -> bool:
     overturned = (
         last.verdict == "fail" and last.evidence and any(it.verdict == "pass" for it in own)
     )
-    return bool(overturned and last.baseline != key.baseline)
+    return bool(overturned and last.base != key.base)
 
 
 def _open_rows(connection: sa.Connection, key: AttemptKey) -> list[_Row]:

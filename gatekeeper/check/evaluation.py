@@ -10,7 +10,7 @@ from gatekeeper.arena.faults import CandidateFaulted
 from gatekeeper.arena.pinned import Bot, Pinner
 from gatekeeper.arena.results import Detail, GateResult
 from gatekeeper.arena.schedules import BASELINE, attempt_seeds
-from gatekeeper.change.bots import edit_between
+from gatekeeper.change.edits import CodeEdit
 from gatekeeper.change.plan import Plan, Switched
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check.attempts import Attempt, AttemptKey
@@ -103,7 +103,7 @@ class Evaluation:
         """The gates that play on fresh seeds. Their rehearsals come first, and cost no attempt."""
         key, request = self._key(case), self.plan.request
         attempt = self.enter(key)
-        seeds = attempt_seeds(self.secret, case.builds.baseline, attempt.number)
+        seeds = attempt_seeds(self.secret, attempt.first_baseline or key.baseline, attempt.number)
         # The attempt's artifact may be an earlier one that differs only in its comments.
         arena, played = case.arena, attempt.candidate
         names = {played: arena.names[case.builds.on], **arena.names}
@@ -144,7 +144,9 @@ class Evaluation:
         plan, builds, pinner = self.plan, case.builds, case.pinner
         tested = plan.switched.on if isinstance(plan.switched, Switched) else plan.candidate
         assert isinstance(tested, Bot)
-        edit = edit_between(pinner.game, pinner.files(plan.baseline), pinner.files(tested))
+        edit = CodeEdit.between(pinner.game, pinner.files(plan.baseline), pinner.files(tested))
+        if plan.folder in plan.terms.policy.other_bots:
+            edit = edit.model_copy(update={"lines": digest(edit.lines, plan.folder)})
         claim = plan.claim.model_copy(update={"pattern": None})
         return AttemptKey(
             repository=plan.request.repository,
@@ -155,7 +157,8 @@ class Evaluation:
             candidate=builds.on,
             candidate_code=tested.code,
             head_code=plan.head_code,
-            edit=edit and digest(edit, plan.folder in plan.terms.policy.other_bots and plan.folder),
+            baseline_code=plan.baseline.code if isinstance(plan.baseline, Bot) else None,
+            edit=edit,
             more=plan.request.more,
         )
 

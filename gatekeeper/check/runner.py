@@ -16,6 +16,11 @@ from gatekeeper.jobs.executor import Executor
 from gatekeeper.jobs.loop import POLL_SECONDS, Loop, Progress
 from gatekeeper.jobs.steps import CutShort
 
+_NOTHING_MORE = (
+    "Here --more does nothing. It goes on with an inconclusive census, up to "
+    f"{attempts.MAX_EXTENSIONS} times in an attempt."
+)
+
 
 def execute(
     run: Run,
@@ -58,15 +63,8 @@ def execute(
         spent = outcome.attempt
         if not spent or (attempt := attempts.count(store, *spent, decider, outcome.results)):
             break
-    if (
-        plan.request.more
-        and not workspace.host.gates_merges
-        and not (attempt and attempt.extensions)
-    ):
-        warnings = (
-            "There is no inconclusive census to go on with, so --more does nothing.",
-            *warnings,
-        )
+    if plan.request.more and not (workspace.host.gates_merges or (attempt and attempt.extended)):
+        warnings = (_NOTHING_MORE, *warnings)
     report = Report(
         verdict=decider.verdict,
         reason=decider.summary,

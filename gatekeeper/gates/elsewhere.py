@@ -1,6 +1,6 @@
 """Where no game of a schedule differs, looking for a difference on the maps that it leaves out."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from gatekeeper.arena.pinned import PinnedMap
 from gatekeeper.arena.results import GateResult
@@ -24,6 +24,13 @@ def look_elsewhere(case: Case) -> Steps[tuple[int, list[PinnedMap]]]:
         if any(twin.differs for twin in (yield from queue.next_block())):
             differing.append(block.slot.map)
     return len(maps), differing
+
+
+def only_elsewhere(case: Case, played: Collection[str]) -> list[PinnedMap]:
+    """The maps of those names, where an attempt was judged on none of the policy's own."""
+    if not played or any(it.name in played for it in case.setting.maps):
+        return []
+    return [it for it in _other_maps(case) if it.name in played]
 
 
 def same_everywhere(case: Case, result: GateResult, other_maps: int) -> GateResult:

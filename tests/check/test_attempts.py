@@ -29,13 +29,18 @@ NEW_CODE = bot("wasm2", edit="edit2")
 REBASED = bot("rebased", baseline="base2")
 
 
+def key(changes):
+    fields = FIRST | changes
+    return attempts.AttemptKey(**fields | {"edit": {"lines": fields["edit"]}})
+
+
 def enter(store, **changes):
-    return attempts.enter(store, attempts.AttemptKey(**FIRST | changes))
+    return attempts.enter(store, key(changes))
 
 
 def count(store, attempt, verdict, evidence="games", **changes):
     result = GateResult(name="census", verdict=verdict, summary="why", evidence=evidence)
-    return attempts.count(store, attempts.AttemptKey(**FIRST | changes), attempt, result, [result])
+    return attempts.count(store, key(changes), attempt, result, [result])
 
 
 def run(store, verdict, evidence="games", **changes):
@@ -66,7 +71,7 @@ def test_the_same_change_replays_the_same_attempt(store, change):
 @pytest.mark.parametrize("moved", [REBASED, REBASED | {"head_code": "head"}])
 def test_a_rebase_or_a_base_move_keeps_the_attempt_its_games_and_its_results(store, moved):
     attempt = enter(store, **moved)
-    assert (attempt.number, attempt.candidate) == (1, "rebased")
+    assert (attempt.number, attempt.candidate, attempt.first_baseline) == (1, "rebased", "base")
     assert attempt.evidence == {"census": "games"}
     assert [(it.number, it.baseline, it.reason) for it in attempt.earlier] == [(1, "base", "why")]
 
@@ -114,8 +119,9 @@ def test_a_request_for_more_games_is_met_once_and_only_while_they_could_help(sto
 
 
 def test_more_games_have_a_limit(store):
-    found = [run(store, "inconclusive", more=str(n)).extensions for n in range(6)]
-    assert found == [1, 2, 3, 4, 4, 4]
+    found = [run(store, "inconclusive", more=str(n)) for n in range(6)]
+    assert [it.extensions for it in found] == [1, 2, 3, 4, 4, 4]
+    assert [it.extended for it in found] == [True] * 4 + [False] * 2
 
 
 def test_a_pass_that_a_base_overturned_is_earned_anew_on_the_next(store):
@@ -128,7 +134,7 @@ def test_a_pass_that_a_base_overturned_is_earned_anew_on_the_next(store):
 
 def test_rows_of_an_earlier_version_keep_their_meaning(tmp_path):
     store = Store.open(tmp_path)
-    row = {key: value for key, value in FIRST.items() if key != "edit"}
+    row = {name: value for name, value in FIRST.items() if name != "edit"}
     row |= {"lineage": "avoid", "created_at": 0, "number": 2, "verdict": "fail"}
     never_shown = row | bot("unshown", number=None, verdict=None)
     with store.db.begin() as connection:

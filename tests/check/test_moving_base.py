@@ -2,9 +2,10 @@
 
 import pytest
 
+from gatekeeper.change.edits import CodeEdit
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.values import sha256
-from tests.repositories import GAIN, POLICY, Gatekeeper, params, small_map, walker
+from tests.repositories import BOT_TOML, GAIN, POLICY, Gatekeeper, params, small_map, walker
 
 POLICY_FILE, CLAIM = ".gatekeeper/policy.yaml", ".gatekeeper/changes/claim.yaml"
 MAIN = walker()["bot/main.c"]
@@ -82,3 +83,57 @@ def test_an_error_after_fresh_seeds_costs_no_attempt(gatekeeper, repo):
     repo.commit({".gatekeeper/changes/hungry.yaml": "target: pearls_by_100"})
     attempt = gatekeeper.json(repo.path, "check")["attempt"]
     assert (broken["attempt"], attempt["number"], attempt["earlier"]) == (None, 1, [])
+
+
+def with_settings(source, **values):
+    header = "".join(f"#define {name} ({value})\n" for name, value in values.items())
+    return {"bot/main.c": '#include "use.h"\n' + source, "bot/use.h": header}
+
+
+def test_identical_play_is_no_pass_for_a_base_on_which_the_change_fires(gatekeeper, repo):
+    late = MAIN.replace("value += CAUTION;", "value += round >= FROM ? 200 : CAUTION;")
+    repo.commit(with_settings(late, FROM=9999))
+    edit = with_settings(late.replace("? 200 :", "? 8 :"), FROM=9999)
+    repo.branch("fix", {**edit, CLAIM: "kind: fix"})
+    assert "plays the same games" in gatekeeper.json(repo.path, "check")["reason"]
+    move_base(repo, {"bot/use.h": "#define FROM 0\n"})
+    moved = gatekeeper.json(repo.path, "check")
+    assert (moved["reason"][:14], moved["attempt"]["number"]) == ("score is worse", 1)
+
+
+def test_a_change_that_fires_only_on_other_maps_is_rechecked_there(gatekeeper, repo):
+    line = "if (value > best_value)"
+    repo.commit(with_settings(MAIN, HOW="value + 50 * pearl[ahead[d]]"))
+    wide = MAIN.replace(line, f"if (xs[24] > 40) value = HOW; {line}")
+    fix = {"bot/main.c": with_settings(wide)["bot/main.c"], CLAIM: "kind: fix"}
+    repo.commit({POLICY_FILE: POLICY.replace("100 elo", "400 elo")})
+    repo.branch("fix", fix)
+    assert gatekeeper.json(repo.path, "check")["verdict"] == "pass"
+    move_base(repo, {"bot/use.h": "#define HOW (300 - value)\n"})
+    moved = gatekeeper.json(repo.path, "check")
+    assert moved["reason"].startswith("on this base, score is harmed")
+
+
+def test_a_base_that_edits_only_switched_off_code_costs_no_attempt(gatekeeper, repo):
+    repo.commit(with_settings(MAIN.replace("20 * pearl", "WEIGHT * pearl"), WEIGHT=20))
+    repo.branch("gain", GAIN)
+    gatekeeper.json(repo.path, "check")
+    move_base(repo, {"bot/use.h": "#define WEIGHT 21\n"})
+    repo.git("rebase", "--quiet", "main")
+    attempt = gatekeeper.json(repo.path, "check")["attempt"]
+    assert (attempt["number"], [it["verdict"] for it in attempt["earlier"]]) == (1, ["pass"])
+
+
+def test_an_edit_is_the_same_beside_other_lines_and_not_in_another_place(game):
+    def edit(before, after):
+        sides = [
+            {"bot.toml": BOT_TOML.encode(), "main.c": "".join(f"{c};\n" for c in it).encode()}
+            for it in (before, after)
+        ]
+        return CodeEdit.between(game, *sides)
+
+    first = edit("abcde", "abXcde")
+    assert first.is_like(edit("zabcdef", "zabXcdef"))
+    assert first.is_like(edit("aBcde", "aBXcde"))
+    assert not first.is_like(edit("zabcde", "zabcXde"))
+    assert not edit("abc", "aXYbc").is_like(edit("abc", "aYXbc"))

@@ -178,3 +178,28 @@ def test_a_pass_does_not_outlive_a_stricter_policy(store):
         "{extends: quick, census: {rules: [no_worse: {metric: score, by: 5 elo}]}}", 10, 0
     )
     assert World(seed=1).on_base(1, elo=-20).check(store, strict)[0].verdict != "pass"
+
+
+def test_a_class_that_the_base_adds_is_guarded(store):
+    fewer = QUICK.model_copy(update={"maps": [it for it in QUICK.maps if it.map_class != "c4"]})
+    assert World(elo=100).check(store, fewer)[0].verdict == "pass"
+    ruined = {pinned.text: -800 for pinned in QUICK.maps if pinned.map_class == "c4"}
+    result, _ = World().on_base(1, elo=100, elo_by_map=ruined).check(store, QUICK)
+    assert result.summary.startswith("score is harmed in class c4")
+
+
+def test_a_guard_on_an_opponent_that_the_base_adds_can_pass(store):
+    assert (
+        World(elo=100).check(store, terms_of("extends: quick", 10, rivals=1))[0].verdict == "pass"
+    )
+    guard = "no_harm: {metric: score, against: aggressive}"
+    terms = terms_of(f"{{extends: quick, census: {{rules: [{guard}]}}}}", 10, rivals=2)
+    assert World().on_base(1, elo=100).check(store, terms)[0].verdict == "pass"
+
+
+def test_a_recheck_that_fails_gives_one_figure_for_score(store):
+    World(elo=150).check(store, QUICK)
+    result, _ = World().on_base(1, elo=-200).check(store, QUICK)
+    score = row(result, "score")
+    assert plus_minus(score.candidate - score.baseline, score.se)[1:] in result.summary
+    assert result.notes[0].startswith("On an earlier base it passed")

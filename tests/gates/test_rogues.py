@@ -185,7 +185,7 @@ def test_a_marker_excuses_an_illegal_split_in_its_own_turn_alone(gallery):
 
     assert check(1000).verdict == "pass"
     # Those that lack it come after the faults that a record keeps.
-    detail = caught(check(150), "unseen", "illegal split on crowd in round 3$")
+    detail = caught(check(150), "unseen", "illegal split on held/crowd.map.* in round 3$")
     assert re.search(r"dragon 15[01]\n", detail.text)
 
 
@@ -204,7 +204,7 @@ def test_a_python_bots_start_up_is_shown(gallery):
 
 def test_a_fallback_may_need_several_switches(gallery):
     fallback = {"switch": ["BURN", "BURN_ALLOWED"], "marker": "fb95"}
-    report = gallery.check(rogue(BURN_ALLOWED=0), cpu=SHORT_CPU | {"fallback": fallback})
+    report = gallery.check(rogue(WANDER=7, BURN_ALLOWED=0), cpu=SHORT_CPU | {"fallback": fallback})
     assert "with BURN and BURN_ALLOWED on, all " in gate(report, "cpu").rules[-1].summary
 
 

@@ -34,9 +34,9 @@ from gatekeeper.gates.census.rules import (
     rule_edits,
     rule_sentence,
 )
-from gatekeeper.gates.census.sample import BlockResult, Labels
+from gatekeeper.gates.census.sample import BlockResult, Labels, relabelled
 from gatekeeper.gates.census.stages import NAME, SCREEN, Stage
-from gatekeeper.gates.elsewhere import judged_on, look_elsewhere, same_everywhere
+from gatekeeper.gates.elsewhere import judged_on, look_elsewhere, only_elsewhere, same_everywhere
 from gatekeeper.gates.gate import (
     COMPARED,
     Assumptions,
@@ -64,12 +64,14 @@ from gatekeeper.wording import listed
 
 MIN_TWINS = 80
 MAX_LOOKS = 20
+RECHECK = "recheck"
 RECHECK_TWINS = 40
 RECHECK_ALPHA = 0.007
 """A change that has passed is asked again at every base move, so a false alarm must be rare."""
-_CARRIED = (
-    "These figures include the games that this attempt played on an earlier base. A moving base "
-    "gives a change no fresh draw, and no second proof is asked of it."
+_CARRIED = "These figures include the games that this attempt played on an earlier base."
+_NO_FRESH_DRAW = (
+    "A moving base gives no fresh draw. An edit to the bot's code, or another claim, starts the "
+    "next attempt."
 )
 
 
@@ -159,24 +161,9 @@ class Census(Section, Gate):
 
     def run(self, case: Case) -> Steps[GateResult]:
         design, earlier = self._design_for(case), case.earlier(NAME, list[BlockResult])
-
-        def stage_on(maps: Sequence[PinnedMap]) -> Stage:
-            slots = lay_out(case.setting, self.confirm.against, design.sizes[-1], maps)
-            seeds, arena = partial(case.draw.seeds, NAME), case.arena.naming(maps)
-            return Stage(
-                NAME, arena, design, slots, seeds, case.draw.candidate, case.context, [*earlier]
-            )
-
-        result = yield from stages.confirm(stage := stage_on(case.setting.maps))
-        if stage.inert and not earlier:
-            tried, differing = yield from look_elsewhere(case)
-            result = same_everywhere(case, result, tried)
-            if differing:
-                result = judged_on(
-                    (yield from stages.confirm(stage := stage_on(differing))), differing
-                )
-        if stage.inert and result.verdict != "pass":
-            # It has had no chance to pass, so it gets its first on a base where it fires.
+        result, stage = yield from self._confirm(case, NAME, design, design.sizes[-1], earlier)
+        if stage.inert:
+            # Identical games prove nothing about a later base, on which the change may fire.
             return result
         if earlier:
             result = yield from self.after_a_base_move(case, result)
@@ -184,21 +171,47 @@ class Census(Section, Gate):
 
     def after_a_base_move(self, case: Case, result: GateResult) -> Steps[GateResult]:
         """The result rests on games of an earlier base. If it is a pass, look for harm on this."""
-        result = result.model_copy(update={"notes": (_CARRIED, *result.notes)})
+        carried = _CARRIED if result.verdict == "pass" else f"{_CARRIED} {_NO_FRESH_DRAW}"
+        result = result.model_copy(update={"notes": (carried, *result.notes)})
         if result.verdict != "pass" or case.situation.kind is Kind.DORMANT:
             return result
         scoped = [it for it in self._design_for(case).rules if isinstance(it, NoWorse | NoHarm)]
         scopes = [NoHarm(**{key: getattr(it, key) for key in Scoped.model_fields}) for it in scoped]
         rules = tuple(dict.fromkeys([NoHarm(metric=SCORE), *scopes]))
-        slots, first = self.slots(case.setting), whole_laps(case.setting, RECHECK_TWINS)
+        first, most = whole_laps(case.setting, RECHECK_TWINS), self.looks(case.setting)[-1]
         design = Design(rules, (first,), RECHECK_ALPHA, RECHECK_ALPHA, early_pass=False)
-        seeds = partial(case.draw.seeds, "recheck")
-        stage = Stage(result.name, case.arena, design, slots, seeds, case.draw.candidate)
-        again = yield from stages.confirm(stage)
+        again, _ = yield from self._confirm(case, RECHECK, design, max(first, most))
         line = RuleResult(verdict=again.verdict, summary=f"on this base, {again.summary}")
         if again.verdict != "pass":
-            return again.model_copy(update={"name": result.name, "summary": line.summary})
+            notes = (f"On an earlier base it passed: {result.summary}.", *again.notes)
+            found = {"name": result.name, "summary": line.summary, "notes": notes}
+            return again.model_copy(update=found)
         return result.model_copy(update={"rules": (*result.rules, line)})
+
+    def _confirm(
+        self,
+        case: Case,
+        name: str,
+        design: Design,
+        blocks: int,
+        earlier: Sequence[BlockResult] = (),
+    ) -> Steps[tuple[GateResult, Stage]]:
+        """On the policy's maps or, for a change that does nothing there, where it does."""
+
+        def stage_on(maps: Sequence[PinnedMap]) -> Stage:
+            slots = lay_out(case.setting, self.confirm.against, blocks, maps)
+            seeds, arena = partial(case.draw.seeds, name), case.arena.naming(maps)
+            kept = relabelled(earlier, slots)
+            return Stage(name, arena, design, slots, seeds, case.draw.candidate, case.context, kept)
+
+        elsewhere = only_elsewhere(case, {it.labels[0] for it in earlier})
+        result = yield from stages.confirm(stage := stage_on(elsewhere or case.setting.maps))
+        if stage.inert:
+            tried, elsewhere = yield from look_elsewhere(case)
+            if not elsewhere:
+                return same_everywhere(case, result, tried), stage
+            result = yield from stages.confirm(stage := stage_on(elsewhere))
+        return (judged_on(result, elsewhere) if elsewhere else result), stage
 
     def _design_for(self, case: Case) -> Design:
         claim, dormant = case.situation.claim, case.situation.kind is Kind.DORMANT

@@ -110,6 +110,8 @@ class Sample:
     """False for a copy of an earlier block."""
     seed_matters: bool = True
     """False where no result of either arm varies with the seed."""
+    differing: int = 0
+    """The twins whose two games are not the same."""
 
     @classmethod
     def of(cls, blocks: Sequence[BlockResult], kpis: Mapping[str, Kpi]) -> "Sample":
@@ -127,6 +129,7 @@ class Sample:
             np.array([block.opponent_faults for block in blocks]),
             np.isin(np.arange(len(blocks)), [*firsts.values()]),
             not again or any((it.sums, it.scores) != (one.sums, one.scores) for it, one in again),
+            sum(block.differing for block in blocks),
         )
 
     def estimate(self, metric: str, mask: Mask) -> paired.Estimate | None:
@@ -230,6 +233,17 @@ def scores_by_opponent(blocks: Sequence[BlockResult]) -> dict[str, Pair]:
     found = labels.groups("opponent", labels.everything)
     means = {name: (wins[mask].sum(axis=0) + 0.5) / (mask.sum() + 1) for name, mask in found}
     return {name: (float(a), float(b)) for name, (a, b) in means.items()}
+
+
+def relabelled(blocks: Sequence[BlockResult], slots: Sequence[Slot]) -> list[BlockResult]:
+    """With each map's class and each opponent's set as the policy names them now."""
+    classes = {it.map.name: it.map.map_class for it in slots}
+    sets = {it.opponent: it.opponent_set for it in slots}
+
+    def now(name: str, map_class: str, among: str, rival: str) -> tuple[str, str, str, str]:
+        return name, classes.get(name, map_class), sets.get(rival, among), rival
+
+    return [it._replace(labels=now(*it.labels)) for it in blocks]
 
 
 def fair_name(metric: str) -> str:

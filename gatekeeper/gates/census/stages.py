@@ -1,6 +1,6 @@
 """A census's stages: a screen that can only stop a change, and the confirmation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import compress, cycle, islice
@@ -55,7 +55,8 @@ class Stage:
         """Each group's gain, in the first blocks and in those that it is given while in doubt."""
         first, alpha = self.played()[:blocks], self.design.guard_alpha
         labels, schedule = Labels.of(first), self.slots[: max(blocks, self.design.looks[-1])]
-        groups = guards.groups(self.design.rules, labels)
+        # From the schedule, since the games of an earlier base may lack a class or a set.
+        groups = guards.groups(self.design.rules, Labels.of(schedule))
         shared = {it: [*compress(first, it.mask(labels))] for it in groups}
 
         def gain(group: Group) -> Estimate | None:
@@ -78,6 +79,12 @@ class Stage:
                 yield from self._play(group.key, own, partial(self.seeds, group.key), more)
                 gains[group], size = gain(group), grown
         return gains
+
+    def with_guards(self, sample: Sample, groups: Iterable[Group]) -> Sample:
+        """With the games that those groups were given."""
+        more = [block for group in groups for block in self.played(group.key)]
+        first = self.played()[: len(sample.scores)]
+        return Sample.of(first + more, self.arena.kpis) if more else sample
 
     def settle_faults(self) -> Steps[None]:
         for queue in islice(self._queues.values(), 1):
@@ -112,7 +119,7 @@ class Stage:
 
     def _notes(self, sample: Sample, described: bool) -> Iterator[str]:
         blocks = len(sample.scores)
-        differed = sum(it.differing for it in self.played()[:blocks])
+        differed = sample.differing
         winners = int((sample.scores[:, :, 0] != sample.scores[:, :, 1]).sum())
         if self.arena.repeats:
             yield f"{differed} of {2 * blocks} twins differed at all, and {winners} in who won."
@@ -123,7 +130,7 @@ class Stage:
         if copies := blocks - int(sample.distinct.sum()):
             yield f"{copies} of {blocks} blocks are copies of others, and add no certainty."
         if more := sum(bool(it.guard) for it in self.results):
-            yield f"Guards that were in doubt got {2 * more} more twins, which only they read."
+            yield f"Guards that were in doubt got {2 * more} more twins."
         yield from alarms(sample)
         for name, why in sample.idle_opponents().items():
             yield f"{name} {why}, so it proves nothing about score."
@@ -157,7 +164,9 @@ def confirm(stage: Stage) -> Steps[GateResult]:
     proven = bool(findings.every([it.passes for it in proofs.values()]))
     gains = yield from stage.guard(size, may_grow=proven and sample.seed_matters)
     p_values = {group: guards.p_value(gain) for group, gain in gains.items()}
-    guarded = guards.decide(p_values, sample, design.guard_alpha)
+    guarded = guards.decide(p_values, stage.with_guards(sample, gains), design.guard_alpha)
+    if not proofs:
+        sample = stage.with_guards(sample, [it for it in gains if it.name == guards.WHOLE][:1])
     measured = {group: gain for group, gain in gains.items() if gain}
     rulings = [
         judge.guard_ruling(rule, guarded[rule], measured, sample, design.guard_alpha)
