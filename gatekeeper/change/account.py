@@ -45,7 +45,7 @@ def account(inventory: Inventory, host: Host) -> Account:
             f"{new.main} is judged in its place. Undo the edit, or make it a change of its own."
         )
     ungated = []
-    for folder in (it for it in edited if it not in old.gated | new.gated):
+    for folder in (it for it in edited if it not in {*old.gated, *new.gated, *baselines}):
         if folder in inventory.checked_apart:
             _refuse_unseen(folder, before.get(folder), after[folder])
         elif folder in inventory.ungated:
@@ -65,7 +65,7 @@ def account(inventory: Inventory, host: Host) -> Account:
         base_folder=baseline or folder,
         folder=folder,
         needs_approval=tuple(_approvals(inventory, baseline if baselines else None)),
-        warnings=tuple(_warnings(inventory, folder, ungated)),
+        warnings=tuple(_warnings(inventory, folder, baseline, ungated)),
         ungated=tuple(ungated),
     )
 
@@ -95,6 +95,9 @@ def _baselines(inventory: Inventory, edited: list[str]) -> dict[str, str | None]
             )
         if replaced or folder in edited:
             found[folder] = next(iter(replaced), folder if folder in before else None)
+    for folder, parent in inventory.parents.items():
+        if folder not in old.gated | new.gated and after[folder] != before.get(parent or ""):
+            found[folder] = parent
     return found
 
 
@@ -104,6 +107,7 @@ def _is_move_or_copy(inventory: Inventory, upload: Upload) -> bool:
     originals = [
         before[it] for it in before if it in inventory.roles_before.gated or it not in after
     ]
+    originals += (before[it] for it in inventory.parents.values() if it)
     return upload in [*originals, *map(after.get, inventory.roles_after.gated)]
 
 
@@ -125,7 +129,8 @@ def _unnamed(folder: str, upload: Upload, main: str) -> BadInput:
     return BadInput(
         f"The change adds or edits the bot in {folder}, which the policy does not name. To judge "
         f"it in place of {main}, put `bot: {folder}` in the policy with this change. Or list it "
-        f"under `other_bots` to gate it too, `opponents` if it spars, or `ungated`.{hidden}"
+        "under `versions` or `other_bots` to gate it too, `opponents` if it spars, or "
+        f"`ungated`.{hidden}"
     )
 
 
@@ -143,7 +148,11 @@ def _approvals(inventory: Inventory, baseline: str | None) -> Iterator[str]:
         yield f"It edits {path}, and is judged with the base's."
 
 
-def _warnings(inventory: Inventory, folder: str, ungated: list[str]) -> Iterator[str]:
+def _warnings(
+    inventory: Inventory, folder: str, baseline: str | None, ungated: list[str]
+) -> Iterator[str]:
+    if baseline not in (None, folder) and inventory.parents.get(folder) == baseline:
+        yield f"The new version {folder} is judged against its parent, {baseline}."
     if (upload := inventory.after.get(folder)) and upload.submodules:
         lacking = (joined(folder, name) for name in upload.submodules)
         yield f"Submodules are not fetched, so the bot lacks {some_of(lacking)}."

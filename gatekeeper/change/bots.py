@@ -1,12 +1,13 @@
 """The bots of a tree: where they are, and what an upload from there would hold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from gatekeeper.arena.pinned import Bot, Pinner
 from gatekeeper.change.tree import Cause, LazyFiles, Tree, Unreadable, joined
+from gatekeeper.change.versions import in_order
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot, Files, SwitchValue
 from gatekeeper.games.jobs import Broken
@@ -75,10 +76,15 @@ def bot_or_broken(pinner: Pinner, tree: Tree, folder: str) -> Bot | Broken:
 
 
 def main_bot(game: Game, tree: Tree, *policies: Policy | None) -> str:
-    """The folder that the first of the policies to name one gates, or else the tree's only bot."""
+    """The folder that the first of the policies to name one gates.
+
+    Where none does, it is the newest of their versions, or else the tree's only bot.
+    """
     if named := next((it.bot for it in policies if it and it.bot), None):
         return named
     folders = tree.folders_with(game.manifest)
+    if versions := versions_among(folders, *policies):
+        return versions[-1]
     if not folders:
         raise BadInput(
             f"There is no {game.manifest} in the repository, so there is no bot to check. "
@@ -90,6 +96,16 @@ def main_bot(game: Game, tree: Tree, *policies: Policy | None) -> str:
             "gated: run `gatekeeper init --bot FOLDER`, or put `bot: FOLDER` in the policy."
         )
     return folders[0]
+
+
+def versions_among(folders: Iterable[str], *policies: Policy | None) -> list[str]:
+    """The oldest first."""
+
+    def is_version(folder: str, policy: Policy) -> bool:
+        named = any(is_under(folder, pattern) for pattern in policy.versions)
+        return named and not any(is_under(folder, pattern) for pattern in policy.ungated)
+
+    return in_order(f for f in folders if any(it and is_version(f, it) for it in policies))
 
 
 def is_under(folder: str, pattern: str) -> bool:

@@ -5,13 +5,14 @@ It says what the policies call each bot. What may pass is left to the account.
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from gatekeeper.arena.pinned import PinnedOpponent
-from gatekeeper.change.bots import Upload, find_upload, is_under, main_bot
+from gatekeeper.change.bots import Upload, find_upload, is_under, main_bot, versions_among
 from gatekeeper.change.terms import TermsReader, declared_policy, policy_document
 from gatekeeper.change.tree import Tree, Unreadable, joined
+from gatekeeper.change.versions import parent_of
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.protocol import Game
@@ -57,6 +58,8 @@ class Inventory:
     checked_apart: Collection[str] = ()
     """Every policy's opponents, which must build, and the released bots, which have a gate."""
     ungated: Collection[str] = ()
+    parents: Mapping[str, str | None] = field(default_factory=dict)
+    """For each version that differs, the one of the base that it was made from, if there is any."""
     source: Source = "base"
     edits_policy: bool = False
     edited_inputs: Sequence[str] = ()
@@ -125,7 +128,18 @@ def take_inventory(game: Game, rules: Rulebook, base: Tree, merged: Tree) -> Inv
         {it: upload for it in sorted(folders) if (upload := find_upload(game, tree, it))}
         for tree in (base, merged)
     )
+    versions = versions_among(folders, policy, on_base)
+    older = {it: before[it].fingerprints for it in versions if it in before}
     main = main_bot(game, merged, chosen, on_merged, policy)
+    if not any(it.bot for it in policies):
+        # A new version is judged against its own parent, so it does not replace the newest.
+        main = next((it for it in reversed(older) if it in after), main)
+
+    def parent(folder: str) -> str | None:
+        if folder in before or not older:
+            return folder if folder in before else None
+        return parent_of(folder, after[folder].fingerprints, merged, older, base)
+
     inputs = [*policy.opponent_folders, *policy.input_paths]
     from_base = [it for it in inputs if rules.source in ("base", "chosen") and base.named(it)]
     return Inventory(
@@ -136,6 +150,7 @@ def take_inventory(game: Game, rules: Rulebook, base: Tree, merged: Tree) -> Inv
         opponents=[it for it in policy.opponent_folders if it in from_base],
         checked_apart=opponents | {folder for it in enforced for folder in it.released},
         ungated=[f for f in folders if any(is_under(f, it) for p in policies for it in p.ungated)],
+        parents={it: parent(it) for it in versions if it in after and after[it] != before.get(it)},
         source=rules.source,
         edits_policy=rules.edits_policy,
         edited_inputs=[

@@ -4,27 +4,47 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
-from gatekeeper.change.bots import main_bot, read_bot, read_upload
+from gatekeeper.change.bots import main_bot, read_bot, read_upload, versions_among
+from gatekeeper.change.tree import Tree
+from gatekeeper.change.versions import in_order, lines_of_versions
 from gatekeeper.change.workspace import Checkout
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot
+from gatekeeper.games.protocol import Game
 from gatekeeper.gates.registration import CHANGES_FOLDER, GAINS, Registration
 from gatekeeper.policy.loading import POLICY_PATH, presets
 from gatekeeper.reading.document import Document, read_document
-from gatekeeper.wording import unknown
+from gatekeeper.wording import listed, unknown
+
+EARLIER_VERSIONS = 3
+_OPENING = """\
+# The rules that a change to the bot must pass. They are read from the base branch,
+# so a pull request cannot loosen its own gate. To read them as sentences, with
+# their cost: gatekeeper policy explain
+version: 1"""
+_CLOSING = """\
+# An edit to a bot that this file does not name is refused. To leave some unjudged:
+# ungated: [experiments/*]
+
+# Anything that the preset sets can be changed here, for example:
+# maps: [bundled, maps/*.map, {generate: 10}]"""
 
 
 def write_policy(here: Checkout, preset: str, bot: Path | None) -> tuple[Path, str]:
-    """The file, and the bot that it gates."""
+    """The file, and what it gates, in words."""
     if preset not in presets():
         raise BadInput(f"--preset: {unknown('preset', preset, presets())}")
     root, tree = here.repository.root, here.repository.working_tree()
     _refuse_overwriting(root / POLICY_PATH)
     game = here.workspace.game
     manifest, folders = game.manifest, tree.folders_with(game.manifest)
-    folder = os.path.relpath(bot.resolve(), root) if bot else main_bot(game, tree)
+    named = os.path.relpath(bot.resolve(), root) if bot else None
+    lines = {k: line for k, line in lines_of_versions(folders).items() if named in (None, *line)}
+    versions = in_order(it for line in lines.values() for it in line)
+    folder = named or (versions[-1] if versions else main_bot(game, tree))
     if manifest not in tree.landing.files(folder):
         missing = unknown("bot", folder, folders)
         raise BadInput(f"--bot: {missing} A bot has a {manifest} that Git does not ignore.")
@@ -32,8 +52,25 @@ def write_policy(here: Checkout, preset: str, bot: Path | None) -> tuple[Path, s
         read_upload(game, tree, folder)
     except BadBot as error:
         raise BadInput(f"The bot in {folder}/ cannot be used yet: {error}") from error
-    others = [other for other in folders if other != folder]
-    return create_file(root / POLICY_PATH, policy_file(preset, folder, others)), folder
+    if not lines:
+        text = policy_file(preset, folder, [other for other in folders if other != folder])
+        place = "the top folder" if folder == "." else f"{folder}/"
+        return create_file(root / POLICY_PATH, text), f"the bot in {place}"
+    # The newest of each other line, and then the bot's own forerunners.
+    others = [*(line[-1] for line in lines.values()), *versions[::-1]]
+    usable = (it for it in dict.fromkeys(others) if it != folder and _is_usable(game, tree, it))
+    rivals = [*islice(usable, EARLIER_VERSIONS)]
+    text = versions_policy_file(preset, named, [*lines], rivals)
+    gated = f"the {len(versions)} versions in {listed([*lines])}, each judged against its parent"
+    return create_file(root / POLICY_PATH, text), gated
+
+
+def _is_usable(game: Game, tree: Tree, folder: str) -> bool:
+    try:
+        read_upload(game, tree, folder)
+    except BadBot:
+        return False
+    return True
 
 
 def write_registration(
@@ -57,7 +94,8 @@ def write_registration(
     tree = here.repository.working_tree()
     terms, pinner, warnings = here.reader.working(tree), here.workspace.pinner, []
     document.refuse(terms.claim_problems(registration, pinner.game))
-    for folder in main_bot(pinner.game, tree, terms.policy), *terms.policy.other_bots:
+    newest = versions_among(tree.folders_with(pinner.game.manifest), terms.policy)[::-1]
+    for folder in main_bot(pinner.game, tree, terms.policy), *terms.policy.other_bots, *newest:
         try:
             read_bot(pinner, tree, folder, registration.switched("on"))
         except BadBot as error:
@@ -109,10 +147,7 @@ def _switches(typed: Sequence[str]) -> str:
 def policy_file(preset: str, bot: str, other_bots: Sequence[str]) -> str:
     panel = ", ".join(map(_scalar, other_bots[:4])) or "sparring/grazer"
     return f"""\
-# The rules that a change to the bot must pass. They are read from the base branch,
-# so a pull request cannot loosen its own gate. To read them as sentences, with
-# their cost: gatekeeper policy explain
-version: 1
+{_OPENING}
 extends: {preset}
 bot: {_scalar(bot)}
 
@@ -121,11 +156,27 @@ bot: {_scalar(bot)}
 #   panel: [{panel}]
 #   earlier: [{{path: {_scalar(bot)}, ref: v1.0}}]
 
-# An edit to a bot that this file does not name is refused. To leave some unjudged:
-# ungated: [experiments/*]
+{_CLOSING}
+"""
 
-# Anything that the preset sets can be changed here, for example:
-# maps: [bundled, maps/*.map, {{generate: 10}}]
+
+def versions_policy_file(
+    preset: str, bot: str | None, patterns: Sequence[str], rivals: Sequence[str]
+) -> str:
+    return f"""\
+{_OPENING}
+extends: {preset}
+
+# A new version is judged against the one that it was made from.
+versions: {_listed(patterns)}
+
+# Studies and releases follow the version with the highest number, unless you name one.
+{f"bot: {_scalar(bot)}" if bot else "# bot: FOLDER"}
+
+# A version always plays its parent. Self-play misleads, so it plays these too.
+opponents: {f"{{earlier: {_listed(rivals)}}}" if rivals else "{}"}
+
+{_CLOSING}
 """
 
 

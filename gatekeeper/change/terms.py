@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gatekeeper.arena.pinned import PinnedMap, PinnedOpponent, Pinner, describe_switches
 from gatekeeper.arena.schedules import BASELINE, MIRROR
-from gatekeeper.change.bots import is_under, read_bot, read_upload
+from gatekeeper.change.bots import is_under, read_bot, read_upload, versions_among
 from gatekeeper.change.plan import Host
 from gatekeeper.change.tree import Tree, Unreadable, joined, read_file
 from gatekeeper.errors import BadInput
@@ -147,13 +147,18 @@ def _unknown_bots(game: Game, policy: Policy, tree: Tree) -> Problems:
             yield where, unknown("bot", folder, bots)
         elif isinstance(entry, Unreadable):
             yield where, str(entry)
+    for index, pattern in enumerate(policy.versions):
+        if not any(is_under(it, pattern) for it in bots):
+            yield ("versions", index), f"no bot's folder fits '{pattern}'"
     for index, pattern in enumerate(policy.ungated):
         # A pattern may be there for bots that are yet to come.
         if not re.search(r"[*?[]", pattern) and not any(is_under(it, pattern) for it in bots):
             yield ("ungated", index), unknown("bot", pattern, bots)
     # A bot that cannot be read is refused when it is judged, and says nothing about the policy.
     with suppress(BadBot):
-        gated = (policy.gated or bots) if policy.switches else ()
+        gated = (
+            (policy.gated or versions_among(bots, policy)[-1:] or bots) if policy.switches else ()
+        )
         uploads = [read_upload(game, tree, folder) for folder in gated]
         for where, switch in policy.switches.items():
             problems = [_switch_problem(game, upload, switch) for upload in uploads]

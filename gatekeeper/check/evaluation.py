@@ -145,7 +145,8 @@ class Evaluation:
         tested = plan.switched.on if isinstance(plan.switched, Switched) else plan.candidate
         assert isinstance(tested, Bot)
         edit = CodeEdit.between(pinner.game, pinner.files(plan.baseline), pinner.files(tested))
-        if plan.folder in plan.terms.policy.other_bots:
+        if plan.folder in plan.terms.policy.other_bots or plan.terms.policy.versions:
+            # The same edit to another line of bots is another change.
             edit = edit.model_copy(update={"lines": digest(edit.lines, plan.folder)})
         claim = plan.claim.model_copy(update={"pattern": None})
         return AttemptKey(

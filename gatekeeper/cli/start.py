@@ -16,7 +16,7 @@ OPENING = (
 NEXT = """
 Next:
   1. Commit it, with the bot, to the default branch.
-  2. Change the bot, or add a new version and name it as the policy's `bot`.
+  2. Change the bot, or add a new version that the policy names.
   3. gatekeeper check
 
 To prove a gain, first name the change's switch and the KPI that should move:
@@ -72,9 +72,8 @@ def init(
     with Checkout(Workspace.open()) as here:
         root = here.repository.root
         if not (workflow and (root / POLICY_PATH).exists()):
-            path, folder = write_policy(here, preset.lower(), bot)
-            place = "the top folder" if folder == "." else f"{folder}/"
-            print(wrapped(f"Wrote {path}: the preset {preset}, for the bot in {place}."))
+            path, gated = write_policy(here, preset.lower(), bot)
+            print(wrapped(f"Wrote {path}: the preset {preset}, for {gated}."))
     if workflow:
         print(f"Wrote {write_workflow(root, workflow)}. Make `gatekeeper` a required check.")
     print(NEXT)

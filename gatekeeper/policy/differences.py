@@ -14,7 +14,9 @@ LOOSER_WHEN_HIGHER: dict[str, bool | None] = {
     "old_faults": True,  # "fail" sorts before "ratchet"
     "trial.alpha": False,
     "trial.battles": False,
-    **dict.fromkeys(["extends", "other_bots", "ungated", "maps", "opponents", "tolerate"]),
+    **dict.fromkeys(
+        ["extends", "other_bots", "versions", "ungated", "maps", "opponents", "tolerate"]
+    ),
     **dict.fromkeys(GATES, False),
     **{
         f"{name}.{key}": looser
@@ -31,6 +33,7 @@ def differences(before: Terms, after: Terms) -> list[Edit]:
     found = [
         *_settings(old, new),
         *list_edits("gated bots", old.gated, new.gated, longer_is_looser=False),
+        *list_edits("gated versions", old.versions, new.versions, longer_is_looser=False),
         *list_edits("ungated bots", old.ungated, new.ungated, longer_is_looser=True),
         *list_edits("tolerated faults", old.tolerate, new.tolerate, longer_is_looser=True),
         *list_edits("opponents", _opponents(before), _opponents(after), longer_is_looser=None),

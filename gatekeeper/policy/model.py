@@ -131,6 +131,8 @@ class Policy(Section):
     """The installed game, where it is left out."""
     bot: RepositoryPath | None = None
     other_bots: Several[RepositoryPath] = ()
+    versions: Several[RepositoryPath] = added(())
+    """Patterns of folders. A new version is judged against its parent, an edited one as usual."""
     ungated: Several[RepositoryPath] = added(())
     """Bots that may change without being judged: folders, or patterns such as `v*`."""
     registration: Annotated[Literal["required", "optional"], Word] = "required"

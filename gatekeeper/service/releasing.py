@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from gatekeeper.arena.building import build_all
 from gatekeeper.arena.pinned import Bot
 from gatekeeper.change.git import GitError, open_repository
+from gatekeeper.change.plan import Plan
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import history
 from gatekeeper.check.history import Run
@@ -120,7 +121,7 @@ class Releasing:
             if is_released(repository, known, merge.commit):
                 return
             bot = bot_at(workspace.pinner, repository, merge.commit)
-        runs = self._runs_of(merge)
+        runs = self._runs_of(merge, bot)
         run = next((run for run in runs if recording.vouches(workspace, run)), None)
         rule = runs[0].plan.terms.policy.trial if runs else known[-1].rule if known else TrialRule()
         baseline = runs and runs[0].plan.baseline
@@ -141,10 +142,17 @@ class Releasing:
         [artifact] = Loop(self.executor, watch).run(build_all(self.workspace.game, [bot]))
         return Version(bot, artifact)
 
-    def _runs_of(self, merge: Merge) -> list[Run]:
+    def _runs_of(self, merge: Merge, bot: Bot) -> list[Run]:
         runs = history.latest(self.workspace.store, RECENT_RUNS, merge.repository)
-        on_main_bot = (r for r in runs if r.plan.folder not in r.plan.terms.policy.other_bots)
-        return [run for run in on_main_bot if run.plan.request.pull == merge.number]
+        own = (run for run in runs if run.plan.request.pull == merge.number)
+        return [run for run in own if _judges_main_bot(run.plan, bot)]
+
+
+def _judges_main_bot(plan: Plan, main: Bot) -> bool:
+    policy, candidate = plan.terms.policy, plan.candidate
+    if policy.versions:
+        return isinstance(candidate, Bot) and candidate.code == main.code
+    return plan.folder not in policy.other_bots
 
 
 def _named(merge: Merge) -> dict[str, object]:

@@ -121,6 +121,9 @@ def _check_headers(files: Files, present: set[str]) -> None:
         for name, offset in _unconditional_includes(files[path]):
             header = c_source.find_header(name, path, files)
             header = header or c_source.find_header(name, path, present)
+            beside = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+            if header is None and beside.startswith("../"):
+                raise _from_outside(name, path, c_source.line_at(files[path], offset))
             if header is None or header in seen:
                 continue
             if header not in files:
@@ -138,6 +141,14 @@ def _unconditional_includes(source: bytes) -> Iterator[tuple[str, int]]:
         quoted = b'"' in source[directive.rest : directive.end].lstrip()[:1]
         if directive.word == b"include" and quoted and not depth:
             yield c_source.included_name(source, directive) or "", directive.rest
+
+
+def _from_outside(header: str, path: str, line: int) -> BadBot:
+    message = (
+        f"It includes {header} from outside the bot's folder, and `unswbc submit` uploads only "
+        "what is inside. Copy the file into the folder, and include it from there."
+    )
+    return BadBot(f"{path}:{line}: {message}", (Diagnostic(file=path, line=line, message=message),))
 
 
 def _left_out(header: str, path: str, line: int) -> BadBot:
