@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 
 from gatekeeper.demo.examples import MAPS, example
-from gatekeeper.games.unswbc.switches import set_switches
+from gatekeeper.games.registry import load_game
+from gatekeeper.settings import Settings
 from gatekeeper.studies.tune.optimisers import OPTIMISERS
 from tests.repositories import Gatekeeper, Repo
 from tests.studies.made_up import Bench, Bowl, equal_sweep
@@ -45,7 +46,7 @@ def bowls():
 
 
 def grazer_in(folder, switches):
-    bot = set_switches(example("grazer"), switches)
+    bot = load_game(Settings().cache).set_switches(example("grazer"), switches)
     files = {f"bot/{path}": contents for path, contents in bot.items()}
     return Repo(folder, files | {".gatekeeper/policy.yaml": POLICY})
 

@@ -84,7 +84,7 @@ def pin_commits(
         baseline=baseline,
         candidate=candidate,
         folder=found.folder,
-        switched=_switched(pinner, candidate, claim),
+        switched=_settable(pinner, candidate, claim),
         head_code=_code(own) or _code(candidate),
         proposed=rules.proposed,
         needs_approval=found.needs_approval,
@@ -116,7 +116,7 @@ def pin_pair(
         baseline=old,
         candidate=new,
         folder=candidate,
-        switched=_switched(pinner, new, claim),
+        switched=_settable(pinner, new, claim),
         head_code=_code(new),
         releases=_releases([terms], None, lambda _: None, partial(bot_or_broken, pinner, root)),
     )
@@ -124,6 +124,16 @@ def pin_pair(
 
 def _code(bot: Bot | Broken) -> str:
     return bot.code if isinstance(bot, Bot) else ""
+
+
+def _settable(
+    pinner: Pinner, bot: Bot | Broken, claim: Registration | None
+) -> Switched | Broken | None:
+    """A switch that cannot be set is bad input. A bot that does not compile fails at its build."""
+    switched = _switched(pinner, bot, claim)
+    if isinstance(bot, Bot) and isinstance(switched, Broken) and not switched.log:
+        raise BadInput(switched.problem)
+    return switched
 
 
 def _switched(

@@ -24,6 +24,7 @@ from gatekeeper.cli import (
     service,
     start,
     studies,
+    switches,
     trial,
 )
 from gatekeeper.cli.output import say
@@ -46,6 +47,7 @@ app.command()(start.init)
 app.command()(start.register)
 app.command()(check.check)
 app.command(context_settings={"allow_extra_args": True})(play.play)
+app.command()(switches.switches)
 app.command()(kpis.kpis)
 app.add_typer(maps.app, name="maps")
 app.add_typer(policy.app, name="policy")

@@ -13,6 +13,15 @@ SwitchValue = bool | int | float | str
 Switches = Mapping[str, SwitchValue]
 
 
+class Switch(Value):
+    """Something that can be set, and where its value stands."""
+
+    name: str
+    value: SwitchValue
+    file: str
+    line: int
+
+
 class Diagnostic(Value):
     """A complaint about one line of a bot's file."""
 

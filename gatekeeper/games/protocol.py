@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, Protocol
 
-from gatekeeper.games.bots import Files, SwitchValue
+from gatekeeper.games.bots import Files, Switch, SwitchValue
 from gatekeeper.games.kpis import Kpi, KpiRequest, Losses, Readings
 from gatekeeper.games.maps import ClassRules, GameMap
 from gatekeeper.games.play import Difference, Played, Setup, Side
@@ -88,6 +88,9 @@ class Game(Protocol):
 
     def read_switch(self, files: Files, name: str) -> SwitchValue:
         """The value that a switch has, as `set_switches` takes it. Raises BadBot."""
+
+    def list_switches(self, files: Files) -> list[Switch]:
+        """What can be set, in the order of the files. Raises BadBot."""
 
     def without_comments(self, files: Files) -> Files:
         """Equal for two bots whose sources differ only in comments and blank lines."""

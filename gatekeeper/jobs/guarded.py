@@ -16,6 +16,7 @@ import psutil
 
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.jobs import Build, Job, Record
+from gatekeeper.interpreter import this_python
 from gatekeeper.values import Value
 
 GIB = 2**30
@@ -53,23 +54,13 @@ def default_jobs() -> int:
     return max(1, min(cores, psutil.virtual_memory().total // MEMORY_PER_JOB))
 
 
-def _this_python() -> dict[str, str]:
-    """A child has a home of its own, and must still find our packages, however they were installed.
-
-    The first entry of the path is left out where it may be the current folder: a bot's, perhaps.
-    """
-    folders = map(os.path.abspath, sys.path[not sys.flags.safe_path :])
-    libraries = {name: os.environ[name] for name in os.environ.keys() & {"LD_LIBRARY_PATH"}}
-    return {"PYTHONPATH": os.pathsep.join(folders), **libraries}
-
-
 class GuardedProcess:
     """Runs one job at a time. The process starts on demand, and is replaced after any trouble."""
 
     def __init__(self, blobs: Path, cache: Path, native: bool = False):
         """Only with `native` does it run a policy's commands, which it finds on our PATH."""
         self._arguments = [str(blobs), str(cache), *["--native"] * native]
-        self._env = {"PYTHONUTF8": "1", "OPENBLAS_NUM_THREADS": "1", **_this_python()}
+        self._env = {"PYTHONUTF8": "1", "OPENBLAS_NUM_THREADS": "1", **this_python()}
         if native:
             self._env["PATH"] = os.pathsep.join(map(os.path.abspath, os.get_exec_path()))
         self._child: _Child | None = None

@@ -78,8 +78,10 @@ Share = Annotated[float, Field(gt=0, lt=1), _with_units(SHARE_UNITS, "5% or 0.05
 RepositoryPath = Annotated[
     str, Field(coerce_numbers_to_str=True), AfterValidator(_inside_repository)
 ]
-SWITCH_NAME = r"[A-Za-z_][A-Za-z0-9_]*(?:(?:::|\.)[A-Za-z_][A-Za-z0-9_]*)*"
-"""With its scope, where the bot has several constants of that name."""
+_IN_CODE = r"[A-Za-z_][A-Za-z0-9_]*(?:::[A-Za-z_][A-Za-z0-9_]*|\.[A-Za-z0-9_-]+)*"
+_IN_DATA = r"[A-Za-z0-9_./-]+\.(?:json|toml):[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*"
+SWITCH_NAME = f"(?:{_IN_CODE}|{_IN_DATA})"
+"""Such as DEPTH, cfg::DEPTH, P.side or params.json:search.depth."""
 SwitchName = Annotated[str, Field(pattern=f"^{SWITCH_NAME}$")]
 SwitchValue = Annotated[bots.SwitchValue, BeforeValidator(switch_value)]
 Several = Annotated[tuple[T, ...], BeforeValidator(_listed, list[Any] | str)]

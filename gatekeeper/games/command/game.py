@@ -47,6 +47,7 @@ class CommandGame:
     toolchain_version = kpi_version = rules_version
     set_switches = staticmethod(switches.set_switches)
     read_switch = staticmethod(switches.read_switch)
+    list_switches = staticmethod(switches.list_switches)
 
     def included(self, folder: Files) -> list[str]:
         return sorted(folder)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from gatekeeper.games.bots import BadBot, Files, SwitchValue
+from gatekeeper.games.bots import BadBot, Files, Switch, SwitchValue
 
 FILE = "switches.json"
 
@@ -27,3 +27,16 @@ def read_switch(files: Files, name: str) -> SwitchValue:
     if not isinstance(value := read(files).get(name), SwitchValue):
         raise BadBot(f"{FILE} gives no value for {name}; put its present value there")
     return value
+
+
+def list_switches(files: Files) -> list[Switch]:
+    return [
+        Switch(name=name, value=value, file=FILE, line=_line_of(name, files[FILE]))
+        for name, value in read(files).items()
+        if isinstance(value, SwitchValue)
+    ]
+
+
+def _line_of(name: str, text: bytes) -> int:
+    start = text.find(json.dumps(name, ensure_ascii=False).encode())
+    return text.count(b"\n", 0, max(start, 0)) + 1

@@ -3,10 +3,11 @@
 import errno
 import gc
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 from unittest.mock import patch
 
 from unswbc import clangtool, sandbox
@@ -21,6 +22,11 @@ from gatekeeper.games.unswbc.upload import MIB, check_buildable
 
 MAX_WASM_BYTES = 64 * MIB
 
+# The flags that `clangtool.build` adds for each language.
+_C, _CPP = ("-xc", "-std=c17"), ("-xc++", "-std=c++20", "-stdlib=libc++")
+
+T = TypeVar("T")
+
 
 def build(files: Files, cache: Path) -> bytes:
     """The wasm of a C or C++ bot, or the packed files of a Python one."""
@@ -30,22 +36,54 @@ def build(files: Files, cache: Path) -> bytes:
     return artifact
 
 
+def preprocess(files: Files, cache: Path) -> dict[str, bytes]:
+    """Each unit as the preprocessor leaves it. An error that it survives is left for a build."""
+    check_buildable(files)
+    return _with_compiler(_preprocessed, files, cache)
+
+
 def _wasm(files: Files, cache: Path) -> bytes:
+    return _with_compiler(lambda folder: _read_within_limit(clangtool.build(folder)), files, cache)
+
+
+def _with_compiler(work: Callable[[Path], T], files: Files, cache: Path) -> T:
     try:
         modules.use_for_toolkit(cache)
         with _workspace(files) as sources:
-            built = _compile(sources, files)
-            if isinstance(built, BadBot):
-                raise built
-            return _read_within_limit(built)
+            made = _attempt(work, sources, files)
+            if isinstance(made, BadBot):
+                raise made
+            return made
     except OSError as error:
         raise MachineFault(f"Could not build the bot: {error}") from error
 
 
-def _compile(sources: Path, files: Files) -> Path | BadBot:
+def _preprocessed(sources: Path) -> dict[str, bytes]:
+    home, texts = clangtool.toolchain(), {}
+    for unit in clangtool.sources(sources):
+        language = _C if unit.suffix == clangtool.C_SUFFIX else _CPP
+        clang = sandbox.Sandbox(
+            wasm_path=home / "clang.wasm",
+            root=home / "root",
+            mounts={"/src": sources},
+            cwd="/src",
+            argv=["/bin/clang-20", *clangtool.DRIVER_FLAGS, "-E", "-P", "-w", *language, str(unit)],
+            environ=["TERM=dumb", "PATH=/bin"],
+            needs_zygote=False,
+            needs_meter=False,
+            max_pages=clangtool.BUILD_PAGES,
+        )
+        failed, log = clang.run(), bytes(clang.stderr).decode(errors="replace")
+        if failed and (not clang.stdout or "file not found" in log):
+            raise clangtool.BuildError(f"compiling {unit}\n{log}")
+        texts[str(unit)] = bytes(clang.stdout)
+    return texts
+
+
+def _attempt(work: Callable[[Path], T], sources: Path, files: Files) -> T | BadBot:
     """A failure is returned, because its traceback would keep the compiler's memory alive."""
     try:
-        return clangtool.build(sources)
+        return work(sources)
     except clangtool.BuildError as error:
         return compiler_log.explain(str(error), files)
     except (Trap, sandbox.Unsupported, sandbox.SandboxError) as error:

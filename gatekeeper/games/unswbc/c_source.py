@@ -29,6 +29,7 @@ _COMMENT_OR_LITERAL = re.compile(
 _DIRECTIVE = re.compile(
     rb"^[ \t]*+\#[ \t]*+(?P<word>\w*+)(?P<rest>(?:%b|[^\r\n])*+)" % SPLICE, re.MULTILINE
 )
+_WORD = re.compile(rb"\b[A-Za-z_]\w*+|##")
 _HEADER_NAME = re.compile(rb'["<]([^"<>]++)[">]')
 
 
@@ -67,6 +68,11 @@ def directives(code: bytes) -> Iterator[Directive]:
     """The preprocessor's lines in masked code."""
     for match in _DIRECTIVE.finditer(code):
         yield Directive(match["word"], match.start(), *match.span("rest"))
+
+
+def words(code: bytes) -> list[bytes]:
+    """The names in masked code, and any `##`."""
+    return _WORD.findall(code)
 
 
 def line_at(source: bytes, offset: int) -> int:

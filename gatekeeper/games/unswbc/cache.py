@@ -4,11 +4,13 @@ import secrets
 import shutil
 from pathlib import Path
 
+_ENTRIES = "modules/wasmtime-*/*", "python/*", "preprocessed/*"
+
 
 def prune(cache: Path, unused_since: float) -> int:
     """Returns the bytes that were freed. Each use of an entry renews its date."""
     freed = 0
-    for entry in [*cache.glob("modules/wasmtime-*/*"), *cache.glob("python/*")]:
+    for entry in [entry for pattern in _ENTRIES for entry in cache.glob(pattern)]:
         try:
             if entry.stat().st_mtime < unused_since:
                 freed += _remove(entry)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import unswbc
 
-from gatekeeper.games.bots import Files
+from gatekeeper.games.bots import Files, Switch, Switches, SwitchValue
 from gatekeeper.games.kpis import KpiRequest, Losses, Readings
 from gatekeeper.games.play import SIDES, Difference, Played, Setup, Side
 from gatekeeper.games.protocol import Contest, Viewer
@@ -53,8 +53,6 @@ class Battlecode:
     kpi_version = staticmethod(kpis.version)
     included = staticmethod(upload.included)
     upload = staticmethod(upload.upload)
-    set_switches = staticmethod(switches.set_switches)
-    read_switch = staticmethod(switches.read_switch)
     without_comments = staticmethod(comments.without_comments)
     kpis = staticmethod(kpis.declarations)
     bundled_maps = staticmethod(maps.bundled)
@@ -63,6 +61,15 @@ class Battlecode:
     map_families = staticmethod(maps.families)
     map_features = staticmethod(maps.features)
     map_classes = staticmethod(maps.classes)
+
+    def set_switches(self, files: Files, values: Switches) -> Files:
+        return switches.set_switches(files, values, self.cache)
+
+    def read_switch(self, files: Files, name: str) -> SwitchValue:
+        return switches.read_switch(files, name, self.cache)
+
+    def list_switches(self, files: Files) -> list[Switch]:
+        return switches.list_switches(files, self.cache)
 
     def build(self, files: Files) -> bytes:
         from gatekeeper.games.unswbc import build

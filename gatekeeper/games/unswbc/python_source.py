@@ -71,4 +71,5 @@ def _tokens(path: str, lines: list[bytes]) -> Iterator[tokenize.TokenInfo]:
 
 def _unreadable(path: str, line: int, message: str) -> BadBot:
     diagnostic = Diagnostic(file=path, line=line, message=message)
-    return BadBot(f"{path}:{line}: {message}. Mend the syntax.", (diagnostic,))
+    log = f"{path}:{line}: {message}"
+    return BadBot(f"{log}. Mend the syntax.", (diagnostic,), log)

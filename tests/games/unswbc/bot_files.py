@@ -1,5 +1,12 @@
 """Small bots, written out in a test."""
 
+from gatekeeper.games.registry import load_game
+from gatekeeper.settings import Settings
+
+_GAME = load_game(Settings().cache)
+set_switches, read_switch = _GAME.set_switches, _GAME.read_switch
+list_switches = _GAME.list_switches
+
 
 def bot(files, language="c++", include='["*"]'):
     manifest = f'[project]\nlanguage = "{language}"\ninclude = {include}\n'

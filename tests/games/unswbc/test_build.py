@@ -7,8 +7,7 @@ from gatekeeper.games.unswbc.build import build
 from gatekeeper.games.unswbc.compiler_log import MAX_LOG_CHARS
 from gatekeeper.games.unswbc.host import modules
 from gatekeeper.games.unswbc.starters import starter
-from gatekeeper.games.unswbc.switches import set_switches
-from tests.games.unswbc.bot_files import as_windows_saves, bot, write
+from tests.games.unswbc.bot_files import as_windows_saves, bot, set_switches, write
 
 MAIN = '#include "p.h"\nint main(void) { return X; }\n'
 TINY = bot({"main.c": MAIN, "p.h": "#define X 0\n"})

@@ -5,7 +5,7 @@ import pytest
 from gatekeeper.games.kpis import KpiRequest, Marker
 from gatekeeper.games.unswbc import kpis, replay
 from gatekeeper.games.unswbc.losses import LOSSES
-from gatekeeper.games.unswbc.switches import read_switch, set_switches
+from tests.games.unswbc.bot_files import read_switch, set_switches
 from tests.games.unswbc.scripted import as_bytes, as_dict, board, eastward, moves, play
 
 LAPS = moves("E" * 500)

@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gatekeeper.games.bots import BadBot
-from gatekeeper.games.unswbc.switches import set_switches
-from tests.games.unswbc.bot_files import as_windows_saves, bot
+from tests.games.unswbc.bot_files import as_windows_saves, bot, set_switches
 
 # Each spelling has @ where the value stands, then its words for off and on.
 C_SPELLINGS = [

@@ -1,21 +1,49 @@
 """Where a switch gets its value."""
 
+import re
 from typing import Literal, NamedTuple
 
-Kind = Literal["value", "integer", "flag", "reassignment"]
-"""An `integer` is declared so. A `flag` is a #define without a value, or its #undef."""
+Kind = Literal["value", "integer", "flag", "data", "reassignment", "overridden", "unread"]
+"""An `integer` is declared so. A `flag` is a #define without a value, or its #undef. `data` is in
+a JSON or TOML file. The last three cannot be set."""
 Scope = tuple[str, ...]
-"""The namespaces, modules and classes around a constant, from the outside in."""
+"""The namespaces, modules and classes around a name, from the outside in."""
+
+_STEP = re.compile(r"::|\.")
 
 
-class Definition(NamedTuple):
+class Place(NamedTuple):
     path: str
     start: int
     end: int
     """The bytes to replace: the value, or for a flag the word `define` or `undef`."""
     kind: Kind = "value"
-    scope: Scope = ()
 
-    def is_within(self, scope: Scope) -> bool:
-        """`scope` may leave out the outer names. A reassignment could be of any scope's name."""
-        return self.kind == "reassignment" or self.scope[::-1][: len(scope)] == scope[::-1]
+
+class Definition(NamedTuple):
+    name: str
+    """The least that a user types for it."""
+    place: Place
+    scope: Scope = ()
+    route: tuple[str, ...] = ()
+    """The variable and the fields that lead to it. Several routes can lead to one default."""
+    is_local: bool = False
+
+    def answers_to(self, name: str) -> bool:
+        """`name` may add as much of the scope as it likes."""
+        typed, own = steps(name), steps(self.name)
+        return len(typed) >= len(own) and (*self.scope, *own)[-len(typed) :] == typed
+
+    def is_apart_from(self, other: "Definition") -> bool:
+        """Whether they are fields of two objects, rather than two names for one."""
+        shared = min(len(self.route), len(other.route))
+        return self.route[-shared:] != other.route[-shared:]
+
+
+def steps(name: str) -> tuple[str, ...]:
+    return tuple(_STEP.split(name))
+
+
+def is_data(name: str) -> bool:
+    """Whether it has the form FILE:KEY."""
+    return ":" in name.replace("::", "")

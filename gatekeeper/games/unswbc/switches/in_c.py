@@ -1,143 +1,338 @@
-"""Finds the macro or constant that gives a C or C++ switch its value."""
+"""Finds the constants, enumerators and members in the live code of a C or C++ bot."""
 
-import re
-import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from gatekeeper.games.bots import Files
-from gatekeeper.games.unswbc import c_source
-from gatekeeper.games.unswbc.switches.definition import Definition, Kind, Scope
-from gatekeeper.games.unswbc.switches.reading_order import Program, Source, Step
+import tree_sitter_c
+import tree_sitter_cpp
+from tree_sitter import Node
+
+from gatekeeper.games.unswbc.switches import variables
+from gatekeeper.games.unswbc.switches.definition import Definition, Kind, Place, Scope
+from gatekeeper.games.unswbc.switches.live_code import LiveCode
+from gatekeeper.games.unswbc.switches.syntax import field, parse, parts, text, walk
+from gatekeeper.games.unswbc.switches.variables import ANY, Content, Record, Variable, Write
 
 MAX_NESTING = 256
 """Clang refuses braces that go deeper."""
 
-
-def _bracketed(depth: int) -> bytes:
-    inner = b"|" + _bracketed(depth - 1) if depth else b""
-    return rb"[({](?:[^;(){}]++%b)*+[)}]" % inner
-
-
-_EXPRESSION = rb"(?:[^;,(){}=]++|(?<=[!<>])=|==|%b)++" % _bracketed(6)
-_DECLARATION = re.compile(rb"\b(?:const|constexpr|enum)\b[^;=(){}\[\]]*+")
-_DECLARATOR = re.compile(
-    rb"\s*+(\w++)\s*+(?:=?\s*+\{(%b)\}|=(%b))?\s*+([,;}])" % (_EXPRESSION, _EXPRESSION)
-)
-_INTEGER_TYPE = re.compile(rb"\b(?:enum|bool|char|short|int|unsigned|long(?!\s+double)|\w+\d_t)\b")
-_BOUNDARY = re.compile(rb"[{};]")
-_SCOPE_NAME = re.compile(
-    rb"\b(?:namespace|struct|class|union|enum(?:\s++(?:class|struct))?)\s++([\w:]*\w)"
-)
-_WORD = f"{string.ascii_letters}{string.digits}_".encode()
-_SPACE = b" \t\r\n\\"
+_CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
+_LISTS = ("initializer_list", "argument_list")
+_NAMES = ("identifier", "field_identifier", "type_identifier", "qualified_identifier")
+_INTEGERS = {"bool", "char", "short", "int", "long", "signed", "unsigned", "size_t"}
 
 
-def definitions(name: bytes, files: Files) -> list[Definition]:
-    """The definitions that may be in effect. More than one is ambiguous."""
-    # A header that seems unused may be included through a macro.
-    return _reached_from(filter(c_source.is_unit, files), name, files) or _reached_from(
-        filter(c_source.is_c_source, files), name, files
-    )
+class _Context(NamedTuple):
+    path: str
+    scope: Scope = ()
+    owner: str = ""
+    """The class that the code belongs to."""
+    is_local: bool = False
+    constructs: bool = False
+
+    def place(self, node: Node, kind: Kind = "value") -> Place:
+        return Place(self.path, node.start_byte, node.end_byte, kind)
 
 
-def _reached_from(roots: Iterable[str], name: bytes, files: Files) -> list[Definition]:
-    program = Program(files, name)
-    found = {macro for root in roots for macro in _macros(program, root, name)}
-    for source in program.sources.values():
-        found.update(_with_scopes(_constants(source, name), source.code))
-    return sorted(found)
+class _Class(NamedTuple):
+    defaults: Record
+    positions: list[str]
+    """The members that a list without names fills, in order."""
+    is_aggregate: bool
 
 
-def _macros(program: Program, root: str, name: bytes) -> list[Definition]:
-    """A definition replaces a guarded default, and whatever came before an #undef."""
-    candidates: list[Definition] = []
-    defined = replaceable = False
-    for step in program.walk(root):
-        macro = _macro(program.sources[step.path], step, name)
-        _, certain, guarded = step.condition
-        if macro is None or (defined and guarded):
-            continue
-        if step.directive.word == b"define":
-            if certain and replaceable:
-                candidates.clear()
-            candidates.append(macro)
-            defined, replaceable = defined or certain, guarded
-        else:
-            # An #undef turns a flag off. After a value, it only clears up or makes way.
-            if not candidates or candidates[0].kind == "flag":
-                if certain:
-                    candidates.clear()
-                candidates.append(macro)
-            defined, replaceable = False, True
-    return candidates
+def definitions(code: LiveCode) -> list[Definition]:
+    nodes = [
+        found
+        for path, source, is_cpp in code.texts()
+        for found in walk(
+            parse(path, source, (tree_sitter_cpp if is_cpp else tree_sitter_c).language()),
+            _Context(path),
+            _within,
+        )
+    ]
+    program = _Program(nodes)
+    found = [variable for each in nodes for variable in program.variables(*each)]
+    return variables.definitions(found, (write for each in nodes for write in _writes(*each)))
 
 
-def _macro(source: Source, step: Step, name: bytes) -> Definition | None:
-    word, _, rest, end = step.directive
-    if word not in (b"define", b"undef") or source.words(step.directive)[1:2] != [name]:
+def _within(node: Node, outer: _Context) -> _Context:
+    if node.type == "function_definition":
+        *qualifiers, name = text(field(_function(node), "declarator")).split("::")
+        owner = qualifiers[-1] if qualifiers else outer.owner
+        return outer._replace(owner=owner, is_local=True, constructs=name == owner)
+    if node.type == "lambda_expression":
+        return outer._replace(is_local=True)
+    if node.type in (*_CLASSES, "enum_specifier", "namespace_definition") and field(node, "body"):
+        names = filter(None, map(str.strip, text(field(node, "name")).split("::")))
+        owner = _type_name(node) if node.type in _CLASSES else ""
+        return outer._replace(scope=(*outer.scope, *names)[:MAX_NESTING], owner=owner)
+    return outer
+
+
+def _function(node: Node | None) -> Node | None:
+    """The declarator that has a function's name and parameters."""
+    while node and node.type != "function_declarator":
+        is_reference = node.type == "reference_declarator"
+        node = parts(node)[-1] if is_reference else field(node, "declarator")
+    return node
+
+
+def _type_name(node: Node | None) -> str:
+    """Without its namespace or arguments. A class with no name is known by its members."""
+    while inner := field(node, "name") or field(node, "type"):
+        node = inner
+    return text(node)
+
+
+def _declarators(node: Node) -> Iterator[tuple[Node, Node | None]]:
+    """Each thing that a declaration declares, with its initialiser. Functions are left out."""
+    declared: list[tuple[Node, Node | None]] = []
+    for index, child in enumerate(node.children):
+        role = node.field_name_for_child(index)
+        if role == "declarator":
+            is_initialised = child.type == "init_declarator"
+            inner = field(child, "declarator") if is_initialised else child
+            declared.append((inner or child, field(child, "value")))
+        elif role == "default_value" and declared:
+            declared[-1] = declared[-1][0], child
+    return (each for each in declared if not _function(each[0]))
+
+
+def _name(declarator: Node) -> str:
+    while declarator.type not in _NAMES and parts(declarator):
+        declarator = field(declarator, "declarator") or parts(declarator)[-1]
+    return text(declarator)
+
+
+def _specifiers(node: Node) -> set[str]:
+    kinds = "type_qualifier", "storage_class_specifier"
+    return {text(child) for child in node.children if child.type in kinds}
+
+
+def _is_member(node: Node) -> bool:
+    return node.type == "field_declaration" and "static" not in _specifiers(node)
+
+
+class _Program:
+    def __init__(self, nodes: list[tuple[Node, _Context]]):
+        self._bodies: dict[str, list[tuple[Node, _Context]]] = {}
+        self._aliases: dict[str, str] = {}
+        self._classes: dict[Node, _Class | None] = {}
+        self._depth = 0
+        for node, context in nodes:
+            if node.type in _CLASSES and field(node, "body"):
+                self._bodies.setdefault(_type_name(node), []).append((node, context))
+            elif node.type in ("type_definition", "alias_declaration"):
+                alias = field(node, "declarator") or field(node, "name")
+                self._aliases[text(alias)] = _type_name(field(node, "type"))
+
+    def variables(self, node: Node, context: _Context) -> Iterator[Variable]:
+        if node.type == "enumerator" and (value := field(node, "value")):
+            place = context.place(value, "integer")
+            yield Variable(text(field(node, "name")), place, context.scope, is_constant=True)
+        elif node.type in _CLASSES and field(node, "body"):
+            yield from self._members(node, context)
+        elif node.type == "compound_literal_expression":
+            yield Variable("", self._content(field(node, "type"), field(node, "value"), context))
+        elif node.type in ("declaration", "field_declaration") and not _is_member(node):
+            specifiers = _specifiers(node)
+            is_constant = bool(specifiers & {"const", "constexpr"})
+            for declarator, value in _declarators(node):
+                # Its definition is elsewhere.
+                if not value and ("extern" in specifiers or node.type == "field_declaration"):
+                    continue
+                content = self._declared(node, declarator, value, context)
+                if is_constant or isinstance(content, Record):
+                    *outer, name = _name(declarator).split("::")
+                    scope = (*context.scope, *outer)
+                    yield Variable(name, content, scope, "", "", is_constant, context.is_local)
+
+    def _members(self, node: Node, context: _Context) -> Iterator[Variable]:
+        if not (known := self._class(node, context)):
+            return
+        owner, start, end = _type_name(node), node.start_byte, node.end_byte
+        aliases = [alias for alias, meant in self._aliases.items() if meant == owner]
+        label = text(field(node, "name")) or next(iter(aliases), "")
+        for name, content in known.defaults.fields.items():
+            if isinstance(content, Record):
+                yield Variable(name, content, (*context.scope, label), owner)
+            elif label and content and content.path == context.path and start < content.start < end:
+                yield Variable(name, content, context.scope, owner, prefix=f"{label}::")
+
+    def _declared(
+        self, declaration: Node, declarator: Node, value: Node | None, context: _Context
+    ) -> Content:
+        if declarator.type in _NAMES:
+            return self._content(field(declaration, "type"), value, context)
+        is_text = value and value.type == "string_literal"
+        return context.place(value) if value and is_text else None
+
+    def _content(self, type_: Node | None, value: Node | None, context: _Context) -> Content:
+        made, arguments = _construction(value)
+        known = self._named(type_, context)
+        if not known and text(type_) == "auto":
+            known = self._named(made, context)
+        if known:
+            return self._filled(known, known.defaults, value, context)
+        if value and value.type in _LISTS:
+            value = arguments[0] if len(arguments) == 1 else None
+        if not value or value.has_error or value.type in (*_LISTS, "initializer_pair"):
+            return None
+        is_code = value.type == "lambda_expression"
+        return None if is_code else context.place(value, self._kind(type_))
+
+    def _kind(self, type_: Node | None) -> Kind:
+        name = _type_name(type_)
+        words = set(self._aliases.get(name, text(type_)).replace("::", " ").split())
+        is_sized = any(word.endswith("_t") and "int" in word for word in words)
+        return "integer" if (is_sized or words & _INTEGERS) and "double" not in words else "value"
+
+    def _named(self, type_: Node | None, context: _Context) -> _Class | None:
+        """Of several classes with one name, the one that is written or is in the nearest scope."""
+        name = _type_name(type_)
+        bodies = self._bodies.get(name) or self._bodies.get(self._aliases.get(name, ""), [])
+        if bodies[1:]:
+            written = tuple(text(type_).split("::")[:-1])
+            scopes = [(*context.scope[:n], *written) for n in range(len(context.scope), -1, -1)]
+            near = ([body for body in bodies if body[1].scope == scope] for scope in scopes)
+            bodies = next(filter(None, near), [])
+        return self._class(*bodies[0]) if len(bodies) == 1 else None
+
+    def _class(self, node: Node, context: _Context) -> _Class | None:
+        if node not in self._classes and self._depth < variables.MAX_DEPTH:
+            self._classes[node] = None  # In case it holds itself.
+            self._depth += 1
+            self._classes[node] = self._read_class(node, _within(node, context))
+            self._depth -= 1
+        return self._classes.get(node)
+
+    def _read_class(self, node: Node, context: _Context) -> _Class:
+        fields: dict[str, Content] = {}
+        types, positions = [context.owner], []
+        clauses = [child for child in node.children if child.type == "base_class_clause"]
+        for base in (self._named(it, context) for clause in clauses for it in parts(clause)):
+            fields |= base.defaults.fields if base else {}
+            types += base.defaults.types if base else ()
+        is_ordered, members = not clauses, parts(field(node, "body"))
+        for member in filter(_is_member, members):
+            for declarator, value in _declarators(member):
+                fields[_name(declarator)] = self._declared(member, declarator, value, context)
+                # A list may leave out the braces around an array, so later places are unsure.
+                is_ordered = is_ordered and declarator.type != "array_declarator"
+                positions += [_name(declarator)] * is_ordered
+            is_ordered = is_ordered and bool(field(member, "declarator"))
+        constructors = [member for member in members if _is_constructor(member, context.owner)]
+        for entry in (entry for it in constructors for entry in _initialisers(it)):
+            name, value = text(parts(entry)[0]), parts(entry)[-1]
+            if isinstance(old := fields.get(name), Record):
+                fields[name] = self._filled(None, old, value, context)
+            elif name in fields and len(parts(value)) == 1:
+                fields[name] = context.place(parts(value)[0], old.kind if old else "value")
+        return _Class(Record(fields, tuple(types)), positions, not constructors)
+
+    def _filled(
+        self, known: _Class | None, old: Record, value: Node | None, context: _Context
+    ) -> Record:
+        """An object, from its class's defaults and its initialiser."""
+        made, arguments = _construction(value)
+        unknown = Record({}, old.types)
+        is_own = made and self._named(made, context) is known
+        if value and value.type not in _LISTS and not is_own:
+            return unknown
+        if not known or not known.is_aggregate:
+            return known.defaults if known and not arguments else unknown
+        fields = dict(known.defaults.fields)
+        positions = iter(known.positions)
+        designators: list[Node] = []
+        for argument in arguments:
+            if argument.type == "ERROR":  # The grammar lacks `.name{value}`.
+                designators = parts(argument)
+                continue
+            if argument.type == "initializer_pair":
+                designators = argument.children_by_field_name("designator")
+                argument = parts(argument)[-1]
+            if designators:
+                positions = iter(())
+            keys = [text(it).lstrip(". ") for it in designators] or [next(positions, "")]
+            is_elided = isinstance(fields.get(keys[0]), Record) and argument.type not in _LISTS
+            if keys[0] not in fields or (is_elided and not designators):
+                return unknown
+            fields, designators = self._with(Record(fields, old.types), keys, argument, context), []
+        return Record(fields, old.types)
+
+    def _with(
+        self, record: Record, keys: list[str], value: Node, context: _Context
+    ) -> dict[str, Content]:
+        """The fields, once an initialiser has given one of them a value."""
+        old, new = record.fields.get(keys[0]), None
+        if isinstance(old, Record) and keys[1:]:
+            return record.fields | {
+                keys[0]: Record(self._with(old, keys[1:], value, context), old.types)
+            }
+        if isinstance(old, Record):
+            new = self._filled(self._by_name(old.types[0]), old, value, context)
+        elif not keys[1:]:
+            new = self._content(self._member_type(record, keys[0]), value, context)
+        return record.fields | {keys[0]: new}
+
+    def _by_name(self, name: str) -> _Class | None:
+        bodies = self._bodies[name]
+        return None if bodies[1:] else self._class(*bodies[0])
+
+    def _member_type(self, record: Record, name: str) -> Node | None:
+        bodies = (field(node, "body") for node, _ in self._bodies[record.types[0]])
+        for member in (member for body in bodies for member in filter(_is_member, parts(body))):
+            if any(_name(declarator) == name for declarator, _ in _declarators(member)):
+                return field(member, "type")
         return None
-    start, end = _trimmed(source.code, source.code.index(name, rest) + len(name), end)
-    if start < end:
-        return Definition(source.path, start, end)
-    return Definition(source.path, rest - len(word), rest, "flag")
 
 
-def _constants(source: Source, name: bytes) -> Iterator[Definition]:
-    if name not in source.code:
+def _construction(value: Node | None) -> tuple[Node | None, list[Node]]:
+    """The type and the arguments of `Type{...}`, `Type(...)` or a bare list."""
+    if value and value.type in _LISTS:
+        return None, parts(value)
+    if value and value.type in ("compound_literal_expression", "call_expression"):
+        return parts(value)[0], parts(parts(value)[-1])
+    return None, []
+
+
+def _is_constructor(member: Node, owner: str) -> bool:
+    is_trivial = any(child.type.endswith("_method_clause") for child in member.children)
+    return not is_trivial and text(field(_function(member), "declarator")) == owner
+
+
+def _initialisers(constructor: Node) -> list[Node]:
+    """The entries of `: side(3)`, where the constructor has no parameters to take them from."""
+    if parts(field(_function(constructor), "parameters")):
+        return []
+    lists = [child for child in constructor.children if child.type == "field_initializer_list"]
+    return [entry for each in lists for entry in parts(each)]
+
+
+def _writes(node: Node, context: _Context) -> Iterator[Write]:
+    target = None
+    if node.type == "assignment_expression":
+        target = field(node, "left")
+    elif node.type == "update_expression":
+        target = field(node, "argument")
+    elif node.type == "pointer_expression" and text(field(node, "operator")) == "&":
+        # An object's address is how C passes it. A field's address is taken in order to write.
+        target = field(node, "argument")
+        target = target if target and target.type == "field_expression" else None
+    elif node.type == "field_initializer" and (constructor := node.parent and node.parent.parent):
+        is_inline = "::" not in text(field(_function(constructor), "declarator"))
+        target = None if is_inline and _initialisers(constructor) else parts(node)[0]
+    if not target:
         return
-    starts = [0, *(step.directive.end for step in source.steps)]
-    ends = [*(step.directive.start for step in source.steps), len(source.code)]
-    skipped = [False, *(step.condition.skipped for step in source.steps)]
-    for start, end, is_skipped in zip(starts, ends, skipped, strict=True):
-        if not is_skipped:
-            for declarator, kind in _declarators(source.code, start, end):
-                if declarator[1] == name and (declarator[2] or declarator[3]):
-                    span = declarator.span(2 if declarator[2] else 3)
-                    yield Definition(source.path, *_trimmed(source.code, *span), kind)
-
-
-def _with_scopes(constants: Iterable[Definition], code: bytes) -> Iterator[Definition]:
-    """The constants come in the file's order, so its braces are read once."""
-    scopes: list[Scope] = [()]
-    head = read = 0
-    for constant in constants:
-        for boundary in _BOUNDARY.finditer(code, read, constant.start):
-            if boundary[0] == b"{":
-                names = _names_opened(code[head : boundary.start()])
-                scopes.append((*scopes[-1], *names)[:MAX_NESTING])
-            elif boundary[0] == b"}" and len(scopes) > 1:
-                scopes.pop()
-            head = boundary.end()
-        read = constant.start
-        yield constant._replace(scope=scopes[-1])
-
-
-def _names_opened(head: bytes) -> list[str]:
-    """By the text before a brace. A function's body has no name, whatever types it mentions."""
-    names = _SCOPE_NAME.findall(head.rpartition(b")")[2])
-    return names[-1].decode().split("::") if names else []
-
-
-def _declarators(code: bytes, position: int, end: int) -> Iterator[tuple[re.Match[bytes], Kind]]:
-    """Each `NAME = value` or `NAME{value}` of the constant declarations and enums in a stretch."""
-    while head := _DECLARATION.search(code, position, end):
-        is_enum = head[0].startswith(b"enum")
-        kind: Kind = "integer" if _INTEGER_TYPE.search(head[0]) else "value"
-        position = head.end()
-        start = position + 1 if is_enum else head.start() + len(head[0].rstrip().rstrip(_WORD))
-        if is_enum and not code.startswith(b"{", position):
-            continue
-        declarators = []
-        while declarator := _DECLARATOR.match(code, start, end):
-            declarators.append(declarator)
-            start = position = declarator.end()
-            if declarator[4] != b",":
-                break
-        # A list that never reaches its semicolon is a function's parameters.
-        if declarators and (is_enum or declarators[-1][4] == b";"):
-            yield from ((declarator, kind) for declarator in declarators)
-
-
-def _trimmed(code: bytes, start: int, end: int) -> tuple[int, int]:
-    text = code[start:end]
-    return end - len(text.lstrip(_SPACE)), start + len(text.rstrip(_SPACE))
+    place = context.place(target, "reassignment")
+    if target.type == "field_expression":
+        holder = field(target, "argument")
+        owner = text(field(holder, "field") or field(holder, "name") or holder) or ANY
+        is_own = owner == "this"
+        key = text(field(target, "field"))
+        yield Write(context.owner if is_own else owner, key, place, is_own and context.constructs)
+    elif target.type in _NAMES:
+        yield Write("", _type_name(target), place)
+        if context.owner:
+            yield Write(context.owner, _type_name(target), place, context.constructs)

@@ -1,94 +1,354 @@
-"""Finds a constant of a Python bot: an assignment in a module or class, outside any function."""
+"""Finds the constants, dict entries and fields that a Python bot sets outside any function."""
 
-import re
 from collections.abc import Iterator
-from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import tree_sitter_python
+from tree_sitter import Node
 
 from gatekeeper.games.bots import Files
-from gatekeeper.games.unswbc.python_source import Statement, Token, statements
-from gatekeeper.games.unswbc.switches.definition import Definition, Scope
+from gatekeeper.games.unswbc import python_source
+from gatekeeper.games.unswbc.switches import variables
+from gatekeeper.games.unswbc.switches.definition import Definition, Kind, Place, Scope, steps
+from gatekeeper.games.unswbc.switches.syntax import field, parse, parts, text, walk
+from gatekeeper.games.unswbc.switches.variables import ANY, Content, Record, Variable, Write
 
-_ASSIGNS = re.compile(rb"(?:[-+*/%&|^@]|//|\*\*|<<|>>)?=")
-_NESTING = {b"(": 1, b"[": 1, b"{": 1, b")": -1, b"]": -1, b"}": -1}
-
-
-def definitions(name: bytes, files: Files) -> list[Definition]:
-    """Every place that sets the name, so that a later assignment cannot undo ours unnoticed."""
-    found = []
-    for path, statement, scope in _mentions(name, files):
-        for tokens in _split(statement.tokens, b";"):
-            if scope is not None and (value := _value_given(name, tokens)):
-                found.append(Definition(path, value[0].start, value[-1].end, scope=scope))
-            elif token := _reassigned(name, tokens, in_function=scope is None):
-                found.append(Definition(path, token.start, token.end, "reassignment"))
-    return found
-
-
-def count_mentions(name: bytes, files: Files) -> int:
-    """How often code names it, imports aside."""
-    in_f_string = re.compile(rb"(?i:r?fr?)['\"].*?\{[^{}]*\b%b\b" % name, re.DOTALL)
-    mentions = 0
-    for _, (_, tokens), _ in _mentions(name, files):
-        texts = [token.text for token in tokens]
-        if texts[0] == b"from":
-            mentions += (name, b"as") in pairwise(texts)
-        else:
-            mentions += sum(text == name or bool(in_f_string.match(text)) for text in texts)
-    return mentions
+_MAPPINGS = ("dict", "OrderedDict", "SimpleNamespace", "Namespace", "MappingProxyType")
+_CHANGES_A_DICT = ("update", "pop", "popitem", "clear")
+_PATTERNS = ("pattern_list", "tuple_pattern", "list_pattern", "expression_list")
+_TARGETS = {
+    "assignment": "left",
+    "augmented_assignment": "left",
+    "for_statement": "left",
+    "named_expression": "name",
+}
+_NOT_READ = {
+    **dict.fromkeys(["assignment", "augmented_assignment"], "left"),
+    **dict.fromkeys(["keyword_argument", "default_parameter", "class_definition"], "name"),
+    "pair": "key",
+}
 
 
-def _mentions(name: bytes, files: Files) -> Iterator[tuple[str, Statement, Scope | None]]:
-    """The statements that hold the name, each with its scope unless it is inside a function."""
-    for path in sorted(files):
-        if not path.endswith(".py") or name not in files[path]:
-            continue
-        module = path.removesuffix(".py").removesuffix("/__init__").split("/")
-        by_depth: list[Scope | None] = [tuple(module)]
-        for statement in statements(path, files[path]):
-            del by_depth[statement.depth + 1 :]
-            by_depth.append(_scope_of_body(statement.tokens, by_depth[-1]))
-            if any(name in token.text for token in statement.tokens):
-                yield path, statement, by_depth[-1]
+class _Context(NamedTuple):
+    path: str
+    scope: Scope
+    owner: str = ""
+    """The class that the code belongs to."""
+    function: str = ""
+    parent: Node | None = None
+
+    def place(self, node: Node, kind: Kind = "value") -> Place:
+        return Place(self.path, node.start_byte, node.end_byte, kind)
 
 
-def _scope_of_body(tokens: list[Token], outer: Scope | None) -> Scope | None:
-    words = [token.text.decode(errors="replace") for token in tokens[:2]]
-    if outer is None or "def" in words:
+class _Class(NamedTuple):
+    defaults: Record
+    parameters: dict[str, list[str]]
+    """Those of its constructor in order, each with the fields that it becomes."""
+
+
+def definitions(files: Files) -> list[Definition]:
+    nodes = [
+        found for path in sorted(files) if path.endswith(".py") for found in _nodes(path, files)
+    ]
+    program = _Program(nodes)
+    found = [variable for each in nodes for variable in program.variables(*each)]
+    writes = [write for each in nodes for write in _writes(*each)]
+    writes = [write for write in writes if write.place not in program.first_assignments]
+    reads = _Reads(nodes)
+    return [
+        reads.checked(definition)
+        for definition in variables.definitions(found, [*writes, *_imported_over(nodes, found)])
+    ]
+
+
+def _nodes(path: str, files: Files) -> Iterator[tuple[Node, _Context]]:
+    list(python_source.statements(path, files[path]))  # It refuses what has no one meaning.
+    module = path.removesuffix(".py").removesuffix("/__init__").split("/")
+    root = parse(path, files[path], tree_sitter_python.language())
+    return walk(root, _Context(path, tuple(module)), _within)
+
+
+def _within(node: Node, outer: _Context) -> _Context:
+    if node.type == "class_definition":
+        name = text(field(node, "name"))
+        outer = outer._replace(scope=(*outer.scope, name), owner=name)
+    elif node.type in ("function_definition", "lambda"):
+        outer = outer._replace(function=text(field(node, "name")) or node.type)
+    return outer._replace(parent=node)
+
+
+def _assignment(statement: Node) -> tuple[Node, Node | None] | None:
+    """The two sides of `target = value`, `target: type = value` or `target: type`."""
+    if statement.type != "expression_statement" or statement.has_error:
         return None
-    return (*outer, *words[1:]) if words[0] == "class" else outer
+    node = parts(statement)[0]
+    target, value = field(node, "left"), field(node, "right")
+    is_plain = node.type == "assignment" and not (value and value.type == "assignment")
+    return (target, value) if target and is_plain else None
 
 
-def _value_given(name: bytes, tokens: list[Token]) -> list[Token]:
-    """The right side of `NAME = value` or `NAME: type = value`."""
-    target, *values = _split(tokens, b"=")
-    plain = [token.text for token in target[:2]] in ([name], [name, b":"])
-    return values[0] if plain and len(values) == 1 else []
+def _key(node: Node | None) -> str:
+    """The last name in `a.b`, the text of a plain string, or ANY."""
+    if node and node.type == "string" and len(parts(node)) == 3:
+        return text(parts(node)[1]) if parts(node)[1].type == "string_content" else ANY
+    if node and node.type == "subscript":
+        index = field(node, "subscript")
+        return _key(index) if index and index.type == "string" else ANY
+    node = field(node, "attribute") or node
+    return text(node) if node and node.type == "identifier" else ANY
 
 
-def _reassigned(name: bytes, tokens: list[Token], in_function: bool) -> Token | None:
-    """The name, where it is the target of any other assignment that can reach the constant."""
-    if tokens and tokens[0].text == b"global":
-        return next((token for token in tokens if token.text == name), None)
-    outer = [token for token, depth in _with_depths(tokens) if not depth]
-    for index, (token, following) in enumerate(pairwise(outer)):
-        if token.text == name and _ASSIGNS.fullmatch(following.text):
-            owner = [before.text for before in outer[max(index - 2, 0) : index]]
-            is_attribute = owner[-1:] == [b"."]
-            if owner != [b"self", b"."] and (is_attribute or not in_function):
-                return token
-    return None
+def _keywords(call: Node) -> dict[str, Node]:
+    arguments = parts(field(call, "arguments"))
+    return {text(parts(it)[0]): parts(it)[-1] for it in arguments if it.type == "keyword_argument"}
 
 
-def _split(tokens: list[Token], separator: bytes) -> list[list[Token]]:
-    parts: list[list[Token]] = [[]]
-    for token, depth in _with_depths(tokens):
-        if token.text == separator and not depth:
-            parts.append([])
+class _Program:
+    def __init__(self, nodes: list[tuple[Node, _Context]]):
+        self._bodies: dict[str, list[tuple[Node, _Context]]] = {}
+        self._classes: dict[Node, _Class | None] = {}
+        self._depth = 0
+        self.first_assignments: set[Place] = set()
+        """The targets of the assignments that define something."""
+        for node, context in nodes:
+            if node.type == "class_definition":
+                self._bodies.setdefault(text(field(node, "name")), []).append((node, context))
+
+    def variables(self, node: Node, context: _Context) -> Iterator[Variable]:
+        if node.type == "call" and self._named(field(node, "function"), context):
+            yield Variable("", self._content(node, context))
+        elif node.type == "class_definition" and (known := self._class(node, context)):
+            # The fields that `__init__` sets. Those of the class's body are statements.
+            name, method = text(field(node, "name")), _initialiser(node)
+            for key, content in known.defaults.fields.items():
+                is_set_here = isinstance(content, Place) and content.path == context.path
+                if is_set_here and method and content in _Span(method):
+                    yield Variable(key, content, context.scope, name, prefix=f"{name}.")
+                elif isinstance(content, Record) and key in dict(_own_fields(method)):
+                    yield Variable(key, content, (*context.scope, name), name)
+        elif not context.function and (sides := _assignment(node)):
+            target, value = sides
+            if target.type == "identifier":
+                self.first_assignments.add(context.place(target, "reassignment"))
+                content = self._content(value, context)
+                yield Variable(text(target), content, context.scope, context.owner)
+
+    def _content(self, value: Node | None, context: _Context) -> Content:
+        if not value or self._depth > variables.MAX_DEPTH:
+            return None
+        self._depth += 1
+        content: Content = context.place(value)
+        if value.type == "dictionary":
+            content = self._entries(parts(value), context)
+        elif value.type == "call":
+            content = self._called(value, context)
+        self._depth -= 1
+        return content
+
+    def _called(self, call: Node, context: _Context) -> Content:
+        function, keywords = field(call, "function"), _keywords(call)
+        if known := self._named(function, context):
+            return self._constructed(known, parts(field(call, "arguments")), context)
+        if _key(function) in _MAPPINGS:
+            return self._entries(parts(field(call, "arguments")), context)
+        if _key(function) == "field":
+            known = self._named(keywords.get("default_factory"), context)
+            return known.defaults if known else self._content(keywords.get("default"), context)
+        return context.place(call)
+
+    def _entries(self, entries: list[Node], context: _Context) -> Record:
+        fields: dict[str, Content] = {}
+        for entry in entries:
+            if entry.type == "dictionary" and (inner := self._content(entry, context)):
+                fields |= inner.fields if isinstance(inner, Record) else {}
+            elif entry.type == "keyword_argument" or (parts(entry)[:1] and entry.type == "pair"):
+                key = parts(entry)[0]
+                if entry.type == "keyword_argument" or key.type == "string":
+                    fields[_key(key)] = self._content(parts(entry)[-1], context)
+            else:  # `**more` may replace any entry before it.
+                fields = dict.fromkeys(fields, context.place(entry, "reassignment"))
+        return Record(
+            {key: it for key, it in fields.items() if key.replace("-", "_").isidentifier()}
+        )
+
+    def _constructed(self, known: _Class, arguments: list[Node], context: _Context) -> Record:
+        fields, positions = dict(known.defaults.fields), iter(known.parameters)
+        for argument in arguments:
+            is_named = argument.type == "keyword_argument"
+            parameter = text(parts(argument)[0]) if is_named else next(positions, "")
+            if argument.type.endswith("splat") or parameter not in known.parameters:
+                return Record({}, known.defaults.types)
+            content = self._content(parts(argument)[-1] if is_named else argument, context)
+            fields |= dict.fromkeys(known.parameters[parameter], content)
+        return Record(fields, known.defaults.types)
+
+    def _named(self, name: Node | None, context: _Context) -> _Class | None:
+        """Of several classes with one name, only the one in the same file is known."""
+        bodies = self._bodies.get(_key(name), [])
+        if bodies[1:]:
+            bodies = [body for body in bodies if body[1].path == context.path]
+        return self._class(*bodies[0]) if len(bodies) == 1 else None
+
+    def _class(self, node: Node, context: _Context) -> _Class | None:
+        if node not in self._classes and self._depth < variables.MAX_DEPTH:
+            self._classes[node] = None  # In case it holds itself.
+            self._depth += 1
+            self._classes[node] = self._read_class(node, _within(node, context))
+            self._depth -= 1
+        return self._classes.get(node)
+
+    def _read_class(self, node: Node, context: _Context) -> _Class:
+        fields: dict[str, Content] = {}
+        types, parameters = [context.owner], {}
+        for name in reversed(parts(field(node, "superclasses"))):
+            if base := self._named(name, context):
+                fields |= base.defaults.fields
+                types += base.defaults.types
+                parameters |= base.parameters
+        for target, value in filter(None, map(_assignment, parts(field(node, "body")))):
+            fields[text(target)] = self._content(value, context)
+            annotation = text(field(target.parent, "type"))
+            if annotation and not any(word in annotation for word in ("ClassVar", "KW_ONLY")):
+                parameters[text(target)] = [text(target)]
+        if method := _initialiser(node):
+            defaults = _parameters(method)
+            parameters = {name: [] for name in defaults}
+            # In reverse, so that the first assignment defines a field, and a later one undoes it.
+            for key, (target, value) in dict(reversed(list(_own_fields(method)))).items():
+                self.first_assignments.add(context.place(target, "reassignment"))
+                if text(value) in defaults:
+                    parameters[text(value)].append(key)
+                fields[key] = self._content(defaults.get(text(value), value), context)
+        return _Class(Record(fields, tuple(types)), parameters)
+
+
+class _Span(NamedTuple):
+    node: Node
+
+    def __contains__(self, place: object) -> bool:
+        return isinstance(place, Place) and self.node.start_byte < place.start < self.node.end_byte
+
+
+def _initialiser(class_: Node) -> Node | None:
+    methods = (it for it in parts(field(class_, "body")) if it.type == "function_definition")
+    return next((it for it in methods if text(field(it, "name")) == "__init__"), None)
+
+
+def _parameters(method: Node) -> dict[str, Node | None]:
+    """Each with its default, `self` aside."""
+    named = [it for it in parts(field(method, "parameters")) if not it.type.endswith("separator")]
+    return {text(next(iter(parts(it)), it)): field(it, "value") for it in named[1:]}
+
+
+def _own_fields(method: Node | None) -> Iterator[tuple[str, tuple[Node, Node | None]]]:
+    """Each `self.key = value` that the method always runs."""
+    for target, value in filter(None, map(_assignment, parts(field(method, "body")))):
+        if text(field(target, "object")) == "self":
+            yield _key(target), (target, value)
+
+
+def _writes(node: Node, context: _Context) -> Iterator[Write]:
+    if node.type == "global_statement":
+        for name in parts(node):
+            yield Write("", text(name), context.place(name, "reassignment"))
+    elif node.type == "call":
+        yield from _changes(node, context)
+    elif node.type in _TARGETS or node.type == "delete_statement":
+        targets = [field(node, _TARGETS[node.type])] if node.type in _TARGETS else [*parts(node)]
+        for target in filter(None, targets):
+            if target.type in _PATTERNS:
+                targets += parts(target)
+            else:
+                yield from _assigned(target, context)
+
+
+def _assigned(target: Node, context: _Context) -> Iterator[Write]:
+    place, key = context.place(target, "reassignment"), _key(target)
+    holder = field(target, "object") or field(target, "value")
+    if holder:
+        yield Write(_owner(holder, context), key, place)
+    # An attribute may be another module's variable.
+    is_attribute = target.type == "attribute" and text(holder) != "self"
+    if is_attribute or not (holder or context.function):
+        yield Write("" if holder else context.owner, key, place)
+
+
+def _changes(call: Node, context: _Context) -> Iterator[Write]:
+    function, arguments = field(call, "function"), parts(field(call, "arguments"))
+    place, holder = context.place(call, "reassignment"), field(function, "object")
+    if _key(function) in ("setattr", "__setattr__") and arguments[1:]:
+        key = _key(arguments[1]) if arguments[1].type == "string" else ANY
+        yield Write(_owner(arguments[0], context), key, place)
+    elif holder and _key(function) in _CHANGES_A_DICT:
+        holder = field(holder, "object") if _key(holder) == "__dict__" else holder
+        keys = list(_keywords(call))
+        for key in keys if keys and len(keys) == len(arguments) else [ANY]:
+            yield Write(_owner(holder, context), key, place)
+
+
+def _owner(holder: Node | None, context: _Context) -> str:
+    return context.owner or ANY if text(holder) in ("self", "cls") else _key(holder)
+
+
+def _imported_over(nodes: list[tuple[Node, _Context]], found: list[Variable]) -> Iterator[Write]:
+    """`from overrides import *` replaces the variables that stand above it."""
+    imports = [each for each in nodes if each[0].type == "import_from_statement"]
+    for node, context in imports:
+        module, *names = parts(node)
+        if names[-1:] and names[-1].type == "wildcard_import":
+            last = text(module).rpartition(".")[2]
+            imported = {it.name for it in found if it.scope[-1:] == (last,)}
         else:
-            parts[-1].append(token)
-    return parts
+            imported = {text(field(name, "alias") or name) for name in names}
+        for earlier in parts(_root(node)) if not context.function else ():
+            sides = earlier.start_byte < node.start_byte and _assignment(earlier)
+            if sides and text(sides[0]) in imported:
+                yield Write("", text(sides[0]), context.place(node, "reassignment"))
 
 
-def _with_depths(tokens: list[Token]) -> Iterator[tuple[Token, int]]:
-    depths = accumulate(_NESTING.get(token.text, 0) for token in tokens)
-    return zip(tokens, depths, strict=True)
+def _root(node: Node) -> Node:
+    while node.parent:
+        node = node.parent
+    return node
+
+
+class _Reads:
+    """A Python bot has no build that would show that a switch changes nothing."""
+
+    def __init__(self, nodes: list[tuple[Node, _Context]]):
+        self._names: set[str] = set()
+        self._strings: set[str] = set()
+        self._passed_on: set[str] = set()
+        """Objects that are used whole, so that any of their fields may be read."""
+        for node, context in nodes:
+            parent = context.parent
+            if not parent or node == field(parent, _NOT_READ.get(parent.type, "name_")):
+                continue
+            if node.type == "aliased_import":
+                self._names.add(text(field(node, "name")))
+                self._passed_on.add(text(field(node, "name")))
+            elif node.type == "string":
+                self._strings.add(_key(node))
+            elif node.type == "identifier" and parent.type != "dotted_name":
+                self._names.add(text(node))
+            if node.type in ("identifier", "attribute", "subscript") and _is_whole(node, parent):
+                self._passed_on.add(_key(node))
+
+    def checked(self, definition: Definition) -> Definition:
+        *holders, key = steps(definition.name)
+        is_read = key in self._names or (
+            holders and (key in self._strings or self._passed_on.intersection(holders))
+        )
+        if is_read or definition.place.kind != "value":
+            return definition
+        return definition._replace(place=definition.place._replace(kind="unread"))
+
+
+def _is_whole(node: Node, parent: Node) -> bool:
+    if parent.type == "subscript":
+        return _key(parent) == ANY
+    if parent.type == "attribute":
+        is_method = parent.parent is not None and parent.parent.type == "call"
+        return node == field(parent, "object") and (is_method or _key(parent) == "__dict__")
+    return parent.type != "dotted_name"

@@ -13,6 +13,7 @@ _FLAG_OFF_AND_ON = ("undef", "define")
 _YES_AND_NO = ("yes", "no", "Yes", "No")
 _INTEGER = re.compile(r"([-+]?(?:0x[\da-f]{1,32}|0b[01]+|0o[0-7]+|\d{1,40}))([ulz]*)", re.I)
 _FLOAT = re.compile(r"([-+]?(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d+)?)([fl]?)", re.I)
+_QUOTES = ('"', "'")
 _PADDING = "() \t\r\n"
 _SPILLS_OVER = re.compile(r"[;#]|//|/\*|\\$")
 
@@ -29,8 +30,10 @@ class _Number(NamedTuple):
 def spell(value: SwitchValue, old: str, kind: Kind) -> str:
     """Returns `old` itself where it already means `value`."""
     bare = old.strip(_PADDING)
-    if kind == "reassignment":
-        raise Unsuitable("is not set by a plain assignment. Write it as NAME = value.")
+    if kind == "data" and old.startswith(_QUOTES):
+        return _string(value, old)
+    if kind == "data" and isinstance(value, str) and value != old:
+        raise Unsuitable(f"is `{old[:40]}`, and cannot be text. Give a number, on or off.")
     if kind == "flag":
         return _word(value, _FLAG_OFF_AND_ON)
     if isinstance(value, str):
@@ -71,10 +74,19 @@ def _word(value: SwitchValue, words: tuple[str, str]) -> str:
 def _token(value: str, old: str) -> str:
     if not value.strip() or not value.isprintable() or _SPILLS_OVER.search(value):
         raise Unsuitable(f"cannot be {value!r}. Give one value on one line, such as Mode::Fast.")
-    quotes = ('"', "'")
-    if not old.startswith(quotes) or value.startswith(quotes):
+    if not old.startswith(_QUOTES) or value.startswith(_QUOTES):
         return value
     return old if old[1:-1] == value else json.dumps(value, ensure_ascii=False)
+
+
+def _string(value: SwitchValue, old: str) -> str:
+    """A JSON string is also a TOML one."""
+    if isinstance(value, bool):
+        raise Unsuitable(f"is the text {old[:40]}, which is neither on nor off. Give other text.")
+    text = str(value)
+    if text[1:] and text.startswith(_QUOTES) and text[0] == text[-1]:
+        text = text[1:-1]
+    return old if text == old[1:-1] else json.dumps(text, ensure_ascii=False)
 
 
 def _number(text: str) -> _Number | None:

@@ -1,0 +1,73 @@
+"""Finds the values in a bot's JSON and TOML files."""
+
+import json
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterator
+
+import tree_sitter_json
+import tree_sitter_toml
+from tree_sitter import Node
+
+from gatekeeper.games.bots import BadBot, Files
+from gatekeeper.games.unswbc import c_source
+from gatekeeper.games.unswbc.manifest import MANIFEST
+from gatekeeper.games.unswbc.switches.definition import Definition, Kind, Place
+from gatekeeper.games.unswbc.switches.syntax import parse, parts, text
+
+_TABLES = ("document", "object", "inline_table")
+_VALUES = ("number", "integer", "float", "string", "true", "false", "boolean", "null")
+_KEY = re.compile(r"[\w-]+", re.ASCII)
+
+
+def is_data_file(path: str) -> bool:
+    return path.endswith((".json", ".toml")) and path != MANIFEST
+
+
+def definitions(path: str, files: Files) -> list[Definition]:
+    _check(path, files[path])
+    grammar = tree_sitter_json if path.endswith(".json") else tree_sitter_toml
+    kind: Kind = "data" if _is_named_in_code(path, files) else "unread"
+    # Of two equal keys in JSON, the last one counts.
+    values = dict(_values(parse(path, files[path], grammar.language())))
+    return [
+        Definition(f"{path}:{'.'.join(keys)}", Place(path, node.start_byte, node.end_byte, kind))
+        for keys, node in values.items()
+        if all(map(_KEY.fullmatch, keys))
+    ]
+
+
+def _check(path: str, source: bytes) -> None:
+    try:
+        (json.loads if path.endswith(".json") else tomllib.loads)(source.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise BadBot(f"{path} cannot be read: {error}. Mend the syntax.") from None
+
+
+def _is_named_in_code(path: str, files: Files) -> bool:
+    """By its stem, since code may put the name together."""
+    stem = posixpath.splitext(posixpath.basename(path))[0].encode()
+    return any(stem in files[it] for it in files if it.endswith(".py") or c_source.is_c_source(it))
+
+
+def _values(root: Node) -> Iterator[tuple[tuple[str, ...], Node]]:
+    pending: list[tuple[tuple[str, ...], Node]] = [((), root)]
+    while pending:
+        keys, node = pending.pop()
+        inner = parts(node)
+        if node.type in ("pair", "table"):
+            keys = (*keys, *_keys(inner.pop(0)))
+        elif node.type not in _TABLES:
+            inner = []
+        pending += [(keys, child) for child in reversed(inner)]
+        if keys and node.type in _VALUES and "\n" not in text(node):
+            yield keys, node
+
+
+def _keys(node: Node) -> list[str]:
+    keys = []
+    while node.type == "dotted_key":
+        node, last = parts(node)
+        keys.append(last)
+    return [text(key).strip("\"'") for key in [node, *reversed(keys)]]
