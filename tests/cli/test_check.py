@@ -207,7 +207,6 @@ def test_no_later_check_of_the_same_play_clears_a_failed_release(gatekeeper, rep
 @pytest.mark.parametrize(
     ("files", "switch", "reason"),
     [
-        ({}, "HUNGY", "the switch cannot be set"),
         ({"bot/params.h": params(UNUSED=1)}, "UNUSED", "on and off build the same artifact"),
         ({"bot/params.h": params(CRASH_IN_ROUND=900)}, "CRASH_IN_ROUND=5", "neither on nor off"),
     ],
@@ -217,6 +216,12 @@ def test_a_switch_that_is_not_what_it_claims_fails(gatekeeper, repo, files, swit
     report = gatekeeper.json(repo.path, "check", "--switch", switch)
     assert verdicts(report) == {"equivalence": "fail"}
     assert reason in report["reason"]
+
+
+def test_a_switch_that_cannot_be_set_is_bad_input(gatekeeper, repo):
+    done = gatekeeper.run(repo.path, "check", "--switch", "HUNGY")
+    assert done.returncode == 2
+    assert "Did you mean HUNGRY?" in done.stderr
 
 
 def test_a_crash_fails_whatever_the_score(gatekeeper, repo):

@@ -20,6 +20,11 @@ C_SPELLINGS = [
     ("#define X 7\n#ifdef X\n#undef X\n#endif\n#define X @\n", "0", "1"),
     ("#define X @\nint a = X;\n#undef X\n", "0", "1"),
     ("#if 0\n#define X 7\nconst int X = 7;\n#else\n#define X @\n#endif\n", "0", "1"),
+    ("#ifdef L\n#define X 7\n#else\n#define X @\n#endif\n", "0", "1"),
+    ("#define X @\n#ifdef L\n#undef X\n#define X 7\n#endif\n", "0", "1"),
+    ("#ifdef L\n#define X 7\n#endif\n#ifndef X\n#define X @\n#endif\n", "0", "1"),
+    ("#define X @\nint a = X;\n#undef X\n#define X 7\n", "0", "1"),
+    ("#@ X\n#if defined(X)\nint a;\n#endif\n#undef X\n", "undef", "define"),
     ("#@ X\n#ifdef X\nint a;\n#endif\n", "undef", "define"),
     ("#ifndef X\n#@ X // why\n#endif\n", "undef", "define"),
     ("#define X\n#undef X\n#@ X\n", "undef", "define"),
@@ -144,9 +149,10 @@ def test_a_header_included_through_a_macro_is_found():
     ("files", "places"),
     [
         ({"a.c": "#define X 1", "b.c": "\n#define X 1"}, "a.c:1, b.c:2"),
-        ({"a.c": "#ifdef L\n#define X 1\n#else\n#define X 0\n#endif"}, "a.c:2, a.c:4"),
-        ({"a.c": "#define X 0\n#ifdef L\n#undef X\n#define X 1\n#endif"}, "a.c:1, a.c:4"),
-        ({"a.c": "#ifdef L\n#define X 1\n#endif\n#ifndef X\n#define X 0\n#endif"}, "a.c:2, a.c:5"),
+        ({"a.c": "#define X 0\nint a = X;\n#undef X\n#define X 1\nint b = X;"}, "a.c:1, a.c:4"),
+        ({"a.c": "#define X 0\n#if X\n#endif\n#define X 1\nint b = X;"}, "a.c:1, a.c:4"),
+        ({"a.c": "#define X 0\n#define Y X\nint a = Y;\n#define X 1\nint b = Y;"}, "a.c:1, a.c:4"),
+        ({"a.c": '#define X 0\n#pragma pop_macro("X")\nint a = X;'}, "a.c:1, a.c:2"),
         ({"a.cc": "namespace a { const int X = 1; }\nconst int X = 1;"}, "a.cc:1, a.cc:2"),
         ({"main.py": "X = 0\nif a:\n    X = 1\nf(X)"}, "main.py:1, main.py:3"),
         ({"main.py": "X = 0\nif a: X += 1\nf(X)"}, "main.py:1, main.py:2"),
@@ -235,7 +241,7 @@ def test_what_is_no_switch_is_missing(source):
 
 
 def test_a_field_is_not_said_to_be_absent():
-    with pytest.raises(BadBot, match="The name is there, but a variable, a field"):
+    with pytest.raises(BadBot, match=r"Did you mean Params::X\?"):
         switched("main.cpp", "struct Params { bool X = true; };", False)
 
 

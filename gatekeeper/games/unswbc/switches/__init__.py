@@ -48,7 +48,7 @@ def list_switches(files: Files, cache: Path) -> list[Switch]:
         place = definition.place
         value = value_of(catalogue.text(place), place.kind)
         # A function's constant that is worked out from other values is no knob.
-        if not (definition.is_local and isinstance(value, str)):
+        if not definition.is_idle and not (definition.is_local and isinstance(value, str)):
             found.append(
                 Switch(name=name, value=value, file=place.path, line=catalogue.line(place))
             )

@@ -28,6 +28,8 @@ class Definition(NamedTuple):
     route: tuple[str, ...] = ()
     """The variable and the fields that lead to it. Several routes can lead to one default."""
     is_local: bool = False
+    is_idle: bool = False
+    """It is a flag that nothing tests, such as an include guard."""
 
     def answers_to(self, name: str) -> bool:
         """`name` may add as much of the scope as it likes."""

@@ -23,7 +23,11 @@ def definitions(code: LiveCode) -> list[Definition]:
             used[name] |= unit.used[name]
     for name, place in _restored(code):
         used[name] = (used[name] or last[name]) | {place}
-    return [Definition(name, place) for name in last for place in sorted(used[name] or last[name])]
+    return [
+        Definition(name, place, is_idle=place.kind == "flag" and not used[name])
+        for name in last
+        for place in sorted(used[name] or last[name])
+    ]
 
 
 def place_of(stretch: Stretch) -> Place | None:
