@@ -43,6 +43,7 @@ IN_CPP = [
 ]
 IN_CPP_VARIABLES = [
     ("P.side", "struct K { int side = @; }; K P; struct D { int side; } d; void f() { d.side++; }"),
+    ("P.side", "struct K { int a[2]; int side; } P{{7, 7}, @};"),
     ("K::side", "struct K { int side = @; }; K P, Q;"),
     ("p.side", "struct K { int side = @; }; class Bot { K p; }; int f() { Bot bot; }"),
     ("p.side", "struct K { int side = @; }; const K& knobs() { static K p; return p; }"),
@@ -58,6 +59,7 @@ IN_PYTHON = [
     ('P["side"]', 'P = {"wide": 7, "side": @}'),
     ('P["side"]', "P = {'side': 7, **{}, 'side': @}"),
     ('P["side"]', "P: dict = dict(wide=7, side=@)\nQ = dict(side=7)\nQ['side'] += 1"),
+    ('P["side"]', "P: dict\nP = {'side': @}\nfirst, *rest = 1, 2"),
     ('P["a"]["depth"]', 'P = {"a": dict(depth=@), "b": {"depth": 7}}'),
     ("P.side", "from types import SimpleNamespace\nP = SimpleNamespace(side=@)"),
     ("P.side", DATACLASS + "class K:\n    side: int = @\nP = K()"),
@@ -174,6 +176,8 @@ def test_one_switch_decides_which_definition_of_another_is_set(values):
         ("a.cc", "K::side", KNOBS + "int a = f(K{true, 2});", "No object takes this default"),
         ("a.cc", "P.side", KNOBS + "const K P = load();", "in the initialiser of P"),
         ("a.cc", "P.side", "struct K { int a[2], side = 1; }; K P{1, 2, 3};", "not defined"),
+        ("a.cc", "P.side", "struct K { std::array<int, 2> a; int side; } P{1, 2};", "not defined"),
+        ("a.cc", "P.side", KNOBS + "K P;\nvoid f(int K::*field) { P.*field = 2; }", "2 places"),
         ("a.cc", "P.sides", KNOBS + "const K P;", r"Did you mean P.side\?"),
         ("a.cc", "DEPTH", "", "`constexpr int DEPTH = 5;`"),
         ("main.py", "DEPTH", "", "`DEPTH = 5`"),

@@ -34,6 +34,7 @@ C_SPELLINGS = [
     ("static int const X = { @ };", "0", "1"),
     ("constexpr float X = @;", "0.0f", "1.0f"),
     ("struct P {\n  static constexpr bool\n    X = @; // why\n};\n", "false", "true"),
+    ("class Bot { const int X = @; };", "0", "1"),
     ("constexpr int A = f(1, 2), X = @, B{3};", "0", "1"),
     ("int P::f() const { constexpr int X = @; return X == 1; }", "0", "1"),
     ("const auto f = [] { const int X = @; return X; };", "0", "1"),

@@ -12,6 +12,7 @@ from gatekeeper.games.unswbc.switches.catalogue import Catalogue
 from gatekeeper.games.unswbc.switches.definition import Place
 from gatekeeper.games.unswbc.switches.spelling import Unsuitable, spell, value_of
 
+_CALL = re.compile(r"[\w.:]+\(.*\)", re.DOTALL)
 _LINE_BREAK = re.compile(SPLICE + rb"|\r?\n")
 
 
@@ -47,8 +48,9 @@ def list_switches(files: Files, cache: Path) -> list[Switch]:
     for name, definition in sorted(catalogue.settable(), key=lambda each: each[1].place):
         place = definition.place
         value = value_of(catalogue.text(place), place.kind)
-        # A function's constant that is worked out from other values is no knob.
-        if not definition.is_idle and not (definition.is_local and isinstance(value, str)):
+        # The result of a call is seldom a knob, and neither is what a function works out.
+        is_derived = isinstance(value, str) and (definition.is_local or _CALL.fullmatch(value))
+        if not definition.is_idle and not is_derived:
             found.append(
                 Switch(name=name, value=value, file=place.path, line=catalogue.line(place))
             )

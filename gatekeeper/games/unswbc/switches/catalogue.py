@@ -11,7 +11,7 @@ from gatekeeper.games.bots import BadBot, Diagnostic, Files, SwitchValue
 from gatekeeper.games.unswbc import c_source
 from gatekeeper.games.unswbc.manifest import read_manifest
 from gatekeeper.games.unswbc.switches import in_c, in_data, in_python, macros
-from gatekeeper.games.unswbc.switches.definition import Definition, Place, is_data, steps
+from gatekeeper.games.unswbc.switches.definition import Definition, Place, is_data, is_key, steps
 from gatekeeper.games.unswbc.switches.live_code import LiveCode
 
 MAX_PLACES_SHOWN = 10
@@ -38,15 +38,20 @@ class Catalogue:
         """Raises BadBot, with advice that fits the value that is to be set."""
         if is_data(name):
             return self._one(name, self._in_data(name))
-        if not all(step.replace("-", "_").isidentifier() for step in steps(name)):
+        if not all(map(is_key, steps(name))):
             raise BadBot(f"{name!r} cannot be a switch. `gatekeeper switches` lists the names.")
         key = steps(name)[-1]
         # Most switches are macros, which need no syntax tree.
         is_declared = self._is_python or any(key in it.words for it in self._code.live)
         namesakes = [*self._macros.get(key, []), *(self._declared[key] if is_declared else [])]
-        if not any(it.answers_to(name) or steps(it.name) == (key,) for it in namesakes):
-            raise self._missing(name, value, namesakes)
-        return self._one(name, namesakes)
+        if any(it.answers_to(name) for it in namesakes):
+            return self._one(name, namesakes)
+        constants = [it for it in namesakes if it.name == key]
+        if choices := self._choices(constants, namesakes):
+            raise self.refusal(
+                f"There is no {name}. Write {choices}.", [it.place for it in constants]
+            )
+        raise self._missing(name, value)
 
     def decides(self, name: str) -> bool:
         """Whether its value can change which code is compiled."""
@@ -113,12 +118,12 @@ class Catalogue:
     def _one(self, name: str, namesakes: list[Definition]) -> Place:
         found = [it for it in namesakes if it.answers_to(name)]
         places = list({it.place for it in found})
-        if len(places) != 1:
-            choices = " or ".join(self._choices(namesakes))
-            if not places:
-                message = f"There is no {name}. Write {choices or steps(name)[-1]}."
-                raise self.refusal(message, [it.place for it in namesakes])
-            advice = f"Name one, as {choices}" if choices else "Keep one, or rename the others"
+        if places[1:]:
+            advice = "Keep one, or rename the others"
+            if choices := self._choices(found, namesakes):
+                advice = f"Name one, as {choices}"
+            elif any(place.kind == "reassignment" for place in places):
+                advice = "Keep one, and let no code assign to it again"
             raise self.refusal(
                 f"The switch {name} is set in {len(places)} places, and any of them may be the one "
                 f"that counts. {advice}.",
@@ -127,7 +132,7 @@ class Catalogue:
         if places[0].kind in _CANNOT_BE_SET:
             raise self.refusal(_CANNOT_BE_SET[places[0].kind].format(name), places)
         if other := _sharing(found, namesakes):
-            both = " or ".join(self._choices([it for it in namesakes if it.place == other.place]))
+            both = self._choices([it for it in namesakes if it.place == other.place], namesakes)
             raise self.refusal(
                 f"{name} shares this default with {self._full_name(other)}, which would change "
                 f"too. Give {name} a value of its own{f', or set both as {both}' if both else ''}.",
@@ -135,10 +140,10 @@ class Catalogue:
             )
         return places[0]
 
-    def _choices(self, namesakes: list[Definition]) -> list[str]:
+    def _choices(self, among: list[Definition], namesakes: list[Definition]) -> str:
         """The full names that mean one value alone."""
-        names = dict.fromkeys(map(self._full_name, namesakes[: MAX_PLACES_SHOWN**2]))
-        return [name for name in names if _is_settable(name, namesakes)][:MAX_PLACES_SHOWN]
+        names = dict.fromkeys(map(self._full_name, among[:MAX_PLACES_SHOWN]))
+        return " or ".join(name for name in names if _is_settable(name, namesakes))
 
     def _name_for(self, one: Definition, namesakes: list[Definition]) -> str | None:
         scopes = (one.scope[start:] for start in range(len(one.scope), -1, -1))
@@ -148,10 +153,10 @@ class Catalogue:
     def _full_name(self, definition: Definition) -> str:
         return self._mark.join([*definition.scope, definition.name])
 
-    def _missing(self, name: str, value: SwitchValue, namesakes: list[Definition]) -> BadBot:
+    def _missing(self, name: str, value: SwitchValue) -> BadBot:
         key = steps(name)[-1]
         dead = [] if self._is_python else self._code.dead
-        if places := [it for it in (macros.place_of(it) for it in dead if it.macro == name) if it]:
+        if places := list(filter(None, (macros.place_of(it) for it in dead if it.macro == name))):
             return self.refusal(
                 f"The switch {name} is defined only where the compiler does not read. "
                 "Include that file, or move the definition out of its #if.",

@@ -9,6 +9,7 @@ a JSON or TOML file. The last three cannot be set."""
 Scope = tuple[str, ...]
 """The namespaces, modules and classes around a name, from the outside in."""
 
+_KEY = re.compile(r"[\w-]+", re.ASCII)
 _STEP = re.compile(r"::|\.")
 
 
@@ -28,6 +29,7 @@ class Definition(NamedTuple):
     route: tuple[str, ...] = ()
     """The variable and the fields that lead to it. Several routes can lead to one default."""
     is_local: bool = False
+    """It is inside a function or a loop."""
     is_idle: bool = False
     """It is a flag that nothing tests, such as an include guard."""
 
@@ -44,6 +46,11 @@ class Definition(NamedTuple):
 
 def steps(name: str) -> tuple[str, ...]:
     return tuple(_STEP.split(name))
+
+
+def is_key(text: str) -> bool:
+    """Whether it can be typed as one step of a name."""
+    return bool(_KEY.fullmatch(text))
 
 
 def is_data(name: str) -> bool:

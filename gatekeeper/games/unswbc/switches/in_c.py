@@ -18,6 +18,8 @@ MAX_NESTING = 256
 
 _CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 _LISTS = ("initializer_list", "argument_list")
+_BRACED = ("initializer_list", "compound_literal_expression")
+_NOT_VALUES = (*_LISTS, "initializer_pair", "lambda_expression")
 _NAMES = ("identifier", "field_identifier", "type_identifier", "qualified_identifier")
 _INTEGERS = {"bool", "char", "short", "int", "long", "signed", "unsigned", "size_t"}
 
@@ -34,11 +36,19 @@ class _Context(NamedTuple):
         return Place(self.path, node.start_byte, node.end_byte, kind)
 
 
+class _Member(NamedTuple):
+    kind: Kind
+    class_: "_Class | None"
+    is_array: bool
+    is_constant: bool
+
+
 class _Class(NamedTuple):
     defaults: Record
-    positions: list[str]
-    """The members that a list without names fills, in order."""
-    is_aggregate: bool
+    members: dict[str, _Member]
+    """Its own, in order."""
+    has_base: bool
+    has_constructor: bool
 
 
 def definitions(code: LiveCode) -> list[Definition]:
@@ -110,6 +120,10 @@ def _specifiers(node: Node) -> set[str]:
     return {text(child) for child in node.children if child.type in kinds}
 
 
+def _is_constant(node: Node) -> bool:
+    return bool(_specifiers(node) & {"const", "constexpr"})
+
+
 def _is_member(node: Node) -> bool:
     return node.type == "field_declaration" and "static" not in _specifiers(node)
 
@@ -134,13 +148,15 @@ class _Program:
         elif node.type in _CLASSES and field(node, "body"):
             yield from self._members(node, context)
         elif node.type == "compound_literal_expression":
-            yield Variable("", self._content(field(node, "type"), field(node, "value"), context))
+            known = self._named(field(node, "type"), context)
+            yield Variable("", known and self._filled(known, node, context))
         elif node.type in ("declaration", "field_declaration") and not _is_member(node):
-            specifiers = _specifiers(node)
-            is_constant = bool(specifiers & {"const", "constexpr"})
+            is_constant = _is_constant(node)
             for declarator, value in _declarators(node):
                 # Its definition is elsewhere.
-                if not value and ("extern" in specifiers or node.type == "field_declaration"):
+                if not value and (
+                    "extern" in _specifiers(node) or node.type == "field_declaration"
+                ):
                     continue
                 content = self._declared(node, declarator, value, context)
                 if is_constant or isinstance(content, Record):
@@ -151,36 +167,42 @@ class _Program:
     def _members(self, node: Node, context: _Context) -> Iterator[Variable]:
         if not (known := self._class(node, context)):
             return
-        owner, start, end = _type_name(node), node.start_byte, node.end_byte
-        aliases = [alias for alias, meant in self._aliases.items() if meant == owner]
-        label = text(field(node, "name")) or next(iter(aliases), "")
-        for name, content in known.defaults.fields.items():
-            if isinstance(content, Record):
-                yield Variable(name, content, (*context.scope, label), owner)
-            elif label and content and content.path == context.path and start < content.start < end:
+        owner = _type_name(node)
+        aliases = (alias for alias, meant in self._aliases.items() if meant == owner)
+        label = text(field(node, "name")) or next(aliases, "")
+        for name, member in known.members.items():
+            content = known.defaults.fields[name]
+            if member.class_ or member.is_constant:
+                scope = (*context.scope, label) if label else context.scope
+                yield Variable(name, content, scope, owner, is_constant=member.is_constant)
+            elif label:
                 yield Variable(name, content, context.scope, owner, prefix=f"{label}::")
+
+    def _member(self, declaration: Node, declarator: Node, context: _Context) -> _Member:
+        """What a declaration says of one variable's type."""
+        type_ = field(declaration, "type")
+        known = self._named(type_, context) if declarator.type in _NAMES else None
+        is_array = declarator.type == "array_declarator" or _type_name(type_) == "array"
+        return _Member(self._kind(type_), known, is_array, _is_constant(declaration))
 
     def _declared(
         self, declaration: Node, declarator: Node, value: Node | None, context: _Context
     ) -> Content:
-        if declarator.type in _NAMES:
-            return self._content(field(declaration, "type"), value, context)
-        is_text = value and value.type == "string_literal"
-        return context.place(value) if value and is_text else None
+        if declarator.type not in _NAMES and not (value and value.type == "string_literal"):
+            return None  # A pointer, a reference or an array.
+        member = self._member(declaration, declarator, context)
+        if text(field(declaration, "type")) == "auto":
+            member = member._replace(class_=self._named(_construction(value)[0], context))
+        return self._content(member, value, context)
 
-    def _content(self, type_: Node | None, value: Node | None, context: _Context) -> Content:
-        made, arguments = _construction(value)
-        known = self._named(type_, context)
-        if not known and text(type_) == "auto":
-            known = self._named(made, context)
-        if known:
-            return self._filled(known, known.defaults, value, context)
+    def _content(self, member: _Member, value: Node | None, context: _Context) -> Content:
+        if member.class_:
+            return self._filled(member.class_, value, context)
         if value and value.type in _LISTS:
-            value = arguments[0] if len(arguments) == 1 else None
-        if not value or value.has_error or value.type in (*_LISTS, "initializer_pair"):
+            value = parts(value)[0] if len(parts(value)) == 1 and not member.is_array else None
+        if not value or value.has_error or value.type in _NOT_VALUES:
             return None
-        is_code = value.type == "lambda_expression"
-        return None if is_code else context.place(value, self._kind(type_))
+        return context.place(value, member.kind)
 
     def _kind(self, type_: Node | None) -> Kind:
         name = _type_name(type_)
@@ -209,83 +231,68 @@ class _Program:
 
     def _read_class(self, node: Node, context: _Context) -> _Class:
         fields: dict[str, Content] = {}
-        types, positions = [context.owner], []
+        types, members, body = [context.owner], {}, parts(field(node, "body"))
         clauses = [child for child in node.children if child.type == "base_class_clause"]
-        for base in (self._named(it, context) for clause in clauses for it in parts(clause)):
-            fields |= base.defaults.fields if base else {}
-            types += base.defaults.types if base else ()
-        is_ordered, members = not clauses, parts(field(node, "body"))
-        for member in filter(_is_member, members):
-            for declarator, value in _declarators(member):
-                fields[_name(declarator)] = self._declared(member, declarator, value, context)
-                # A list may leave out the braces around an array, so later places are unsure.
-                is_ordered = is_ordered and declarator.type != "array_declarator"
-                positions += [_name(declarator)] * is_ordered
-            is_ordered = is_ordered and bool(field(member, "declarator"))
-        constructors = [member for member in members if _is_constructor(member, context.owner)]
-        for entry in (entry for it in constructors for entry in _initialisers(it)):
-            name, value = text(parts(entry)[0]), parts(entry)[-1]
-            if isinstance(old := fields.get(name), Record):
-                fields[name] = self._filled(None, old, value, context)
-            elif name in fields and len(parts(value)) == 1:
-                fields[name] = context.place(parts(value)[0], old.kind if old else "value")
-        return _Class(Record(fields, tuple(types)), positions, not constructors)
+        for base in filter(None, (self._named(it, context) for c in clauses for it in parts(c))):
+            fields |= base.defaults.fields
+            types += base.defaults.types
+        for declaration in filter(_is_member, body):
+            for declarator, value in _declarators(declaration):
+                members[_name(declarator)] = self._member(declaration, declarator, context)
+                fields[_name(declarator)] = self._declared(declaration, declarator, value, context)
+        constructors = [it for it in body if _is_constructor(it, context.owner)]
+        for name, *_, value in (parts(entry) for it in constructors for entry in _initialisers(it)):
+            if text(name) in members:
+                fields[text(name)] = self._content(members[text(name)], value, context)
+            elif parts(value):  # A base's constructor, which may set anything.
+                fields = {key: content for key, content in fields.items() if key in members}
+        return _Class(Record(fields, tuple(types)), members, bool(clauses), bool(constructors))
 
-    def _filled(
-        self, known: _Class | None, old: Record, value: Node | None, context: _Context
-    ) -> Record:
+    def _filled(self, known: _Class, value: Node | None, context: _Context) -> Record:
         """An object, from its class's defaults and its initialiser."""
         made, arguments = _construction(value)
-        unknown = Record({}, old.types)
-        is_own = made and self._named(made, context) is known
-        if value and value.type not in _LISTS and not is_own:
+        record, unknown = known.defaults, Record({}, known.defaults.types)
+        is_copy = value and value.type not in _LISTS and self._named(made, context) is not known
+        if is_copy or (arguments and known.has_constructor):
             return unknown
-        if not known or not known.is_aggregate:
-            return known.defaults if known and not arguments else unknown
-        fields = dict(known.defaults.fields)
-        positions = iter(known.positions)
-        designators: list[Node] = []
-        for argument in arguments:
-            if argument.type == "ERROR":  # The grammar lacks `.name{value}`.
-                designators = parts(argument)
-                continue
-            if argument.type == "initializer_pair":
-                designators = argument.children_by_field_name("designator")
-                argument = parts(argument)[-1]
-            if designators:
+        positions = iter(() if known.has_base else known.members)
+        for keys, argument in _entries(arguments):
+            if keys:
                 positions = iter(())
-            keys = [text(it).lstrip(". ") for it in designators] or [next(positions, "")]
-            is_elided = isinstance(fields.get(keys[0]), Record) and argument.type not in _LISTS
-            if keys[0] not in fields or (is_elided and not designators):
+            elif member := known.members.get(key := next(positions, "")):
+                # A list may leave out the braces around a member, and then the places are unsure.
+                if (member.class_ or member.is_array) and argument.type not in _BRACED:
+                    return unknown
+                keys = [key]
+            if not keys or keys[0] not in known.members:
                 return unknown
-            fields, designators = self._with(Record(fields, old.types), keys, argument, context), []
-        return Record(fields, old.types)
+            record = self._with(known, record, keys, argument, context)
+        return record
 
     def _with(
-        self, record: Record, keys: list[str], value: Node, context: _Context
-    ) -> dict[str, Content]:
-        """The fields, once an initialiser has given one of them a value."""
-        old, new = record.fields.get(keys[0]), None
-        if isinstance(old, Record) and keys[1:]:
-            return record.fields | {
-                keys[0]: Record(self._with(old, keys[1:], value, context), old.types)
-            }
-        if isinstance(old, Record):
-            new = self._filled(self._by_name(old.types[0]), old, value, context)
-        elif not keys[1:]:
-            new = self._content(self._member_type(record, keys[0]), value, context)
-        return record.fields | {keys[0]: new}
+        self, known: _Class, record: Record, keys: list[str], value: Node, context: _Context
+    ) -> Record:
+        """The object, once `.a.b = value` has been applied to it."""
+        member, old = known.members.get(keys[0]), record.fields.get(keys[0])
+        new: Content = None
+        if member and not keys[1:]:
+            new = self._content(member, value, context)
+        elif member and member.class_ and isinstance(old, Record):
+            new = self._with(member.class_, old, keys[1:], value, context)
+        return Record(record.fields | {keys[0]: new}, record.types)
 
-    def _by_name(self, name: str) -> _Class | None:
-        bodies = self._bodies[name]
-        return None if bodies[1:] else self._class(*bodies[0])
 
-    def _member_type(self, record: Record, name: str) -> Node | None:
-        bodies = (field(node, "body") for node, _ in self._bodies[record.types[0]])
-        for member in (member for body in bodies for member in filter(_is_member, parts(body))):
-            if any(_name(declarator) == name for declarator, _ in _declarators(member)):
-                return field(member, "type")
-        return None
+def _entries(arguments: list[Node]) -> Iterator[tuple[list[str], Node]]:
+    """Each value of a list, after the names that designate it."""
+    designators: list[Node] = []
+    for argument in arguments:
+        if argument.type == "ERROR":  # The grammar lacks `.name{value}`.
+            designators = parts(argument)
+            continue
+        if argument.type == "initializer_pair":
+            *designators, argument = parts(argument)
+        yield [text(it).lstrip(". ") for it in designators], argument
+        designators = []
 
 
 def _construction(value: Node | None) -> tuple[Node | None, list[Node]]:
@@ -328,9 +335,10 @@ def _writes(node: Node, context: _Context) -> Iterator[Write]:
     place = context.place(target, "reassignment")
     if target.type == "field_expression":
         holder = field(target, "argument")
-        owner = text(field(holder, "field") or field(holder, "name") or holder) or ANY
+        owner = text(field(holder, "field") or field(holder, "name") or holder)
         is_own = owner == "this"
-        key = text(field(target, "field"))
+        is_by_pointer = text(field(target, "operator")).endswith("*")
+        key = ANY if is_by_pointer else text(field(target, "field"))
         yield Write(context.owner if is_own else owner, key, place, is_own and context.constructs)
     elif target.type in _NAMES:
         yield Write("", _type_name(target), place)

@@ -2,7 +2,6 @@
 
 import json
 import posixpath
-import re
 import tomllib
 from collections.abc import Iterator
 
@@ -13,12 +12,11 @@ from tree_sitter import Node
 from gatekeeper.games.bots import BadBot, Files
 from gatekeeper.games.unswbc import c_source
 from gatekeeper.games.unswbc.manifest import MANIFEST
-from gatekeeper.games.unswbc.switches.definition import Definition, Kind, Place
+from gatekeeper.games.unswbc.switches.definition import Definition, Kind, Place, is_key
 from gatekeeper.games.unswbc.switches.syntax import parse, parts, text
 
 _TABLES = ("document", "object", "inline_table")
 _VALUES = ("number", "integer", "float", "string", "true", "false", "boolean", "null")
-_KEY = re.compile(r"[\w-]+", re.ASCII)
 
 
 def is_data_file(path: str) -> bool:
@@ -34,7 +32,7 @@ def definitions(path: str, files: Files) -> list[Definition]:
     return [
         Definition(f"{path}:{'.'.join(keys)}", Place(path, node.start_byte, node.end_byte, kind))
         for keys, node in values.items()
-        if all(map(_KEY.fullmatch, keys))
+        if all(map(is_key, keys))
     ]
 
 

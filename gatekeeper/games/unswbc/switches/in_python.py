@@ -9,13 +9,26 @@ from tree_sitter import Node
 from gatekeeper.games.bots import Files
 from gatekeeper.games.unswbc import python_source
 from gatekeeper.games.unswbc.switches import variables
-from gatekeeper.games.unswbc.switches.definition import Definition, Kind, Place, Scope, steps
+from gatekeeper.games.unswbc.switches.definition import (
+    Definition,
+    Kind,
+    Place,
+    Scope,
+    is_key,
+    steps,
+)
 from gatekeeper.games.unswbc.switches.syntax import field, parse, parts, text, walk
 from gatekeeper.games.unswbc.switches.variables import ANY, Content, Record, Variable, Write
 
 _MAPPINGS = ("dict", "OrderedDict", "SimpleNamespace", "Namespace", "MappingProxyType")
 _CHANGES_A_DICT = ("update", "pop", "popitem", "clear")
-_PATTERNS = ("pattern_list", "tuple_pattern", "list_pattern", "expression_list")
+_PATTERNS = (
+    "pattern_list",
+    "tuple_pattern",
+    "list_pattern",
+    "list_splat_pattern",
+    "expression_list",
+)
 _TARGETS = {
     "assignment": "left",
     "augmented_assignment": "left",
@@ -35,6 +48,7 @@ class _Context(NamedTuple):
     owner: str = ""
     """The class that the code belongs to."""
     function: str = ""
+    in_loop: bool = False
     parent: Node | None = None
 
     def place(self, node: Node, kind: Kind = "value") -> Place:
@@ -75,6 +89,8 @@ def _within(node: Node, outer: _Context) -> _Context:
         outer = outer._replace(scope=(*outer.scope, name), owner=name)
     elif node.type in ("function_definition", "lambda"):
         outer = outer._replace(function=text(field(node, "name")) or node.type)
+    elif node.type in ("for_statement", "while_statement"):
+        outer = outer._replace(in_loop=True)
     return outer._replace(parent=node)
 
 
@@ -108,6 +124,7 @@ class _Program:
     def __init__(self, nodes: list[tuple[Node, _Context]]):
         self._bodies: dict[str, list[tuple[Node, _Context]]] = {}
         self._classes: dict[Node, _Class | None] = {}
+        self._assigned: dict[Scope, Content] = {}
         self._depth = 0
         self.first_assignments: set[Place] = set()
         """The targets of the assignments that define something."""
@@ -120,19 +137,25 @@ class _Program:
             yield Variable("", self._content(node, context))
         elif node.type == "class_definition" and (known := self._class(node, context)):
             # The fields that `__init__` sets. Those of the class's body are statements.
-            name, method = text(field(node, "name")), _initialiser(node)
-            for key, content in known.defaults.fields.items():
-                is_set_here = isinstance(content, Place) and content.path == context.path
-                if is_set_here and method and content in _Span(method):
-                    yield Variable(key, content, context.scope, name, prefix=f"{name}.")
-                elif isinstance(content, Record) and key in dict(_own_fields(method)):
+            name, own = text(field(node, "name")), dict(_own_fields(_initialiser(node)))
+            for key in own:
+                if isinstance(content := known.defaults.fields[key], Record):
                     yield Variable(key, content, (*context.scope, name), name)
+                else:
+                    yield Variable(key, content, context.scope, name, prefix=f"{name}.")
         elif not context.function and (sides := _assignment(node)):
             target, value = sides
             if target.type == "identifier":
-                self.first_assignments.add(context.place(target, "reassignment"))
                 content = self._content(value, context)
-                yield Variable(text(target), content, context.scope, context.owner)
+                if not value or not self._replaces_an_object(text(target), content, context):
+                    self.first_assignments.add(context.place(target, "reassignment"))
+                scope, owner = context.scope, context.owner
+                yield Variable(text(target), content, scope, owner, is_local=context.in_loop)
+
+    def _replaces_an_object(self, name: str, content: Content, context: _Context) -> bool:
+        """Two plain values are rival definitions, but an object's fields would not meet theirs."""
+        first = self._assigned.setdefault((*context.scope, name), content)
+        return first is not content and Record in (type(first), type(content))
 
     def _content(self, value: Node | None, context: _Context) -> Content:
         if not value or self._depth > variables.MAX_DEPTH:
@@ -160,17 +183,14 @@ class _Program:
     def _entries(self, entries: list[Node], context: _Context) -> Record:
         fields: dict[str, Content] = {}
         for entry in entries:
-            if entry.type == "dictionary" and (inner := self._content(entry, context)):
-                fields |= inner.fields if isinstance(inner, Record) else {}
-            elif entry.type == "keyword_argument" or (parts(entry)[:1] and entry.type == "pair"):
-                key = parts(entry)[0]
-                if entry.type == "keyword_argument" or key.type == "string":
-                    fields[_key(key)] = self._content(parts(entry)[-1], context)
-            else:  # `**more` may replace any entry before it.
+            if entry.type == "dictionary":
+                fields |= self._entries(parts(entry), context).fields
+            elif entry.type not in ("pair", "keyword_argument"):
+                # `**more` may replace any entry before it.
                 fields = dict.fromkeys(fields, context.place(entry, "reassignment"))
-        return Record(
-            {key: it for key, it in fields.items() if key.replace("-", "_").isidentifier()}
-        )
+            elif entry.type == "keyword_argument" or parts(entry)[0].type == "string":
+                fields[_key(parts(entry)[0])] = self._content(parts(entry)[-1], context)
+        return Record({key: content for key, content in fields.items() if is_key(key)})
 
     def _constructed(self, known: _Class, arguments: list[Node], context: _Context) -> Record:
         fields, positions = dict(known.defaults.fields), iter(known.parameters)
@@ -200,7 +220,8 @@ class _Program:
 
     def _read_class(self, node: Node, context: _Context) -> _Class:
         fields: dict[str, Content] = {}
-        types, parameters = [context.owner], {}
+        parameters: dict[str, list[str]] = {}
+        types = [context.owner]
         for name in reversed(parts(field(node, "superclasses"))):
             if base := self._named(name, context):
                 fields |= base.defaults.fields
@@ -221,13 +242,6 @@ class _Program:
                     parameters[text(value)].append(key)
                 fields[key] = self._content(defaults.get(text(value), value), context)
         return _Class(Record(fields, tuple(types)), parameters)
-
-
-class _Span(NamedTuple):
-    node: Node
-
-    def __contains__(self, place: object) -> bool:
-        return isinstance(place, Place) and self.node.start_byte < place.start < self.node.end_byte
 
 
 def _initialiser(class_: Node) -> Node | None:
