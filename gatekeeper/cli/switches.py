@@ -23,13 +23,15 @@ def switches(
     """List the switches and knobs that can be set, with their values and places."""
     from gatekeeper.change.bots import main_bot
     from gatekeeper.change.names import usable_bot
+    from gatekeeper.change.terms import declared_policy
     from gatekeeper.change.workspace import Checkout, Workspace
     from gatekeeper.games.bots import BadBot
     from gatekeeper.report.templating import printable
 
     with Checkout(Workspace.open()) as here:
         if not bot:
-            policy = here.terms(None).policy
+            # Not its terms: a misspelt switch makes those invalid, just when the list is needed.
+            policy = declared_policy(here.top)
             bot = here.top.label(main_bot(here.workspace.game, here.tree, policy))
         pinner, pinned = here.workspace.pinner, usable_bot(here, bot)
     try:

@@ -124,6 +124,7 @@ def test_a_value_that_would_not_mean_what_it_says_is_refused(source, value, reas
 def test_values_over_several_lines_keep_their_lines():
     assert switched("main.c", "#define X 1 + \\\r\n 2\r\nY", 5) == b"#define X 5\\\r\n\r\nY"
     assert switched("main.py", "X = f(\n  1,\n)\nprint(X)", 5) == b"X = (5\n\n)\nprint(X)"
+    assert switched("main.py", "X = f(\n1)\nprint(X)", "a.b") == b"X = (a.b\n)\nprint(X)"
 
 
 def test_the_last_override_in_the_order_of_inclusion_is_set():

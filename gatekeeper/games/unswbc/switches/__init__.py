@@ -9,10 +9,10 @@ from pathlib import Path
 from gatekeeper.games.bots import Files, Switch, Switches, SwitchValue
 from gatekeeper.games.unswbc.c_source import SPLICE
 from gatekeeper.games.unswbc.switches.catalogue import Catalogue
-from gatekeeper.games.unswbc.switches.definition import Place
+from gatekeeper.games.unswbc.switches.definition import Definition, Place
 from gatekeeper.games.unswbc.switches.spelling import Unsuitable, spell, value_of
 
-_CALL = re.compile(r"[\w.:]+\(.*\)", re.DOTALL)
+_CALL_OR_COLLECTION = re.compile(r"""(?!["'])(?:.*(?:\w\(|[,[{])|\(\))""", re.DOTALL)
 _LINE_BREAK = re.compile(SPLICE + rb"|\r?\n")
 
 
@@ -48,13 +48,18 @@ def list_switches(files: Files, cache: Path) -> list[Switch]:
     for name, definition in sorted(catalogue.settable(), key=lambda each: each[1].place):
         place = definition.place
         value = value_of(catalogue.text(place), place.kind)
-        # The result of a call is seldom a knob, and neither is what a function works out.
-        is_derived = isinstance(value, str) and (definition.is_local or _CALL.fullmatch(value))
-        if not definition.is_idle and not is_derived:
+        if _is_worth_listing(definition, value):
             found.append(
                 Switch(name=name, value=value, file=place.path, line=catalogue.line(place))
             )
     return found
+
+
+def _is_worth_listing(definition: Definition, value: SwitchValue) -> bool:
+    """A call, a collection or what a function works out is seldom a knob."""
+    if isinstance(value, str):
+        return not definition.is_local and not _CALL_OR_COLLECTION.match(value)
+    return not definition.is_idle
 
 
 def _catalogue(files: Files, cache: Path) -> Catalogue:
@@ -74,8 +79,9 @@ def _edits(catalogue: Catalogue, values: Switches) -> Iterator[tuple[Place, byte
             new = spell(value, old, place.kind)
         except Unsuitable as error:
             raise catalogue.refusal(f"The switch {name} {error}", [place]) from None
-        if new != old:
-            yield place, _spread(new, b"".join(_LINE_BREAK.findall(old.encode())), place.path)
+        spread = _spread(new, b"".join(_LINE_BREAK.findall(old.encode())), place.path)
+        if new != old and spread != old.encode():
+            yield place, spread
 
 
 def _spread(value: str, breaks: bytes, path: str) -> bytes:

@@ -142,7 +142,9 @@ class _Program:
                 if isinstance(content := known.defaults.fields[key], Record):
                     yield Variable(key, content, (*context.scope, name), name)
                 else:
-                    yield Variable(key, content, context.scope, name, prefix=f"{name}.")
+                    yield Variable(
+                        key, content, context.scope, name, prefix=f"{name}.", is_local=True
+                    )
         elif not context.function and (sides := _assignment(node)):
             target, value = sides
             if target.type == "identifier":
