@@ -63,7 +63,12 @@ def definitions(code: LiveCode) -> list[Definition]:
     ]
     program = _Program(nodes)
     found = [variable for each in nodes for variable in program.variables(*each)]
-    return variables.definitions(found, (write for each in nodes for write in _writes(*each)))
+    # A constructor can call any of its class's methods.
+    constructed = {context.owner for _, context in nodes if context.constructs}
+    writes = (write for each in nodes for write in _writes(*each))
+    return variables.definitions(
+        found, (write._replace(constructs=write.owner in constructed) for write in writes)
+    )
 
 
 def _within(node: Node, outer: _Context) -> _Context:
@@ -336,11 +341,10 @@ def _writes(node: Node, context: _Context) -> Iterator[Write]:
     if target.type == "field_expression":
         holder = field(target, "argument")
         owner = text(field(holder, "field") or field(holder, "name") or holder)
-        is_own = owner == "this"
         is_by_pointer = text(field(target, "operator")).endswith("*")
         key = ANY if is_by_pointer else text(field(target, "field"))
-        yield Write(context.owner if is_own else owner, key, place, is_own and context.constructs)
+        yield Write(context.owner if owner == "this" else owner, key, place)
     elif target.type in _NAMES:
         yield Write("", _type_name(target), place)
         if context.owner:
-            yield Write(context.owner, _type_name(target), place, context.constructs)
+            yield Write(context.owner, _type_name(target), place)

@@ -235,6 +235,8 @@ class _Program:
             if annotation and not any(word in annotation for word in ("ClassVar", "KW_ONLY")):
                 parameters[text(target)] = [text(target)]
         if method := _initialiser(node):
+            if _passes_arguments_up(method):
+                fields = {}
             defaults = _parameters(method)
             parameters = {name: [] for name in defaults}
             # In reverse, so that the first assignment defines a field, and a later one undoes it.
@@ -249,6 +251,13 @@ class _Program:
 def _initialiser(class_: Node) -> Node | None:
     methods = (it for it in parts(field(class_, "body")) if it.type == "function_definition")
     return next((it for it in methods if text(field(it, "name")) == "__init__"), None)
+
+
+def _passes_arguments_up(method: Node) -> bool:
+    """Whether it gives a base's `__init__` arguments, which may replace any inherited default."""
+    calls = (call for statement in parts(field(method, "body")) for call in parts(statement))
+    upward = (call for call in calls if _key(field(call, "function")) == "__init__")
+    return any(text(it) != "self" for call in upward for it in parts(field(call, "arguments")))
 
 
 def _parameters(method: Node) -> dict[str, Node | None]:

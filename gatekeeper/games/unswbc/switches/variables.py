@@ -49,7 +49,7 @@ class Write(NamedTuple):
     key: str
     place: Place
     constructs: bool = False
-    """It is in a constructor, and so reaches constants too."""
+    """A constructor may run it, so it reaches constants too."""
 
 
 class _Step(NamedTuple):
