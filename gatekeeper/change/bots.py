@@ -1,19 +1,18 @@
 """The bots of a tree: where they are, and what an upload from there would hold."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from gatekeeper.arena.pinned import Bot, Pinner
 from gatekeeper.change.tree import Cause, LazyFiles, Tree, Unreadable, joined
+from gatekeeper.change.versions import in_order
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot, Files, SwitchValue
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.protocol import Game
 from gatekeeper.policy.model import Policy
-from gatekeeper.values import sha256
 from gatekeeper.wording import some_of
 
 
@@ -77,10 +76,15 @@ def bot_or_broken(pinner: Pinner, tree: Tree, folder: str) -> Bot | Broken:
 
 
 def main_bot(game: Game, tree: Tree, *policies: Policy | None) -> str:
-    """The folder that the first of the policies to name one gates, or else the tree's only bot."""
+    """The folder that the first of the policies to name one gates.
+
+    Where none does, it is the newest of their versions, or else the tree's only bot.
+    """
     if named := next((it.bot for it in policies if it and it.bot), None):
         return named
     folders = tree.folders_with(game.manifest)
+    if versions := versions_among(folders, *policies):
+        return versions[-1]
     if not folders:
         raise BadInput(
             f"There is no {game.manifest} in the repository, so there is no bot to check. "
@@ -94,21 +98,16 @@ def main_bot(game: Game, tree: Tree, *policies: Policy | None) -> str:
     return folders[0]
 
 
+def versions_among(folders: Iterable[str], *policies: Policy | None) -> list[str]:
+    """The oldest first."""
+
+    def is_version(folder: str, policy: Policy) -> bool:
+        named = any(is_under(folder, pattern) for pattern in policy.versions)
+        return named and not any(is_under(folder, pattern) for pattern in policy.ungated)
+
+    return in_order(f for f in folders if any(it and is_version(f, it) for it in policies))
+
+
 def is_under(folder: str, pattern: str) -> bool:
     """Whether the pattern names the folder, or one above it."""
     return fnmatchcase(folder, pattern) or fnmatchcase(folder, f"{pattern}/*")
-
-
-def edit_between(game: Game, before: Files, after: Files) -> str:
-    """Names the lines that an edit removes and adds in each file, comments aside.
-
-    Where they stand plays no part, so a rebase or a merge of the base leaves the name as it is.
-    It is empty for an edit that only moves lines.
-    """
-    old, new = (game.without_comments(files) if files else {} for files in (before, after))
-    changes = []
-    for path in sorted(it for it in {*old, *new} if old.get(it) != new.get(it)):
-        lines = Counter(new.get(path, b"").splitlines())
-        lines.subtract(old.get(path, b"").splitlines())
-        changes += [(path, line, gained) for line, gained in sorted(lines.items()) if gained]
-    return sha256(repr(changes).encode()) if changes else ""

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from gatekeeper.arena import repetition
-from gatekeeper.arena.arena import Arena, CandidateFaulted
 from gatekeeper.arena.building import BUILD, broken_result, build
+from gatekeeper.arena.faults import CandidateFaulted
 from gatekeeper.arena.pinned import Bot, Pinner
 from gatekeeper.arena.results import Detail, GateResult
 from gatekeeper.arena.schedules import BASELINE, attempt_seeds
-from gatekeeper.change.bots import edit_between
+from gatekeeper.change.edits import CodeEdit
 from gatekeeper.change.plan import Plan, Switched
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check.attempts import Attempt, AttemptKey
@@ -95,15 +95,15 @@ class Evaluation:
         for gate in (it for it in gates if not it.spends_attempt):
             outcome = yield from _run(gate.name, _steps(gate, case), outcome)
         fresh = [gate for gate in gates if gate.spends_attempt]
-        if outcome.stopped or not fresh:
-            return outcome
-        return (yield from self._attempt(fresh, case, outcome))
+        if fresh and not outcome.stopped:
+            outcome = yield from self._attempt(fresh, case, outcome)
+        return replace(outcome, warnings=(*outcome.warnings, *case.arena.ratchet.shared()))
 
     def _attempt(self, gates: Sequence[Gate], case: Case, outcome: Outcome) -> Steps[Outcome]:
         """The gates that play on fresh seeds. Their rehearsals come first, and cost no attempt."""
         key, request = self._key(case), self.plan.request
         attempt = self.enter(key)
-        seeds = attempt_seeds(self.secret, case.builds.baseline, attempt.number)
+        seeds = attempt_seeds(self.secret, attempt.first_baseline or key.baseline, attempt.number)
         # The attempt's artifact may be an earlier one that differs only in its comments.
         arena, played = case.arena, attempt.candidate
         names = {played: arena.names[case.builds.on], **arena.names}
@@ -144,7 +144,10 @@ class Evaluation:
         plan, builds, pinner = self.plan, case.builds, case.pinner
         tested = plan.switched.on if isinstance(plan.switched, Switched) else plan.candidate
         assert isinstance(tested, Bot)
-        edit = edit_between(pinner.game, pinner.files(plan.baseline), pinner.files(tested))
+        edit = CodeEdit.between(pinner.game, pinner.files(plan.baseline), pinner.files(tested))
+        if plan.folder in plan.terms.policy.other_bots or plan.terms.policy.versions:
+            # The same edit to another line of bots is another change.
+            edit = edit.model_copy(update={"lines": digest(edit.lines, plan.folder)})
         claim = plan.claim.model_copy(update={"pattern": None})
         return AttemptKey(
             repository=plan.request.repository,
@@ -155,7 +158,8 @@ class Evaluation:
             candidate=builds.on,
             candidate_code=tested.code,
             head_code=plan.head_code,
-            edit=edit and digest(edit, plan.folder in plan.terms.policy.other_bots and plan.folder),
+            baseline_code=plan.baseline.code if isinstance(plan.baseline, Bot) else None,
+            edit=edit,
             more=plan.request.more,
         )
 
@@ -212,11 +216,10 @@ def _line_up(plan: Plan, pinner: Pinner) -> Steps[Case | GateResult]:
             return broken_result(BUILD, "error", lead, artifact, None)
         opponents[it.name] = artifact
     arena = replace(
-        Arena.of(game, plan.kpi_request),
+        terms.policy.arena(game, plan.kpi_request),
         baseline=builds.baseline or None,
         candidates=frozenset({builds.committed, builds.on} - {builds.baseline}),
         opponents=opponents,
-        tolerated=terms.policy.tolerate,
     ).naming(terms.maps, zip([*arms, *rivals], [*built, *artifacts], strict=True))
     sources = plan.folder, plan.baseline, plan.candidate, plan.releases
     return Case(situation, terms, *sources, builds, arena, pinner)

@@ -42,7 +42,7 @@ class Battlecode:
     selects_files: bool = True
     unit: str = "dragon"
     repeats: bool | None = True
-    safety: Safety | None = field(default_factory=BattlecodeSafety)
+    safety: Safety | None = None
     contest: Contest | None = field(default_factory=BattlecodeContest)
     viewer: Viewer | None = field(default_factory=BattlecodeViewer)
     dimensions: tuple[str, ...] = tuple(f"{name}_share" for name in DIMENSIONS)
@@ -61,6 +61,9 @@ class Battlecode:
     map_families = staticmethod(maps.families)
     map_features = staticmethod(maps.features)
     map_classes = staticmethod(maps.classes)
+
+    def __post_init__(self) -> None:
+        self.safety = self.safety or BattlecodeSafety(self.cache)
 
     def set_switches(self, files: Files, values: Switches) -> Files:
         return switches.set_switches(files, values, self.cache)
