@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gatekeeper.games.bots import BadBot
-from gatekeeper.games.unswbc.switches import set_switches
-from tests.games.unswbc.bot_files import as_windows_saves, bot
+from tests.games.unswbc.bot_files import as_windows_saves, bot, set_switches
 
 # Each spelling has @ where the value stands, then its words for off and on.
 C_SPELLINGS = [
@@ -21,6 +20,11 @@ C_SPELLINGS = [
     ("#define X 7\n#ifdef X\n#undef X\n#endif\n#define X @\n", "0", "1"),
     ("#define X @\nint a = X;\n#undef X\n", "0", "1"),
     ("#if 0\n#define X 7\nconst int X = 7;\n#else\n#define X @\n#endif\n", "0", "1"),
+    ("#ifdef L\n#define X 7\n#else\n#define X @\n#endif\n", "0", "1"),
+    ("#define X @\n#ifdef L\n#undef X\n#define X 7\n#endif\n", "0", "1"),
+    ("#ifdef L\n#define X 7\n#endif\n#ifndef X\n#define X @\n#endif\n", "0", "1"),
+    ("#define X @\nint a = X;\n#undef X\n#define X 7\n", "0", "1"),
+    ("#@ X\n#if defined(X)\nint a;\n#endif\n#undef X\n", "undef", "define"),
     ("#@ X\n#ifdef X\nint a;\n#endif\n", "undef", "define"),
     ("#ifndef X\n#@ X // why\n#endif\n", "undef", "define"),
     ("#define X\n#undef X\n#@ X\n", "undef", "define"),
@@ -30,6 +34,7 @@ C_SPELLINGS = [
     ("static int const X = { @ };", "0", "1"),
     ("constexpr float X = @;", "0.0f", "1.0f"),
     ("struct P {\n  static constexpr bool\n    X = @; // why\n};\n", "false", "true"),
+    ("class Bot { const int X = @; };", "0", "1"),
     ("constexpr int A = f(1, 2), X = @, B{3};", "0", "1"),
     ("int P::f() const { constexpr int X = @; return X == 1; }", "0", "1"),
     ("const auto f = [] { const int X = @; return X; };", "0", "1"),
@@ -119,6 +124,7 @@ def test_a_value_that_would_not_mean_what_it_says_is_refused(source, value, reas
 def test_values_over_several_lines_keep_their_lines():
     assert switched("main.c", "#define X 1 + \\\r\n 2\r\nY", 5) == b"#define X 5\\\r\n\r\nY"
     assert switched("main.py", "X = f(\n  1,\n)\nprint(X)", 5) == b"X = (5\n\n)\nprint(X)"
+    assert switched("main.py", "X = f(\n1)\nprint(X)", "a.b") == b"X = (a.b\n)\nprint(X)"
 
 
 def test_the_last_override_in_the_order_of_inclusion_is_set():
@@ -145,9 +151,10 @@ def test_a_header_included_through_a_macro_is_found():
     ("files", "places"),
     [
         ({"a.c": "#define X 1", "b.c": "\n#define X 1"}, "a.c:1, b.c:2"),
-        ({"a.c": "#ifdef L\n#define X 1\n#else\n#define X 0\n#endif"}, "a.c:2, a.c:4"),
-        ({"a.c": "#define X 0\n#ifdef L\n#undef X\n#define X 1\n#endif"}, "a.c:1, a.c:4"),
-        ({"a.c": "#ifdef L\n#define X 1\n#endif\n#ifndef X\n#define X 0\n#endif"}, "a.c:2, a.c:5"),
+        ({"a.c": "#define X 0\nint a = X;\n#undef X\n#define X 1\nint b = X;"}, "a.c:1, a.c:4"),
+        ({"a.c": "#define X 0\n#if X\n#endif\n#define X 1\nint b = X;"}, "a.c:1, a.c:4"),
+        ({"a.c": "#define X 0\n#define Y X\nint a = Y;\n#define X 1\nint b = Y;"}, "a.c:1, a.c:4"),
+        ({"a.c": '#define X 0\n#pragma pop_macro("X")\nint a = X;'}, "a.c:1, a.c:2"),
         ({"a.cc": "namespace a { const int X = 1; }\nconst int X = 1;"}, "a.cc:1, a.cc:2"),
         ({"main.py": "X = 0\nif a:\n    X = 1\nf(X)"}, "main.py:1, main.py:3"),
         ({"main.py": "X = 0\nif a: X += 1\nf(X)"}, "main.py:1, main.py:2"),
@@ -236,7 +243,7 @@ def test_what_is_no_switch_is_missing(source):
 
 
 def test_a_field_is_not_said_to_be_absent():
-    with pytest.raises(BadBot, match="The name is there, but a variable, a field"):
+    with pytest.raises(BadBot, match=r"Did you mean Params::X\?"):
         switched("main.cpp", "struct Params { bool X = true; };", False)
 
 
