@@ -48,7 +48,7 @@ install: .venv/installed
 	touch $@
 
 # Each one runs even if an earlier one misses its target.
-BENCHMARKS := games footprint checks verdicts kpis statistics service league studies growth
+BENCHMARKS := games footprint checks estimates verdicts kpis statistics service league studies growth
 bench: install
 	scripts/get-redis .tools
 	missed=; for name in $(BENCHMARKS); do \

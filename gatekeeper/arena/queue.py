@@ -45,8 +45,8 @@ class GameQueue:
         measuring = self.arena.measuring
         for index, game in enumerate(games):
             if game.measuring != measuring:
-                [measured] = yield Need(
-                    [Measure(replay=game.replay, measuring=measuring)], position
+                [measured] = yield self.meanwhile(
+                    [Measure(replay=game.replay, measuring=measuring)]
                 )
                 games[index] = game.model_copy(update={"readings": measured.readings})
         return games

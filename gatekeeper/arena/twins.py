@@ -48,19 +48,22 @@ class Twin:
         return self.baseline.course != self.candidate.course
 
 
+def twin_matches(
+    arena: Arena, blocks: Sequence[Block], baseline: str, candidate: str
+) -> list[Match]:
+    arms = baseline, candidate
+    # Where games do not repeat, one lucky baseline game must not count for many changes, nor
+    # for both sides of a mirror block. The same comparison still finds its own games again.
+    takes = {side: "" if arena.repeats else digest(arms, side) for side in SIDES}
+    return [b.match(arm, side, takes[side]) for b in blocks for side in SIDES for arm in arms]
+
+
 class TwinQueue:
     def __init__(
         self, arena: Arena, stage: str, blocks: Sequence[Block], baseline: str, candidate: str
     ):
         self.blocks = iter(blocks)
-        arms = baseline, candidate
-        # Where games do not repeat, one lucky baseline game must not count for many changes, nor
-        # for both sides of a mirror block. The same comparison still finds its own games again.
-        takes = {side: "" if arena.repeats else digest(arms, side) for side in SIDES}
-        matches = [
-            b.match(arm, side, takes[side]) for b in blocks for side in SIDES for arm in arms
-        ]
-        self.games = GameQueue(arena, stage, matches)
+        self.games = GameQueue(arena, stage, twin_matches(arena, blocks, baseline, candidate))
 
     def next_block(self) -> Steps[list[Twin]]:
         block = next(self.blocks)

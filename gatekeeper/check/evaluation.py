@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 from gatekeeper.arena import repetition
@@ -17,8 +18,9 @@ from gatekeeper.check.attempts import Attempt, AttemptKey
 from gatekeeper.check.owed import caveats, owed, situation_of
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.jobs import Broken
+from gatekeeper.games.registry import later_toolkit
 from gatekeeper.gates.equivalence import Equivalence
-from gatekeeper.gates.gate import Builds, Case, Draw, Gate, Kind
+from gatekeeper.gates.gate import Batches, Builds, Case, Draw, Gate, Kind
 from gatekeeper.jobs.steps import CutShort, Steps
 from gatekeeper.values import digest
 
@@ -69,6 +71,10 @@ class Evaluation:
     workspace: Workspace
     secret: str
     enter: Callable[[AttemptKey], Attempt]
+    expect: Callable[[Case, Callable[[], Sequence[Batches]]], None] = lambda *_: None
+    """Hears how to list the games of the gates that will run."""
+    concluded: Callable[[Sequence[GateResult]], None] = lambda _: None
+    """Hears of the results so far, before each gate."""
 
     def steps(self, *reviewed: GateResult) -> Steps[Outcome]:
         plan = self.plan
@@ -92,8 +98,9 @@ class Evaluation:
             reason = "The baseline does not build, so no results are compared."
             outcome = replace(outcome, needs_approval=(*outcome.needs_approval, reason))
         gates = [it for it in gates if not plan.request.only or it.name in plan.request.only]
+        self.expect(case, partial(self._batches, gates, case))
         for gate in (it for it in gates if not it.spends_attempt):
-            outcome = yield from _run(gate.name, _steps(gate, case), outcome)
+            outcome = yield from self._run(gate.name, _steps(gate, case), outcome)
         fresh = [gate for gate in gates if gate.spends_attempt]
         if fresh and not outcome.stopped:
             outcome = yield from self._attempt(fresh, case, outcome)
@@ -103,20 +110,11 @@ class Evaluation:
         """The gates that play on fresh seeds. Their rehearsals come first, and cost no attempt."""
         key, request = self._key(case), self.plan.request
         attempt = self.enter(key)
-        seeds = attempt_seeds(self.secret, attempt.first_baseline or key.baseline, attempt.number)
-        # The attempt's artifact may be an earlier one that differs only in its comments.
-        arena, played = case.arena, attempt.candidate
-        names = {played: arena.names[case.builds.on], **arena.names}
-        arena = replace(arena, candidates=arena.candidates | {played}, names=names)
-        case = replace(
-            case,
-            arena=arena,
-            drawn=Draw(attempt.number, played, seeds, attempt.extensions, attempt.evidence),
-        )
+        case = self._drawn(case, attempt)
         rehearsed = {}
         for gate in gates:
             if rehearsal := gate.rehearse(case):
-                after = yield from _run(gate.name, rehearsal, outcome)
+                after = yield from self._run(gate.name, rehearsal, outcome)
                 if after.stopped:
                     return after
                 rehearsed[gate.name] = after.results[-1]
@@ -126,10 +124,42 @@ class Evaluation:
             if held:
                 outcome = outcome.with_result(_waiting(gate, rehearsed.get(gate.name), held))
             elif not outcome.stopped:
-                outcome = yield from _run(gate.name, _steps(gate, case), outcome)
-        # An error, and a run that is cut short, cost no attempt.
+                outcome = yield from self._run(gate.name, _steps(gate, case), outcome)
+        # An error, and a run that is cut short, cost no attempt unless figures are shown.
         measured = not (held or outcome.cut_short or outcome.results[-1].verdict == "error")
         return replace(outcome, attempt=(key, attempt)) if measured else outcome
+
+    def _run(self, gate: str, steps: Steps[GateResult], outcome: Outcome) -> Steps[Outcome]:
+        if outcome.stopped:
+            return outcome
+        self.concluded(outcome.results)
+        try:
+            return outcome.with_result((yield from steps))
+        except (CandidateFaulted, MachineFault, CutShort) as trouble:
+            return outcome.interrupted(gate, trouble)
+
+    def _drawn(self, case: Case, attempt: Attempt) -> Case:
+        first = attempt.first_baseline or case.builds.baseline
+        seeds = attempt_seeds(self.secret, first, attempt.number)
+        # The attempt's artifact may be an earlier one that differs only in its comments.
+        arena, played = case.arena, attempt.candidate
+        names = {played: arena.names[case.builds.on], **arena.names}
+        arena = replace(arena, candidates=arena.candidates | {played}, names=names)
+        return replace(
+            case,
+            arena=arena,
+            drawn=Draw(attempt.number, played, seeds, attempt.extensions, attempt.evidence),
+        )
+
+    def _batches(self, gates: Sequence[Gate], case: Case) -> list[Batches]:
+        """In the order in which `steps` plays them."""
+        games = [gate.batches(case) for gate in gates if not gate.spends_attempt]
+        if fresh := [gate for gate in gates if gate.spends_attempt]:
+            attempt = self.enter(self._key(case))
+            case = self._drawn(case, attempt)
+            games += [gate.rehearsal_batches(case) for gate in fresh]
+            games += [] if self._why_held(attempt) else [gate.batches(case) for gate in fresh]
+        return games
 
     def _why_held(self, attempt: Attempt) -> str | None:
         """Why no game may be played on fresh seeds yet."""
@@ -153,7 +183,10 @@ class Evaluation:
             repository=plan.request.repository,
             name=plan.registration_name or f"{plan.request.change} on {builds.baseline}",
             # A policy that moves with the base costs no attempt. One that is chosen does.
-            claim=digest(claim, plan.terms_from_base or plan.terms.digest),
+            # So does another toolkit, whose games must not add to this one's evidence.
+            claim=digest(
+                claim, plan.terms_from_base or plan.terms.digest, *later_toolkit(pinner.game)
+            ),
             baseline=builds.baseline,
             candidate=builds.on,
             candidate_code=tested.code,
@@ -167,15 +200,6 @@ class Evaluation:
 def _steps(gate: Gate, case: Case) -> Steps[GateResult]:
     begun = gate.run(case)
     return begun if isinstance(begun, GateResult) else (yield from begun)
-
-
-def _run(gate: str, steps: Steps[GateResult], outcome: Outcome) -> Steps[Outcome]:
-    if outcome.stopped:
-        return outcome
-    try:
-        return outcome.with_result((yield from steps))
-    except (CandidateFaulted, MachineFault, CutShort) as trouble:
-        return outcome.interrupted(gate, trouble)
 
 
 def _waiting(gate: Gate, rehearsed: GateResult | None, reason: str) -> GateResult:

@@ -1,6 +1,8 @@
 """Stored runs. A run's report is the one value behind the terminal, the check and the JSON."""
 
+import json
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -10,13 +12,16 @@ from gatekeeper.arena.results import GateResult, Verdict
 from gatekeeper.change.plan import Plan, Request
 from gatekeeper.check.attempts import MAX_EXTENSIONS, Attempt
 from gatekeeper.errors import BadInput
+from gatekeeper.games.jobs import Match, Play
 from gatekeeper.gates.census.gate import Census
 from gatekeeper.gates.census.sample import BlockResult, scores_by_opponent
 from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.loop import GameCount
 from gatekeeper.store.store import Store
-from gatekeeper.store.tables import runs
+from gatekeeper.store.tables import records, runs
 from gatekeeper.values import Value
+
+TIMED_GAMES = 2000
 
 
 class Report(Value):
@@ -121,6 +126,19 @@ def baseline_scores(store: Store, repository: str) -> dict[str, tuple[float, flo
 def seconds_a_game(store: Store, repository: str) -> float | None:
     reports = (run.report for run in latest(store, 5, repository) if run.report)
     return next(filter(None, (report.games.seconds_each for report in reports)), None)
+
+
+def timed_games(store: Store, artifacts: Collection[str]) -> list[tuple[Match, float]]:
+    """The latest stored games of any of these bots, with the seconds that each took."""
+    played = (records.c.job.like(f'{{"kind":"play"%{artifact}%') for artifact in artifacts)
+    query = sa.select(records.c.job, records.c.record).where(sa.or_(sa.false(), *played))
+    with store.db.connect() as connection:
+        return [
+            (Play.model_validate_json(job).match, json.loads(record)["seconds"])
+            for job, record in connection.execute(
+                query.order_by(records.c.created_at.desc()).limit(TIMED_GAMES)
+            )
+        ]
 
 
 def _update(store: Store, run_id: int, **values: object) -> None:

@@ -18,7 +18,7 @@ from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.play import SIDES
 from gatekeeper.gates.census.gate import CLAIM_CENSUS, Census
 from gatekeeper.gates.frozen import Frozen
-from gatekeeper.gates.gate import COMPARED, Builds, Case, Gate, Kind, Situation
+from gatekeeper.gates.gate import COMPARED, Batches, Builds, Case, Gate, Kind, Situation
 from gatekeeper.gates.registration import CHANGES_FOLDER, GAINS
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.policy.model import GATES
@@ -140,12 +140,15 @@ class _Debut(Gate):
     name = DEBUT
     rank = 55
 
-    def run(self, case: Case) -> Steps[GateResult]:
+    def batches(self, case: Case) -> Batches:
         setting, bot = case.setting, case.builds.committed
         slots = lay_out(setting, (), max(len(setting.maps), len(everyone(setting))))
-        matches = [block.match(bot, side) for block in case.blocks(slots) for side in SIDES]
+        return [[block.match(bot, side) for block in case.blocks(slots) for side in SIDES]]
+
+    def run(self, case: Case) -> Steps[GateResult]:
+        setting, [matches] = case.setting, self.batches(case)
         queue = GameQueue(case.shipping_arena, DEBUT, matches)
-        for _ in slots:
+        for _ in matches[::2]:
             yield from queue.take(2)
         games = f"{counted(queue.total, 'game')} on {counted(len(setting.maps), 'map')}"
         summary = f"the new bot in {case.folder} plays {games}; its strength is not judged"

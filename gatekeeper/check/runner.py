@@ -8,13 +8,15 @@ from gatekeeper.arena.schedules import SEED_SECRET
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import attempts, history
 from gatekeeper.check.evaluation import Evaluation
+from gatekeeper.check.following import Follower
 from gatekeeper.check.history import Report, Run
 from gatekeeper.check.listing import GameRecorder
 from gatekeeper.check.owed import verdict
 from gatekeeper.check.policy_edit import review_policy
+from gatekeeper.games.jobs import Record
 from gatekeeper.jobs.executor import Executor
 from gatekeeper.jobs.loop import POLL_SECONDS, Loop, Progress
-from gatekeeper.jobs.steps import CutShort
+from gatekeeper.jobs.steps import CutShort, Need
 
 _NOTHING_MORE = (
     "Here --more does nothing. It goes on with an inconclusive census, up to "
@@ -40,7 +42,7 @@ def execute(
 
     def supervise(progress: Progress) -> None:
         nonlocal ask_at
-        watch(progress)
+        watch(follower.follow(progress))
         position = progress.position
         reached = f"at {position.done} of {position.total}; finished games are kept for next time"
         if budget is not None and time.monotonic() - started > budget:
@@ -51,18 +53,34 @@ def execute(
             if history.is_cancelled(store, run.id):
                 raise CutShort(f"the run was cancelled in the {position.stage} stage, {reached}")
 
+    def note(need: Need, records: list[Record]) -> None:
+        recorder.note(need, records)
+        follower.note(need, records)
+
     secret = secret or store.secret(SEED_SECRET)
-    evaluation = Evaluation(plan, workspace, secret, partial(attempts.enter, store))
     reviewed = [review_policy(plan, plan.proposed, workspace)] if plan.proposed else []
     while True:
-        recorder, attempt = GameRecorder(plan), None
-        loop = Loop(executor, supervise, note=recorder.note)
-        outcome = loop.run(evaluation.steps(*reviewed))
+        recorder, follower, attempt = GameRecorder(plan), Follower(run, store, executor), None
+        evaluation = Evaluation(
+            plan,
+            workspace,
+            secret,
+            partial(attempts.enter, store),
+            follower.expect,
+            follower.concluded,
+        )
+        loop = Loop(executor, supervise, note=note)
+        try:
+            outcome = loop.run(evaluation.steps(*reviewed))
+        except KeyboardInterrupt:
+            follower.save()
+            raise
         decider = verdict(outcome.owed, outcome.results, plan.request)
         # If a run that overlapped this one has taken its attempt, this one is judged as the next.
         spent = outcome.attempt
         if not spent or (attempt := attempts.count(store, *spent, decider, outcome.results)):
             break
+    outcome = follower.close(outcome)
     if plan.request.more and not (workspace.host.gates_merges or (attempt and attempt.extended)):
         warnings = (_NOTHING_MORE, *warnings)
     report = Report(

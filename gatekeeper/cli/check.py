@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -99,17 +100,20 @@ def judge(
     budget: float | None,
     secret: str | None = None,
 ) -> "Report":
-    from gatekeeper.check import history, runner
+    from gatekeeper.check import figures, history, runner
     from gatekeeper.cli.progress import CheckProgress
     from gatekeeper.releases.battles import ladder_warnings
+    from gatekeeper.report import terminal
 
-    run = history.start(workspace.store, plan)
+    store, run = workspace.store, history.start(workspace.store, plan)
     try:
-        with executor, CheckProgress(plan, workspace.store, executor.jobs) as progress:
-            warnings = ladder_warnings(workspace.store, plan)
+        with executor, CheckProgress(run, store) as progress:
+            warnings = ladder_warnings(store, plan)
             return runner.execute(run, workspace, executor, progress.show, budget, secret, warnings)
     except KeyboardInterrupt:
-        history.cancel(workspace.store, run.id)
+        history.cancel(store, run.id)
+        if (found := figures.load(store, run.id)) and found.table:
+            print(terminal.render_figures(history.get(store, run.id), found), file=sys.stderr)
         raise interrupted() from None
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gatekeeper.cli.output import JsonOption, print_json
+from gatekeeper.cli.output import JsonOption, print_json, say
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
@@ -23,10 +23,25 @@ def list_maps(
     ] = None,
     json: JsonOption = False,
 ) -> None:
-    """Each map's class, and the features that decide it. --json has every feature."""
+    """Each map's class, and the features that decide it. --json has every feature.
+
+    A map that cannot be played is reported, and the rest are listed. The exit code is then 2.
+    """
+    from gatekeeper.wording import counted
+
     game = _game()
-    found = [_read(game, file) for path in paths or [] for file in _files(path)]
-    _show(game, found or list(game.bundled_maps().values()), json)
+    files = [file for path in paths or [] for file in _files(path)]
+    found, problems = [] if files else list(game.bundled_maps().values()), []
+    for file in files:
+        try:
+            found.append(_read(game, file))
+        except BadInput as error:
+            problems.append(str(error) if str(file) in str(error) else f"{file}: {error}")
+    if found or json:
+        _show(game, found, json)
+    if problems:
+        say("\n".join(problems))
+        raise BadInput(f"{len(problems)} of {counted(len(files), 'map')} could not be listed.")
 
 
 @app.command()

@@ -9,18 +9,19 @@ from rich.progress import BarColumn, TextColumn
 from rich.progress import Progress as Bars
 
 from gatekeeper.arena.building import BUILD
-from gatekeeper.change.plan import Plan
-from gatekeeper.check import history
+from gatekeeper.check import figures, history
+from gatekeeper.check.history import Run
 from gatekeeper.cli.output import say
-from gatekeeper.jobs.loop import Progress
-from gatekeeper.report.phrases import advance, span
+from gatekeeper.jobs.loop import Outlook, Progress
+from gatekeeper.report.phrases import advance, cost, difference
 from gatekeeper.report.templating import printable
 from gatekeeper.store.store import Store
 
 BAR_WIDTH = 20
 LOG_SECONDS = 20
 SLOW_BUILD_SECONDS = 10
-TIMED_AFTER = 12
+FIGURES_SECONDS = 120
+LEADING_ROWS = 2
 PREPARING = "The first build on a machine also prepares the compiler, which takes a minute or two."
 
 
@@ -61,28 +62,26 @@ class ProgressBar:
 
 
 class CheckProgress(ProgressBar):
-    """Says what a check may cost before its first game or, with no timings stored, soon after."""
+    """Says what a check will cost, again once that is better known, and its figures so far."""
 
-    def __init__(self, plan: Plan, store: Store, jobs: int):
+    def __init__(self, run: Run, store: Store):
         super().__init__()
-        proves_equivalence = plan.switched or plan.claim.kind == "refactor"
-        self._games = plan.terms.most_games(
-            [] if proves_equivalence else [plan.terms.policy.equivalence]
-        )
-        each = history.seconds_a_game(store, plan.request.repository)
-        cost = f", about {span(self._games * each / jobs)}" if each else ""
-        self._opening = (
-            f"Policy: {plan.terms.origin}.\nUp to {self._games:,} games{cost}. Doubts may add some."
-        )
-        self._timed = each is not None
-        self._explain_wait_at = None if each else time.monotonic() + SLOW_BUILD_SECONDS
+        self._run, self._store = run, store
+        self._known: tuple[bool, bool] | None = None
+        now = time.monotonic()
+        timed = history.seconds_a_game(store, run.plan.request.repository)
+        self._explain_wait_at = None if timed else now + SLOW_BUILD_SECONDS
+        self._figures_at = now + FIGURES_SECONDS
 
     def show(self, progress: Progress) -> None:
         if progress.position.stage == BUILD:
             self._explain_wait(progress)
-        else:
-            self._estimate(progress)
+        elif progress.outlook:
+            self._estimate(progress.outlook)
         super().show(progress)
+        if time.monotonic() > self._figures_at:
+            self._figures_at = time.monotonic() + FIGURES_SECONDS
+            self._show_figures()
 
     def _explain_wait(self, progress: Progress) -> None:
         due = self._explain_wait_at and time.monotonic() > self._explain_wait_at
@@ -90,12 +89,16 @@ class CheckProgress(ProgressBar):
             say(PREPARING)
             self._explain_wait_at = None
 
-    def _estimate(self, progress: Progress) -> None:
-        position = progress.position
-        if self._opening:
-            say(self._opening)
-            self._opening = ""
-        if not self._timed and position.done >= TIMED_AFTER and progress.seconds_left:
-            each = progress.seconds_left / max(1, position.total - position.done)
-            say(f"At this pace, the run takes at most {span(each * self._games)}.")
-            self._timed = True
+    def _estimate(self, outlook: Outlook) -> None:
+        if not self._known:
+            say(f"Run {self._run.id}. Policy: {self._run.plan.terms.origin}.")
+        known = outlook.seconds is not None, not outlook.untimed_maps
+        if known != self._known and outlook.games:
+            say(cost(outlook))
+        self._known = known
+
+    def _show_figures(self) -> None:
+        found = figures.load(self._store, self._run.id)
+        if found and found.table:
+            rows = (f"{it.label} {difference(it)}" for it in found.table.rows[:LEADING_ROWS])
+            say(f"{found.table.title}: {', '.join(rows)}.")

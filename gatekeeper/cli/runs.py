@@ -43,15 +43,25 @@ def list_runs(
 
 @app.command()
 def show(run: RunArgument, json: JsonOption = False) -> None:
-    """A run's report, with every table and detail."""
+    """A run's report, with every table and detail. Until it has a verdict, its figures so far."""
     from gatekeeper.change.workspace import Workspace
-    from gatekeeper.check import history
+    from gatekeeper.check import figures, history
+    from gatekeeper.report import terminal
 
-    stored = history.get(Workspace.open().store, run)
-    if not stored.report:
+    store = Workspace.open().store
+    stored = history.get(store, run)
+    if stored.report:
+        print_report(stored.report, json, details=True)
+        # Only a cancelled run has both.
+        if not json and (so_far := figures.load(store, run)) and so_far.table:
+            print(f"\n{terminal.render_figures(stored, so_far)}")
+    elif not (so_far := figures.load(store, run)):
         command = stored.plan.request.command
         raise BadInput(f"Run {run} is {stored.state}, and has no report. To resume it: {command}")
-    print_report(stored.report, json, details=True)
+    elif json:
+        print_json({"run": run, "state": stored.state, "verdict": None, "so_far": so_far})
+    else:
+        print(terminal.render_figures(stored, so_far))
 
 
 @app.command()

@@ -101,18 +101,35 @@ def create(
     )
 
 
-def doctor() -> None:
+def doctor(
+    prove: Annotated[
+        bool,
+        typer.Option("--prove", help="Compare games with the toolkit's, and accept it if alike."),
+    ] = False,
+) -> None:
     """Test the installation, and say how to fix what is wrong."""
+    from gatekeeper.cli.progress import ProgressBar
     from gatekeeper.demo.examples import example
+    from gatekeeper.jobs.loop import Progress
+    from gatekeeper.jobs.steps import Position
     from gatekeeper.report.terminal import wrapped
     from gatekeeper.settings import Settings
-    from gatekeeper.upkeep.doctor import examine
+    from gatekeeper.upkeep import doctor
 
-    healthy = True
-    for found in examine(Settings(), [example("forager"), example("forager_py")]):
+    def healthy(found: doctor.Finding) -> bool:
         print(wrapped(found.text, f"{MARKS[found.state]} {found.topic:<8} "), flush=True)
-        healthy &= found.state != "problem"
-    raise typer.Exit(0 if healthy else 1)
+        return found.state != "problem"
+
+    settings = Settings()
+    if prove:
+        with ProgressBar() as bar:
+            proof = doctor.prove(
+                settings, lambda done, of: bar.show(Progress(Position("probes", done, of), None))
+            )
+        if not healthy(proof):
+            raise typer.Exit(1)
+    findings = doctor.examine(settings, [example("forager"), example("forager_py")])
+    raise typer.Exit(0 if all([*map(healthy, findings)]) else 1)
 
 
 def collect_garbage(

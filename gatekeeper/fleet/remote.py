@@ -51,10 +51,6 @@ class RemoteExecutor(Executor):
     def capacity(self) -> int:
         return self._status.capacity
 
-    @property
-    def jobs(self) -> int:
-        return self.capacity // 2
-
     def dispatch(self, job: Job) -> None:
         self._ordering.wake()
 

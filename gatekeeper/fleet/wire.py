@@ -40,7 +40,8 @@ class Engine(Value):
             if version != getattr(self, part):
                 raise TurnedAway(
                     f"This machine has the {part} {version}, and the service has "
-                    f"{getattr(self, part)}. Install the service's version of Gatekeeper."
+                    f"{getattr(self, part)}. Install the service's version of Gatekeeper, "
+                    "and of the game's toolkit."
                 )
 
 

@@ -15,6 +15,8 @@ from gatekeeper.games.jobs import Job
 from gatekeeper.games.protocol import Game
 from gatekeeper.games.unswbc.cache import prune
 from gatekeeper.games.unswbc.game import Battlecode
+from gatekeeper.games.unswbc.proof import prove
+from gatekeeper.games.unswbc.versions import FIRST_TOOLCHAIN
 
 NATIVE_REFUSAL = (
     "The service and its workers refuse a game that is described by commands: it would run a "
@@ -55,6 +57,17 @@ def store_game(definition: bytes, put_blob: Callable[[bytes], str]) -> str:
 def prune_cache(cache: Path, unused_since: float) -> int:
     """Returns the bytes that were freed."""
     return prune(cache, unused_since)
+
+
+def prove_toolkit(cache: Path, watch: Callable[[int, int], None]) -> str:
+    """Accepts the installed toolkit, and says so. Raises BadInput unless every probe agrees."""
+    return prove(cache, watch)
+
+
+def later_toolkit(game: Game) -> tuple[str, ...]:
+    """What a stored hash must add for the game's toolkit. Those of the first one name none."""
+    toolchain = game.toolchain_version()
+    return () if toolchain == FIRST_TOOLCHAIN or runs_natively(toolchain) else (toolchain,)
 
 
 def runs_natively(version: str) -> bool:

@@ -18,7 +18,7 @@ from gatekeeper.games.play import SIDES
 from gatekeeper.games.protocol import Game
 from gatekeeper.games.safety import Scenario
 from gatekeeper.gates.audits import Auditor, Seated, mebibytes, points
-from gatekeeper.gates.gate import Case, Edit, Gate, list_edits
+from gatekeeper.gates.gate import Batches, Case, Edit, Gate, list_edits
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.reading.document import Problems, unknown_names
 from gatekeeper.reading.fields import (
@@ -104,6 +104,17 @@ class Cpu(Section, Gate):
         forced = (stage(staged.fallback), str(artifacts[burning])) if burning else None
         stages = [*map(stage, staged.scenarios)]
         return (yield from examiner.judge(stage(staged.self_test), stages, forced))
+
+    def batches(self, case: Case) -> Batches:
+        staged, ours, theirs = _staged(case.setting), case.builds.committed, case.builds.baseline
+        seats = [(it, bot) for it in staged.scenarios for bot in (ours, theirs) if bot]
+        seats += [(staged.fallback, ours)] if self.fallback else []
+        seats += [(staged.self_test, hog.source)] if (hog := staged.self_test.opponent) else []
+        games = []
+        for it, bot in seats:
+            rival = it.opponent.source if it.opponent else None
+            games += Stage(it.scenario, it.maps, rival).matches(bot)
+        return [games]
 
     @property
     def map_sets(self) -> Mapping[str, tuple[MapSet, ...]]:

@@ -11,10 +11,10 @@ from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.pinned import Setting
 from gatekeeper.arena.results import Detail, GateResult, Verdict
 from gatekeeper.arena.schedules import lay_out, twin_games
-from gatekeeper.arena.twins import Slot, Twin, TwinQueue
+from gatekeeper.arena.twins import Slot, Twin, TwinQueue, twin_matches
 from gatekeeper.games.bots import Switches
 from gatekeeper.games.jobs import Compare
-from gatekeeper.gates.gate import COMPARED, SAME_GAMES, Builds, Case, Gate, Kind, Situation
+from gatekeeper.gates.gate import COMPARED, SAME_GAMES, Batches, Builds, Case, Gate, Kind, Situation
 from gatekeeper.jobs.steps import Need, Position, Steps
 from gatekeeper.reading.fields import Section, Twins
 from gatekeeper.wording import counted
@@ -69,6 +69,11 @@ class Equivalence(Section, Gate):
         maps = counted(len({block.slot.map for block in blocks}), "map")
         proof = f"{subject} has another SHA-256, but plays event-identical games"
         return _result("pass", f"{proof}: {2 * len(blocks)} twins on {maps}, both sides", hashes)
+
+    def batches(self, case: Case) -> Batches:
+        builds, blocks = case.builds, case.blocks(self._slots(case.setting))
+        plays = builds.off != builds.baseline and case.arena.repeats
+        return [twin_matches(case.arena, blocks, builds.baseline, builds.off)] if plays else []
 
     def sentences(self, setting: Setting) -> Iterator[str]:
         proof = "With its switch off, a change must build to the baseline's SHA-256"

@@ -18,7 +18,7 @@ from gatekeeper.arena.pinned import Bot, PinnedMap, PinnedRelease, Pinner, Setti
 from gatekeeper.arena.results import GateResult
 from gatekeeper.arena.schedules import Seeds, fixed_seeds, seeded
 from gatekeeper.arena.twins import Block, Slot
-from gatekeeper.games.jobs import Broken
+from gatekeeper.games.jobs import Broken, Match
 from gatekeeper.games.maps import ClassRules
 from gatekeeper.games.protocol import Game
 from gatekeeper.games.safety import Safety
@@ -27,6 +27,9 @@ from gatekeeper.jobs.steps import Steps
 from gatekeeper.reading.document import Problems
 from gatekeeper.reading.fields import MapSet
 from gatekeeper.values import digest
+
+Batches = Sequence[Sequence[Match]]
+"""The games that a gate may play. It may reach its verdict after any batch."""
 
 
 class Kind(Enum):
@@ -219,6 +222,13 @@ class Gate:
     def rehearse(self, case: Case) -> Steps[GateResult] | None:
         """Games on fixed seeds, which can fail a change before any gate spends its attempt."""
         return None
+
+    def batches(self, case: Case) -> Batches:
+        """Those of `run`, for the estimate of time. A bot not yet built is named by its source."""
+        return ()
+
+    def rehearsal_batches(self, case: Case) -> Batches:
+        return ()
 
     @property
     def map_sets(self) -> Mapping[str, tuple[MapSet, ...]]:

@@ -16,7 +16,7 @@ from gatekeeper.games.play import SIDES
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.census.gate import Census
 from gatekeeper.gates.elsewhere import judged_on, look_elsewhere, same_everywhere
-from gatekeeper.gates.gate import COMPARED, Assumptions, Case, Gate, Kind, Odds, Situation
+from gatekeeper.gates.gate import COMPARED, Assumptions, Batches, Case, Gate, Kind, Odds, Situation
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.reading.document import Problems
 from gatekeeper.reading.fields import (
@@ -105,6 +105,12 @@ class Sprt(Section, Gate):
         if earlier:
             result = yield from _AGAINST_THE_BASELINE.after_a_base_move(case, result)
         return case.keeping(result, pairs)
+
+    def batches(self, case: Case) -> Batches:
+        if case.earlier(NAME, list[Pair]):
+            return [_AGAINST_THE_BASELINE.recheck_games(case)]
+        blocks = case.blocks(lay_out(case.setting, [MIRROR], self.games // 2), fresh_for=NAME)
+        return [[block.match(case.draw.candidate, side) for block in blocks for side in SIDES]]
 
     def problems(self, setting: Setting, game: Game) -> Problems:
         if self.games // 2 < len(setting.maps):

@@ -12,13 +12,13 @@ from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.pinned import Setting
 from gatekeeper.arena.results import Detail, GateResult, Row, Table
 from gatekeeper.arena.schedules import BASELINE, MIRROR
-from gatekeeper.arena.twins import Block, Slot, Twin, TwinQueue
+from gatekeeper.arena.twins import Block, Slot, Twin, TwinQueue, twin_matches
 from gatekeeper.games.jobs import Audited
 from gatekeeper.games.protocol import Game
 from gatekeeper.games.safety import SILENT
 from gatekeeper.gates.audits import Auditor, Seated, points
 from gatekeeper.gates.census.sample import BlockResult, Sample
-from gatekeeper.gates.gate import Case, Edit, Gate, list_edits
+from gatekeeper.gates.gate import Batches, Case, Edit, Gate, list_edits
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.reading.document import Problems, unknown_names
 from gatekeeper.reading.fields import (
@@ -79,13 +79,21 @@ class Unseen(Section, Gate):
     looser_when_higher: ClassVar = {"maps": False, "held_out": None, "silent_deaths": None}
 
     def run(self, case: Case) -> Steps[GateResult]:
+        blocks = self._blocks(case)
+        arena = case.shipping_arena.naming(block.slot.map for block in blocks)
+        version = case.safety.version
+        return _unseen(arena, version, self.silent_deaths, blocks, case.builds.committed)
+
+    def batches(self, case: Case) -> Batches:
+        arena, bot = case.arena, case.builds.committed
+        return [twin_matches(arena, self._blocks(case), arena.baseline or bot, bot)]
+
+    def _blocks(self, case: Case) -> list[Block]:
         game, maps = case.pinner.game, list(case.setting.held_out)
         for index, family in zip(range(self.maps), cycle(self.families or game.map_families())):
             fresh = game.generate_map(family, case.draw.seeds(NAME, "map", index))
             maps.append(case.pinner.map(fresh, fresh.name, game.map_classes()))
-        blocks = case.blocks([Slot(it, BASELINE, MIRROR, lap=0) for it in maps], fresh_for=NAME)
-        arena, version = case.shipping_arena.naming(maps), case.safety.version
-        return _unseen(arena, version, self.silent_deaths, blocks, case.builds.committed)
+        return case.blocks([Slot(it, BASELINE, MIRROR, lap=0) for it in maps], fresh_for=NAME)
 
     @property
     def map_sets(self) -> Mapping[str, tuple[MapSet, ...]]:

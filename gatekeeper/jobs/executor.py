@@ -44,6 +44,11 @@ class Executor(ABC):
         """How many unfinished jobs a run should keep here, so that no core waits."""
 
     @property
+    def jobs(self) -> int:
+        """How many are done at a time. One more waits behind each."""
+        return max(1, self.capacity // 2)
+
+    @property
     def staffed(self) -> bool:
         """Whether anything is there to do a job."""
         return True
@@ -107,7 +112,7 @@ class Executor(ABC):
 class LocalExecutor(Executor):
     def __init__(self, store: Store, cache: Path, jobs: int | None = None, native: bool = False):
         super().__init__(store)
-        self.jobs = jobs or default_jobs()
+        self._jobs = jobs or default_jobs()
         self._cache = cache
         self._native = native
         self._queue: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
@@ -116,7 +121,7 @@ class LocalExecutor(Executor):
 
     @property
     def capacity(self) -> int:
-        return 2 * self.jobs
+        return 2 * self._jobs
 
     def dispatch(self, job: Job) -> None:
         self._queue.put(job)

@@ -23,10 +23,22 @@ class GameCount(Value):
 
 
 @dataclass(frozen=True)
+class Outlook:
+    """What is left of a whole run, if no gate stops it early and no doubt adds games."""
+
+    games: int
+    untimed_maps: int
+    seconds: float | None = None
+    least_seconds: float | None = None
+    """If the next look of a sequential test decides."""
+
+
+@dataclass(frozen=True)
 class Progress:
     position: Position
     seconds_left: float | None
     """At the pace of this stage so far, if it does not stop early."""
+    outlook: Outlook | None = None
 
 
 def drive(steps: Steps[T], gather: Callable[[Need], list[Record]]) -> T:

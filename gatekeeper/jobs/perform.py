@@ -38,7 +38,7 @@ def _require(what: str, wanted: str, installed: str) -> None:
     if wanted != installed:
         raise MachineFault(
             f"the run needs the {what} {wanted}, and this worker has {installed}. "
-            "Install the service's version of Gatekeeper on it."
+            "Install the service's version of Gatekeeper on it, and of the game's toolkit."
         )
 
 

@@ -8,7 +8,6 @@ from gatekeeper.errors import BadInput
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.census.gate import CLAIM_CENSUS, kpi_problems
-from gatekeeper.gates.gate import Gate
 from gatekeeper.gates.registration import Registration
 from gatekeeper.policy.model import Policy
 from gatekeeper.reading.document import Problems, Where, unknown_names
@@ -40,8 +39,8 @@ class Terms(Value):
     def markers(self) -> Collection[str]:
         return self.policy.markers
 
-    def most_games(self, leaving_out: Collection[Gate] = ()) -> int:
-        gates = (gate for gate in self.policy.gates if gate not in leaving_out)
+    def most_games(self) -> int:
+        gates = self.policy.gates
         return repetition.most_games(self) + sum(gate.most_games(self) for gate in gates)
 
     def problems(self, game: Game) -> Problems:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gatekeeper.arena.results import GateResult, Row, Table, Verdict, decimals, plus_minus
 from gatekeeper.check.history import Report
-from gatekeeper.jobs.loop import Progress
+from gatekeeper.jobs.loop import Outlook, Progress
 from gatekeeper.wording import counted
 
 CLEAR = 2
@@ -93,7 +93,25 @@ def advance(progress: Progress) -> str:
     said = f"{position.stage}: {position.done:,} of {position.total:,}"
     if progress.seconds_left is not None:
         said += f", at most {span(progress.seconds_left)} left in this stage"
+    if (outlook := progress.outlook) and outlook.seconds:
+        said += f", {_about(outlook)} {span(outlook.seconds)} left if no look ends the run"
     return said
+
+
+def cost(outlook: Outlook) -> str:
+    said = f"Up to {counted(outlook.games, 'game')} to play"
+    if not outlook.seconds:
+        return f"{said}. Their time is estimated once a few maps have had a game."
+    said += f", in {_about(outlook)} {span(outlook.seconds)}"
+    if outlook.least_seconds and span(outlook.least_seconds) != span(outlook.seconds):
+        said += f", or {span(outlook.least_seconds)} if the next look decides"
+    if outlook.untimed_maps:
+        said += f". This bot has no timed game on {counted(outlook.untimed_maps, 'map')} yet"
+    return f"{said}. Doubts may add games."
+
+
+def _about(outlook: Outlook) -> str:
+    return "very roughly" if outlook.untimed_maps else "about"
 
 
 def span(seconds: float) -> str:

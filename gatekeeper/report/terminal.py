@@ -3,8 +3,10 @@
 import re
 import textwrap
 
-from gatekeeper.check.history import Report
+from gatekeeper.check.figures import Figures
+from gatekeeper.check.history import Report, Run
 from gatekeeper.policy.explanation import Explanation
+from gatekeeper.report.phrases import advance
 from gatekeeper.report.templating import printable, template
 
 WIDTH = 80
@@ -17,6 +19,11 @@ _UNBROKEN = re.compile(r" ± |`[^`\n]*`|(?<=: )gatekeeper .*?(?=\. |$)", re.MULT
 def render(report: Report, details: bool = False) -> str:
     page = template("terminal.txt", printable, wrapped=wrapped, columns=columns)
     return page.render(report=report, marks=MARKS, unfolded=details).strip()
+
+
+def render_figures(run: Run, figures: Figures) -> str:
+    page = template("figures.txt", printable, wrapped=wrapped, columns=columns)
+    return page.render(run=run, it=figures, position=advance(figures.progress), marks=MARKS).strip()
 
 
 def render_explanation(explanation: Explanation) -> str:

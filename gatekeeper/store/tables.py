@@ -13,7 +13,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0006"
+REVISION = "0007"
 
 metadata = MetaData()
 
@@ -40,6 +40,8 @@ runs = Table(
     Column("created_at", Float, nullable=False),
     Column("cancelled", Boolean, nullable=False, server_default=false()),
     Column("report", Text),
+    # Those of a run that has no verdict.
+    Column("figures", Text),
 )
 
 attempts = Table(

@@ -18,7 +18,7 @@ from gatekeeper.fleet.client import ServiceClient, Unreachable
 from gatekeeper.fleet.wire import worker_token
 from gatekeeper.games.bots import Files, pack
 from gatekeeper.games.jobs import Match
-from gatekeeper.games.registry import load_game
+from gatekeeper.games.registry import load_game, prove_toolkit
 from gatekeeper.github import setup
 from gatekeeper.github.app import GitHubApp, GitHubError
 from gatekeeper.jobs.executor import LocalExecutor
@@ -57,6 +57,14 @@ def examine(settings: Settings, bots: Sequence[Files]) -> Iterator[Finding]:
             yield from (Finding(topic, *found) for found in look(settings))
         except (BadInput, MachineFault, GitHubError, OSError) as error:
             yield Finding(topic, "problem", str(error))
+
+
+def prove(settings: Settings, watch: Callable[[int, int], None]) -> Finding:
+    """Plays the differential probes, and accepts the installed toolkit if they all agree."""
+    try:
+        return Finding("probes", "ok", prove_toolkit(settings.cache, watch))
+    except BadInput as error:
+        return Finding("probes", "problem", str(error))
 
 
 def _storage(settings: Settings) -> Findings:

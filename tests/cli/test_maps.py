@@ -37,3 +37,15 @@ def test_an_edited_map_is_not_overwritten(tmp_path):
 
 def test_a_folder_without_maps_is_not_taken_for_the_bundled_ones(tmp_path):
     assert "has no .map file" in str(run("list", tmp_path).exception)
+
+
+def test_a_bad_map_is_reported_and_the_others_are_listed(tmp_path):
+    run("generate", "open", "tiny", "--out", tmp_path)
+    (tmp_path / "pending.map").write_text("work in progress")
+    done = run("list", tmp_path, tmp_path / "missing.map")
+    assert [line.split()[0] for line in done.stdout.splitlines()] == ["map", "open-1", "tiny-1"]
+    pending, missing = done.stderr.splitlines()
+    assert pending.startswith(f"{tmp_path / 'pending.map'}: Map pending")
+    assert "missing.map cannot be read" in missing
+    assert isinstance(done.exception, BadInput) and "2 of 4 maps" in str(done.exception)
+    assert json.loads(run("list", tmp_path / "pending.map", "--json").stdout) == []

@@ -5,6 +5,7 @@ import pytest
 from gatekeeper.arena.building import BUILD
 from gatekeeper.change.options import CheckOptions, pin_check
 from gatekeeper.change.workspace import Workspace
+from gatekeeper.check import history
 from gatekeeper.cli.progress import PREPARING, CheckProgress
 from gatekeeper.jobs.loop import Progress
 from gatekeeper.jobs.steps import Position
@@ -19,10 +20,10 @@ def test_a_long_wait_for_the_first_build_is_explained_once(
     monkeypatch.chdir(repo.path)
     monkeypatch.setenv("GATEKEEPER_HOME", str(tmp_path / "home"))
     workspace = Workspace.open()
-    plan = pin_check(workspace, CheckOptions())
+    run = history.start(workspace.store, pin_check(workspace, CheckOptions()))
     now = 1000
     monkeypatch.setattr(time, "monotonic", lambda: now)
-    with CheckProgress(plan, workspace.store, jobs=1) as progress:
+    with CheckProgress(run, workspace.store, with_figures=True) as progress:
         for _ in range(60):
             progress.show(Progress(Position(BUILD, built, 2), None))
             now += 1

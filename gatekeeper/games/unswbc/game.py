@@ -48,8 +48,6 @@ class Battlecode:
     dimensions: tuple[str, ...] = tuple(f"{name}_share" for name in DIMENSIONS)
     losses: Losses = field(default_factory=lambda: LOSSES)
 
-    toolchain_version = staticmethod(versions.toolchain)
-    rules_version = staticmethod(versions.rules)
     kpi_version = staticmethod(kpis.version)
     included = staticmethod(upload.included)
     upload = staticmethod(upload.upload)
@@ -74,14 +72,24 @@ class Battlecode:
     def list_switches(self, files: Files) -> list[Switch]:
         return switches.list_switches(files, self.cache)
 
+    def toolchain_version(self) -> str:
+        versions.require_proved(self.cache)
+        return versions.toolchain(self.cache)
+
+    def rules_version(self) -> str:
+        versions.require_proved(self.cache)
+        return versions.rules(self.cache)
+
     def build(self, files: Files) -> bytes:
         from gatekeeper.games.unswbc import build
 
+        versions.require_proved(self.cache)
         return build.build(files, self.cache)
 
     def play(self, setup: Setup, request: KpiRequest) -> Played:
         from gatekeeper.games.unswbc import host
 
+        versions.require_proved(self.cache)
         hosted = host.play(setup, self.cache)
         decoded = replay.decode(hosted.replay)
         faults = [*hosted.faults, *replay.faults(decoded)]

@@ -43,7 +43,7 @@ class _Answer(Value):
 def marks_read(files: Files, cache: Path) -> dict[str, tuple[int, ...]]:
     """For each unit, the number of every MARK that clang reads, in order. Raises BadBot."""
     packed = pack(files)
-    kept = cache / "preprocessed" / digest(versions.toolchain(), sha256(packed))
+    kept = cache / "preprocessed" / digest(versions.toolchain(cache), sha256(packed))
     with suppress(OSError, ValueError):
         os.utime(kept)  # Or it would be pruned.
         return _Answer.model_validate_json(kept.read_bytes()).marks

@@ -1,30 +1,66 @@
-"""The names under which builds and games are cached, and the toolkits that may use them."""
+"""The names under which builds and games are cached, and the toolkits that may use them.
+
+A toolkit is known by the digest of its files, never by its version: most releases change only maps,
+and one patch release changed the rules.
+"""
+
+import re
+from pathlib import Path
 
 import unswbc
 
 from gatekeeper.errors import BadInput
+from gatekeeper.games.unswbc import fingerprint
 
-# Each proved version, with the first one that has the same engine, sandbox and compiler.
-# Add a version only once the differential tests in tests/games/unswbc/host pass on it.
-_SAME_AS = {"1.2.9": "1.2.9", "1.2.10": "1.2.9", "1.2.11": "1.2.9"}
+FIRST_TOOLCHAIN = "unswbc-1.2.9"
+"""The name that stored jobs have for the files of unswbc 1.2.3 to 1.2.11."""
+
+# Add a digest only once the differential tests in tests/games/unswbc/host pass on it.
+_PROVED = {"c5dae56fb5480d3c46d45be7636a07f26e28ab53bacf0e1194fc9d02e796de21": FIRST_TOOLCHAIN}
+_NEWEST_PROVED = "1.2.11"
 
 # Raise this whenever a change to the host could change a game's record.
 _HOST = 3
 
 
-def toolchain() -> str:
+def toolchain(cache: Path) -> str:
     """Equal for toolkits that build the same files into the same artifact."""
-    installed = unswbc.__version__
-    if installed not in _SAME_AS:
-        *older, newest = _SAME_AS
-        raise BadInput(
-            f"unswbc {installed} is installed, but Gatekeeper's games are only proved equal to "
-            f"those of unswbc {', '.join(older)} and {newest}. "
-            f"Run `pip install unswbc=={newest}`, or upgrade Gatekeeper."
-        )
-    return f"unswbc-{_SAME_AS[installed]}"
+    found = fingerprint.installed(cache)
+    return _PROVED.get(found, f"unswbc-{found[:16]}")
 
 
-def rules() -> str:
+def rules(cache: Path) -> str:
     """Equal for toolkits and hosts that play the same setup into the same record."""
-    return f"{toolchain()}/host-{_HOST}"
+    return f"{toolchain(cache)}/host-{_HOST}"
+
+
+def require_proved(cache: Path) -> None:
+    found = fingerprint.installed(cache)
+    if found not in _PROVED and not _proof(cache).exists():
+        raise BadInput(
+            f"unswbc {unswbc.__version__} is installed, and Gatekeeper's games are not yet proved "
+            f"equal to those of its files (digest {found[:16]}). Run `gatekeeper doctor --prove` "
+            f"to test them here, or {way_back(cache)}."
+        )
+
+
+def accept(cache: Path) -> None:
+    """Records that the probes agree. That holds for these files and this host only."""
+    _proof(cache).parent.mkdir(parents=True, exist_ok=True)
+    _proof(cache).write_text(unswbc.__version__)
+
+
+def reject(cache: Path) -> None:
+    _proof(cache).unlink(missing_ok=True)
+
+
+def way_back(cache: Path) -> str:
+    proved_here = (it.read_text() for it in _proof(cache).parent.glob(f"*.host-{_HOST}"))
+    good = max([_NEWEST_PROVED, *proved_here], key=lambda it: [*map(int, re.findall(r"\d+", it))])
+    # Where the files of that very version were altered, pip would find nothing to do.
+    again = " --force-reinstall --no-deps" if good == unswbc.__version__ else ""
+    return f"go back to the last good version with `pip install unswbc=={good}{again}`"
+
+
+def _proof(cache: Path) -> Path:
+    return cache / "toolkits" / f"{fingerprint.installed(cache)}.host-{_HOST}"

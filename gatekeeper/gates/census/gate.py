@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
@@ -17,8 +18,9 @@ from gatekeeper.arena.schedules import (
     twin_games,
     whole_laps,
 )
-from gatekeeper.arena.twins import Slot
+from gatekeeper.arena.twins import Slot, twin_matches
 from gatekeeper.errors import BadInput
+from gatekeeper.games.jobs import Match
 from gatekeeper.games.kpis import SCORE, KpiRequest
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.census import simulation, stages
@@ -40,6 +42,7 @@ from gatekeeper.gates.elsewhere import judged_on, look_elsewhere, only_elsewhere
 from gatekeeper.gates.gate import (
     COMPARED,
     Assumptions,
+    Batches,
     Case,
     Edit,
     Gate,
@@ -213,6 +216,23 @@ class Census(Section, Gate):
             result = yield from stages.confirm(stage := stage_on(elsewhere))
         return (judged_on(result, elsewhere) if elsewhere else result), stage
 
+    def rehearsal_batches(self, case: Case) -> Batches:
+        earlier = case.earlier(NAME, list[BlockResult])
+        return [] if earlier else [_twins(case, self.screen_slots(case.setting))]
+
+    def batches(self, case: Case) -> Batches:
+        design, earlier = self._design_for(case), case.earlier(NAME, list[BlockResult])
+        if earlier and not design.extensions:
+            return [self.recheck_games(case)]
+        slots = lay_out(case.setting, self.confirm.against, design.sizes[-1])
+        done = sum(not it.guard for it in earlier)
+        ends = [done, *(size for size in design.sizes if size > done)]
+        return [_twins(case, slots[start:end], NAME) for start, end in pairwise(ends)]
+
+    def recheck_games(self, case: Case) -> list[Match]:
+        slots = self.slots(case.setting)[: whole_laps(case.setting, RECHECK_TWINS)]
+        return _twins(case, slots, RECHECK)
+
     def _design_for(self, case: Case) -> Design:
         claim, dormant = case.situation.claim, case.situation.kind is Kind.DORMANT
         design = self.design(case.setting, claim, dormant, case.draw.number)
@@ -312,6 +332,11 @@ CLAIM_CENSUS = Census.model_validate(
     {"confirm": {"twins": 240, "look_every": 80}, "rules": [{"improves": TARGET}]}
 )
 """Tests a registered target where the policy has no census of its own."""
+
+
+def _twins(case: Case, slots: Sequence[Slot], fresh_for: str | None = None) -> list[Match]:
+    blocks = case.blocks(slots, fresh_for)
+    return twin_matches(case.arena, blocks, case.builds.baseline, case.draw.candidate)
 
 
 def _opponents(slots: Sequence[Slot]) -> list[str]:

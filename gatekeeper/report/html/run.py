@@ -5,14 +5,15 @@ from operator import attrgetter
 
 from gatekeeper.change.plan import Request
 from gatekeeper.change.workspace import Workspace
-from gatekeeper.check import history, listing
+from gatekeeper.check import figures, history, listing
+from gatekeeper.check.figures import Figures
 from gatekeeper.check.history import Report, Run
 from gatekeeper.check.listing import ListedGame
 from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.loop import Progress
 from gatekeeper.report.html.rendering import Reader, render
 from gatekeeper.report.inspection import Inspector, Profile
-from gatekeeper.store.blobs import Blobs
+from gatekeeper.store.store import Store
 from gatekeeper.values import Value
 
 TELLING_GAMES = 6
@@ -48,6 +49,8 @@ class RunSummary(Value):
 class RunView(Value):
     run: RunSummary
     report: Report | None
+    so_far: Figures | None
+    """Of a run that has no verdict."""
     registration: Registration | None
     policy: str
     games: int
@@ -60,11 +63,12 @@ def most_telling(games: Iterable[ListedGame]) -> list[ListedGame]:
     return sorted(games, key=attrgetter("contrast"), reverse=True)
 
 
-def view(run: Run, blobs: Blobs, under_way: UnderWay) -> RunView:
-    listed = listing.load(blobs, run.report.listing if run.report else None)
+def view(run: Run, store: Store, under_way: UnderWay) -> RunView:
+    listed = listing.load(store.blobs, run.report.listing if run.report else None)
     return RunView(
         run=RunSummary.of(run, under_way),
         report=run.report,
+        so_far=figures.load(store, run.id),
         registration=run.plan.registration,
         policy=run.plan.terms.origin,
         games=len(listed.games),
@@ -89,4 +93,4 @@ def profile_view(run: Run, inspector: Inspector) -> ProfileView:
 def as_file(workspace: Workspace, run_id: int) -> str:
     run, blobs = history.get(workspace.store, run_id), workspace.store.blobs
     profile = profile_view(run, Inspector(workspace.games, blobs))
-    return render("run.html", Reader(), it=view(run, blobs, {}), saved_profile=profile)
+    return render("run.html", Reader(), it=view(run, workspace.store, {}), saved_profile=profile)

@@ -104,8 +104,8 @@ class GameView(Value):
 
 @views.page("/runs/{run}", "run.html")
 def run(site: Here, stored: ThisRun) -> RunView:
-    """A run's report or, until it has one, its progress."""
-    return run_page.view(stored, site.store.blobs, site.progress())
+    """A run's report or, until it has one, its progress and its figures so far."""
+    return run_page.view(stored, site.store, site.progress())
 
 
 @views.page("/runs/{run}/profile", "profile.html")

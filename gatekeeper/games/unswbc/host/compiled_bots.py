@@ -25,7 +25,8 @@ def load(wasm: bytes, cache: Path) -> Program:
 
 @lru_cache(maxsize=16)
 def _compiled(wasm: bytes, cache: Path) -> tuple[Module, int]:
-    module = modules.compiled(digest(versions.rules(), sha256(wasm)), lambda: _meter(wasm), cache)
+    key = digest(versions.rules(cache), sha256(wasm))
+    module = modules.compiled(key, lambda: _meter(wasm), cache)
     kinds = (each.type for each in module.imports)
     pages = [kind.limits.min for kind in kinds if isinstance(kind, MemoryType)]
     if len(pages) != 1:

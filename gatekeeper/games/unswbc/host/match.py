@@ -9,7 +9,6 @@ from unswbc.turn import BUFFER_LIMIT
 
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.play import SIDES, Fault, FaultKind, Setup, Side, Turn
-from gatekeeper.games.unswbc import versions
 from gatekeeper.games.unswbc.host.dragon import Dragon
 from gatekeeper.games.unswbc.host.inbox import FullInboxes
 from gatekeeper.games.unswbc.host.process import Launcher, Process
@@ -37,7 +36,6 @@ class Hosted:
 
 def play(setup: Setup, cache: Path) -> Hosted:
     """Raises MachineFault for whatever goes wrong that is not a bot's own doing."""
-    versions.rules()
     try:
         with ExitStack() as stack:
             launchers = {

@@ -10,7 +10,6 @@ from wasmtime import FuncType, Limits, MemoryType, SharedMemory, Store, Trap, Wa
 
 from gatekeeper.games.bots import BadBot
 from gatekeeper.games.safety import StartUp
-from gatekeeper.games.unswbc import versions
 from gatekeeper.games.unswbc.host import compiled_bots, kernel, modules, python_bots
 from gatekeeper.games.unswbc.host.native import Call, Linker, export, view
 from gatekeeper.games.unswbc.host.program import map_image
@@ -23,7 +22,6 @@ _ZIP = b"PK"
 
 def prepare(artifact: bytes, cache: Path) -> None:
     """Do ahead of any game all that can be cached. Raises BadBot for a bot that cannot start."""
-    versions.rules()
     with closing(Launcher(artifact, cache)) as launcher:
         Process(launcher).close()
 

@@ -58,7 +58,7 @@ def load(packed: bytes, cache: Path) -> Program:
 
 def _made(name: str, make: Callable[[Path], None], cache: Path) -> Path:
     """A cached folder, which appears whole or not at all. One process makes it; others wait."""
-    folder = cache / "python" / digest(versions.rules(), name)
+    folder = cache / "python" / digest(versions.rules(cache), name)
     with suppress(FileNotFoundError):
         os.utime(folder)  # Or it would be pruned.
         return folder

@@ -8,8 +8,8 @@ import pytest
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.unswbc import host
 from gatekeeper.games.unswbc.host import referee, syscalls
-from tests.games.unswbc.host import toolkit
-from tests.games.unswbc.host.probing import built, c_probe, lanes, probe_bot
+from gatekeeper.games.unswbc.proof import toolkit
+from gatekeeper.games.unswbc.proof.probing import built, c_probe, lanes, probe_bot
 
 
 def only_fault(setup, cache, number=2):

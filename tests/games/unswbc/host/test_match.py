@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from gatekeeper.games.unswbc import host
-from tests.games.unswbc.host.probing import c_probe, lanes, probe_bot
+from gatekeeper.games.unswbc.proof.probing import c_probe, lanes, probe_bot
 
 
 def test_a_cold_cache_gives_the_same_game(cache, tmp_path):

@@ -1,12 +1,9 @@
 import pytest
-import unswbc
 from unswbc import metering
 from wasmtime import wat2wasm
 
-from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot, pack
-from gatekeeper.games.unswbc import host, versions
-from tests.games.unswbc.host.probing import lanes
+from gatekeeper.games.unswbc import host
 
 START = '(func (export "_start"))'
 
@@ -59,22 +56,3 @@ def test_a_python_bots_own_modules_do_not_run_while_it_is_compiled(cache):
     with pytest.raises(BadBot) as refusal:
         host.prepare(pack({"main.py": b"(", "compileall.py": trap, "struct.py": trap}), cache)
     assert [each.file for each in refusal.value.diagnostics] == ["main.py"]
-
-
-def test_proved_toolkits_share_their_cache_keys(monkeypatch):
-    keys = set()
-    for version in "1.2.9", "1.2.10", "1.2.11":
-        monkeypatch.setattr(unswbc, "__version__", version)
-        keys.add((versions.toolchain(), versions.rules()))
-    assert len(keys) == 1
-
-
-def test_an_unproved_toolkit_is_refused(cache, monkeypatch):
-    monkeypatch.setattr(unswbc, "__version__", "1.2.12")
-    for attempt in (
-        versions.toolchain,
-        lambda: host.prepare(module(), cache),
-        lambda: host.play(lanes(module()), cache),
-    ):
-        with pytest.raises(BadInput, match=r"1\.2\.12 is installed.*pip install unswbc==1\.2\.11"):
-            attempt()

@@ -19,7 +19,7 @@ _OTHERS = (
     *("BAD_POINTER", "UNKNOWN_CALL", "EXIT", "OVERFLOW"),
 )
 WIDTHS = {name: width for width, name in enumerate(HARMLESS + _OTHERS, start=11)}
-_SOURCES = Path(__file__).with_name("probes")
+_SOURCES = Path(__file__).with_name("bots")
 
 
 def built(language: str, sources: Files, cache: Path, include: str = "*") -> bytes:

@@ -1,5 +1,5 @@
 // Tries one corner of the sandbox, chosen by the map's width, and logs all that it sees.
-// The tests define each name in capitals as a width. The map's unit limit is a number to work with.
+// probing.py defines each name in capitals as a width. The map's unit limit is a number to work with.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>

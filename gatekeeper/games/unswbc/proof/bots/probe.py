@@ -1,5 +1,8 @@
 """Tries another corner of the sandbox each round. On a map 9 or 10 wide, dragon 0 fails."""
 
+# It runs in the sandbox, beside modules that only exist there.
+# mypy: ignore-errors
+
 import ctypes
 import os
 import random

@@ -1,0 +1,144 @@
+"""The figures of a run that has no verdict, because it is under way or was cut short."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+import sqlalchemy as sa
+
+from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.pinned import PinnedMap
+from gatekeeper.arena.queue import StageGames
+from gatekeeper.arena.results import GateResult, Row, Table
+from gatekeeper.arena.schedules import everyone
+from gatekeeper.arena.twins import Block, Slot, Twin
+from gatekeeper.change.plan import Plan
+from gatekeeper.games.jobs import GameRecord, Match, Measure, Measured, Play, Record
+from gatekeeper.games.kpis import SCORE, Readings
+from gatekeeper.games.play import SIDES, Side
+from gatekeeper.gates import sprt
+from gatekeeper.gates.census import stages
+from gatekeeper.gates.census.sample import BlockResult, Sample
+from gatekeeper.gates.census.tables import tables
+from gatekeeper.jobs.loop import Progress
+from gatekeeper.jobs.steps import Need
+from gatekeeper.store.store import Store
+from gatekeeper.store.tables import runs
+from gatekeeper.values import Value
+from gatekeeper.wording import counted
+
+_COMPARING = stages.SCREEN, stages.NAME, sprt.NAME
+_CAUTION = "These figures are no verdict: the games that decide have not all been played."
+
+_Game = tuple[Match, GameRecord]
+
+
+class Figures(Value):
+    progress: Progress
+    """As it was when they were last saved."""
+    gates: tuple[GateResult, ...]
+    """Those that have finished, without their evidence."""
+    table: Table | None
+    notes: tuple[str, ...]
+
+
+@dataclass
+class Tally:
+    """Notes the games of the stage that compares the arms, as its gate reads them."""
+
+    plan: Plan
+    finished: Sequence[GateResult] = ()
+    _stage: str = ""
+    _arena: Arena | None = None
+    _queues: dict[int, list[tuple[StageGames, list[_Game]]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    """By size. The largest is the stage's schedule, and the others are its guards'."""
+    _measured: dict[str, dict[Side, Readings]] = field(default_factory=dict)
+
+    def note(self, need: Need, records: list[Record]) -> None:
+        games = []
+        for job, record in zip(need.jobs, records, strict=True):
+            if isinstance(job, Measure) and isinstance(record, Measured):
+                self._measured[job.replay] = record.readings
+            elif isinstance(job, Play) and isinstance(record, GameRecord):
+                games.append((job.match, record))
+        if isinstance(need, StageGames) and need.position.stage in _COMPARING:
+            # A stage that starts again on other maps has another arena.
+            if need.position.stage != self._stage or need.arena is not self._arena:
+                self._stage, self._arena = need.position.stage, need.arena
+                self._queues.clear()
+            self._queues[need.position.total].append((need, games))
+
+    def figures(self, progress: Progress) -> Figures:
+        taken = [
+            (need, [(match, self._read(game)) for match, game in games])
+            for need, games in max(self._queues.values(), key=len, default=[])
+            if all(self._is_measured(game, need.arena) for _, game in games)
+        ]
+        table = None
+        if taken:
+            first = taken[0][0]
+            tabulate = self._twins if first.twinned else self._pairs
+            table = tabulate(first.arena, [games for _, games in taken])
+        gates = (
+            GateResult(name=it.name, verdict=it.verdict, summary=it.summary) for it in self.finished
+        )
+        notes = (_CAUTION,) if table else ()
+        return Figures(progress=progress, gates=tuple(gates), table=table, notes=notes)
+
+    def _is_measured(self, game: GameRecord, arena: Arena) -> bool:
+        return game.measuring == arena.measuring or game.replay in self._measured
+
+    def _read(self, game: GameRecord) -> GameRecord:
+        readings = self._measured.get(game.replay)
+        return game.model_copy(update={"readings": readings}) if readings else game
+
+    def _twins(self, arena: Arena, blocks: Sequence[list[_Game]]) -> Table:
+        leading = [name for name in (self.plan.claim.target, SCORE) if name]
+        asked = [*arena.measuring.request.names, *arena.measuring.request.markers]
+        kpis = {n: it for n, it in arena.kpis.items() if it.headline or n in (*leading, *asked)}
+        results = [BlockResult.of(self._block(arena, games), kpis) for games in blocks]
+        title = self._title(counted(2 * len(blocks), "twin"), blocks)
+        overall = tables(Sample.of(results, kpis), title, leading, asked)[0]
+        # "Better" and "worse" would be a verdict.
+        rows = tuple(row.model_copy(update={"better": None}) for row in overall.rows)
+        return overall.model_copy(update={"rows": rows})
+
+    def _block(self, arena: Arena, games: list[_Game]) -> list[Twin]:
+        match, records = games[0][0], [record for _, record in games]
+        name = arena.names[match.map]
+        pinned = PinnedMap(name=name, text=match.map, map_class="", spec=name)
+        rival = next(it for it in everyone(self.plan.terms) if arena.opponents[it[0]] == match.b)
+        block = Block(Slot(pinned, *rival, lap=0), match.b, match.seed)
+        return [Twin(block, "A", *records[:2]), Twin(block, "B", *records[2:])]
+
+    def _pairs(self, _: Arena, pairs: Sequence[list[_Game]]) -> Table:
+        """The candidate against the baseline, from each side."""
+        score = fmean(
+            game.readings[side][SCORE].value
+            for pair in pairs
+            for side, (_, game) in zip(SIDES, pair, strict=True)
+        )
+        row = Row(label=SCORE, baseline=1 - score, candidate=score)
+        title = self._title(counted(2 * len(pairs), "game"), pairs)
+        return Table(title=title, heading="KPI", rows=(row,))
+
+    def _title(self, size: str, taken: Sequence[list[_Game]]) -> str:
+        maps = counted(len({match.map for games in taken for match, _ in games}), "map")
+        return f"No verdict: the {self._stage} so far, {size} on {maps}"
+
+
+def save(store: Store, run_id: int, figures: Figures | None) -> None:
+    text = figures.model_dump_json() if figures else None
+    with store.db.begin() as connection:
+        connection.execute(runs.update().filter_by(id=run_id).values(figures=text))
+
+
+def load(store: Store, run_id: int) -> Figures | None:
+    """None once the run has a verdict."""
+    with store.db.connect() as connection:
+        text = connection.scalar(sa.select(runs.c.figures).filter_by(id=run_id))
+
+    return Figures.model_validate_json(text) if text else None

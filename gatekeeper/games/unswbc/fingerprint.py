@@ -1,0 +1,76 @@
+"""The digest of the installed toolkit: of all its files that could change a build or a game."""
+
+import hashlib
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache as once
+from pathlib import Path
+
+import unswbc
+
+from gatekeeper.errors import MachineFault
+from gatekeeper.values import digest, sha256
+
+FOLDER = Path(unswbc.__file__).parent
+
+# Maps are pinned by content in each run, and the viewer plays no part in a game.
+_LEFT_OUT = {"replay-viewer.vsix", "templates/maps"}
+_INIT = "__init__.py"
+_VERSION_LINE = re.compile(rb"""^__version__ = ["'][\w.+!-]+["']$""", re.MULTILINE)
+
+
+def installed(cache: Path) -> str:
+    """Raises MachineFault if it is no longer the toolkit that this process began with."""
+    # Every installation writes this file anew, so one look tells whether to look at the rest.
+    now = _as_of((FOLDER / _INIT).stat().st_ctime_ns, cache)
+    if _first_seen.setdefault(FOLDER, now) != now:
+        raise MachineFault("unswbc was replaced while Gatekeeper was running. Start it again.")
+    return now
+
+
+_first_seen: dict[Path, str] = {}
+
+
+@once
+def _as_of(_changed_at: int, cache: Path) -> str:
+    return of_folder(FOLDER, cache)
+
+
+def of_folder(folder: Path, cache: Path) -> str:
+    """The files hold 200 MB, so they are read again only once a size or a date has changed."""
+    files = dict(sorted(_walk(str(folder))))
+    note = cache / "toolkits" / f"{digest(str(folder), files)}.digest"
+    with suppress(OSError):
+        if re.fullmatch("[0-9a-f]{64}", noted := note.read_text(errors="replace")):
+            return noted
+    found = digest({name: _hash(folder, name) for name in files})
+    with suppress(OSError):
+        note.parent.mkdir(parents=True, exist_ok=True)
+        draft = note.with_suffix(f".{secrets.token_hex(8)}")
+        draft.write_text(found)
+        draft.replace(note)
+    return found
+
+
+def _walk(folder: str, prefix: str = "") -> Iterator[tuple[str, tuple[int, int, int]]]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            name = prefix + entry.name
+            if name in _LEFT_OUT or entry.name == "__pycache__":
+                continue
+            if entry.is_dir():
+                yield from _walk(entry.path, f"{name}/")
+            else:
+                stat = entry.stat()
+                # An edit can put a file's mtime back, but not its ctime.
+                yield name, (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+
+def _hash(folder: Path, name: str) -> str:
+    with (folder / name).open("rb") as file:
+        if name == _INIT:
+            return sha256(_VERSION_LINE.sub(b"", file.read()).strip())
+        return hashlib.file_digest(file, "sha256").hexdigest()
