@@ -1,6 +1,7 @@
 """The three places where a change is judged, each entered as its own command enters it."""
 
 from contextlib import chdir
+from copy import copy
 from types import SimpleNamespace
 
 from gatekeeper.change.git import open_repository
@@ -36,3 +37,9 @@ def pin(workspace, repo, **options):
 
 def read_terms(home, document, folder):
     return workspace_at(home).reader(None).pin(document, "", Disk(folder))
+
+
+def with_safety(game, safety):
+    altered = copy(game)
+    altered.safety = safety
+    return altered

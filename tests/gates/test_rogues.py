@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 from contextlib import chdir
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from gatekeeper.jobs.audit import audit
 from gatekeeper.jobs.executor import LocalExecutor
 from gatekeeper.store import tables
 from gatekeeper.store.store import Store
-from tests.hosts import workspace_at
+from tests.hosts import with_safety, workspace_at
 from tests.repositories import BOT_TOML, Repo, small_map
 
 ROGUE = Path(__file__).with_name("rogue.c").read_text()
@@ -300,7 +299,7 @@ def test_a_scenario_that_measured_nothing_does_not_pass(gallery):
 
 
 def with_safety(game, **changes):
-    return replace(game, safety=type("Altered", (BattlecodeSafety,), changes)(game.cache))
+    return with_safety(game, type("Altered", (BattlecodeSafety,), changes)(game.cache))
 
 
 def test_a_limit_that_was_not_reached_does_not_pass(gallery):

@@ -1,12 +1,10 @@
-from dataclasses import replace
-
 import pytest
 
 from gatekeeper.change.tree import Disk
 from gatekeeper.policy.differences import differences
 from gatekeeper.policy.explanation import sentences
 from gatekeeper.reading.document import InvalidFile, read_document
-from tests.hosts import workspace_at
+from tests.hosts import with_safety, workspace_at
 from tests.repositories import walker
 
 HASH = "a" * 64
@@ -64,7 +62,7 @@ def test_a_mistake_is_refused_on_its_line(pin, more, message):
 
 
 def test_a_game_without_safety_scenarios_refuses_their_gates(pin, game):
-    plain = replace(game, safety=None)
+    plain = with_safety(game, None)
     with pytest.raises(InvalidFile) as refusal:
         pin(game=plain)
     assert len(refusal.value.diagnostics) == 3

@@ -62,7 +62,7 @@ def test_the_digests_of_the_presets(gatekeeper, repo):
     names = "quick", "standard", "release", "sprt"
     found = [gatekeeper.json(repo.path, "policy", "validate", name)["digest"] for name in names]
     assert " ".join(each[:12] for each in found) == (
-        "cf3dbb1217db 282ea1ea0ede 150d00d5937b 5252a80d6b03"
+        "cf3dbb1217db 282ea1ea0ede 988d49152fdb 5252a80d6b03"
     )
 
 

@@ -42,7 +42,7 @@ class Battlecode:
     selects_files: bool = True
     unit: str = "dragon"
     repeats: bool | None = True
-    safety: Safety | None = None
+    safety: Safety | None = field(init=False)
     contest: Contest | None = field(default_factory=BattlecodeContest)
     viewer: Viewer | None = field(default_factory=BattlecodeViewer)
     dimensions: tuple[str, ...] = tuple(f"{name}_share" for name in DIMENSIONS)
@@ -61,7 +61,7 @@ class Battlecode:
     map_classes = staticmethod(maps.classes)
 
     def __post_init__(self) -> None:
-        self.safety = self.safety or BattlecodeSafety(self.cache)
+        self.safety = BattlecodeSafety(self.cache)
 
     def set_switches(self, files: Files, values: Switches) -> Files:
         return switches.set_switches(files, values, self.cache)
