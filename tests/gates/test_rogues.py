@@ -298,13 +298,15 @@ def test_a_scenario_that_measured_nothing_does_not_pass(gallery):
     assert declared.verdict == "pass"
 
 
-def with_safety(game, **changes):
+def with_altered_safety(game, **changes):
     return with_safety(game, type("Altered", (BattlecodeSafety,), changes)(game.cache))
 
 
 def test_a_limit_that_was_not_reached_does_not_pass(gallery):
     thin = staging.SCENARIOS[0].model_copy(update={"maps": (staging.DUEL,)})
-    report = gallery.check(CLEAN, only=["cpu"], game=with_safety(gallery.game, scenarios=(thin,)))
+    report = gallery.check(
+        CLEAN, only=["cpu"], game=with_altered_safety(gallery.game, scenarios=(thin,))
+    )
     assert report.verdict == "inconclusive"
     assert report.reason == "worst64 measured nothing: at most 2 dragons acted in a round, not 64"
 
@@ -318,7 +320,7 @@ def test_a_hog_that_gets_away_makes_the_gate_an_error(gallery, old, new, missed)
     source = bots[staging.HOG]["main.c"]
     assert old in source
     bots[staging.HOG] |= {"main.c": source.replace(old, new)}
-    report = gallery.check(CLEAN, game=with_safety(gallery.game, bots=lambda _: bots))
+    report = gallery.check(CLEAN, game=with_altered_safety(gallery.game, bots=lambda _: bots))
     assert (report.verdict, report.gates[-1].name) == ("error", "cpu")
     assert missed in report.reason
 
