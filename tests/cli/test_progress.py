@@ -23,7 +23,7 @@ def test_a_long_wait_for_the_first_build_is_explained_once(
     run = history.start(workspace.store, pin_check(workspace, CheckOptions()))
     now = 1000
     monkeypatch.setattr(time, "monotonic", lambda: now)
-    with CheckProgress(run, workspace.store, with_figures=True) as progress:
+    with CheckProgress(run, workspace.store) as progress:
         for _ in range(60):
             progress.show(Progress(Position(BUILD, built, 2), None))
             now += 1

@@ -16,7 +16,7 @@ from gatekeeper.gates.census.sample import Labels
 from gatekeeper.gates.registration import Registration
 from gatekeeper.stats.elo import reversals
 from gatekeeper.store.store import Store
-from tests.error_rates import QUICK, STANDARD
+from tests.error_rates import QUICK, STANDARD, after_a_base_move
 from tests.simulated import CANDIDATE, FEATURE, KPIS, World, row, side_of, terms_of, won_by
 
 SPRT = terms_of("extends: sprt", maps=11)
@@ -203,3 +203,7 @@ def test_a_recheck_that_fails_gives_one_figure_for_score(store):
     score = row(result, "score")
     assert plus_minus(score.candidate - score.baseline, score.se)[1:] in result.summary
     assert result.notes[0].startswith("On an earlier base it passed")
+
+
+def test_a_recheck_finds_a_loss_of_200_elo_against_a_panel(store):
+    assert after_a_base_move(40, store, STANDARD, elo=-200)[0] >= 0.95

@@ -19,7 +19,7 @@ DOUBT, DOUBT_BLOCKS = 0.2, 20
 """A group is in doubt while its p-value, uncorrected, is under the first. Past so many blocks
 that limit falls in proportion, since a large group would show a serious loss more clearly."""
 EARLY_SHARE, FINAL_SHARE = 0.1, 0.5
-LEAST_CAP = 30
+LEAST_CAP, LEAST_CAP_UNGROUPED = 30, 80
 """A group may grow to twice its size in the whole schedule, or to so many blocks."""
 WHOLE = "the census"
 
@@ -63,9 +63,10 @@ def groups(rules: Iterable[Rule], labels: Labels) -> list[Group]:
     return found
 
 
-def next_size(blocks: int, scheduled: int) -> int:
+def next_size(group: Group, blocks: int, scheduled: int) -> int:
     """The size to which a group in doubt grows. At its limit, that is the size that it has."""
-    most = max(2 * scheduled, LEAST_CAP) if scheduled else 0
+    least = LEAST_CAP if group.grouping else LEAST_CAP_UNGROUPED
+    most = max(2 * scheduled, least) if scheduled else 0
     return max(blocks, min(most, max(MIN_GUARD_BLOCKS, blocks + max(blocks // 2, 5))))
 
 

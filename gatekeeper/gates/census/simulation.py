@@ -95,7 +95,7 @@ class _Stack:
             scores = sample.scores[group.mask(sample.labels)]
             played, p = slots[: len(scores)], p_values[group]
             extra = cycle(slots)
-            while (size := guards.next_size(len(played), len(slots))) > len(played):
+            while (size := guards.next_size(group, len(played), len(slots))) > len(played):
                 harmed = guards.clearly_harmed([*p_values.values()], alpha, len(groups)).any(axis=0)
                 # A small group grows in every run, since a stack is judged by one set of rules.
                 doubted = guards.in_doubt(p, len(played)) & ((growing & ~harmed) | np.isnan(p))

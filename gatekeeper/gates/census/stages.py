@@ -71,7 +71,7 @@ class Stage:
             while guards.in_doubt(guards.p_value(gains[group]), size):
                 p_values = [*map(guards.p_value, gains.values())]
                 harmed = guards.clearly_harmed(p_values, alpha, len(groups)).any()
-                if harmed or (grown := guards.next_size(size, len(slots))) == size:
+                if harmed or (grown := guards.next_size(group, size, len(slots))) == size:
                     break
                 more = grown - len(shared[group])
                 own = [replace(it, lap=n) for n, it in enumerate(islice(cycle(slots), more))]
