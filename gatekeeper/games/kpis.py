@@ -36,6 +36,8 @@ class Kpi(Value):
     """Shown in a check's first table. The others are folded."""
     of_whole_game: bool = added(False)
     """Whether it has no history by round, although it may depend on how long a game lasts."""
+    until: int | None = added(None)
+    """The number of rounds that settle it. A game that is stopped there gives the same value."""
 
 
 class Marker(Value):
