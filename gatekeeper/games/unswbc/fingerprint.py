@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import secrets
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache as once
@@ -12,6 +11,7 @@ from pathlib import Path
 import unswbc
 
 from gatekeeper.errors import MachineFault
+from gatekeeper.games.unswbc.cache import made
 from gatekeeper.values import digest, sha256
 
 FOLDER = Path(unswbc.__file__).parent
@@ -42,17 +42,15 @@ def _as_of(_changed_at: int, cache: Path) -> str:
 def of_folder(folder: Path, cache: Path) -> str:
     """The files hold 200 MB, so they are read again only once a size or a date has changed."""
     files = dict(sorted(_walk(str(folder))))
-    note = cache / "toolkits" / f"{digest(str(folder), files)}.digest"
+
+    def read() -> str:
+        return digest({name: _hash(folder, name) for name in files})
+
+    # A cache that cannot be written only costs time here.
     with suppress(OSError):
-        if re.fullmatch("[0-9a-f]{64}", noted := note.read_text(errors="replace")):
-            return noted
-    found = digest({name: _hash(folder, name) for name in files})
-    with suppress(OSError):
-        note.parent.mkdir(parents=True, exist_ok=True)
-        draft = note.with_suffix(f".{secrets.token_hex(8)}")
-        draft.write_text(found)
-        draft.replace(note)
-    return found
+        name = f"toolkits/{digest(str(folder), files)}.digest"
+        return made(cache, name, lambda draft: draft.write_text(read())).read_text()
+    return read()
 
 
 def _walk(folder: str, prefix: str = "") -> Iterator[tuple[str, tuple[int, int, int]]]:

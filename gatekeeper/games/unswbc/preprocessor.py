@@ -4,7 +4,6 @@ Switches are set before there is any job to send to an executor, so this is not 
 kept in the cache by content.
 """
 
-import os
 import re
 import resource
 import signal
@@ -13,13 +12,14 @@ import sys
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from tempfile import NamedTemporaryFile, TemporaryDirectory
+from tempfile import TemporaryDirectory
 
 from unswbc import clangtool
 
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.bots import BadBot, Diagnostic, Files, pack, unpack
 from gatekeeper.games.unswbc import c_source, versions
+from gatekeeper.games.unswbc.cache import made
 from gatekeeper.interpreter import this_python
 from gatekeeper.values import Value, digest, sha256
 
@@ -43,18 +43,15 @@ class _Answer(Value):
 def marks_read(files: Files, cache: Path) -> dict[str, tuple[int, ...]]:
     """For each unit, the number of every MARK that clang reads, in order. Raises BadBot."""
     packed = pack(files)
-    kept = cache / "preprocessed" / digest(versions.toolchain(cache), sha256(packed))
-    with suppress(OSError, ValueError):
-        os.utime(kept)  # Or it would be pruned.
-        return _Answer.model_validate_json(kept.read_bytes()).marks
-    answer = _ask(packed, cache)
-    if answer.problem:
-        raise BadBot(answer.problem, answer.diagnostics, answer.log)
-    kept.parent.mkdir(parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=kept.parent, delete=False) as draft:
-        draft.write(answer.model_dump_json().encode())
-    Path(draft.name).replace(kept)
-    return answer.marks
+
+    def ask(draft: Path) -> None:
+        answer = _ask(packed, cache)
+        if answer.problem:
+            raise BadBot(answer.problem, answer.diagnostics, answer.log)
+        draft.write_text(answer.model_dump_json())
+
+    kept = made(cache, f"preprocessed/{digest(versions.toolchain(cache), sha256(packed))}", ask)
+    return _Answer.model_validate_json(kept.read_bytes()).marks
 
 
 def _ask(packed: bytes, cache: Path) -> _Answer:

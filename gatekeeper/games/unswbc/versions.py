@@ -9,6 +9,7 @@ from pathlib import Path
 
 import unswbc
 
+from gatekeeper import disk
 from gatekeeper.errors import BadInput
 from gatekeeper.games.unswbc import fingerprint
 
@@ -47,7 +48,7 @@ def require_proved(cache: Path) -> None:
 def accept(cache: Path) -> None:
     """Records that the probes agree. That holds for these files and this host only."""
     _proof(cache).parent.mkdir(parents=True, exist_ok=True)
-    _proof(cache).write_text(unswbc.__version__)
+    disk.write(_proof(cache), unswbc.__version__.encode())
 
 
 def reject(cache: Path) -> None:
