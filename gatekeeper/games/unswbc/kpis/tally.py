@@ -11,7 +11,6 @@ import numpy as np
 from gatekeeper.games.unswbc.kpis.races import nearer_team
 from gatekeeper.games.unswbc.maps.board import Flags, Ints
 from gatekeeper.games.unswbc.replay.bodies import Bodies
-from gatekeeper.games.unswbc.replay.container import require
 from gatekeeper.games.unswbc.replay.events import MAX_ROUNDS, NOBODY, QUEENS, Cause, Replay
 
 CORPSE_ROUNDS = 60
@@ -114,28 +113,14 @@ class Tally:
     def segments_destroyed(self) -> Ints:
         """The length of the enemies that died against a team's heads and bodies."""
         deaths, teams, bodies = self.replay.deaths, self.replay.teams, self._bodies
-        collided = (deaths.cause == Cause.HIT_OTHER_BODY) | (deaths.cause == Cause.HEAD_TO_HEAD)
+        collided = bodies.collided_with != NOBODY
         if not collided.any():
             return np.zeros((2, MAX_ROUNDS + 1), np.int64)
         at, victim = deaths.at[collided], deaths.dragon[collided]
-        mover = self.replay.actor_at(at)
-        killer = np.where(victim == mover, self._obstacle(mover, at), mover)
+        killer = bodies.collided_with[collided]
         length = bodies.poses.length[bodies.pose(victim, at)]
         hostile = teams[killer] != teams[victim]
         return _running(teams[killer], self.replay.round_at[at], length * hostile)
-
-    def _obstacle(self, mover: Ints, at: Ints) -> Ints:
-        """Whom each mover ran into. A fatal step is in its request, after the steps it made."""
-        replay, bodies = self.replay, self._bodies
-        request = np.searchsorted(replay.actions.at, at) - 1
-        require(request >= 0, "a dragon collides without moving")
-        asked = replay.actions.at[request]
-        pose = bodies.pose(mover, at)
-        fatal = np.searchsorted(replay.directions.at, asked) + pose - bodies.pose(mover, asked)
-        require(fatal < len(replay.directions.at), "a dragon collides without moving")
-        ahead = replay.board.steps[replay.directions.value[fatal], bodies.poses.head[pose]]
-        # Only the mover has moved since, and a dragon that it hit head-on is dead by now.
-        return bodies.occupant(ahead, asked)
 
     def first_beside(self, beds: Flags, never: int) -> Ints:
         """The first round to start with a team's head on one of the beds or a step from it."""

@@ -14,7 +14,7 @@ from gatekeeper.games.play import SIDES, Side
 from gatekeeper.games.unswbc.maps.board import Ints
 from gatekeeper.games.unswbc.replay.columns import spans
 from gatekeeper.games.unswbc.replay.container import require
-from gatekeeper.games.unswbc.replay.events import NOBODY, QUEENS, Replay, Standing
+from gatekeeper.games.unswbc.replay.events import NOBODY, QUEENS, Cause, Replay, Standing
 
 
 class Poses(NamedTuple):
@@ -25,6 +25,8 @@ class Poses(NamedTuple):
     until: Ints
     head: Ints
     length: Ints
+    front: Ints
+    """The row of its head among the segments."""
 
 
 class Segments(NamedTuple):
@@ -42,6 +44,7 @@ class Roll(NamedTuple):
     dragon: Ints
     head: Ints
     length: Ints
+    pose: Ints
 
 
 class Bodies:
@@ -65,7 +68,7 @@ class Bodies:
         tail = self._latest(tail_cell, since)
         whole = (cells[tail] == tail_cell) & (owner[tail] == dragon) & (tail <= head)
         require(whole & (np.diff(tail, prepend=0) >= 0), "a dragon's tail is off its body")
-        self.poses = Poses(dragon, since, until, cells[head], head - tail + 1)
+        self.poses = Poses(dragon, since, until, cells[head], head - tail + 1, head)
         # A segment goes with the last pose that holds it, and tails only ever advance.
         last_pose = np.bincount(tail, minlength=len(cells)).cumsum() - 1
         self.segments = Segments(owner, cells, times, until[last_pose])
@@ -100,7 +103,33 @@ class Bodies:
         rows = np.repeat(np.arange(len(first)), stop - first)
         dragon = poses.dragon[rows]
         team = self._replay.teams[dragon]
-        return Roll(spans(first, stop - first), team, dragon, poses.head[rows], poses.length[rows])
+        rounds = spans(first, stop - first)
+        return Roll(rounds, team, dragon, poses.head[rows], poses.length[rows], rows)
+
+    @cached_property
+    def collided_with(self) -> Ints:
+        """For each death, the other dragon in the collision, or NOBODY."""
+        deaths = self._replay.deaths
+        collided = (deaths.cause == Cause.HIT_OTHER_BODY) | (deaths.cause == Cause.HEAD_TO_HEAD)
+        others = np.full(len(collided), NOBODY)
+        if collided.any():
+            at, victim = deaths.at[collided], deaths.dragon[collided]
+            mover = self._replay.actor_at(at)
+            others[collided] = np.where(victim == mover, self._obstacle(mover, at), mover)
+        return others
+
+    def _obstacle(self, mover: Ints, at: Ints) -> Ints:
+        """Whom each mover ran into. A fatal step is in its request, after the steps it made."""
+        replay = self._replay
+        request = np.searchsorted(replay.actions.at, at) - 1
+        require(request >= 0, "a dragon collides without moving")
+        asked = replay.actions.at[request]
+        pose = self.pose(mover, at)
+        fatal = np.searchsorted(replay.directions.at, asked) + pose - self.pose(mover, asked)
+        require(fatal < len(replay.directions.at), "a dragon collides without moving")
+        ahead = replay.board.steps[replay.directions.value[fatal], self.poses.head[pose]]
+        # Only the mover has moved since, and a dragon that it hit head-on is dead by now.
+        return self.occupant(ahead, asked)
 
 
 def _changes(replay: Replay) -> tuple[Ints, Ints, Ints, Ints, Ints]:
