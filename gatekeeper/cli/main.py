@@ -27,7 +27,7 @@ from gatekeeper.cli import (
     switches,
     trial,
 )
-from gatekeeper.cli.output import say
+from gatekeeper.cli.output import error_as_json, say
 from gatekeeper.errors import BadInput, MachineFault
 
 BAD_INPUT, ERROR = 2, 4
@@ -95,14 +95,15 @@ def main() -> None:
         # Typer ends with 1 when the output's reader has gone, which here means a failed change.
         if isinstance(leaving.__context__, BrokenPipeError):
             sys.exit(CLOSED_PIPE)
+        if isinstance(leaving.__context__, typer.TyperException):
+            error_as_json(leaving.__context__.format_message())
         raise
-    except BadInput as error:
+    except (BadInput, MachineFault, OSError) as error:
         say(f"Error: {error}")
-        sys.exit(BAD_INPUT)
-    except (MachineFault, OSError) as error:
-        say(f"Error: {error}")
-        sys.exit(ERROR)
-    except Exception:
+        error_as_json(str(error))
+        sys.exit(BAD_INPUT if isinstance(error, BadInput) else ERROR)
+    except Exception as error:
         # Python's own exit code for a crash is 1, which here means that a change failed.
         sys.excepthook(*sys.exc_info())
+        error_as_json(f"Gatekeeper crashed: {error!r}")
         sys.exit(ERROR)

@@ -1,11 +1,13 @@
 """What the commands share: two output streams and the options that recur."""
 
 import sys
+import threading
 from typing import Annotated
 
 import typer
 
 INTERRUPTED = 130
+_printed_json = threading.Event()
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 JobsOption = Annotated[
@@ -32,7 +34,9 @@ def say(message: str) -> None:
 
 
 def interrupted() -> typer.Exit:
-    say("Interrupted. The finished games are kept: run the same command to resume.")
+    message = "Interrupted. The finished games are kept: run the same command to resume."
+    say(message)
+    error_as_json(message)
     return typer.Exit(INTERRUPTED)
 
 
@@ -40,3 +44,21 @@ def print_json(value: object) -> None:
     from pydantic_core import to_json
 
     print(to_json(value, indent=2, inf_nan_mode="null").decode())
+    _printed_json.set()
+
+
+def answer(value: object, text: str, json: bool) -> None:
+    """A command's result: the value for a program, or else the text."""
+    if json:
+        print_json(value)
+    else:
+        print(text)
+
+
+def error_as_json(message: str) -> None:
+    """With `--json`, standard output holds one document: the result, or else the error.
+
+    It reads the arguments itself, since the error may be that they cannot be parsed.
+    """
+    if "--json" in sys.argv[1:] and not _printed_json.is_set():
+        print_json({"error": message.encode(errors="replace").decode()})

@@ -93,7 +93,7 @@ def what_if(policy: PolicyArgument = None, json: JsonOption = False) -> None:
 
 
 @app.command()
-def schema() -> None:
+def schema(json: JsonOption = True) -> None:
     """Print a JSON Schema of the policy file, for editors."""
     from gatekeeper.policy.loading import json_schema
 

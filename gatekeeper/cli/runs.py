@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gatekeeper.cli.check import print_report
-from gatekeeper.cli.output import JsonOption, print_json
+from gatekeeper.cli.output import JsonOption, answer, print_json
 from gatekeeper.errors import BadInput
 
 app = typer.Typer(help="List, show and cancel runs.", no_args_is_help=True)
@@ -65,7 +65,7 @@ def show(run: RunArgument, json: JsonOption = False) -> None:
 
 
 @app.command()
-def cancel(run: RunArgument) -> None:
+def cancel(run: RunArgument, json: JsonOption = False) -> None:
     """Stop a run. Its finished games are kept."""
     from gatekeeper.change.workspace import Workspace
     from gatekeeper.check import history
@@ -74,4 +74,4 @@ def cancel(run: RunArgument) -> None:
     if history.get(store, run).report:
         raise BadInput(f"Run {run} has already finished.")
     history.cancel(store, run)
-    print(f"Run {run} is cancelled.")
+    answer({"run": run, "state": "cancelled"}, f"Run {run} is cancelled.", json)

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from gatekeeper.cli.output import JobsOption, say
+from gatekeeper.cli.output import JobsOption, JsonOption, answer, print_json, say
 
 MARKS = {"ok": "✓", "problem": "✗", "unknown": "?", "unused": "-"}
 
@@ -23,6 +23,7 @@ def serve(
     pages_only: Annotated[
         bool, typer.Option("--pages-only", help="Only show what is stored. Needs no GitHub App.")
     ] = False,
+    json: JsonOption = False,
 ) -> None:
     """Check pull requests as a GitHub App. With no broker set, it plays the games itself."""
     import logging
@@ -48,6 +49,8 @@ def serve(
             app = create_app(running.enter_context(coordinate(settings, jobs)))
         url = running.enter_context(serving(app, listener))
         logging.getLogger(__name__).info("the service is ready", extra={"url": url})
+        if json:
+            print_json({"url": url})
         # Or each full collection would walk every library's objects, and hold up a webhook.
         gc.freeze()
         threading.Event().wait()
@@ -58,6 +61,7 @@ def worker(
         str | None, typer.Option(help="Unique in the fleet.", show_default="the host's name")
     ] = None,
     jobs: JobsOption = None,
+    json: JsonOption = False,
 ) -> None:
     """Build and play for a service.
 
@@ -70,6 +74,8 @@ def worker(
     settings = Settings()
     start_logging(settings)
     work(settings, name, jobs)
+    if json:
+        print_json({"state": "stopped"})
 
 
 @github_app.command()
@@ -80,6 +86,7 @@ def create(
     port: Annotated[
         int, typer.Option(min=0, max=65535, metavar="N", help="For the local page.")
     ] = 8001,
+    json: JsonOption = False,
 ) -> None:
     """Create the App in a browser, and save its credentials. Set GATEKEEPER_PUBLIC_URL first."""
     from gatekeeper.settings import Settings
@@ -91,7 +98,7 @@ def create(
     settings = Settings()
     url = settings.require("public_url", "It is the address at which GitHub reaches the service.")
     app = create_github_app(settings.github_api_url, url, org, port, settings.home, invite)
-    print(
+    text = (
         f"Created the App, and saved its credentials in {settings.home}.\n\n"
         "Next:\n"
         f"  1. Install it on your repositories: {app.page}/installations/new\n"
@@ -99,6 +106,7 @@ def create(
         "  3. gatekeeper serve\n"
         "  4. gatekeeper doctor"
     )
+    answer({"page": app.page, "settings": settings.home / SETTINGS_FILE}, text, json)
 
 
 def doctor(
@@ -106,6 +114,7 @@ def doctor(
         bool,
         typer.Option("--prove", help="Compare games with the toolkit's, and accept it if alike."),
     ] = False,
+    json: JsonOption = False,
 ) -> None:
     """Test the installation, and say how to fix what is wrong."""
     from gatekeeper.cli.progress import ProgressBar
@@ -116,24 +125,31 @@ def doctor(
     from gatekeeper.settings import Settings
     from gatekeeper.upkeep import doctor
 
+    settings, findings = Settings(), []
+
     def healthy(found: doctor.Finding) -> bool:
-        print(wrapped(found.text, f"{MARKS[found.state]} {found.topic:<8} "), flush=True)
+        findings.append(found)
+        if not json:
+            print(wrapped(found.text, f"{MARKS[found.state]} {found.topic:<8} "), flush=True)
         return found.state != "problem"
 
-    settings = Settings()
+    well = True
     if prove:
         with ProgressBar() as bar:
             proof = doctor.prove(
                 settings, lambda done, of: bar.show(Progress(Position("probes", done, of), None))
             )
-        if not healthy(proof):
-            raise typer.Exit(1)
-    findings = doctor.examine(settings, [example("forager"), example("forager_py")])
-    raise typer.Exit(0 if all([*map(healthy, findings)]) else 1)
+        well = healthy(proof)
+    bots = [example("forager"), example("forager_py")]
+    well = well and all([*map(healthy, doctor.examine(settings, bots))])
+    if json:
+        print_json(findings)
+    raise typer.Exit(0 if well else 1)
 
 
 def collect_garbage(
     days: Annotated[int, typer.Option(min=0, metavar="N", help="Keep all that is newer.")] = 30,
+    json: JsonOption = False,
 ) -> None:
     """Remove old games, replays and compiled bots. Evidence against a change always stays."""
     from gatekeeper.change.workspace import Workspace
@@ -142,8 +158,9 @@ def collect_garbage(
 
     workspace = Workspace.open()
     done = collect(workspace.store, workspace.settings.cache, days)
-    print(
+    text = (
         f"Removed {counted(done.games, 'game')}, {done.blob_bytes / 2**20:,.1f} MiB of replays and "
         f"builds, and {done.cache_bytes / 2**20:,.1f} MiB of the cache.\n"
         f"Kept {counted(done.spared, 'old game')}, as evidence or for a league."
     )
+    answer(done, text, json)

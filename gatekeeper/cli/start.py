@@ -1,12 +1,14 @@
 """The first commands that a team runs: `gatekeeper demo`, `init` and `register`."""
 
+import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from gatekeeper.cli.output import JobsOption, say
+from gatekeeper.cli.output import JobsOption, JsonOption, answer, print_json, say
 
 OPENING = (
     "This starts the real service and a local stand-in for GitHub, makes a repository of the "
@@ -23,33 +25,38 @@ To prove a gain, first name the change's switch and the KPI that should move:
   gatekeeper register NAME --switch SWITCH --kpi KPI"""
 
 
-def demo(jobs: JobsOption = None) -> None:
+def demo(jobs: JobsOption = None, json: JsonOption = False) -> None:
     """Watch three pull requests get their verdicts. Needs no account."""
     from gatekeeper.cli.progress import ProgressBar
     from gatekeeper.demo.show import ACTS, stage
     from gatekeeper.report import terminal
     from gatekeeper.report.phrases import span
 
-    print(terminal.wrapped(OPENING), flush=True)
+    tell = partial(print, file=sys.stderr if json else sys.stdout, flush=True)
+    tell(terminal.wrapped(OPENING))
+    reports = []
     started, rule, endings, surprises = time.monotonic(), "━" * terminal.WIDTH, [], []
     with stage(jobs) as here:
         for number, act in enumerate(ACTS, 1):
             name = f"#{number} {act.change.title}"
-            print(f"\n{rule}\n{name}\n({act.story})\n{rule}", flush=True)
+            tell(f"\n{rule}\n{name}\n({act.story})\n{rule}")
             with ProgressBar() as bar:
                 posted, report = here.propose(act.change, bar.show)
             life = " → ".join(dict.fromkeys(posted["statuses"]))
-            print(f"\nCheck '{posted['name']}': {life}, with {posted['conclusion']}\n")
-            print(terminal.render(report) if report else posted["output"]["summary"], flush=True)
+            tell(f"\nCheck '{posted['name']}': {life}, with {posted['conclusion']}\n")
+            tell(terminal.render(report) if report else posted["output"]["summary"])
+            reports.append({"change": act.change.title, "report": report})
             endings.append(terminal.wrapped(posted["output"]["title"], f"#{number} "))
             if not act.went_as_expected(report):
                 surprises.append(name)
-    print("", rule, *endings, rule, sep="\n")
+    tell("", rule, *endings, rule, sep="\n")
+    if json:
+        print_json(reports)
     if surprises:
         say(terminal.wrapped(f"Not the expected verdict: {'; '.join(surprises)}."))
         raise typer.Exit(1)
-    print(f"All three verdicts are the expected ones. It took {span(time.monotonic() - started)}.")
-    print("The demo's repository and runs are gone. Next, in your own: gatekeeper init")
+    tell(f"All three verdicts are the expected ones. It took {span(time.monotonic() - started)}.")
+    tell("The demo's repository and runs are gone. Next, in your own: gatekeeper init")
 
 
 def init(
@@ -61,6 +68,7 @@ def init(
         str | None,
         typer.Option(metavar="OWNER/REPO@REF", help="Also write a workflow that uses this Action."),
     ] = None,
+    json: JsonOption = False,
 ) -> None:
     """Find the bot and write a policy for it."""
     from gatekeeper.change.scaffold import write_policy
@@ -69,14 +77,16 @@ def init(
     from gatekeeper.policy.loading import POLICY_PATH
     from gatekeeper.report.terminal import wrapped
 
+    wrote = {}
     with Checkout(Workspace.open()) as here:
         root = here.repository.root
         if not (workflow and (root / POLICY_PATH).exists()):
             path, gated = write_policy(here, preset.lower(), bot)
-            print(wrapped(f"Wrote {path}: the preset {preset}, for {gated}."))
+            wrote[str(path)] = wrapped(f"Wrote {path}: the preset {preset}, for {gated}.")
     if workflow:
-        print(f"Wrote {write_workflow(root, workflow)}. Make `gatekeeper` a required check.")
-    print(NEXT)
+        file = write_workflow(root, workflow)
+        wrote[str(file)] = f"Wrote {file}. Make `gatekeeper` a required check."
+    answer({"wrote": [*wrote]}, "\n".join([*wrote.values(), NEXT]), json)
 
 
 def register(
@@ -96,6 +106,7 @@ def register(
         list[str] | None,
         typer.Option("--class", metavar="NAME", help="A map class where the KPI must move."),
     ] = None,
+    json: JsonOption = False,
 ) -> None:
     """Write down what a change is for, before any game is played."""
     from gatekeeper.change.scaffold import write_registration
@@ -105,7 +116,7 @@ def register(
         path, warning = write_registration(
             here, name, switch or (), kpi, kind, pattern, classes or ()
         )
-    print(f"Wrote {path}.")
+    text = f"Wrote {path}.\nCommit it with the change, and run: gatekeeper check"
+    answer({"wrote": [path], "still_to_do": warning or None}, text, json)
     if warning:
         say(f"Still to do: {warning}")
-    print("Commit it with the change, and run: gatekeeper check")

@@ -1,9 +1,12 @@
 """Standard output as shells and locales really leave it."""
 
+import json
 import os
 import pty
 import subprocess
 import sys
+
+import pytest
 
 COMMAND = [sys.executable, "-P", "-m", "gatekeeper"]
 
@@ -39,3 +42,18 @@ def test_a_report_is_utf8_in_any_locale(gatekeeper, repo):
     env = {**gatekeeper.env, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     done = subprocess.run([*COMMAND, "check"], cwd=repo.path, env=env, capture_output=True)
     assert (done.returncode, "✗ build" in done.stdout.decode()) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["runs", "show", "7"], "no run 7"),
+        (["runs", "show", "seven"], "Invalid value for 'run'"),
+        (["check", "--nonsense"], "No such option"),
+        (["kpis", "caf\udce9.replay"], "caf?.replay"),
+    ],
+)
+def test_with_json_bad_input_is_json_too(gatekeeper, tmp_path, arguments, words):
+    done = gatekeeper.run(tmp_path, *arguments, "--json")
+    assert done.returncode == 2
+    assert words in json.loads(done.stdout)["error"]
