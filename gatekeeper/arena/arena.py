@@ -80,5 +80,11 @@ class Arena:
         lines = [f"{self.place(match)}, {where}", what]
         if turn.stderr:
             lines += ["its last stderr:", turn.stderr.rstrip()]
-        text = "\n".join(lines)
-        return Detail(title=title, text=text, command=self.command(match), replay=game.replay)
+        return Detail(
+            title=title,
+            text="\n".join(lines),
+            command=self.command(match),
+            replay=game.replay,
+            round=turn.round,
+            unit=turn.unit if self.unit else None,
+        )

@@ -5,10 +5,14 @@ from collections.abc import Iterable
 from typing import Literal, Protocol, TypeVar
 
 from gatekeeper.games.bots import Diagnostic
+from gatekeeper.games.jobs import Hash
+from gatekeeper.games.play import Side
 from gatekeeper.values import Value, added
 
 Verdict = Literal["pass", "fail", "inconclusive", "error"]
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "inconclusive", "pass")
+REPLAY_DIGITS = 10
+"""Of a replay's hash, those by which people name it."""
 
 
 class RuleResult(Value):
@@ -44,6 +48,40 @@ class Detail(Value):
     command: str | None = None
     replay: str | None = None
     """The blob of the game that it is about."""
+    round: int | None = added(None)
+    unit: int | None = added(None)
+    """Where to look in it."""
+
+    @property
+    def show(self) -> str | None:
+        """Only a game whose bots have units has a board."""
+        if self.replay is None or self.unit is None:
+            return None
+        return show_command(self.replay, self.round, self.unit)
+
+
+class Example(Value):
+    """A game to watch."""
+
+    game: str
+    side: Side
+    round: int | None
+    replay: Hash
+    unit: int | None = added(None)
+    twin: Hash | None = added(None)
+    """The same game with a module switched off."""
+    number: int | None = added(None)
+    """In the list of the run that it comes from."""
+
+    @property
+    def show(self) -> str:
+        return show_command(self.replay, self.round, self.unit)
+
+
+def show_command(replay: str, round: int | None, unit: int | None) -> str:
+    options = {"round": round, "unit": unit}
+    given = "".join(f" --{name} {value}" for name, value in options.items() if value is not None)
+    return f"gatekeeper show {replay[:REPLAY_DIGITS]}{given}"
 
 
 class Waypoint(Value):

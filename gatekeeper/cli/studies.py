@@ -89,7 +89,7 @@ def conduct(workspace: "Workspace", experiment: "Experiment", options: StudyOpti
     result, games = play_out(workspace, experiment.steps, options.server, options.jobs)
     command = shlex.join(["gatekeeper", *sys.argv[1:]])
     about = experiment.repository, experiment.subject, command
-    study = results.save(workspace.store, *about, games, result)
+    study = results.save(workspace.store, *about, games, result, bool(workspace.game.viewer))
     if options.json:
         print_json(study)
     else:
@@ -105,8 +105,8 @@ def save_replays(workspace: "Workspace", study: "Study", folder: Path | None) ->
         folder.mkdir(parents=True, exist_ok=True)
         for example in examples:
             (folder / replay_name(example)).write_bytes(workspace.store.blobs.get(example.replay))
-    elif examples:
-        say("To watch the games that are named, add --replays DIR.")
+    elif examples and not study.boards:
+        say("To save the games that are named, add --replays DIR.")
 
 
 @dataclass(frozen=True)

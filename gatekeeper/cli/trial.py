@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Follow releases on the ladder.", no_args_is_help=True)
 
-EXIT_CODES = {"no drop detected": 0, "clearly below": 1, "running": 3, "too few games": 3}
+EXIT_CODES = {"no drop detected": 0, "clearly below": 1}
+NOT_KNOWN = 3
 ReleaseArgument = Annotated[str | None, typer.Argument(help="As r3.", show_default="the latest")]
 
 
@@ -87,7 +88,7 @@ def status(
         print_json(trial)
     else:
         print(render_text(trial))
-    raise typer.Exit(EXIT_CODES[trial.state])
+    raise typer.Exit(EXIT_CODES.get(trial.state, NOT_KNOWN))
 
 
 @app.command("import")
@@ -128,8 +129,18 @@ def upload(
 
 
 @app.command()
-def rollback(release: ReleaseArgument = None) -> None:
+def rollback(
+    release: ReleaseArgument = None,
+    by_hand: Annotated[
+        bool, typer.Option("--by-hand", help="Only record that you have. Needs no key.")
+    ] = False,
+) -> None:
     """Put a release's predecessor back. The release must be the active one."""
     from gatekeeper.releases.ladder import control
 
-    print(control.roll_back(*_here(), release))
+    workspace, repository = _here()
+    if not by_hand:
+        advice = "Without one, change the bot on the ladder yourself, and add --by-hand."
+        workspace.settings.require("ladder_key", advice)
+    roll_back = control.record_rollback if by_hand else control.roll_back
+    print(roll_back(workspace, repository, release))

@@ -131,6 +131,9 @@ def _parting(
         command="\n".join(
             arena.command(twin.block.match(arm, twin.side)) for arm in (builds.baseline, builds.off)
         ),
+        replay=twin.candidate.replay,
+        round=difference.round,
+        unit=difference.unit,
     )
     return _result("fail", summary, event, hashes)
 

@@ -78,6 +78,8 @@ class Loop:
         self._found: dict[str, Record | None] = {}
         self._futures: dict[str, Future[Record]] = {}
         self._unfinished: set[str] = set()
+        self._submitted: set[str] = set()
+        """A game that is withdrawn may finish all the same, and was still played for this loop."""
         self._game_seconds: dict[str, float] = {}
         self._pace: tuple[Position, float] | None = None
 
@@ -85,7 +87,7 @@ class Loop:
     def games(self) -> GameCount:
         """Those that the steps have read, so that games past a stop never count."""
         seconds = self._game_seconds
-        played = len(seconds.keys() & self._futures.keys())
+        played = len(seconds.keys() & self._submitted)
         each = round(fmean(seconds.values()), 3) if seconds else None
         return GameCount(played=played, reused=len(seconds) - played, seconds_each=each)
 
@@ -129,6 +131,7 @@ class Loop:
             if job.key not in self._futures and not self._is_done(job):
                 self._futures[job.key] = self._executor.submit(job)
                 self._unfinished.add(job.key)
+                self._submitted.add(job.key)
 
     def _withdraw(self, keep: set[str]) -> None:
         for key in self._unfinished - keep:

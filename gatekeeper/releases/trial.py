@@ -14,7 +14,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from gatekeeper.arena.results import Row
+from gatekeeper.arena.results import Example, Row
 from gatekeeper.policy.model import MIN_REFERENCE
 from gatekeeper.releases.battles import (
     Battle,
@@ -37,8 +37,9 @@ from gatekeeper.store.store import Store
 from gatekeeper.values import Value
 from gatekeeper.wording import counted
 
-State = Literal["too few games", "running", "no drop detected", "clearly below"]
+State = Literal["too few games", "running", "ended early", "no drop detected", "clearly below"]
 SHOWN_LOGS = 3
+SHOWN_LOSSES = 3
 LOG_LENGTH = 200
 Battles = Sequence[Battle]
 NOTHING = 0.0, 0.0
@@ -79,6 +80,8 @@ class Trial(Value):
     alerts: tuple[str, ...]
     """What someone should look at now, whatever the state."""
     notes: tuple[str, ...]
+    examples: tuple[Example, ...]
+    """Its games with a crash or timeout, and then its latest losses."""
 
     @property
     def concluded(self) -> bool:
@@ -163,14 +166,19 @@ class History:
             if previous and rated
             else _unrated(release, before)
         )
+        superseded, active = self._superseded(release), self.active == release
+        if state == "running" and (superseded or (release.rolled_back_to and not active)):
+            fate = "rolled back" if release.rolled_back_to else "replaced"
+            state = "ended early"
+            reason = f"{release.name} was {fate} after {len(own)} of {rule.battles} battles"
         shared, aps = _shared_aps(reference, own)
         return Trial(
             state=state,
             reason=reason,
             candidate=candidate,
             predecessor=before,
-            active=self.active == release,
-            superseded=self._superseded(release),
+            active=active,
+            superseded=superseded,
             evidence=tuple(wealth),
             visible_drop=seen,
             visible_drop_at_end=at_end,
@@ -180,6 +188,7 @@ class History:
             kpis=_kpis(reference, own, release.predicted),
             alerts=tuple(self._alerts(release)),
             notes=tuple(self._notes(release)),
+            examples=self._examples(release),
         )
 
     def _arm(self, release: Release, battles: list[Battle]) -> Arm:
@@ -197,7 +206,19 @@ class History:
     def _superseded(self, release: Release) -> bool:
         if self.ladder.polled_at and self.active:
             return self.active.number > release.number
-        return release != self.releases[-1]
+        return any(it.number > release.number and not it.rolled_back_to for it in self.releases)
+
+    def _examples(self, release: Release) -> tuple[Example, ...]:
+        crashed: list[Example] = []
+        lost: list[Example] = []
+        for battle in self.of(release, self.battles):
+            for game in battle.games:
+                if game.replay and game.side and (game.log or game.score == 0):
+                    what = "a crash or timeout" if game.log else "lost"
+                    name = f"game {game.id} on {game.map}, against {battle.opponent}: {what}"
+                    example = Example(game=name, side=game.side, round=None, replay=game.replay)
+                    (crashed if game.log else lost).append(example)
+        return (*crashed[:SHOWN_LOGS], *lost[: -SHOWN_LOSSES - 1 : -1])
 
     def _alerts(self, release: Release) -> Iterator[str]:
         games = (game for battle in self.of(release, self.battles) for game in battle.games)

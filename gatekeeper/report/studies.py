@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gatekeeper.arena.results import Detail, GateResult, Table
+from gatekeeper.arena.results import REPLAY_DIGITS, Detail, Example, GateResult, Table
 from gatekeeper.report.phrases import cells, difference
 from gatekeeper.report.templating import printable
 from gatekeeper.report.terminal import columns, wrapped
@@ -13,7 +13,6 @@ from gatekeeper.studies.results import (
     Ablation,
     Advice,
     Contender,
-    Example,
     Finding,
     Proposal,
     Review,
@@ -25,6 +24,11 @@ from gatekeeper.wording import counted
 
 EXPLAINED = 3
 """The patterns whose evidence is shown unasked."""
+CAUTION = (
+    "A diagnosis, not a verdict: a module that does not help may only be rough. Before you drop "
+    "one, watch the games that it lost, fix those cases, and tune its knobs."
+)
+EFFECTS = {"better": "helps", "worse": "costs"}
 
 
 @dataclass(frozen=True)
@@ -61,15 +65,16 @@ def render(study: Study, unfolded: bool = False) -> str:
     if study.games.played or study.games.reused:
         facts.append(f"Games      {study.games.played:,} played, {study.games.reused:,} reused")
     facts += [f"Study      {study.id}", f"Reproduce  {study.command}"]
-    blocks = [wrapped(study.result.summary), *map(_text, shown), "\n".join(facts)]
+    texts = (_text(part, study.boards) for part in shown)
+    blocks = [wrapped(study.result.summary), *texts, "\n".join(facts)]
     return printable("\n\n".join(filter(None, blocks)))
 
 
 def replay_name(example: Example) -> str:
-    return f"{example.replay[:10]}.replay"
+    return f"{example.replay[:REPLAY_DIGITS]}.replay"
 
 
-def _text(part: Part) -> str:
+def _text(part: Part, boards: bool) -> str:
     lines = [wrapped(part.title), *(wrapped(point, "  - ") for point in part.points)]
     if part.cells:
         lines.append(columns(list(part.cells)))
@@ -77,6 +82,7 @@ def _text(part: Part) -> str:
         when = "" if example.round is None else f", round {example.round}"
         where = f"side {example.side}{when}: {example.game}"
         lines.append(wrapped(where, f"  {replay_name(example)}  "))
+        lines += [f"    {example.show}"] * boards
     lines.append(textwrap.indent(part.code.rstrip(), "  "))
     return "\n".join(filter(None, lines))
 
@@ -87,7 +93,7 @@ def _table(table: Table, first: str, second: str) -> list[list[str]]:
 
 
 def _detail(lead: str, detail: Detail) -> Part:
-    code = "\n".join(filter(None, [detail.text.strip(), detail.command]))
+    code = "\n".join(filter(None, [detail.text.strip(), detail.command, detail.show]))
     return Part(f"{lead}: {detail.title.lower()}", code=code)
 
 
@@ -149,12 +155,22 @@ def _ablation(ablation: Ablation) -> Iterator[Part]:
     for diagnosis in ablation.diagnoses:
         yield Part(diagnosis.summary, diagnosis.notes)
         yield from (_detail(f"{diagnosis.switch} off", detail) for detail in diagnosis.details)
-        for table in diagnosis.tables:
-            yield Part(
-                table.title, cells=_table(table, "On", "Off"), folded=table.folded, estimates=table
-            )
+        yield from map(_effects, diagnosis.tables)
         if diagnosis.fired:
             yield Part(diagnosis.fired, examples=diagnosis.examples)
+    if ablation.summary != CAUTION:
+        yield Part(points=[CAUTION])
+
+
+def _effects(table: Table) -> Part:
+    """The figures are of the bot without the module, which helps where they are worse."""
+    opposite = {"higher": "lower", "lower": "higher", None: None}
+    rows = tuple(row.model_copy(update={"better": opposite[row.better]}) for row in table.rows)
+    turned = table.model_copy(update={"rows": rows})
+    worded = [
+        [*row[:4], *(EFFECTS.get(it, it) for it in row[4:])] for row in _table(turned, "On", "Off")
+    ]
+    return Part(table.title, cells=worded, folded=table.folded, estimates=turned)
 
 
 def _sweep(sweep: Sweep) -> Iterator[Part]:

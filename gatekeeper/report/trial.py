@@ -57,6 +57,7 @@ def parts(trial: Trial) -> dict[str, object]:
         "headline": headline(trial),
         "alerts": [*filter(None, [_advice(trial), doubt]), *trial.alerts],
         "findings": [*_findings(trial), *trial.notes],
+        "examples": trial.examples,
         "tables": list(_tables(trial)),
         "facts": [*_release_facts(trial.candidate.release), *_facts(trial)],
     }
@@ -66,9 +67,13 @@ def _advice(trial: Trial) -> str | None:
     release = trial.candidate.release
     if release.rolled_back_to:
         return f"{release.name} was rolled back to {release_name(release.rolled_back_to)}."
-    if trial.wants_rollback:
-        return f"Roll it back: gatekeeper trial rollback {release.name}"
-    return None
+    if not (trial.wants_rollback and trial.predecessor):
+        return None
+    command = f"gatekeeper trial rollback {release.name}"
+    if trial.candidate.submission:
+        return f"Roll it back: {command}"
+    before = trial.predecessor.release.name
+    return f"Put {before} back on the ladder yourself, and record that: {command} --by-hand"
 
 
 def _findings(trial: Trial) -> Iterator[str]:

@@ -2,28 +2,24 @@
 
 from collections.abc import Sequence
 
-from gatekeeper.arena.results import Table, plus_minus
+from gatekeeper.arena.results import Example, Table, plus_minus
 from gatekeeper.arena.twins import Block, Twin, TwinQueue
-from gatekeeper.games.jobs import Job
+from gatekeeper.games.jobs import Compare, Job
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.play import other
 from gatekeeper.gates.census.sample import BlockResult, Sample
 from gatekeeper.gates.census.tables import tables
-from gatekeeper.jobs.steps import Position, Steps
+from gatekeeper.jobs.steps import Need, Position, Steps
 from gatekeeper.policy.model import Module
 from gatekeeper.stats.paired import holm
 from gatekeeper.stats.sequential import z_for
 from gatekeeper.studies.lab import Lab, Variant, VariantFailed, build, builds, staged
-from gatekeeper.studies.results import Ablation, Diagnosis, Example
-from gatekeeper.wording import counted
+from gatekeeper.studies.results import Ablation, Diagnosis
+from gatekeeper.wording import counted, listed
 
 ALPHA = 0.05
 """Two-sided, and shared by the whole and the classes of one switch."""
 EXAMPLES = 5
-SUMMARY = (
-    "A diagnosis, not a verdict: a module that does not help may only be rough. Before you drop "
-    "one, watch the games that it lost, fix those cases, and tune its knobs."
-)
 
 
 def ablate(
@@ -31,21 +27,26 @@ def ablate(
 ) -> Steps[Ablation]:
     """The arena must measure the timeline of each module's marker."""
     diagnoses = []
+    effects: dict[str, list[str]] = {}
     for place, (module, variant) in enumerate(offs, 1):
         later = builds([variant for _, variant in offs[place:]])
         try:
-            diagnoses.append((yield from _diagnose(lab, module, variant, blocks, later)))
+            diagnosis, effect = yield from _diagnose(lab, module, variant, blocks, later)
         except VariantFailed as setback:
             summary = f"{module.switch}: not measured. Switched off, {setback}."
-            diagnoses.append(
-                Diagnosis(switch=module.switch, summary=summary, details=setback.details)
-            )
-    return Ablation(summary=SUMMARY, target=lab.target, diagnoses=tuple(diagnoses))
+            diagnosis = Diagnosis(switch=module.switch, summary=summary, details=setback.details)
+            effect = "not measured"
+        diagnoses.append(diagnosis)
+        effects.setdefault(effect, []).append(module.switch)
+    found = (f"{effect.capitalize()}: {listed(names)}." for effect, names in effects.items())
+    summary = f"The effect on {lab.target}. {' '.join(found)}"
+    return Ablation(summary=summary, target=lab.target, diagnoses=tuple(diagnoses))
 
 
 def _diagnose(
     lab: Lab, module: Module, variant: Variant, blocks: list[Block], later: list[Job]
-) -> Steps[Diagnosis]:
+) -> Steps[tuple[Diagnosis, str]]:
+    """Also gives the module's effect in a word or two."""
     stage = f"{module.switch} off"
     artifact = (yield from build(variant, Position(stage, 0, 1), later)).artifact
     if artifact == lab.baseline:
@@ -57,12 +58,14 @@ def _diagnose(
     sample = Sample.of([BlockResult.of(it, lab.arena.kpis) for it in played], lab.arena.kpis)
     twins = [twin for block in played for twin in block]
     differed = sum(twin.differs for twin in twins)
-    reading = _reading(sample, lab.target) if differed else "no game changes without it"
+    effect, reading = (
+        _reading(sample, lab.target) if differed else ("none", "no game changes without it")
+    )
     # Where games do not repeat, twins differ whether or not the module acts.
     traceable = module.marker or lab.arena.repeats
-    fired, examples = _fired_and_lost(module, twins) if traceable else ("", ())
+    fired, examples = (yield from _fired_and_lost(lab, module, twins)) if traceable else ("", ())
     changed = [f"{differed} of {len(twins)} twins differed at all."] * lab.arena.repeats
-    return Diagnosis(
+    diagnosis = Diagnosis(
         switch=module.switch,
         summary=f"{module.switch}: {reading}.",
         tables=_tables(sample, lab, f"{stage}: {len(twins)} twins") if differed else (),
@@ -70,6 +73,7 @@ def _diagnose(
         examples=examples,
         notes=(*changed, *queue.games.watch.notes()),
     )
+    return diagnosis, effect
 
 
 def _tables(sample: Sample, lab: Lab, title: str) -> tuple[Table, ...]:
@@ -78,10 +82,10 @@ def _tables(sample: Sample, lab: Lab, title: str) -> tuple[Table, ...]:
     return tuple(tables(sample, title, [lab.target, SCORE], asked, by_map=False))
 
 
-def _reading(sample: Sample, target: str) -> str:
+def _reading(sample: Sample, target: str) -> tuple[str, str]:
     everything = sample.labels.everything
     if not (overall := sample.gain(target, everything)):
-        return f"{target} has no value in one of the arms"
+        return "not measured", f"{target} has no value in one of the arms"
     classes = [(name, mask) for name, mask in sample.labels.groups("class", everything)]
     gains = {"overall": overall} | {
         f"in {name}": gain
@@ -98,10 +102,13 @@ def _reading(sample: Sample, target: str) -> str:
     hidden = abs(overall.difference) + overall.reach(z_for(ALPHA / 2))
     tests = f" after allowing for {len(gains)} tests" if len(gains) > 1 else ""
     unseen = f"no effect is clear{tests}, though one of up to {hidden:.2g} is not ruled out"
-    return f"{'; '.join(signs) or unseen}. Without it, {target} moves by {moved}"
+    effect = " and ".join(["helps"] * bool(helps) + ["costs"] * bool(costs)) or "not clear"
+    return effect, f"{'; '.join(signs) or unseen}. Without it, {target} moves by {moved}"
 
 
-def _fired_and_lost(module: Module, twins: Sequence[Twin]) -> tuple[str, tuple[Example, ...]]:
+def _fired_and_lost(
+    lab: Lab, module: Module, twins: Sequence[Twin]
+) -> Steps[tuple[str, tuple[Example, ...]]]:
     """Without a marker, a game that goes otherwise is the only sign that the module acted."""
 
     def fired(twin: Twin) -> bool:
@@ -109,17 +116,6 @@ def _fired_and_lost(module: Module, twins: Sequence[Twin]) -> tuple[str, tuple[E
             twin.baseline.readings[twin.side][module.kpi].value > 0
             if module.marker
             else twin.differs
-        )
-
-    def example(twin: Twin) -> Example:
-        # A timeline ends with its last change, which is the module's last word before the loss.
-        timeline = twin.baseline.readings[twin.side].get(module.kpi)
-        slot = twin.block.slot
-        return Example(
-            game=f"{slot.map.name}, seed {twin.block.seed}, against {slot.opponent}",
-            side=twin.side,
-            round=len(timeline.by_round) - 1 if timeline else None,
-            replay=twin.baseline.replay,
         )
 
     acted = list(filter(fired, twins))
@@ -132,4 +128,27 @@ def _fired_and_lost(module: Module, twins: Sequence[Twin]) -> tuple[str, tuple[E
     )
     if regrets:
         sentence += f" {regrets} of those were won without it, and come first."
-    return sentence, tuple(map(example, lost[:EXAMPLES]))
+    examples = []
+    for twin in lost[:EXAMPLES]:
+        examples.append((yield from _example(lab, module, twin)))
+    return sentence, tuple(examples)
+
+
+def _example(lab: Lab, module: Module, twin: Twin) -> Steps[Example]:
+    """At the module's last word before the loss or, without a marker, where it first acted."""
+    replays, slot = (twin.baseline.replay, twin.candidate.replay), twin.block.slot
+    if timeline := twin.baseline.readings[twin.side].get(module.kpi):
+        # A timeline ends with its last change.
+        when, unit = len(timeline.by_round) - 1, None
+    else:
+        job = Compare(game=lab.arena.rules, replays=replays)
+        [compared] = yield Need([job], Position(f"{module.switch} off", 0, 1))
+        when, unit = compared.difference.round, compared.difference.unit
+    return Example(
+        game=f"{slot.map.name}, seed {twin.block.seed}, against {slot.opponent}",
+        side=twin.side,
+        round=when,
+        unit=unit,
+        replay=replays[0],
+        twin=replays[1],
+    )

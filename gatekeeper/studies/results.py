@@ -6,30 +6,20 @@ from typing import Annotated, Literal
 import sqlalchemy as sa
 from pydantic import Field
 
-from gatekeeper.arena.results import Detail, GateResult, Row, Table, Verdict
+from gatekeeper.arena.results import Detail, Example, GateResult, Row, Table, Verdict
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import SwitchValue
 from gatekeeper.games.jobs import Hash
-from gatekeeper.games.play import Side
 from gatekeeper.jobs.loop import GameCount
 from gatekeeper.stats.shares import Share
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import studies
-from gatekeeper.values import Value, digest
+from gatekeeper.values import Value, added, digest
 
 Values = dict[str, SwitchValue]
 Remedy = Literal[
     "new component", "fix the implementation", "knob or trigger", "direction change", "none yet"
 ]
-
-
-class Example(Value):
-    """A game to watch."""
-
-    game: str
-    side: Side
-    round: int | None
-    replay: Hash
 
 
 class ModuleAnswers(Value):
@@ -75,6 +65,8 @@ class Review(Value):
     absent: tuple[str, ...]
     """The patterns that no loss fits."""
     notes: tuple[str, ...]
+    run: int | None = added(None)
+    """The one whose games these are."""
 
 
 class Diagnosis(Value):
@@ -182,10 +174,18 @@ class Study(Value):
     created_at: float
     games: GameCount
     result: Result
+    boards: bool = added(True)
+    """Whether `gatekeeper show` can draw its games."""
 
 
 def save(
-    store: Store, repository: str, subject: str, command: str, games: GameCount, result: Result
+    store: Store,
+    repository: str,
+    subject: str,
+    command: str,
+    games: GameCount,
+    result: Result,
+    boards: bool = True,
 ) -> Study:
     """A study that is repeated with the same result keeps its first row."""
     key = digest(repository, subject, result)
@@ -197,6 +197,7 @@ def save(
         created_at=time.time(),
         games=games,
         result=result,
+        boards=boards,
     )
     store.insert_once(studies, key=key, repository=repository, body=study.model_dump_json())
     with store.db.connect() as connection:
@@ -212,6 +213,12 @@ def get(store: Store, number: int) -> Study:
 
 def latest(store: Store, limit: int) -> list[Study]:
     return _select(store, studies.select().order_by(studies.c.id.desc()).limit(limit))
+
+
+def reviews_of(store: Store, run: int) -> list[Study]:
+    named = studies.select().where(studies.c.body.contains(f'"run":{run}')).order_by(studies.c.id)
+    found = _select(store, named)
+    return [it for it in found if isinstance(it.result, Review) and it.result.run == run]
 
 
 def _select(store: Store, query: sa.Executable) -> list[Study]:

@@ -1,6 +1,7 @@
 """The four studies' commands, with real builds and games."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -91,7 +92,9 @@ def test_an_ablation_of_the_policys_modules_saves_the_games_that_it_names(team, 
     repo.commit({".gatekeeper/policy.yaml": POLICY + PATTERNS})
     done = team.run("ablate", "--twins", 16, "--replays", "lost", *SMALL)
     assert done.code == 0
+    assert done.out.startswith("The effect on pearls_by_100. Helps: CAUTION.\n")
     assert "not a verdict" in done.words
+    assert re.search(r"pearls_by_100 .* helps\n", done.out)
     assert "CAUTION: it helps overall" in done.words
     assert "CAUTION fired in 16 games" in done.words
     saved = [path.name for path in Path("lost").iterdir()]
@@ -115,6 +118,7 @@ def test_a_run_is_reviewed_with_the_fixes_that_were_merged_before_it(team, repo)
         # A draw is no loss, and is rare.
         assert review["losses"] == pytest.approx(80 * (1 - score[arm]), abs=2)
     top = review["findings"][0]
+    assert results.reviews_of(team.workspace.store, report["run"])[1].result.run == review["run"]
     assert (top["pattern"], top["advice"]["fixes"]) == ("starved", ["one", "two"])
     assert top["advice"]["remedy"] == "direction change"
     assert top["advice"]["modules"][0]["executed"]["count"] == top["losses"]["count"]

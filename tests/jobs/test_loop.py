@@ -7,7 +7,7 @@ from gatekeeper.errors import MachineFault
 from gatekeeper.games.play import SIDES
 from gatekeeper.jobs.executor import Executor
 from gatekeeper.jobs.loop import Loop
-from gatekeeper.jobs.steps import CutShort
+from gatekeeper.jobs.steps import CutShort, Need, Position
 from gatekeeper.store.store import Store
 from tests.simulated import CANDIDATE, REPLAY, World, terms_of
 
@@ -138,3 +138,19 @@ def test_two_runs_at_once_play_a_shared_game_once(store):
         thread.join()
     assert results[0] == results[1]
     assert len(executor.dispatched) < 1.5 * len(set(executor.dispatched))
+
+
+def test_a_game_that_finishes_after_it_was_withdrawn_was_not_reused(store):
+    world = World()
+    executor = Scripted(store, world)
+    first, second, third = next(world.census_steps(TERMS)).later[:12:4]
+
+    def steps():
+        at = Position("games", 0, 3)
+        yield Need([first], at, [second])
+        yield Need([third], at)
+        yield Need([second], at)
+
+    loop = Loop(executor, executor.tick)
+    loop.run(steps())
+    assert (loop.games.played, loop.games.reused) == (3, 0)

@@ -146,3 +146,21 @@ def test_a_trial_that_could_not_have_failed_does_not_pass(team):
     shown = team.run("trial", "status")
     assert shown.code == 3
     assert shown.out.startswith("Too few games: 20 battles could not show any drop from r2")
+
+
+def test_a_team_without_a_key_is_told_how_to_record_its_rollback(team):
+    team.load(HEADER + rows(1, "r1", [2, 3] * 15) + rows(100, "r2", [0] * 10))
+    advice = "Put r1 back on the ladder yourself, and record that: "
+    command = team.run("trial", "status").words.split(advice)[1].split()[1:5]
+    assert "add --by-hand" in team.run(*command[:-1]).words
+    assert team.run(*command).code == 0
+    assert "r2 was rolled back to r1" in team.run("trial", "status").words
+    assert not team.json("trial", "status", "r1")["superseded"]
+
+
+def test_a_trial_ends_when_a_later_release_takes_its_place(team):
+    team.load(HEADER + rows(1, "r1", [2, 3] * 15) + rows(100, "r2", [2, 3] * 10))
+    team.release(3)
+    done = team.run("trial", "status", "r2")
+    assert done.code == 3
+    assert done.out.startswith("Ended early: r2 was replaced after 20 of 40 battles")

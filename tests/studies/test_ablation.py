@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from gatekeeper.arena.schedules import fixed_seeds, lay_out, seeded, whole_laps
-from gatekeeper.games.jobs import Build, Built
+from gatekeeper.games.jobs import Build, Built, Compared
 from gatekeeper.games.kpis import Reading
-from gatekeeper.games.play import SIDES
+from gatekeeper.games.play import SIDES, Difference
 from gatekeeper.jobs.loop import drive
 from gatekeeper.policy.model import Module
 from gatekeeper.studies.ablation import ablate
@@ -18,7 +18,9 @@ TERMS = terms_of(maps=10)
 
 def diagnose(world, module=Module(switch="FLEE"), artifact=CANDIDATE):  # noqa: B008
     def gather(need):
-        return [Built(artifact=artifact)] if need.jobs[0].kind == "build" else world.gather(need)
+        parting = Compared(difference=Difference(round=5, unit=2, first="east", second="west"))
+        known = {"build": [Built(artifact=artifact)], "compare": [parting]}
+        return known.get(need.jobs[0].kind) or world.gather(need)
 
     lab = Lab(replace(world.arena(TERMS), candidates=frozenset()), BASELINE, "pearls", None)
     off = Variant("FLEE=off", {}, "bot,FLEE=off", Build(toolchain="1", source=artifact))
@@ -34,6 +36,11 @@ def test_effects_that_cancel_out_are_told_apart_by_class():
     by_class = next(table for table in diagnosis.tables if table.title.startswith("pearls by"))
     assert not by_class.folded
     assert sum(row.label.startswith("class") for row in by_class.rows) == 5
+
+
+def test_without_a_marker_an_example_is_where_its_twin_parts():
+    example = diagnose(World()).examples[0]
+    assert example.show == f"gatekeeper show {example.replay[:10]} --round 5 --unit 2"
 
 
 def test_no_visible_effect_is_not_called_no_effect():

@@ -114,3 +114,9 @@ def test_the_answers_choose_the_kind_of_change(outings, modules, fixes, remedy):
 def test_a_module_executes_only_in_the_rounds_up_to_the_patterns(fired, in_time):
     [answers] = review(games(4, rammed=True, fired=fired), [DODGE]).findings[0].advice.modules
     assert answers.executed.count == in_time
+
+
+def test_an_example_is_never_past_the_end_of_its_game():
+    [outing] = games(1, starved=True)
+    [finding] = review([Outing(outing.seat, outing.readings | {"end": Reading(value=23)})]).findings
+    assert finding.examples[0].round == 23

@@ -49,8 +49,7 @@ def roll_back(workspace: Workspace, repository: str, name: str | None) -> str:
                 f"{connection.describe(connection.ladder.active)}, and not {release.name}. "
                 "To activate a release, use `gatekeeper trial upload RELEASE`."
             )
-        if not (previous := history.predecessor(release)[0]):
-            raise BadInput(f"{release.name} has no predecessor to go back to.")
+        previous = _predecessor(history, release)
         target = connection.ladder.submission_of(previous)
         if not target or target.status != IDLE:
             raise BadInput(
@@ -58,9 +57,27 @@ def roll_back(workspace: Workspace, repository: str, name: str | None) -> str:
                 f"Send them with `gatekeeper trial upload {previous.name}`."
             )
         _activate(connection, target)
-        undone = release.model_copy(update={"rolled_back_to": previous.number})
-        stored.update(workspace.store, undone)
+        _undo(workspace, release, previous)
     return f"{release.name} is rolled back: {previous.name} is active again, as v{target.version}."
+
+
+def record_rollback(workspace: Workspace, repository: str, name: str | None) -> str:
+    """For a team that has changed its bot on the ladder by hand. The ladder is not asked."""
+    history = History.read(workspace.store, repository)
+    release = stored.choose(history.releases, name)
+    previous = _predecessor(history, release)
+    _undo(workspace, release, previous)
+    return f"Recorded that {release.name} is rolled back to {previous.name}."
+
+
+def _predecessor(history: History, release: Release) -> Release:
+    if not (previous := history.predecessor(release)[0]):
+        raise BadInput(f"{release.name} has no predecessor to go back to.")
+    return previous
+
+
+def _undo(workspace: Workspace, release: Release, previous: Release) -> None:
+    stored.update(workspace.store, release.model_copy(update={"rolled_back_to": previous.number}))
 
 
 def _send(connection: Connection, release: Release) -> Submission:

@@ -26,6 +26,8 @@ class Seat:
     faulted: bool = False
     """By the game's record or the server's log."""
     fault_round: int | None = None
+    number: int | None = None
+    """In the list of the run that it comes from."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,8 @@ class Tally:
     def round(self, pattern: LossPattern, outing: Outing) -> int | None:
         if pattern.fault and outing.seat.fault_round is not None:
             return outing.seat.fault_round
-        if isinstance(pattern.round, int):
-            return pattern.round
-        numbers = (outing.readings[kpi].number for kpi in (pattern.round, self.last_round) if kpi)
-        return next((int(number) for number in numbers if number is not None), None)
+        numbers = (
+            outing.readings[it].number if isinstance(it, str) else it
+            for it in (pattern.round, self.last_round)
+        )
+        return min((int(number) for number in numbers if number is not None), default=None)

@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from gatekeeper.arena.results import Row
+from gatekeeper.arena.results import Example, Row
 from gatekeeper.games.kpis import Kpi, Losses, LossPattern
 from gatekeeper.policy.model import Module
 from gatekeeper.stats.shares import Share
 from gatekeeper.stats.trial import ratio_by_battle
-from gatekeeper.studies.results import Advice, Example, Finding, ModuleAnswers, Remedy, Review
+from gatekeeper.studies.results import Advice, Finding, ModuleAnswers, Remedy, Review
 from gatekeeper.studies.review.outings import Outing, Tally
 from gatekeeper.wording import counted
 
@@ -90,6 +90,7 @@ class Reviewer:
                     side=outing.seat.side,
                     round=tally.round(pattern, outing),
                     replay=outing.seat.replay,
+                    number=outing.seat.number,
                 )
                 for outing in shown
             ),

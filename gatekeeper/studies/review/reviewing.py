@@ -46,7 +46,7 @@ def reviewing(here: Checkout, source: Source, policy_name: str | None) -> Experi
             raise BadInput(f"No replay can be read. {unread[0]}")
         if unread:
             notes.append(f"Left out as unreadable: {counted(len(unread), 'file')}. {unread[0]}")
-        return reviewer.review(outings, notes)
+        return reviewer.review(outings, notes).model_copy(update={"run": source.run})
 
     cost = f"Reading {counted(len(source.seats), 'game')}."
     return Experiment(here.identity, source.name, cost, steps())

@@ -32,6 +32,7 @@ class Source:
     """A commit that holds the fixes merged before these games."""
     notes: Sequence[str] = ()
     unread: Sequence[str] = ()
+    run: int | None = None
 
 
 def of_run(workspace: Workspace, number: int, arm: str | None) -> Source:
@@ -51,7 +52,8 @@ def of_run(workspace: Workspace, number: int, arm: str | None) -> Source:
         why = missing if seats else "It ended before its census."
         raise BadInput(f"Run {number} has no games of its {arm} to review. {why}")
     notes = [missing] if len(kept) < len(seats) else []
-    return Source(f"the {arm} of run {number}", kept, run.plan.request.base_commit, notes)
+    name = f"the {arm} of run {number}"
+    return Source(name, kept, run.plan.request.base_commit, notes, run=number)
 
 
 def _seat(game: ListedGame, played: Arm) -> Seat:
@@ -63,6 +65,7 @@ def _seat(game: ListedGame, played: Arm) -> Seat:
         cluster=f"{game.map_text} {game.seed}",
         faulted=fault is not None,
         fault_round=fault,
+        number=game.number,
     )
 
 
