@@ -67,11 +67,11 @@ class Launcher:
 
 
 class Process:
-    def __init__(self, launcher: Launcher):
+    def __init__(self, launcher: Launcher, most_pages: int = sandbox.MAX_MEMORY_PAGES):
         self._launcher = launcher
         program = launcher.program
         self._store = Store(modules.engine())
-        limits = Limits(program.pages, sandbox.MAX_MEMORY_PAGES)
+        limits = Limits(program.pages, most_pages)
         self._memory = SharedMemory(modules.engine(), MemoryType(limits, shared=True))
         if program.image:
             start = addressof(self._memory.data_ptr().contents)
@@ -88,12 +88,28 @@ class Process:
         self._system.rng = sandbox.Rng(team, dragon)
 
     def begin_turn(self, text: bytes) -> None:
+        self.feed(text)
+        self._mailbox.refill_due = True
+        self._system.calls_made = 0
+
+    def feed(self, text: bytes) -> None:
+        """Input that brings no points with it."""
         mailbox = self._mailbox
         waiting = self._mail[mailbox.input_next : mailbox.input_end].tobytes() + text
         end = kernel.INPUT_AT + len(waiting)
         self._input[kernel.INPUT_AT : end] = waiting
-        mailbox.input_next, mailbox.input_end, mailbox.refill_due = kernel.INPUT_AT, end, True
+        mailbox.input_next, mailbox.input_end = kernel.INPUT_AT, end
+
+    def allow(self, points: int) -> None:
+        """For a script, which has one budget in place of turns."""
+        self._system.meter.set_value(self._store, points)
+        self._exhausted.set_value(self._store, 0)
         self._system.calls_made = 0
+
+    def enter_again(self, *arguments: int) -> None:
+        """Call the entry of a process that has stopped, with its memory as it was left."""
+        self._main.close()
+        self._main = Call(self._store, self._entry, *arguments)
 
     def run(self) -> int:
         """Run until the bot writes or waits for input, and say which. Raises Stopped."""
@@ -143,7 +159,7 @@ class Process:
         except WasmtimeError as error:
             raise BadBot(f"The bot cannot be linked to the sandbox: {_cause(error)}.") from error
         exported = partial(export, store, linker.instantiate(store, program.module))
-        entry = exported(program.entry)
+        entry = self._entry = exported(program.entry)
         if entry is None:
             raise BadBot("The bot has no main function.")
         for name, value in program.globals.items():
