@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Annotated, Self
 
-import zstandard
 from pydantic import ConfigDict, Field
 
 from gatekeeper.errors import BadInput
@@ -11,8 +10,8 @@ from gatekeeper.games.jobs import Hash, Job
 from gatekeeper.games.protocol import Game
 from gatekeeper.jobs.guarded import Reply
 from gatekeeper.settings import Settings
-from gatekeeper.store.blobs import Blobs
-from gatekeeper.values import Value, sha256
+from gatekeeper.store.blobs import Blobs, unpacked
+from gatekeeper.values import Value
 
 MAX_BLOB_BYTES = 256 * 2**20
 """Unpacked."""
@@ -75,12 +74,7 @@ class Parcel(Value):
 
     def unpack(self, into: Blobs) -> None:
         for name, packed in self.blobs.items():
-            try:
-                fits = 0 <= zstandard.frame_content_size(packed) <= MAX_BLOB_BYTES
-                contents = zstandard.decompress(packed) if fits else None
-            except zstandard.ZstdError:
-                contents = None
-            if contents is None or sha256(contents) != name:
+            if unpacked(name, packed, MAX_BLOB_BYTES) is None:
                 raise BadInput(f"The blob {name[:12]} is too large, or does not match its hash.")
             into.put_compressed(name, packed)
 

@@ -1,18 +1,21 @@
 """Contents on disk, named by their SHA-256 and compressed with Zstandard."""
 
 import os
-import secrets
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import zstandard
 
+from gatekeeper import disk
 from gatekeeper.errors import MachineFault
 from gatekeeper.values import sha256
 
 COMPRESSION_LEVEL = 1
 """Replays are most of the bytes, and higher levels cost more time than they save space."""
+MAX_BYTES = 2**31
+"""A damaged header can claim any size."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,13 @@ class Blobs:
         return self.folder / name[:2] / name
 
     def __contains__(self, name: str) -> bool:
-        return self.path(name).exists()
+        """It reads nothing, so the blob may yet prove damaged."""
+        with suppress(FileNotFoundError):
+            return self.path(name).stat().st_size > 0
+        return False
+
+    def __iter__(self) -> Iterator[str]:
+        return (path.name for path in self.folder.glob("*/*") if not path.suffix)
 
     def starting_with(self, start: str) -> str | None:
         """The name of a blob, from its first hexadecimal digits."""
@@ -32,34 +41,51 @@ class Blobs:
 
     def put(self, contents: bytes) -> str:
         name = sha256(contents)
-        try:
-            # Its date tells `gc` that it is in use, before any row names it.
-            os.utime(self.path(name))
-        except FileNotFoundError:
-            self.put_compressed(name, zstandard.compress(contents, COMPRESSION_LEVEL))
+        if self.is_whole(name):
+            with suppress(FileNotFoundError):
+                # Its date tells `gc` that it is in use, before any row names it.
+                os.utime(self.path(name))
+                return name
+        self.put_compressed(name, zstandard.compress(contents, COMPRESSION_LEVEL))
         return name
 
     def put_compressed(self, name: str, compressed: bytes) -> None:
         """The caller has checked the name."""
-        path = self.path(name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # Renamed into place, so that no reader and no crash ever sees half a blob.
-        partial = path.with_suffix(f".{secrets.token_hex(8)}")
-        try:
-            partial.write_bytes(compressed)
-            partial.replace(path)
-        except BaseException:
-            partial.unlink(missing_ok=True)
-            raise
+        self.path(name).parent.mkdir(parents=True, exist_ok=True)
+        disk.write(self.path(name), compressed)
 
     def get(self, name: str) -> bytes:
         try:
-            with suppress(zstandard.ZstdError):
-                contents = zstandard.decompress(self.path(name).read_bytes())
-                if sha256(contents) == name:
-                    return contents
-            # Removed, so that the next `put` of these contents mends it.
-            self.path(name).unlink()
+            if (contents := unpacked(name, self.path(name).read_bytes())) is not None:
+                return contents
+            # Damage seldom comes alone, and each blob that is left would end another run.
+            self.remove_damaged()
         except OSError as error:
             raise MachineFault(f"blob {name[:12]} cannot be read: {error}") from error
         raise MachineFault(f"blob {name[:12]} was damaged; run this again to rebuild it")
+
+    def whole(self, name: str) -> bytes | None:
+        """The blob as it is on disk, unless it is missing or damaged."""
+        with suppress(FileNotFoundError):
+            compressed = self.path(name).read_bytes()
+            return None if unpacked(name, compressed) is None else compressed
+        return None
+
+    def is_whole(self, name: str) -> bool:
+        return self.whole(name) is not None
+
+    def remove_damaged(self) -> int:
+        """Returns how many there were. A job whose blob is gone is done again."""
+        damaged = [name for name in self if not self.is_whole(name)]
+        for name in damaged:
+            self.path(name).unlink(missing_ok=True)
+        return len(damaged)
+
+
+def unpacked(name: str, compressed: bytes, limit: int = MAX_BYTES) -> bytes | None:
+    """None if it is over the limit, or does not match its name."""
+    with suppress(zstandard.ZstdError):
+        if 0 <= zstandard.frame_content_size(compressed) <= limit:
+            contents = zstandard.decompress(compressed)
+            return contents if sha256(contents) == name else None
+    return None

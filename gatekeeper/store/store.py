@@ -1,28 +1,29 @@
 """The database and the blobs of one installation."""
 
 import secrets
-import sqlite3
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
-from filelock import FileLock
 
+from gatekeeper import disk
 from gatekeeper.errors import BadInput
-from gatekeeper.games.jobs import RECORD, Job, Record
+from gatekeeper.games.jobs import RECORD, GameRecord, Job, Record
 from gatekeeper.store import tables
 from gatekeeper.store.blobs import Blobs
-from gatekeeper.store.tables import REVISION
+from gatekeeper.store.database import connect, sqlite_url
+from gatekeeper.store.sealed import as_stored, unseal
 
 DAY = 24 * 3600
+DATABASE_FILE = "gatekeeper.sqlite"
 
-_RECORD_BY_KEY = sa.select(tables.records.c.record).where(
+_RECORD_BY_KEY = sa.select(as_stored(tables.records.c.record)).where(
     tables.records.c.key == sa.bindparam("key")
 )
-MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 @dataclass(frozen=True)
@@ -33,19 +34,28 @@ class Store:
     @classmethod
     def open(cls, home: Path, database_url: str | None = None) -> "Store":
         try:
-            # A team's bots and replays are secrets from its rivals.
-            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            home.mkdir(disk.PRIVATE, parents=True, exist_ok=True)
         except OSError as error:
             raise BadInput(f"{error}. Set GATEKEEPER_HOME to a folder you can write.") from error
-        url = database_url or sa.URL.create("sqlite", database=str(home / "gatekeeper.sqlite"))
-        return cls(connect(url, home / "migration.lock"), Blobs(home / "blobs"))
+        file, blobs = home / DATABASE_FILE, Blobs(home / "blobs")
+        # No blob is stored before the tables are, so in this order a new store is never suspected.
+        if not database_url and any(blobs) and file.exists() and not file.stat().st_size:
+            raise BadInput(
+                f"The database {file} has been emptied, and with it the runs and attempts. "
+                "Run `gatekeeper restore`, or delete the file to start afresh."
+            )
+        return cls(connect(database_url or sqlite_url(file), home / "migration.lock"), blobs)
 
     def find(self, job: Job) -> Record | None:
+        """A record that is damaged, or has lost a blob, is missing. Its job is then done again."""
         with self.db.connect() as connection:
-            found = connection.scalar(_RECORD_BY_KEY, {"key": job.key})
-        record = RECORD.validate_json(found) if found else None
-        # Doing the job again puts back a blob that was lost or found damaged.
-        return record if record and all(name in self.blobs for name in record.outputs) else None
+            found = unseal(connection.scalar(_RECORD_BY_KEY, {"key": job.key}))
+        if not found:
+            return None
+        record = RECORD.validate_json(found)
+        # Replays are large, and few are ever read. They are checked when they are.
+        kept = self.blobs.__contains__ if isinstance(record, GameRecord) else self.blobs.is_whole
+        return record if all(map(kept, record.outputs)) else None
 
     def save(self, job: Job, record: Record, worker: str | None = None) -> None:
         """The first record of a job stands while its blobs do, so a repeat changes nothing."""
@@ -91,46 +101,7 @@ class Store:
             connection.execute(table.insert(), row)
 
 
-def connect(url: str | sa.URL, lock: Path) -> sa.Engine:
-    try:
-        engine = sa.create_engine(url, max_overflow=-1)
-        if engine.dialect.name == "sqlite":
-            sa.event.listen(engine, "connect", _tune_sqlite)
-        with FileLock(lock), engine.begin() as connection:
-            if _revision(connection) != REVISION:
-                _migrate(connection)
-    except (sa.exc.ArgumentError, sa.exc.DBAPIError, ImportError) as error:
-        cause = getattr(error, "orig", error)
-        raise BadInput(
-            f"The database cannot be opened: {cause}. "
-            "Check GATEKEEPER_HOME and GATEKEEPER_DATABASE_URL."
-        ) from error
-    return engine
-
-
-def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    for pragma in "busy_timeout=30000", "journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON":
-        connection.execute(f"PRAGMA {pragma}")
-
-
-def _revision(connection: sa.Connection) -> str | None:
-    """Read without Alembic, whose import alone takes a fifth of a second."""
-    if not sa.inspect(connection).has_table("alembic_version"):
-        return None
-    return connection.execute(sa.text("SELECT version_num FROM alembic_version")).scalar()
-
-
-def _migrate(connection: sa.Connection) -> None:
-    from alembic import command, config, util
-
-    if connection.dialect.name == "sqlite":
-        # The driver opens no transaction for DDL, and Ctrl-C must not leave half a schema.
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-    settings = config.Config(attributes={"connection": connection})
-    settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    try:
-        command.upgrade(settings, "head")
-    except util.CommandError as error:
-        raise BadInput(
-            f"The database was written by a newer Gatekeeper ({error}). Upgrade this one."
-        ) from error
+def inserted_id(result: sa.CursorResult[Any]) -> int:
+    """In place of RETURNING, which SQLite has only since 3.35."""
+    assert result.inserted_primary_key
+    return int(result.inserted_primary_key[0])

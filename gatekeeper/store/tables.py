@@ -13,7 +13,9 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0007"
+from gatekeeper.store.sealed import Sealed
+
+REVISION = "0008"
 
 metadata = MetaData()
 
@@ -22,8 +24,8 @@ records = Table(
     "records",
     metadata,
     Column("key", String(64), primary_key=True),
-    Column("job", Text, nullable=False),
-    Column("record", Text, nullable=False),
+    Column("job", Sealed, nullable=False),
+    Column("record", Sealed, nullable=False),
     # Or when it was last reused.
     Column("created_at", Float, nullable=False),
     # Empty for a job that was done on this machine.
@@ -36,12 +38,12 @@ runs = Table(
     Column("id", Integer, primary_key=True),
     Column("repository", Text, nullable=False, index=True),
     Column("policy_digest", String(64), nullable=False),
-    Column("plan", Text, nullable=False),
+    Column("plan", Sealed, nullable=False),
     Column("created_at", Float, nullable=False),
     Column("cancelled", Boolean, nullable=False, server_default=false()),
-    Column("report", Text),
+    Column("report", Sealed),
     # Those of a run that has no verdict.
-    Column("figures", Text),
+    Column("figures", Sealed),
 )
 
 attempts = Table(
@@ -60,14 +62,14 @@ attempts = Table(
     # Rows from before revision 0006 may lack these three. One without a number does not count.
     Column("number", Integer),
     Column("verdict", String(16)),
-    Column("body", Text),
+    Column("body", Sealed),
 )
 
 secrets = Table(
     "secrets",
     metadata,
     Column("name", String(64), primary_key=True),
-    Column("value", Text, nullable=False),
+    Column("value", Sealed, nullable=False),
 )
 
 inbox = Table(
@@ -81,6 +83,8 @@ inbox = Table(
     Column("tries", Integer, nullable=False),
     # Empty once handled. The row stays, so that a second delivery is known for one.
     Column("due_at", Float, index=True),
+    # The lowest is handled first.
+    Column("rank", Integer, nullable=False, server_default="2"),
 )
 
 checks = Table(
@@ -89,7 +93,7 @@ checks = Table(
     Column("key", String(64), primary_key=True),
     Column("repository", Text, nullable=False),
     Column("ref", Text, nullable=False),
-    Column("body", Text, nullable=False),
+    Column("body", Sealed, nullable=False),
     Column("current", Boolean, nullable=False, index=True),
     # The buttons that its conclusion shows. Empty until it has one.
     Column("offers", Text),
@@ -125,10 +129,11 @@ outbox = Table(
     Column("id", Integer, primary_key=True),
     Column("check_run", String(64), nullable=False),
     Column("status", String(16), nullable=False),
-    Column("state", Text, nullable=False),
+    Column("state", Sealed, nullable=False),
     Column("created_at", Float, nullable=False),
     Column("tries", Integer, nullable=False),
     Column("due_at", Float, nullable=False),
+    Column("urgent", Boolean, nullable=False, server_default=false()),
     # A message that replaces one in flight must not inherit its id.
     sqlite_autoincrement=True,
 )
@@ -140,19 +145,46 @@ banned_workers = Table(
     Column("reason", Text, nullable=False),
 )
 
+# What banned workers had returned. No run reads it.
+distrusted_records = Table(
+    "distrusted_records",
+    metadata,
+    Column("key", String(64), primary_key=True),
+    Column("worker", Text, primary_key=True),
+    Column("job", Text, nullable=False),
+    Column("record", Text, nullable=False),
+    Column("created_at", Float, nullable=False),
+)
+
+repositories = Table(
+    "repositories",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("key", Text, nullable=False, unique=True),
+    Column("name", Text),
+)
+
+# Those who are signed in to the pages.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("key", String(64), primary_key=True),
+    Column("created_at", Float, nullable=False),
+)
+
 studies = Table(
     "studies",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("key", String(64), nullable=False, unique=True),
     Column("repository", Text, nullable=False),
-    Column("body", Text, nullable=False),
+    Column("body", Sealed, nullable=False),
 )
 
 
 def _by_repository(name: str, *keys: Column[int]) -> Table:
     repository = Column("repository", Text, primary_key=True)
-    return Table(name, metadata, repository, *keys, Column("body", Text, nullable=False))
+    return Table(name, metadata, repository, *keys, Column("body", Sealed, nullable=False))
 
 
 leagues = _by_repository("leagues")

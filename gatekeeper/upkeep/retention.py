@@ -22,6 +22,7 @@ from gatekeeper.releases.release import repositories
 from gatekeeper.releases.trial import History
 from gatekeeper.store import tables
 from gatekeeper.store.blobs import Blobs
+from gatekeeper.store.sealed import Sealed
 from gatekeeper.store.store import DAY, Store
 from gatekeeper.studies.league.season import Season, fixtures
 
@@ -113,7 +114,7 @@ def _named_by_rows(store: Store) -> set[str]:
     """By plans, reports, releases, leagues, studies, and any table that is added later."""
     named = set()
     for table in set(tables.metadata.sorted_tables) - {tables.records, tables.battles}:
-        texts = [column for column in table.c if isinstance(column.type, sa.String)]
+        texts = [column for column in table.c if isinstance(column.type, sa.String | Sealed)]
         for row in _rows(store, *texts) if texts else ():
             named.update(_HASH.findall(" ".join(filter(None, row))))
     return named

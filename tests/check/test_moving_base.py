@@ -3,7 +3,7 @@
 import pytest
 
 from gatekeeper.change.edits import CodeEdit
-from gatekeeper.store.blobs import Blobs
+from gatekeeper.store.store import Store
 from gatekeeper.values import sha256
 from tests.repositories import BOT_TOML, GAIN, POLICY, Gatekeeper, params, small_map, walker
 
@@ -77,8 +77,15 @@ def test_an_error_after_fresh_seeds_costs_no_attempt(gatekeeper, repo):
     repo.commit({POLICY_FILE: POLICY + "unseen: {maps: 1, families: tiny}"})
     repo.branch("gain", GAIN)
     gatekeeper.json(repo.path, "check", "--only", "equivalence")
-    Blobs(gatekeeper.home / "blobs").path(sha256(small_map(10).encode())).write_bytes(b"")
+    with Store.open(gatekeeper.home).db.begin() as connection:
+        connection.exec_driver_sql(
+            "CREATE TRIGGER trouble BEFORE INSERT ON records "
+            f"WHEN instr(NEW.job, '{sha256(small_map(10).encode())}') "
+            "BEGIN SELECT RAISE(FAIL, 'no game on this map can be stored'); END"
+        )
     broken = gatekeeper.json(repo.path, "check")
+    with Store.open(gatekeeper.home).db.begin() as connection:
+        connection.exec_driver_sql("DROP TRIGGER trouble")
     assert [it["verdict"] for it in broken["gates"]] == ["pass", "pass", "error"]
     repo.commit({".gatekeeper/changes/hungry.yaml": "target: pearls_by_100"})
     attempt = gatekeeper.json(repo.path, "check")["attempt"]
