@@ -12,6 +12,7 @@ from gatekeeper.games.kpis import SCORE, Readings
 from gatekeeper.games.maps import UNCLASSED
 from gatekeeper.games.play import SIDES, Fault, Side, other
 from gatekeeper.gates import cpu
+from gatekeeper.gates.census.sample import as_compared
 from gatekeeper.gates.unseen import Unseen
 from gatekeeper.jobs.steps import Need
 from gatekeeper.store.blobs import Blobs
@@ -37,6 +38,7 @@ class Arm(Value):
     replay: Hash
     turns: Hash
     command: str
+    evidence: Hash | None = None
 
 
 class ListedGame(Value):
@@ -53,6 +55,8 @@ class ListedGame(Value):
     candidate: Arm
     baseline: Arm | None
     differs: bool
+    compared: tuple[float, float, float, float] | None = None
+    """The target as a verdict reads it, and what that is per: the baseline's, the candidate's."""
 
     @property
     def contrast(self) -> tuple[float, ...]:
@@ -166,11 +170,25 @@ class GameRecorder:
             candidate=self._arm(noted, match, record),
             baseline=self._arm(noted, *noted.baseline) if noted.baseline else None,
             differs=bool(noted.baseline and noted.baseline[1].course != record.course),
+            compared=self._compared(noted),
         )
+
+    def _compared(self, noted: _Noted) -> tuple[float, float, float, float] | None:
+        if not (noted.baseline and self._target and (kpi := noted.arena.kpis.get(self._target))):
+            return None
+        games = [self._read(record) for _, record in (noted.baseline, noted.candidate)]
+        if any(self._target not in game.readings[noted.side] for game in games):
+            return None
+        before, after = as_compared(games, noted.side, {self._target: kpi})[self._target]
+        return *before, *after
+
+    def _read(self, record: GameRecord) -> GameRecord:
+        readings = self._measured.get(record.replay)
+        return record.model_copy(update={"readings": readings}) if readings else record
 
     def _arm(self, noted: _Noted, match: Match, record: GameRecord) -> Arm:
         side = noted.side
-        readings = self._measured.get(record.replay, record.readings)[side]
+        readings = self._read(record).readings[side]
         target = readings.get(self._target or "")
         firsts = {(fault.side, fault.kind): fault for fault in record.faults[::-1]}
         return Arm(
@@ -183,4 +201,5 @@ class GameRecorder:
             replay=record.replay,
             turns=record.turns,
             command=noted.arena.command(match),
+            evidence=record.evidence,
         )

@@ -1,40 +1,14 @@
 """All that the rest of Gatekeeper knows about a game."""
 
 from collections.abc import Mapping
-from typing import Literal, Protocol
+from typing import Protocol
 
 from gatekeeper.games.bots import Files, Switch, SwitchValue
 from gatekeeper.games.kpis import Kpi, KpiRequest, Losses, Readings
 from gatekeeper.games.maps import ClassRules, GameMap
 from gatekeeper.games.play import Difference, Played, Setup, Side
 from gatekeeper.games.safety import Safety
-from gatekeeper.values import Value
-
-Series = dict[str, list[int]]
-"""By name, a side's standing at the start of each round, and then at the end."""
-
-
-class Layer(Value):
-    name: str
-    role: Literal["resource", "rich", "wall", "link", "A", "B"]
-    """Walls and links are lines. The others are areas."""
-    path: str
-    """SVG path data, in tiles."""
-
-
-class Picture(Value):
-    width: int
-    height: int
-    layers: tuple[Layer, ...]
-
-
-class Viewer(Protocol):
-    advice: str
-    """How to watch a replay, as a sentence."""
-
-    def series(self, replay: bytes) -> dict[Side, Series]: ...
-
-    def picture(self, map_text: str) -> Picture: ...
+from gatekeeper.games.watching import Viewer
 
 
 class Contest(Protocol):
@@ -62,7 +36,7 @@ class Game(Protocol):
     contest: Contest | None
     """Without it, ladder results can only be imported."""
     viewer: Viewer | None
-    """Without it, pages show no maps and no courses of games."""
+    """Without it, no game can be watched, and pages plot no courses."""
     dimensions: tuple[str, ...]
     """The KPIs that a league rates, each a side's share of a game. The first is its result."""
     losses: Losses

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import islice
 
 import numpy as np
 from pydantic_core import from_json
@@ -14,8 +13,8 @@ from gatekeeper.check import listing
 from gatekeeper.check.listing import ITSELF, Arm, ListedGame
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.play import SIDES, Difference
-from gatekeeper.games.protocol import Picture, Viewer
 from gatekeeper.games.registry import Games
+from gatekeeper.games.watching import Viewer
 from gatekeeper.gates import cpu
 from gatekeeper.stats import paired
 from gatekeeper.stats.sequential import z_for
@@ -55,14 +54,14 @@ class Profile(Value):
     """The candidate's, behind the courses."""
     courses: tuple[Course, ...] = ()
     costs: tuple[Costs, ...] = ()
+    removed: int = 0
+    """The games whose replays `gatekeeper gc` has taken."""
 
 
 class Closeup(Value):
-    picture: Picture | None
     courses: tuple[Course, ...] = ()
     parting: Difference | None = None
     kpis: Table | None = None
-    advice: str = ""
     removed: bool = False
     """`gatekeeper gc` has taken its replays."""
 
@@ -79,7 +78,7 @@ class Inspector:
 
     def closeup(self, plan: Plan, game: ListedGame) -> Closeup:
         if not self._kept(game):
-            return Closeup(picture=None, removed=True)
+            return Closeup(removed=True)
         return self._closeups(plan.terms.game, plan.kpi_request.model_dump_json(), game)
 
     def _kept(self, game: ListedGame) -> bool:
@@ -104,13 +103,11 @@ class Inspector:
         )
         viewer = game.viewer
         return Closeup(
-            picture=viewer.picture(self._blobs.get(listed.map_text).decode()) if viewer else None,
             courses=self._courses(viewer, [listed]) if viewer else (),
             parting=self.parting(version, listed),
             kpis=Table(
                 title="The KPIs of these games", heading="KPI", of_kpis=True, rows=tuple(rows)
             ),
-            advice=viewer.advice if viewer else "",
         )
 
     def _profile(self, version: str | None, name: str | None) -> Profile:
@@ -118,11 +115,11 @@ class Inspector:
         stages: dict[str, list[ListedGame]] = {}
         for game in listing.load(self._blobs, name).games:
             stages.setdefault(game.stage, []).append(game)
-        first = {
-            it: [*islice(filter(self._kept, games), MAX_GAMES)] for it, games in stages.items()
-        }
+        kept = {it: [*filter(self._kept, games)] for it, games in stages.items()}
+        first = {it: games[:MAX_GAMES] for it, games in kept.items()}
+        removed = sum(len(stages[it]) - len(games) for it, games in kept.items())
         if not (sizes := {it: len(stages[it]) for it, games in first.items() if games}):
-            return Profile()
+            return Profile(removed=removed)
         stage, viewer = (
             max(reversed(sizes), key=sizes.__getitem__),
             self._games.named(version).viewer,
@@ -134,6 +131,7 @@ class Inspector:
             games=len(first[stage]),
             courses=self._courses(viewer, first[stage]) if viewer else (),
             costs=tuple(each for each in costs if any(each.candidate)),
+            removed=removed,
         )
 
     def _courses(self, viewer: Viewer, games: Sequence[ListedGame]) -> tuple[Course, ...]:

@@ -1,9 +1,13 @@
 """Running a web application for the length of a `with` block."""
 
+import html
 import socket
+import tempfile
 import threading
+import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
@@ -56,3 +60,13 @@ def serving(app: FastAPI, listener: socket.socket) -> Iterator[str]:
     finally:
         server.should_exit = True
         thread.join()
+
+
+@contextmanager
+def browsing(url: str) -> Iterator[None]:
+    """Opens it through a private file, since every user can read a browser's command line."""
+    with tempfile.NamedTemporaryFile("w", prefix="gatekeeper-", suffix=".html") as page:
+        page.write(f'<meta http-equiv="refresh" content="0; url={html.escape(url)}">')
+        page.flush()
+        webbrowser.open(Path(page.name).as_uri())
+        yield

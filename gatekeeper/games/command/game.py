@@ -13,8 +13,9 @@ from gatekeeper.games.command.running import command_folder
 from gatekeeper.games.kpis import ROUNDS_SHARE, SCORE, Kpi, KpiRequest, Losses, Readings
 from gatekeeper.games.maps import Bounds, ClassRules, GameMap
 from gatekeeper.games.play import Difference, Fault, Played, Setup, Side
-from gatekeeper.games.protocol import Contest, Viewer
+from gatekeeper.games.protocol import Contest
 from gatekeeper.games.safety import Safety
+from gatekeeper.games.watching import Viewer
 from gatekeeper.values import sha256
 
 MAX_BOT_BYTES = 256 * 2**20

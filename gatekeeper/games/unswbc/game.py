@@ -11,7 +11,7 @@ import unswbc
 from gatekeeper.games.bots import Files, Switch, Switches, SwitchValue
 from gatekeeper.games.kpis import KpiRequest, Losses, Readings
 from gatekeeper.games.play import SIDES, Difference, Played, Setup, Side
-from gatekeeper.games.protocol import Contest, Viewer
+from gatekeeper.games.protocol import Contest
 from gatekeeper.games.safety import Safety
 from gatekeeper.games.unswbc import comments, kpis, maps, replay, switches, upload, versions
 from gatekeeper.games.unswbc.losses import LOSSES
@@ -20,6 +20,7 @@ from gatekeeper.games.unswbc.replay import container
 from gatekeeper.games.unswbc.replay.columns import Structs
 from gatekeeper.games.unswbc.safety import BattlecodeSafety
 from gatekeeper.games.unswbc.viewer import BattlecodeViewer
+from gatekeeper.games.watching import Viewer
 
 DIMENSIONS = "win", "length", "pearl", "exploration", "survival", "combat"
 

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from gatekeeper.arena.schedules import MIRROR
 from gatekeeper.arena.twins import Slot, Twin
+from gatekeeper.games.jobs import GameRecord
 from gatekeeper.games.kpis import SCORE, Kpi
-from gatekeeper.games.play import other
+from gatekeeper.games.play import Side, other
 from gatekeeper.gates.census.rules import Grouping, Scoped
 from gatekeeper.reading.fields import NOTHING, Amount
 from gatekeeper.stats import paired
@@ -46,7 +47,8 @@ class BlockResult(NamedTuple):
     def of(
         cls, twins: Sequence[Twin], kpis: Mapping[str, Kpi], context: str = "", guard: str = ""
     ) -> Self:
-        slot, (a, b) = twins[0].block.slot, (_readings(twin, kpis) for twin in twins)
+        slot = twins[0].block.slot
+        a, b = (as_compared((it.baseline, it.candidate), it.side, kpis) for it in twins)
         games = [(game, twin.side) for twin in twins for game in (twin.baseline, twin.candidate)]
         scores = [game.readings[side][SCORE].value for game, side in games]
         return cls(
@@ -259,22 +261,24 @@ def _add(first: Pair, second: Pair) -> Pair:
     return first[0] + second[0], first[1] + second[1]
 
 
-def _readings(twin: Twin, kpis: Mapping[str, Kpi]) -> dict[str, list[Pair]]:
-    """Both games stop at the earlier win, so that winning sooner never reads as doing less.
+def as_compared(
+    games: Sequence[GameRecord], side: Side, kpis: Mapping[str, Kpi]
+) -> dict[str, list[Pair]]:
+    """Each KPI in the baseline's game and in the candidate's, with what it is per.
 
+    Both games stop at the earlier win, so that winning sooner never reads as doing less.
     Where losing sooner could read as doing better, both stop at the earlier end.
     """
-    games = twin.baseline, twin.candidate
     earlier_end = min(game.rounds for game in games)
-    earlier_win = min((it.rounds for it in games if it.winner == twin.side), default=sys.maxsize)
+    earlier_win = min((it.rounds for it in games if it.winner == side), default=sys.maxsize)
     found = {}
     for name, kpi in kpis.items():
         stop = earlier_end if kpi.at_earlier_end else earlier_win
-        readings = (game.readings[twin.side][name] for game in games)
+        readings = (game.readings[side][name] for game in games)
         arms = found[name] = [(it.after(stop), it.per_after(stop)) for it in readings]
         if kpi.of_whole_game:
             ahead = int((arms[1] > arms[0]) == (kpi.better == "higher"))
-            quit_ = games[ahead].winner == other(twin.side)
+            quit_ = games[ahead].winner == other(side)
             unfair = quit_ and games[ahead].rounds < games[1 - ahead].rounds
             found[fair_name(name)] = [arms[1 - ahead]] * 2 if unfair else arms
     return found

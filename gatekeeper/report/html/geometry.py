@@ -32,6 +32,13 @@ class Axis:
             low, high = places[0], places[-1]
         return cls([(at, f"{at:z,.6g}") for at in places if low <= at <= high], low, high)
 
+    @classmethod
+    def of_powers(cls, exponents: Sequence[float]) -> "Axis":
+        """Its ticks are whole powers of ten, and are named by their values."""
+        low, high = math.floor(min(0, *exponents)), math.ceil(max(1, *exponents))
+        places = range(high, low - 1, -math.ceil((high - low) / TICKS))
+        return cls([(at, f"{10.0**at:g}") for at in places], low, high)
+
     def at(self, value: float) -> float:
         return round(min(100, max(0, 100 * (value - self.low) / (self.high - self.low))), 2)
 
@@ -53,6 +60,8 @@ class Chart:
     band: Sequence[Point] = ()
     """The outline of an interval."""
     x_axis: Axis | None = None
+    in_powers: bool = False
+    """Whether each y is the logarithm of what it stands for."""
 
     @cached_property
     def x(self) -> Axis:
@@ -60,7 +69,11 @@ class Chart:
 
     @cached_property
     def y(self) -> Axis:
-        return Axis.over(y for _, y in self._points)
+        values = [y for _, y in self._points]
+        return Axis.of_powers(values) if self.in_powers else Axis.over(values)
+
+    def value(self, y: float) -> float:
+        return 10**y if self.in_powers else y
 
     def trace(self, points: Sequence[Point]) -> str:
         return " ".join(f"{self.x.at(x):g},{100 - self.y.at(y):g}" for x, y in points)

@@ -1,30 +1,46 @@
 // Slow parts arrive after the page, and a live page asks for itself again.
 const REFRESH_MS = 3000;
+const NOT_LOADED = "This did not load. Reload the page to try again.";
+
+async function textAt(address) {
+  const answer = await fetch(address).catch(() => null);
+  return answer?.ok ? answer.text().catch(() => null) : null;
+}
+
+async function fill(address, place, property) {
+  const text = await textAt(address);
+  if (text === null) place.textContent = NOT_LOADED;
+  else place[property] = text;
+}
 
 async function fillParts() {
   for (const place of document.querySelectorAll("[data-part]")) {
-    const answer = await fetch(place.dataset.part).catch(() => null);
-    if (answer?.ok) place.outerHTML = await answer.text();
-    else place.textContent = "This did not load. Reload the page to try again.";
+    await fill(place.dataset.part, place, "outerHTML");
   }
 }
 
-async function follow() {
-  const main = document.querySelector("main[data-live]");
-  if (!main) return;
-  await new Promise((resume) => setTimeout(resume, REFRESH_MS));
-  const answer = document.hidden ? null : await fetch(location.href).catch(() => null);
-  if (answer?.ok) {
-    const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+// Only the sections that have changed are replaced, so a selection in any other stays.
+async function follow(main) {
+  const sourcesOf = (parent) => [...parent.children].map((child) => child.outerHTML);
+  let sources = sourcesOf(main);
+  while ("live" in main.dataset) {
+    await new Promise((resume) => setTimeout(resume, REFRESH_MS));
+    if (document.hidden) continue;
+    const text = await textAt(location.href);
+    document.querySelector("#silent").hidden = text !== null;
+    if (text === null) continue;
+    const page = new DOMParser().parseFromString(text, "text/html");
     const fresh = page.querySelector("main");
-    if (!fresh.isEqualNode(main) && getSelection().isCollapsed) {
-      main.replaceWith(fresh);
-      document.title = page.title;
-      fillParts();
+    const [before, after] = [sources, (sources = sourcesOf(fresh))];
+    if (before.length !== after.length) main.replaceChildren(...fresh.children);
+    for (const [place, child] of [...fresh.children].entries()) {
+      if (before[place] !== after[place]) main.children[place].replaceWith(child);
     }
+    main.toggleAttribute("data-live", "live" in fresh.dataset);
+    document.title = page.title;
+    await fillParts();
   }
-  follow();
 }
 
+follow(document.querySelector("main"));
 fillParts();
-follow();

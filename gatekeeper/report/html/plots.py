@@ -36,9 +36,9 @@ def differences(rows: Sequence[Row]) -> Forest:
 def _interval(row: Row, relative: bool) -> Interval | None:
     if not row.se or row.baseline is None or row.candidate is None:
         return None
-    if relative and not row.baseline:
+    if not (size := abs(row.baseline or row.candidate) if relative else 100):
         return None
-    scale = 100 / abs(row.baseline) if relative else 1
+    scale = 100 / size
     return Interval.around(
         (row.candidate - row.baseline) * scale, CLEAR * row.se * scale, lean(row)
     )
@@ -129,7 +129,7 @@ def evidence(it: Trial) -> Chart:
         Line("clearly below", "bad", clear),
         Line("evidence", "candidate", walked, walked[-1:]),
     ]
-    return Chart("Evidence of a drop", "battles", "powers of ten", lines)
+    return Chart("Evidence of a drop", "battles", "", lines, in_powers=True)
 
 
 def knob(it: Knob, tuning: Tuning) -> Chart:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
@@ -10,7 +11,7 @@ from operator import attrgetter
 from urllib.parse import urlencode
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from gatekeeper.arena.results import plus_minus
 from gatekeeper.releases.battles import minute
@@ -21,7 +22,8 @@ from gatekeeper.report.terminal import MARKS
 from gatekeeper.wording import counted
 
 STYLE, SCRIPT = (
-    (resources.files(__package__) / name).read_text("utf-8") for name in ("style.css", "page.js")
+    "\n".join((resources.files(__package__) / name).read_text("utf-8") for name in names)
+    for names in (("style.css", "player.css"), ("page.js", "player.js"))
 )
 
 
@@ -37,23 +39,32 @@ CONTENT_POLICY = (
 
 @dataclass(frozen=True)
 class Reader:
-    """Who a page is for. With neither field, it links to nothing, as a saved file must."""
+    """Who a page is for. With no field, it links to nothing, as a saved file must."""
 
     signed_in: bool = False
     key: str | None = None
-    """Of the signed link that they came by."""
+    """Of the link that they came by, which every address then carries."""
+    owner: bool = False
+    """Whether that is the link of `gatekeeper view`, which needs no signing in or out."""
 
     @property
     def online(self) -> bool:
         return self.signed_in or bool(self.key)
 
     def url(self, *parts: object, **query: object) -> str:
-        given = {name: value for name, value in {**query, "key": self.key}.items() if value}
+        given = {
+            name: it for name, it in {**query, "key": self.key}.items() if it not in (None, "")
+        }
         return "/" + "/".join(map(str, parts)) + (f"?{urlencode(given)}" if given else "")
 
 
 def render(template: str, reader: Reader, **values: object) -> str:
     return _environment().get_template(template).render(values, reader=reader, url=reader.url)
+
+
+def _prose(text: str) -> Markup:
+    """Sentences are written for a terminal too, with what is to be typed between backticks."""
+    return Markup(re.sub("`([^`\n]+)`", r"<code>\1</code>", escape(printable(text))))
 
 
 @cache
@@ -83,6 +94,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update(
         counted=counted,
+        prose=_prose,
         stretches=lambda items, by: [
             (key, [*same]) for key, same in groupby(items, attrgetter(by))
         ],

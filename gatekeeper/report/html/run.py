@@ -14,6 +14,7 @@ from gatekeeper.jobs.loop import Progress
 from gatekeeper.report.html.rendering import Reader, render
 from gatekeeper.report.inspection import Inspector, Profile
 from gatekeeper.store.store import Store
+from gatekeeper.studies.results import reviews_of
 from gatekeeper.values import Value
 
 TELLING_GAMES = 6
@@ -57,6 +58,10 @@ class RunView(Value):
     target: str | None
     telling: tuple[ListedGame, ...]
     """The games whose twins differ most."""
+    numbers: dict[str, int]
+    """By its replay, the number of each listed game that a detail is about."""
+    reviews: tuple[int, ...]
+    """The studies that have reviewed its games."""
 
 
 def most_telling(games: Iterable[ListedGame]) -> list[ListedGame]:
@@ -65,6 +70,8 @@ def most_telling(games: Iterable[ListedGame]) -> list[ListedGame]:
 
 def view(run: Run, store: Store, under_way: UnderWay) -> RunView:
     listed = listing.load(store.blobs, run.report.listing if run.report else None)
+    gates = run.report.gates if run.report else ()
+    named = {detail.replay for gate in gates for detail in gate.details}
     return RunView(
         run=RunSummary.of(run, under_way),
         report=run.report,
@@ -74,6 +81,10 @@ def view(run: Run, store: Store, under_way: UnderWay) -> RunView:
         games=len(listed.games),
         target=listed.target,
         telling=most_telling(listed.games)[:TELLING_GAMES],
+        numbers={
+            it.candidate.replay: it.number for it in listed.games if it.candidate.replay in named
+        },
+        reviews=[study.id for study in reviews_of(store, run.id)],
     )
 
 

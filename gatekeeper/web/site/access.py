@@ -27,6 +27,10 @@ routes = APIRouter(include_in_schema=False)
 class Locked(HTTPException):
     def __init__(self, site: Site, message: str, after: str | None = None):
         closed = "The pages are closed until the service is given a GATEKEEPER_ACCESS_TOKEN."
+        if site.owner:
+            closed = (
+                "Open the address that `gatekeeper view` has printed. Each start has a new one."
+            )
         super().__init__(401, message if site.signer else closed, {"WWW-Authenticate": "Bearer"})
         self.after = after
 
@@ -35,8 +39,17 @@ def has_session(request: Request, site: Site) -> bool:
     return bool(site.signer and site.signer.is_session(request.cookies.get(COOKIE, "")))
 
 
+def known_reader(request: Request, site: Site) -> Reader:
+    """The team's, if the request has its session or the key of `gatekeeper view`."""
+    if site.owner and _same(request.query_params.get("key", ""), site.owner.key):
+        return Reader(signed_in=True, key=site.owner.key, owner=True)
+    return Reader(signed_in=has_session(request, site))
+
+
 async def team(request: Request, site: Here, bearer: _Bearer) -> Reader:
-    if has_session(request, site) or (bearer and _is_token(request, site, bearer.credentials)):
+    if (reader := known_reader(request, site)).signed_in:
+        return reader
+    if site.signer and bearer and _is_token(request, site, bearer.credentials):
         return Reader(signed_in=True)
     raise Locked(site, "These results are private. Give the team's access token.")
 
@@ -47,6 +60,14 @@ async def team_or_link(request: Request, site: Here, bearer: _Bearer, key: _Key)
         if _same(key, site.signer.key(int(run))):
             return Reader(signed_in=has_session(request, site), key=key)
     return await team(request, site, bearer)
+
+
+@routes.get("/sign-in")
+@routes.get("/sign-out")
+@routes.get("/runs")
+async def to_the_start(request: Request, site: Here) -> Response:
+    """These are the addresses that people shorten a page's to, or come back to."""
+    return RedirectResponse(known_reader(request, site).url(), 303)
 
 
 @routes.post("/sign-in")

@@ -13,16 +13,18 @@ from starlette.exceptions import HTTPException
 
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.errors import BadInput, MachineFault
-from gatekeeper.report.html.rendering import CONTENT_POLICY, Reader, render
+from gatekeeper.report.html.rendering import CONTENT_POLICY, render
 from gatekeeper.service.coordinator import Coordinator
-from gatekeeper.web.site import access, home, repository, runs, studies
+from gatekeeper.web.site import access, home, repository, runs, studies, watching
 from gatekeeper.web.site.publishing import API
-from gatekeeper.web.site.state import Site
+from gatekeeper.web.site.state import Owner, Site
 
 HEADERS = {
     "Content-Security-Policy": f"{CONTENT_POLICY}; frame-ancestors 'none'",
     # The address of a page can hold its key.
     "Referrer-Policy": "no-referrer",
+    # The contest's viewer believes any window's messages.
+    "Cross-Origin-Opener-Policy": "same-origin",
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex",
@@ -32,14 +34,17 @@ _TROUBLE = MachineFault, OSError, sa.exc.DBAPIError
 log = logging.getLogger(__name__)
 
 
-def create_site(workspace: Workspace, service: Coordinator | None = None) -> FastAPI:
+def create_site(
+    workspace: Workspace, service: Coordinator | None = None, owner: Owner | None = None
+) -> FastAPI:
     app = FastAPI(title="Gatekeeper", version=version("gatekeeper"), openapi_url=None)
-    app.state.site = Site(workspace, service)
+    app.state.site = Site(workspace, service, owner)
     for kind in HTTPException, RequestValidationError, BadInput, *_TROUBLE:
         app.add_exception_handler(kind, _refuse)
     app.include_router(access.routes)
-    for area in home, runs, repository, studies:
+    for area in home, runs, repository, studies, watching:
         app.include_router(area.views.routes)
+    app.include_router(runs.reels.routes)
 
     @app.get(f"{API}/openapi.json", dependencies=[Depends(access.team)], include_in_schema=False)
     def description() -> Response:
@@ -50,7 +55,8 @@ def create_site(workspace: Workspace, service: Coordinator | None = None) -> Fas
         request: Request, answer: Callable[[Request], Awaitable[Response]]
     ) -> Response:
         response = await answer(request)
-        response.headers.update(HEADERS)
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
         return response
 
     return app
@@ -60,6 +66,8 @@ def _refuse(request: Request, error: Exception) -> Response:
     status, message, headers = 400, str(error), None
     if isinstance(error, HTTPException):
         status, message, headers = error.status_code, error.detail, error.headers
+        if message == HTTPStatus(status).phrase:
+            message = "There is no page at this address."
     elif isinstance(error, RequestValidationError):
         problem = error.errors()[0]
         message = f"{problem['loc'][-1]}: {problem['msg']}."
@@ -75,6 +83,6 @@ def _refuse(request: Request, error: Exception) -> Response:
             "Sign in",
             error.after or f"{request.url.path}?{request.url.query}".rstrip("?"),
         )
-    reader = Reader(signed_in=access.has_session(request, site))
+    reader = access.known_reader(request, site)
     page = render("refusal.html", reader, title=title, message=message, after=after)
     return HTMLResponse(page, status, headers)

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, HTTPException, Response
 from fastapi.responses import HTMLResponse
 
 from gatekeeper.report.html.rendering import Reader, render
+from gatekeeper.report.watching import REMOVED
 from gatekeeper.store.blobs import Blobs
 
 API = "/api/v1"
@@ -17,12 +18,12 @@ View = TypeVar("View", bound=Callable[..., object])
 class Views:
     def __init__(self, guard: Callable[..., Awaitable[Reader]]):
         self.routes = APIRouter(dependencies=[Depends(guard)])
-        self._guard = guard
+        self.guard = guard
 
     def page(self, path: str, template: str, api_path: str | None = None) -> Callable[[View], View]:
         def publish(view: View) -> View:
             def as_html(
-                reader: Annotated[Reader, Depends(self._guard)],
+                reader: Annotated[Reader, Depends(self.guard)],
                 it: Annotated[object, Depends(view)],
             ) -> Response:
                 return HTMLResponse(render(template, reader, it=it))
@@ -50,5 +51,5 @@ def replay_file(blobs: Blobs, replay: str, names: dict[str, str]) -> Response:
     if replay not in names:
         raise HTTPException(404, "There is no such replay here.")
     if replay not in blobs:
-        raise HTTPException(410, "`gatekeeper gc` has removed this replay. Play its game again.")
+        raise HTTPException(410, REMOVED)
     return attachment(blobs.get(replay), names[replay], "application/octet-stream")

@@ -97,7 +97,8 @@ def releases(site: Here, repository: str | None = None, before: int = MAX_NUMBER
     return ReleasesView(repository=repository, repositories=known, releases=shown, older=older)
 
 
-@views.page("/releases/{number}", "trial.html")
+@views.page("/releases/{number}", "release.html")
+@views.page("/releases/{number}/trial", "trial.html")
 def trial(site: Here, number: int, repository: str) -> Trial:
     """A release's ladder results against its predecessor's."""
     past = History.read(site.store, repository)

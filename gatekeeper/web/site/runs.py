@@ -1,7 +1,7 @@
 """One run and its games: all that a signed link opens."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Depends, HTTPException, Path, Query, Response
 from pydantic import Field
@@ -11,13 +11,16 @@ from gatekeeper.check.history import Run
 from gatekeeper.check.listing import Arm, ListedGame, Listing
 from gatekeeper.games.play import Difference
 from gatekeeper.report.html import run as run_page
+from gatekeeper.report.html.playback import Playback, playback
 from gatekeeper.report.html.run import ProfileView, RunSummary, RunView
 from gatekeeper.report.html.spreadsheet import as_csv
 from gatekeeper.report.inspection import Closeup
+from gatekeeper.report.watching import Reel
 from gatekeeper.values import Value
 from gatekeeper.web.site.access import team_or_link
 from gatekeeper.web.site.publishing import Views, attachment, replay_file
 from gatekeeper.web.site.state import MAX_NUMBER, Here
+from gatekeeper.web.site.watching import Round, UnitId, publish_reels
 
 PAGE_SIZE = 50
 ARM_COLUMNS = "outcome", "rounds", "target", "max_points", "command"
@@ -100,6 +103,8 @@ class GameView(Value):
     run: RunSummary
     game: ListedGame
     closeup: Closeup
+    playback: Playback | None
+    """None where there is no board to show."""
 
 
 @views.page("/runs/{run}", "run.html")
@@ -115,7 +120,9 @@ def profile(site: Here, stored: ThisRun) -> ProfileView:
 
 
 @views.page("/runs/{run}/games", "games.html")
-def games(stored: ThisRun, listed: ItsGames, chosen: Annotated[Filter, Query()]) -> GamesView:
+def games(
+    site: Here, stored: ThisRun, listed: ItsGames, chosen: Annotated[Filter, Query()]
+) -> GamesView:
     """The games that a run has reported: faults first, then the twins that differ most."""
     choices: dict[str, set[str]] = {}
     for game in listed.games:
@@ -123,7 +130,7 @@ def games(stored: ThisRun, listed: ItsGames, chosen: Annotated[Filter, Query()])
             choices.setdefault(name, set()).update(values)
     matching = chosen.apply(listed)
     return GamesView(
-        run=RunSummary.of(stored, {}),
+        run=RunSummary.of(stored, site.progress()),
         target=listed.target,
         choices={name: sorted(values, key=str.casefold) for name, values in choices.items()},
         chosen=chosen,
@@ -140,6 +147,7 @@ def games_as_csv(stored: ThisRun, listed: ItsGames, chosen: Annotated[Filter, Qu
     arms = [
         f"{arm}_{name}" for arm in ("baseline", "candidate") for name in (*ARM_COLUMNS, "faults")
     ]
+    fair = [f"{arm}_{name}" for arm in ("baseline", "candidate") for name in ("compared", "per")]
 
     def cells(game: ListedGame, arm: Arm | None) -> list[object]:
         faults = arm and " ".join(fault.kind for fault in arm.faults if fault.side == game.side)
@@ -150,17 +158,43 @@ def games_as_csv(stored: ThisRun, listed: ItsGames, chosen: Annotated[Filter, Qu
             *(getattr(game, name) for name in own),
             *cells(game, game.baseline),
             *cells(game, game.candidate),
+            *(game.compared or [None] * len(fair)),
         ]
         for game in chosen.apply(listed)
     )
-    return attachment(as_csv([[*own, *arms], *rows]), f"run-{stored.id}-games.csv", "text/csv")
+    return attachment(
+        as_csv([[*own, *arms, *fair], *rows]), f"run-{stored.id}-games.csv", "text/csv"
+    )
 
 
 @views.page("/runs/{run}/games/{number}", "game.html")
-def game(site: Here, stored: ThisRun, listed: ThisGame) -> GameView:
-    """A game and its twin: the map, their courses, where they part, and their KPIs."""
-    closeup = site.inspector.closeup(stored.plan, listed)
-    return GameView(run=RunSummary.of(stored, {}), game=listed, closeup=closeup)
+def game(
+    site: Here, stored: ThisRun, listed: ThisGame, round_: Round = None, unit: UnitId = None
+) -> GameView:
+    """A game and its twin: their boards, their courses, where they part, and their KPIs."""
+    closeup, version = site.inspector.closeup(stored.plan, listed), stored.plan.terms.game
+    shown = None
+    if not closeup.removed and site.games.named(version).viewer:
+        address = f"runs/{stored.id}/games/{listed.number}"
+        arms = [
+            (name.capitalize(), f"{address}/{name}", site.reels.of_arm(version, arm))
+            for name, arm in (("baseline", listed.baseline), ("candidate", listed.candidate))
+            if arm
+        ]
+        shown = playback(arms, closeup.parting, listed.side, round_, unit)
+    return GameView(run=RunSummary.of(stored, {}), game=listed, closeup=closeup, playback=shown)
+
+
+def _reel(
+    site: Here, stored: ThisRun, listed: ThisGame, arm: Literal["baseline", "candidate"]
+) -> Reel:
+    if not (played := getattr(listed, arm)):
+        raise HTTPException(404, f"Game {listed.number} has no twin.")
+    return site.reels.of_arm(stored.plan.terms.game, played)
+
+
+reels = Views(team_or_link)
+publish_reels(reels, "/runs/{run}/games/{number}/{arm}", _reel)
 
 
 @views.page("/runs/{run}/games/{number}/parting", "parting.html")

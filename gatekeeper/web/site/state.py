@@ -2,6 +2,8 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
@@ -13,6 +15,7 @@ from gatekeeper.errors import BadInput
 from gatekeeper.jobs.loop import Progress
 from gatekeeper.policy.explanation import Explanation
 from gatekeeper.report.inspection import Inspector
+from gatekeeper.report.watching import Reels
 from gatekeeper.service.coordinator import Coordinator
 from gatekeeper.service.links import Signer
 
@@ -38,14 +41,30 @@ class Guesses:
         return len(self._tried.get(address, ())) >= MOST_GUESSES
 
 
+@dataclass(frozen=True)
+class Owner:
+    """Whoever has started `gatekeeper view`.
+
+    Their key travels in the address, since a browser would send a cookie to every port of the
+    machine, and so to other users' servers.
+    """
+
+    key: str
+    replays: Mapping[str, bytes]
+    """By its hash, each file that they have opened."""
+
+
 class Site:
-    def __init__(self, workspace: Workspace, service: Coordinator | None):
+    def __init__(self, workspace: Workspace, service: Coordinator | None, owner: Owner | None):
         self.settings = workspace.settings
         self.store = workspace.store
+        self.games = workspace.games
         self.service = service
-        self.signer = Signer.of(workspace)
+        self.owner = owner
+        self.signer = None if owner else Signer.of(workspace)
         self.guesses = Guesses()
         self.inspector = Inspector(workspace.games, workspace.store.blobs)
+        self.reels = Reels(workspace.games, workspace.store)
         self.curves: dict[str, Explanation] = {}
         """By the digest of a policy and the opponents' scores."""
 

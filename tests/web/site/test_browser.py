@@ -73,7 +73,7 @@ def test_the_link_of_a_check_leads_to_a_replay(page, site, game):
     page.get_by_role("button", name="Filter").click()
     expect(page.locator("tbody tr").first).to_contain_text("round ")
     page.get_by_role("link", name=MARKUP_MAP).first.click()
-    expect(page.get_by_role("img", name="The map")).to_be_visible()
+    expect(page.get_by_role("img", name="The map").first).to_be_visible()
     side = page.get_by_role("heading", level=1).inner_text().split("as side ")[1][0]
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the candidate's replay").click()
@@ -163,5 +163,5 @@ def test_releases_the_league_the_policy_and_each_study(page, site, tmp_path):
         assert says in visit(page, f"/studies/{number}")
     visit(page, "/studies/1")
     with page.expect_download() as download:
-        page.locator("a[href*=replays]").first.click()
+        page.get_by_role("link", name="download").first.click()
     assert download.value.suggested_filename.endswith(".replay")

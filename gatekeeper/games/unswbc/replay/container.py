@@ -44,7 +44,7 @@ def schema() -> Any:
 def unpack(contents: bytes) -> Message:
     import capnp
 
-    packed = _decompress(contents)
+    packed = decompress(contents)
     try:
         bounds = _segment_bounds(packed)
         words = np.frombuffer(_first_words(packed, bounds[-1]), "<i8")
@@ -58,7 +58,7 @@ def require(sound: Flags | np.bool_ | bool, what: str) -> None:
         raise BadInput(f"The replay is damaged: {what}. Copy or download it again.")
 
 
-def _decompress(contents: bytes) -> bytes:
+def decompress(contents: bytes) -> bytes:
     import zstandard
 
     try:

@@ -1,0 +1,123 @@
+"""What it takes to draw a game. A cell is a tile's number, y * width + x."""
+
+from collections.abc import Mapping
+from typing import Literal, Protocol
+
+from gatekeeper.games.play import Fault, Side
+from gatekeeper.values import Value
+
+Series = dict[str, list[int]]
+"""By name, a side's standing at the start of each round, and then at the end."""
+Tile = tuple[int, int]
+
+
+class Layer(Value):
+    name: str
+    role: Literal["resource", "rich", "wall", "link"]
+    """Walls and links are lines. The others are areas."""
+    path: str
+    """SVG path data, in tiles."""
+
+
+class Picture(Value):
+    width: int
+    height: int
+    layers: tuple[Layer, ...]
+
+
+class Death(Value):
+    id: int
+    team: Side
+    role: str
+    round: int
+    tile: Tile
+    cause: str
+    """It follows the word "dies"."""
+
+
+class Act(Value):
+    """One unit's turn."""
+
+    round: int
+    action: str
+    log: tuple[str, ...]
+    points: int | None = None
+    """Only a game's record has them."""
+
+
+class Unit(Value):
+    id: int
+    team: Side
+    role: str
+    """What sets it apart from the others, as "queen" does. For most it is empty."""
+    body: tuple[Tile, ...]
+    """At the start of the round, head first. It is empty before its birth and after its death."""
+    turns: tuple[Act, ...]
+    """Its last few, up to the one that it takes in this round."""
+    death: Death | None
+    """Whenever that comes."""
+
+
+class Film(Value):
+    """Every round's board in columns, which a browser can draw without knowing the rules."""
+
+    trail: list[int]
+    """Cells. A body is a stretch of them, tail first."""
+    starts: list[int]
+    """For each round and for the end, its first row in the next three columns. Then their size."""
+    units: list[int]
+    ends: list[int]
+    """The place in the trail after the head."""
+    lengths: list[int]
+    teams: str
+    """Each unit's letter."""
+    leaders: list[int]
+    """The units that have a role."""
+    food: list[tuple[int, int, int]]
+    """A cell, the first round that starts with food on it, and the first that starts without."""
+    deaths: list[tuple[int, int]]
+    """A round and a cell."""
+
+
+class Recording(Protocol):
+    """A decoded replay. The round after its last stands for the end of the game."""
+
+    rounds: int
+    winner: Side | None
+    picture: Picture
+    teams: list[Side]
+    """Of every unit, by its id."""
+    deaths: list[Death]
+    faults: list[Fault]
+    """Those that a replay can show."""
+
+    def living(self, round_: int) -> list[int]: ...
+
+    def unit(self, id: int, round_: int) -> Unit: ...
+
+    def food(self, round_: int) -> list[Tile]: ...
+
+    def drawing(self, round_: int, marked: int | None) -> str:
+        """The board as text, with a legend."""
+
+    def film(self) -> Film: ...
+
+
+class Viewer(Protocol):
+    food: str
+    leader: str
+    """What the game calls a piece of food, and a unit with a role."""
+
+    def series(self, replay: bytes) -> dict[Side, Series]: ...
+
+    def recording(self, replay: bytes) -> Recording:
+        """Raises BadInput."""
+
+    def own_files(self) -> Mapping[str, bytes]:
+        """The contest's own viewer: the stylesheets and scripts of a page, in their order.
+
+        They find the replay's address and name in the `data-replay` and `data-name` of its body.
+        """
+
+    def plain(self, replay: bytes) -> bytes:
+        """The replay as that viewer takes it."""

@@ -1,0 +1,113 @@
+"""What the player shows: one game, or twins on one slider."""
+
+from collections.abc import Sequence
+
+from gatekeeper.games.play import Difference, Fault, Side
+from gatekeeper.games.watching import Death, Picture, Tile, Unit
+from gatekeeper.report.watching import Reel
+from gatekeeper.values import Value
+
+
+class Screen(Value):
+    name: str
+    address: str
+    """The path below which its film, its moments and the contest's viewer are."""
+    rounds: int
+    winner: Side | None
+    deaths: dict[Side, list[int]]
+    """The rounds that have any."""
+    faults: tuple[Fault, ...]
+    sequel: Death | None
+    """Of the unit at which the twins part."""
+
+
+class Parting(Difference):
+    team: Side | None
+    tile: Tile | None
+    """Of the unit's head."""
+
+
+class Playback(Value):
+    picture: Picture
+    screens: tuple[Screen, ...]
+    round: int
+    unit: int | None
+    """Where it opens."""
+    side: Side | None
+    """Ours, if that is known."""
+    parting: Parting | None
+    words: dict[str, str]
+    """What the game calls a `unit`, a `leader` and `food`."""
+
+
+class Moment(Value):
+    """What happens in one round. The one after the game's last is its end."""
+
+    round: int
+    ended: bool
+    word: str
+    marked: Unit | None
+    deaths: tuple[Death, ...]
+    faults: tuple[Fault, ...]
+
+
+def playback(
+    reels: Sequence[tuple[str, str, Reel]],
+    difference: Difference | None,
+    side: Side | None,
+    round_: int | None,
+    unit: int | None,
+) -> Playback:
+    """Each reel comes after its name and its address. The last is the one that is judged."""
+    judged = reels[-1][-1]
+    round_, unit = judged.opening(round_, unit, difference, side)
+    parted = difference.unit if difference else None
+    screens = [_screen(*each, parted) for each in reels]
+    return Playback(
+        picture=judged.recording.picture,
+        screens=screens,
+        round=min(round_, max(screen.rounds for screen in screens)),
+        unit=unit,
+        side=side,
+        parting=_parting(judged, difference) if difference else None,
+        words={
+            "unit": judged.game.unit,
+            "leader": judged.viewer.leader,
+            "food": judged.viewer.food,
+        },
+    )
+
+
+def _screen(name: str, address: str, reel: Reel, parted: int | None) -> Screen:
+    recording = reel.recording
+    deaths: dict[Side, set[int]] = {"A": set(), "B": set()}
+    for death in recording.deaths:
+        deaths[death.team].add(death.round)
+    return Screen(
+        name=name,
+        address=address,
+        rounds=recording.rounds,
+        winner=recording.winner,
+        deaths={side: sorted(rounds) for side, rounds in deaths.items()},
+        faults=reel.faults,
+        sequel=next((death for death in recording.deaths if death.id == parted), None),
+    )
+
+
+def _parting(reel: Reel, difference: Difference) -> Parting:
+    unit = reel.unit(difference.unit, difference.round or 0)
+    tile = unit.body[0] if unit and unit.body else None
+    return Parting(**dict(difference), team=unit and unit.team, tile=tile)
+
+
+def moment(reel: Reel, round_: int, unit: int | None) -> Moment:
+    """A game that is over stays at its end while its twin goes on."""
+    round_ = min(round_, reel.recording.rounds)
+    return Moment(
+        round=round_,
+        ended=round_ == reel.recording.rounds,
+        word=reel.game.unit,
+        marked=reel.unit(unit, round_),
+        deaths=[it for it in reel.recording.deaths if it.round == round_],
+        faults=[it for it in reel.faults if it.round == round_],
+    )
