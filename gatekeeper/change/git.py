@@ -116,6 +116,12 @@ class Repository:
         """Empty if they have no commit in common."""
         return self._git("merge-base", first, second, allow=1)
 
+    def first_parents(self, revisions: str) -> dict[str, str]:
+        """The commits of a range's main line, the oldest first, with their subjects."""
+        options = "--first-parent", "--reverse", "--no-commit-header", "--format=%H %s"
+        lines = self._git("rev-list", *options, "--end-of-options", revisions, "--").split("\n")
+        return dict(line.partition(" ")[::2] for line in lines if line)
+
     def at(self, ref: str) -> GitTree:
         commit = self.commit(ref)
         return GitTree(self._tree(commit), commit[:SHORT])

@@ -72,10 +72,11 @@ def _pin_commits(here: Checkout, options: CheckOptions, overrides: Overrides) ->
     if committed and not (any(refs) or Path(options.policy or "").is_file()):
         request = request.model_copy(update={"command": _command(options, base, head)})
     warnings = plan.warnings
-    if plan.judged == "no bot" and not plan.switched and not here.workspace.host.gates_merges:
+    if plan.untouched and not here.workspace.host.gates_merges:
         # Someone who commits straight to the default branch must not read a pass as the commit's.
         advice = (
-            "To judge what is committed, name an earlier commit: gatekeeper check --base HEAD~1"
+            "To judge the last commit, run `gatekeeper check --base HEAD~1`. "
+            "To judge the bot as a whole, run `gatekeeper release`."
         )
         if repository.changes_nothing(base_ref, options.head):
             what = options.head or "this work"

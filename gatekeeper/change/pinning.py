@@ -11,13 +11,15 @@ from gatekeeper.change.bots import bot_or_broken
 from gatekeeper.change.git import Repository
 from gatekeeper.change.inventory import read_rules, take_inventory
 from gatekeeper.change.names import find_bot
+from gatekeeper.change.parts import caveats, divide
 from gatekeeper.change.plan import Plan, Request, Switched
-from gatekeeper.change.registration import find_registration, pin_registration, with_flags
+from gatekeeper.change.registration import find_registrations, pin_registration, with_flags
 from gatekeeper.change.terms import refuse_nested_policy
-from gatekeeper.change.tree import Disk
+from gatekeeper.change.tree import Disk, Tree
 from gatekeeper.change.workspace import Checkout, Workspace
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Broken
+from gatekeeper.gates.parts import Part
 from gatekeeper.gates.registration import Registration
 from gatekeeper.policy.loading import POLICY_PATH
 from gatekeeper.policy.terms import Terms
@@ -60,11 +62,8 @@ def pin_commits(
     before, after = partial(bot_or_broken, pinner, base), partial(bot_or_broken, pinner, merged)
     baseline, candidate = before(found.base_folder), after(found.folder)
     changes = _code(baseline) != _code(candidate)
-    name, filed = (
-        (None, None) if overrides.whole_claim else find_registration(base, merged, changes)
-    )
-    document = with_flags(filed, overrides.claim)
-    claim = pin_registration(pinner, document, rules.terms, baseline, candidate)
+    filed = {} if overrides.whole_claim else find_registrations(base, merged, changes)
+    claim, parts = _claimed(pinner, filed, overrides, rules.terms, baseline, candidate)
     if claim and found.ungated and not changes:
         raise BadInput(
             f"The change has a registration, and edits only {some_of(found.ungated)}, which the "
@@ -80,7 +79,7 @@ def pin_commits(
         terms=rules.terms,
         terms_from_base=rules.source == "base",
         registration=claim,
-        registration_name=name,
+        registration_name=" + ".join(filed) or None,
         baseline=baseline,
         candidate=candidate,
         folder=found.folder,
@@ -88,10 +87,11 @@ def pin_commits(
         head_code=_code(own) or _code(candidate),
         proposed=rules.proposed,
         needs_approval=found.needs_approval,
-        warnings=found.warnings,
+        warnings=(*found.warnings, *caveats(parts)),
         releases=_releases([rules.terms, rules.proposed], rules.on_base, before, after),
         judged=found.judged,
         edited_opponents=rules.edited_opponents,
+        parts=parts,
     )
 
 
@@ -103,7 +103,7 @@ def pin_pair(
     terms = here.reader.working(root, overrides.policy)
     pinner = here.workspace.pinner_of(terms)
     old, new = (find_bot(here, name, pinner) for name in (baseline, candidate))
-    claim = pin_registration(pinner, with_flags(None, overrides.claim), terms, old, new)
+    claim, _ = _claimed(pinner, {}, overrides, terms, old, new)
     if not claim and terms.policy.registration == "required":
         # Two folders have no change that could add the file, so asking for it is a dead end.
         claim = Registration(kind="fix")
@@ -120,6 +120,51 @@ def pin_pair(
         head_code=_code(new),
         releases=_releases([terms], None, lambda _: None, partial(bot_or_broken, pinner, root)),
     )
+
+
+def pin_release(
+    pinner: Pinner,
+    terms: Terms,
+    tree: Tree,
+    bot: Bot,
+    predecessor: Bot | None,
+    request: Request,
+) -> Plan:
+    """A bot as it is. `tree` holds the policy, and so the folders that it freezes."""
+    return Plan(
+        request=request,
+        terms=terms,
+        terms_from_base=False,
+        registration=None,
+        registration_name=None,
+        baseline=predecessor or Broken(problem="there is no earlier release"),
+        candidate=bot,
+        folder=".",
+        switched=None,
+        head_code=bot.code,
+        releases=_releases([terms], None, lambda _: None, partial(bot_or_broken, pinner, tree)),
+        judged="edited bot" if predecessor else "new bot",
+        releasing=True,
+    )
+
+
+def _claimed(
+    pinner: Pinner,
+    filed: dict[str, Document],
+    overrides: Overrides,
+    terms: Terms,
+    baseline: Bot | Broken,
+    candidate: Bot | Broken,
+) -> tuple[Registration | None, tuple[Part, ...]]:
+    claims = {
+        name: pin_registration(pinner, document, terms, baseline, candidate)
+        for name, document in with_flags(filed, overrides.claim).items()
+    }
+    if len(claims) < 2:
+        return next(iter(claims.values()), None), ()
+    for claim in claims.values():
+        _settable(pinner, candidate, claim)
+    return divide(pinner, claims, baseline, candidate)
 
 
 def _code(bot: Bot | Broken) -> str:

@@ -6,6 +6,7 @@ from typing import Literal
 from gatekeeper.arena.pinned import Bot, PinnedOpponent, PinnedRelease
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.kpis import KpiRequest
+from gatekeeper.gates.parts import Part
 from gatekeeper.gates.registration import Registration
 from gatekeeper.policy.terms import Terms
 from gatekeeper.values import Value, added
@@ -80,15 +81,27 @@ class Plan(Value):
     """What the account of the change has left to judge."""
     edited_opponents: tuple[PinnedOpponent, ...] = added(())
     """As the change would leave them. They must build, and they do not play."""
+    parts: tuple[Part, ...] = added(())
+    """Where the change has several registrations. `registration` is then about the whole."""
+    releasing: bool = added(False)
+    """Whether the candidate is judged as it is. The baseline is then the last release, if any."""
 
     @property
     def claim(self) -> Registration:
         return self.registration or Registration(kind="fix")
 
     @property
+    def claims(self) -> list[Registration]:
+        return [self.claim, *(it.claim for it in self.parts)]
+
+    @property
+    def has_switch(self) -> bool:
+        return any(it.switch for it in self.claims)
+
+    @property
     def untouched(self) -> bool:
         """Whether there is no bot to build. A registered switch asks for one that never played."""
-        return self.judged == "no bot" and not self.switched
+        return self.judged == "no bot" and not self.has_switch
 
     @property
     def same_code(self) -> bool:
@@ -98,4 +111,4 @@ class Plan(Value):
 
     @property
     def kpi_request(self) -> KpiRequest:
-        return self.terms.policy.kpi_request(*filter(None, [self.claim.target]))
+        return self.terms.policy.kpi_request(*(it.target for it in self.claims if it.target))

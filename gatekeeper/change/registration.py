@@ -12,21 +12,22 @@ from gatekeeper.games.protocol import Game
 from gatekeeper.gates.registration import CHANGES_FOLDER, Positions, Registration
 from gatekeeper.policy.terms import Terms
 from gatekeeper.reading.document import Document, read_document
+from gatekeeper.wording import listed
 
 OUR_FOLDER = posixpath.dirname(CHANGES_FOLDER)
+MAX_REGISTRATIONS = 8
+"""Each has a census of its own."""
 
 
 def is_yaml(path: str) -> bool:
     return path.lower().endswith((".yaml", ".yml"))
 
 
-def find_registration(
-    base: Tree, merged: Tree, bot_changes: bool
-) -> tuple[str | None, Document | None]:
-    """The name and file of the one that the change adds or edits."""
-    listed = {*base.files("."), *merged.landing.files(".")}
-    listed |= {joined(CHANGES_FOLDER, it) for it in merged.files(CHANGES_FOLDER) if is_yaml(it)}
-    ours = sorted(path for path in listed if f"/{OUR_FOLDER}/" in f"/{path}")
+def find_registrations(base: Tree, merged: Tree, bot_changes: bool) -> dict[str, Document]:
+    """Those that the change adds or edits, by name."""
+    paths = {*base.files("."), *merged.landing.files(".")}
+    paths |= {joined(CHANGES_FOLDER, it) for it in merged.files(CHANGES_FOLDER) if is_yaml(it)}
+    ours = sorted(path for path in paths if f"/{OUR_FOLDER}/" in f"/{path}")
     touched = [path for path in ours if base.fingerprint(path) != merged.fingerprint(path)]
     written = [path for path in touched if merged.entry(path) is not None]
     new = _really_new(written, [path for path in touched if base.node(path)], base, merged)
@@ -36,17 +37,18 @@ def find_registration(
     if not claims and bot_changes:
         # Touching an old one is how an author says that it applies again.
         claims = [*filter(_is_in_place, written)]
-    if claims[1:]:
-        names = ", ".join(sorted(map(posixpath.basename, claims)))
+    if claims[MAX_REGISTRATIONS:]:
         raise BadInput(
-            f"The change adds or edits several registrations: {names}. "
-            f"Keep one in {CHANGES_FOLDER}, and test the others in changes of their own."
+            f"The change has {len(claims)} registrations, over the limit of {MAX_REGISTRATIONS}. "
+            "Split it, or judge the bot as a whole with `gatekeeper release`."
         )
-    if not claims:
-        return None, None
-    [path] = claims
-    name = posixpath.splitext(path.removeprefix(f"{CHANGES_FOLDER}/"))[0]
-    return name, read_document(path, merged.read(path) or b"")
+    found: dict[str, Document] = {}
+    for path in claims:
+        name = posixpath.splitext(path.removeprefix(f"{CHANGES_FOLDER}/"))[0]
+        if name in found:
+            raise BadInput(f"{found[name].file} and {path} have one name. Rename one of them.")
+        found[name] = read_document(path, merged.read(path) or b"")
+    return found
 
 
 def _really_new(written: list[str], old: list[str], base: Tree, merged: Tree) -> list[str]:
@@ -90,22 +92,25 @@ def _refuse_misplaced(tree: Tree, paths: list[str]) -> None:
             )
 
 
-def with_flags(filed: Document | None, flags: dict[str, object]) -> Document | None:
+def with_flags(filed: dict[str, Document], flags: dict[str, object]) -> dict[str, Document]:
     """`--switch` and `--kpi` each replace their own part of a registration, and leave the other."""
     if not flags:
         return filed
-    kept = filed.data if filed else {"kind": "fix"}
+    if len(filed) > 1:
+        raise BadInput(
+            f"The change has the registrations {listed(sorted(filed))}, so it is not clear which "
+            "of them the option is for. Give both --switch and --kpi, or neither."
+        )
+    name, kept = next(((name, it.data) for name, it in filed.items()), ("", {"kind": "fix"}))
     if "target" in flags:
         kept = {"switch": kept.get("switch")}
-    return Document("--switch and --kpi", kept | flags, {})
+    return {name: Document("--switch and --kpi", kept | flags, {})}
 
 
 def pin_registration(
-    pinner: Pinner, document: Document | None, terms: Terms, *arms: Bot | Broken
-) -> Registration | None:
+    pinner: Pinner, document: Document, terms: Terms, *arms: Bot | Broken
+) -> Registration:
     """`arms` are the baseline and the candidate. Raises InvalidFile."""
-    if not document:
-        return None
     claim = document.validate(Registration, document.data)
     document.refuse(terms.claim_problems(claim, pinner.game))
     files = [pinner.files(arm) for arm in arms if isinstance(arm, Bot)]

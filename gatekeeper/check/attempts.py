@@ -20,7 +20,7 @@ from gatekeeper.values import Value
 
 MAX_EXTENSIONS = 4
 
-_IN_BODY = {"baseline_code", "edit", "more"}
+_IN_BODY = {"baseline_code", "edit", "more", "releasing"}
 _counting = threading.Lock()
 
 
@@ -39,6 +39,8 @@ class AttemptKey(Value):
     """Rows from before revision 0006 lack these two."""
     more: str | None = None
     """Names a request for more games, so that it is met only once."""
+    releasing: bool = False
+    """A release's attempts are counted apart from those of changes."""
 
     @property
     def base(self) -> tuple[str, str | None]:
@@ -189,10 +191,13 @@ def _open_rows(connection: sa.Connection, key: AttemptKey) -> list[_Row]:
     query = attempts.select().filter_by(repository=key.repository).order_by(attempts.c.id.desc())
     later_baselines, landed, kept = {key.baseline}, set(), []
     for row in connection.execute(query).mappings():
+        body = json.loads(row["body"] or "{}")
+        if body.get("releasing", False) != key.releasing:
+            continue
         if row["candidate"] in later_baselines:
             landed.add(row["lineage"])
         if row["number"] and (row["lineage"] not in landed or row["baseline"] == key.baseline):
             columns = {name: row[name] for name in _Row.model_fields.keys() & row.keys()}
-            kept.append(_Row.model_validate(columns | json.loads(row["body"] or "{}")))
+            kept.append(_Row.model_validate(columns | body))
         later_baselines.add(row["baseline"])
     return kept[::-1]

@@ -26,7 +26,9 @@ from gatekeeper.values import digest
 
 POLICY = "policy"
 """The gate that reviews an edit to the policy. It needs the store, so its result is brought in."""
-_PLAYS_TWINS = Kind.REFACTOR, Kind.DORMANT, Kind.FEATURE, Kind.FIX
+RELEASE = "release"
+"""It goes into a release's seeds, so that its games are none that a change was chosen on."""
+_PLAYS_TWINS = Kind.REFACTOR, Kind.DORMANT, Kind.FEATURE, Kind.FIX, Kind.RELEASE
 
 
 @dataclass(frozen=True)
@@ -140,7 +142,7 @@ class Evaluation:
 
     def _drawn(self, case: Case, attempt: Attempt) -> Case:
         first = attempt.first_baseline or case.builds.baseline
-        seeds = attempt_seeds(self.secret, first, attempt.number)
+        seeds = attempt_seeds(self.secret + RELEASE * self.plan.releasing, first, attempt.number)
         # The attempt's artifact may be an earlier one that differs only in its comments.
         arena, played = case.arena, attempt.candidate
         names = {played: arena.names[case.builds.on], **arena.names}
@@ -179,13 +181,18 @@ class Evaluation:
             # The same edit to another line of bots is another change.
             edit = edit.model_copy(update={"lines": digest(edit.lines, plan.folder)})
         claim = plan.claim.model_copy(update={"pattern": None})
+        parts = [(it.name, it.claim.model_copy(update={"pattern": None})) for it in plan.parts]
         return AttemptKey(
             repository=plan.request.repository,
+            releasing=plan.releasing,
             name=plan.registration_name or f"{plan.request.change} on {builds.baseline}",
             # A policy that moves with the base costs no attempt. One that is chosen does.
             # So does another toolkit, whose games must not add to this one's evidence.
             claim=digest(
-                claim, plan.terms_from_base or plan.terms.digest, *later_toolkit(pinner.game)
+                claim,
+                plan.terms_from_base or plan.terms.digest,
+                *later_toolkit(pinner.game),
+                *parts,
             ),
             baseline=builds.baseline,
             candidate=builds.on,
@@ -229,6 +236,9 @@ def _line_up(plan: Plan, pinner: Pinner) -> Steps[Case | GateResult]:
             return broken_result(BUILD, "fail", lead, artifact, None)
 
     builds = Builds(*(it if isinstance(it, str) else "" for it in built))
+    if plan.releasing and builds.baseline == builds.committed:
+        # Faults are held against a candidate only, so the bot must not be its own baseline.
+        raise MachineFault("this toolkit builds the bot and the last release to the same bytes")
     situation = situation_of(plan, builds)
     # Without a baseline, the candidate is its own mirror.
     opponents = {BASELINE: builds.baseline or builds.committed}

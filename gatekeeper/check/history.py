@@ -44,12 +44,15 @@ class Report(Value):
     warnings: tuple[str, ...] = ()
     listing: str | None = None
     """The blob that lists its games."""
+    parts: dict[str, Registration] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """By name, where the change has several registrations."""
+    releasing: bool = False
 
     @property
     def can_go_on(self) -> bool:
         """Whether more games could settle it."""
         unsettled = [it for it in self.gates if it.verdict != "pass"]
-        census = all(it.name == Census.name and it.evidence for it in unsettled)
+        census = all(it.name.startswith(Census.name) and it.evidence for it in unsettled)
         left = self.attempt and self.attempt.extensions < MAX_EXTENSIONS
         return self.verdict == "inconclusive" and bool(unsettled and census and left)
 

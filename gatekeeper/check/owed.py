@@ -19,6 +19,7 @@ from gatekeeper.games.play import SIDES
 from gatekeeper.gates.census.gate import CLAIM_CENSUS, Census
 from gatekeeper.gates.frozen import Frozen
 from gatekeeper.gates.gate import COMPARED, Batches, Builds, Case, Gate, Kind, Situation
+from gatekeeper.gates.parts import PartCensus
 from gatekeeper.gates.registration import CHANGES_FOLDER, GAINS
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.policy.model import GATES
@@ -30,7 +31,8 @@ DEBUT = "debut"
 def situation_of(plan: Plan, builds: Builds) -> Situation:
     ships = builds.committed != builds.baseline
     edits_code = plan.judged != "no bot" and not plan.same_code
-    return Situation(_kind(plan, builds), plan.claim, ships, edits_code)
+    others = [it.claim for it in plan.parts if it.in_whole]
+    return Situation(_kind(plan, builds), plan.claim, ships, edits_code, others)
 
 
 def _kind(plan: Plan, builds: Builds) -> Kind:
@@ -38,7 +40,9 @@ def _kind(plan: Plan, builds: Builds) -> Kind:
         return Kind.UNTOUCHED
     if not builds.baseline:
         return Kind.NEW_BOT if plan.judged == "new bot" else Kind.NO_BASELINE
-    if builds.on == builds.baseline and not plan.switched:
+    if plan.releasing:
+        return Kind.RELEASE
+    if builds.on == builds.baseline and not plan.has_switch:
         return Kind.SAME_ARTIFACT
     # A comment changes a Python artifact, and so does an `assert` on another line.
     if plan.claim.kind == "refactor" or (plan.same_code and not plan.registration):
@@ -55,7 +59,8 @@ def owed(situation: Situation, plan: Plan, host: Host) -> list[Gate]:
     kind, policy = situation.kind, plan.terms.policy
     gates = policy.gates
     # An SPRT measures nothing but the score of what ships.
-    if not policy.census and (kind is Kind.DORMANT or plan.claim.target not in (None, SCORE)):
+    targets = {it.target for it in (situation.claim, *situation.other_claims)}
+    if not policy.census and (kind is Kind.DORMANT or targets - {None, SCORE}):
         gates.append(CLAIM_CENSUS)
     if plan.releases and not policy.frozen:
         gates.append(Frozen({}))
@@ -69,6 +74,8 @@ def owed(situation: Situation, plan: Plan, host: Host) -> list[Gate]:
         gates.append(_Repair(approvable=host.can_approve and any(plays)))
     if kind in COMPARED and not any(gate.compares and gate.spends_attempt for gate in gates):
         gates.append(_Unjudged())
+    of_parts = (PartCensus(policy.census or CLAIM_CENSUS, part) for part in plan.parts)
+    gates += (gate for gate in of_parts if gate.applies(situation))
     return sorted(gates, key=lambda gate: gate.rank)
 
 
@@ -151,7 +158,8 @@ class _Debut(Gate):
         for _ in matches[::2]:
             yield from queue.take(2)
         games = f"{counted(queue.total, 'game')} on {counted(len(setting.maps), 'map')}"
-        summary = f"the new bot in {case.folder} plays {games}; its strength is not judged"
+        place = "" if case.folder == "." else f" in {case.folder}"
+        summary = f"the new bot{place} plays {games}; its strength is not judged"
         return GateResult(name=DEBUT, verdict="pass", summary=summary, notes=queue.watch.notes())
 
 

@@ -96,6 +96,8 @@ def execute(
         policy_digest=plan.terms.digest,
         registration=plan.registration,
         registration_name=plan.registration_name,
+        parts={it.name: it.claim for it in plan.parts},
+        releasing=plan.releasing,
         attempt=attempt,
         out_of_attempts=outcome.out_of_attempts,
         needs_approval=outcome.needs_approval,

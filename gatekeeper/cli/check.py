@@ -31,12 +31,16 @@ def _writable(page: Path | None) -> Path | None:
 
 HtmlOption = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", dir_okay=False, callback=_writable, help="Save the run's page."),
+    typer.Option(metavar="FILE", dir_okay=False, callback=_writable, help="Save the page."),
 ]
 
 
 def _text(name: str, help: str, default: str | bool = False) -> object:
     return typer.Option(metavar=name, help=help, show_default=default)
+
+
+MoreOption = Annotated[bool, typer.Option("--more", help="Add games to an inconclusive run.")]
+BudgetOption = Annotated[str | None, _text("30m", "Stop as inconclusive after this long.")]
 
 
 def check(
@@ -57,8 +61,8 @@ def check(
     ] = None,
     kpi: Annotated[str | None, _text("NAME", "The KPI that the change must move.")] = None,
     only: Annotated[list[str] | None, _text("GATE", "Run just this gate. Repeatable.")] = None,
-    more: Annotated[bool, typer.Option("--more", help="Add games to an inconclusive run.")] = False,
-    budget: Annotated[str | None, _text("30m", "Stop as inconclusive after this long.")] = None,
+    more: MoreOption = False,
+    budget: BudgetOption = None,
     server: Annotated[str | None, _text("URL", "Play on this service's workers.")] = None,
     html: HtmlOption = None,
     jobs: JobsOption = None,
@@ -74,14 +78,17 @@ def check(
     if run and options != CheckOptions():
         raise BadInput("--run repeats a run as it was. Leave out the options that choose a change.")
     plan = stored_plan(workspace.store, run) if run else pin_check(workspace, options)
-    if more:
-        request = plan.request.model_copy(update={"more": secrets.token_hex(8)})
-        plan = plan.model_copy(update={"request": request})
+    plan = asking_for_more(plan) if more else plan
     game = workspace.games.named(plan.terms.game)
     report = judge(workspace, plan, choose_executor(workspace, server, jobs, game), seconds)
     print_report(report, json)
     save_page(workspace, report, html)
     raise typer.Exit(EXIT_CODES[report.verdict])
+
+
+def asking_for_more(plan: "Plan") -> "Plan":
+    request = plan.request.model_copy(update={"more": secrets.token_hex(8)})
+    return plan.model_copy(update={"request": request})
 
 
 def budget_seconds(budget: str | None) -> float | None:

@@ -19,7 +19,7 @@ app = typer.Typer(help="Play and score a round robin of versions.", no_args_is_h
 def run(
     bots: Annotated[
         list[str] | None,
-        typer.Argument(metavar="BOT...", help="Who joins: a release (r3), a ref or a folder."),
+        typer.Argument(metavar="BOT...", help="Who joins: a release, ref, folder or OLD..NEW."),
     ] = None,
     releases: Annotated[bool, typer.Option("--releases", help="All releases join.")] = False,
     drop: Annotated[
@@ -46,7 +46,7 @@ def run(
     workspace = Workspace.open(policy=policy)
     repository = repository_here(workspace)
     options = LeagueOptions(bots or (), releases, drop or (), laps, policy)
-    entry = enter(workspace, repository, options)
+    entry, _ = play_out(workspace, enter(workspace, repository, options), server, jobs)
     say(f"{len(entry.entrants)} bots, and {entry.games:,} games if none is stored.")
     played, games = play_out(workspace, season.play(workspace.game, entry), server, jobs)
     season.save(workspace.store, repository, played)

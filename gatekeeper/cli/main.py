@@ -20,12 +20,14 @@ from gatekeeper.cli import (
     maps,
     play,
     policy,
+    release,
     runs,
     service,
     start,
     studies,
     switches,
     trial,
+    versions,
 )
 from gatekeeper.cli.output import error_as_json, say
 from gatekeeper.errors import BadInput, MachineFault
@@ -46,6 +48,9 @@ app.command()(start.demo)
 app.command()(start.init)
 app.command()(start.register)
 app.command()(check.check)
+app.command()(release.release)
+app.command()(versions.compare)
+app.command()(versions.history)
 app.command(context_settings={"allow_extra_args": True})(play.play)
 app.command()(switches.switches)
 app.command()(kpis.kpis)

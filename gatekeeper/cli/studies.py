@@ -27,6 +27,10 @@ T = TypeVar("T")
 ServerOption = Annotated[
     str | None, typer.Option(metavar="URL", help="Use this service's workers.")
 ]
+PolicyOption = Annotated[
+    str | None,
+    typer.Option(metavar="FILE|PRESET", help="The policy.", show_default="the working tree's"),
+]
 ReplaysOption = Annotated[
     Path | None,
     typer.Option(metavar="DIR", file_okay=False, help="Save the replays that are named here."),
@@ -44,10 +48,7 @@ PatchOption = Annotated[
 
 @dataclass(frozen=True)
 class StudyOptions:
-    policy: Annotated[
-        str | None,
-        typer.Option(metavar="FILE|PRESET", help="The policy.", show_default="the working tree's"),
-    ] = None
+    policy: PolicyOption = None
     server: ServerOption = None
     jobs: JobsOption = None
     unfolded: Annotated[bool, typer.Option("--all", help="Show every table and detail.")] = False
@@ -81,17 +82,21 @@ def play_out(
         raise interrupted() from None
 
 
-def conduct(workspace: "Workspace", experiment: "Experiment", options: StudyOptions) -> "Study":
+def conduct(
+    workspace: "Workspace", experiment: "Experiment", options: StudyOptions, flat: bool = False
+) -> "Study":
+    """With `flat`, the JSON has the result's fields beside the study's, and not below them."""
     from gatekeeper.report import studies
     from gatekeeper.studies import results
 
     say(experiment.cost)
     result, games = play_out(workspace, experiment.steps, options.server, options.jobs)
-    command = shlex.join(["gatekeeper", *sys.argv[1:]])
+    command = shlex.join(["gatekeeper", *(experiment.pinned.get(it, it) for it in sys.argv[1:])])
     about = experiment.repository, experiment.subject, command
     study = results.save(workspace.store, *about, games, result, bool(workspace.game.viewer))
     if options.json:
-        print_json(study)
+        own = {name: value for name, value in study if name != "result"}
+        print_json(dict(study.result) | own if flat else study)
     else:
         print(studies.render(study, options.unfolded))
     return study
@@ -125,7 +130,7 @@ class VariantOptions(StudyOptions):
             return workspace, pin_subject(here, self.policy, self.bot, self.kpi)
 
 
-def _count(help: str, most: int, default: str | bool = True, least: int = 2) -> object:
+def count_option(help: str, most: int, default: str | bool = True, least: int = 2) -> object:
     return typer.Option(min=least, max=most, metavar="N", help=help, show_default=default)
 
 
@@ -136,7 +141,7 @@ def ablate(
         list[str] | None,
         typer.Argument(metavar="[SWITCH[=OFF]]...", help="By default, the policy's modules."),
     ] = None,
-    twins: Annotated[int, _count("For each switch.", 20_000)] = 160,
+    twins: Annotated[int, count_option("For each switch.", 20_000)] = 160,
     replays: ReplaysOption = None,
 ) -> None:
     """Turn each switch off in turn, and show where its module helps."""
@@ -158,8 +163,10 @@ def sweep(
     variant: Annotated[
         list[str] | None, typer.Option(metavar="X=A,Y=B", help="One variant. Repeatable.")
     ] = None,
-    twins: Annotated[int | None, _count("Of the screen.", 20_000, "the policy's, or 88")] = None,
-    finalists: Annotated[int, _count("The most that are confirmed.", 10, least=1)] = 3,
+    twins: Annotated[
+        int | None, count_option("Of the screen.", 20_000, "the policy's, or 88")
+    ] = None,
+    finalists: Annotated[int, count_option("The most that are confirmed.", 10, least=1)] = 3,
     patch: PatchOption = None,
 ) -> None:
     """Screen switch values, and confirm the best on fresh seeds."""
@@ -180,12 +187,12 @@ def tune(
     optimiser: Annotated[str, typer.Option(metavar="spsa|cma", help="The method.")] = "spsa",
     games: Annotated[
         int | None,
-        _count("The budget, confirmation included.", 50_000, "2000 and the confirmation"),
+        count_option("The budget, confirmation included.", 50_000, "2000 and the confirmation"),
     ] = None,
     games_per_point: Annotated[
-        int | None, _count("For each build.", 10_000, "what a build costs")
+        int | None, count_option("For each build.", 10_000, "what a build costs")
     ] = None,
-    seed: Annotated[int, _count("Of the search.", 2**31 - 1, least=0)] = 0,
+    seed: Annotated[int, count_option("Of the search.", 2**31 - 1, least=0)] = 0,
     patch: PatchOption = None,
 ) -> None:
     """Optimise knobs, and confirm the result on fresh seeds."""
@@ -219,12 +226,15 @@ def review(
     paths: Annotated[
         list[Path] | None, typer.Argument(metavar="[REPLAY]...", help="Files, or folders of them.")
     ] = None,
+    play: Annotated[
+        int | None, count_option("Play so many games of the bot as it is.", 10_000, False, least=1)
+    ] = None,
     run: Annotated[
         int | None, typer.Option(min=1, max=2**31 - 1, metavar="N", help="A stored run's games.")
     ] = None,
     release: Annotated[str | None, _name("A release's ranked ladder games.")] = None,
     bot: Annotated[
-        str | None, _name("Whose losses: a name or side in replays, or a run's baseline.")
+        str | None, _name("Whose losses: a folder, a name or side in replays, or baseline.")
     ] = None,
     register: Annotated[str | None, _name("Write the registration for a fix.")] = None,
     pattern: Annotated[str | None, _name("The fix's pattern, if not the top one.")] = None,
@@ -234,23 +244,28 @@ def review(
     """Rank the ways in which the bot loses, and say what to try."""
     from gatekeeper.change.workspace import Checkout, Workspace
     from gatekeeper.releases.recording import repository_here
-    from gatekeeper.studies.review import reviewing, sources
+    from gatekeeper.studies.review import playing, reviewing, sources
 
-    if sum(map(bool, (paths, run, release))) != 1:
-        raise BadInput("Say which games: a folder of replays, --run N or --release NAME.")
+    if sum(map(bool, (paths, play, run, release))) != 1:
+        raise BadInput("Say which games: --play N, a folder of replays, --run N or --release NAME.")
     if (pattern or switch) and not register:
         raise BadInput("--pattern and --switch describe a fix. Name it with --register NAME.")
     if release and bot:
         raise BadInput("A release's games say which side is ours. Leave out --bot.")
     workspace = Workspace.open(policy=options.policy)
-    if run:
-        source = sources.of_run(workspace, run, bot)
-    elif release:
-        source = sources.of_release(workspace, repository_here(workspace), release)
-    else:
-        source = sources.of_files(workspace, paths or (), bot)
+
+    def stored() -> sources.Source:
+        if run:
+            return sources.of_run(workspace, run, bot)
+        if release:
+            return sources.of_release(workspace, repository_here(workspace), release)
+        return sources.of_files(workspace, paths or (), bot)
+
     with Checkout(workspace) as here:
-        experiment = reviewing.reviewing(here, source, options.policy)
+        if play:
+            experiment = playing.playing(here, play, bot, options.policy)
+        else:
+            experiment = reviewing.reviewing(here, stored(), options.policy)
         study = conduct(workspace, experiment, options)
         save_replays(workspace, study, replays)
         if register and study.result.kind == "review":

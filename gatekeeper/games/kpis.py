@@ -95,6 +95,8 @@ class LossPattern(Value):
     """The KPI that a fix should move."""
     fault: bool = False
     """A loss also fits if its record or log shows a fault, which a replay may not."""
+    restated_by: tuple[str, ...] = added(())
+    """KPIs that its games must differ in, and that are therefore no leads."""
 
     @property
     def kpis(self) -> list[str]:

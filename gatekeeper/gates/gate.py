@@ -47,12 +47,16 @@ class Kind(Enum):
     """The policy asks for a registration, and the change has none."""
     NEW_BOT = auto()
     NO_BASELINE = auto()
+    RELEASE = auto()
+    """A bot as it is, whatever has changed, against the last release."""
 
 
 SAME_GAMES = Kind.UNTOUCHED, Kind.SAME_ARTIFACT, Kind.REFACTOR
 """The kinds that must play as the baseline does."""
-COMPARED = Kind.DORMANT, Kind.FEATURE, Kind.FIX, Kind.UNREGISTERED
+COMPARED = Kind.DORMANT, Kind.FEATURE, Kind.FIX, Kind.UNREGISTERED, Kind.RELEASE
 """The kinds whose results are set against the baseline's."""
+ON_ITS_OWN = Kind.NEW_BOT, Kind.RELEASE
+"""The kinds that answer for all of the bot, and not only for an edit."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,8 @@ class Situation:
     """Whether the artifact that would ship is not the baseline's."""
     edits_code: bool
     """Whether the sources differ in more than their comments."""
+    other_claims: Sequence[Registration] = ()
+    """Those of the change's parts, whose targets the whole must move too."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from gatekeeper.games.bots import Diagnostic, Files
 from gatekeeper.games.maps import GameMap
 from gatekeeper.games.protocol import Game
 from gatekeeper.games.safety import Safety
-from gatekeeper.gates.gate import Case, Edit, Gate, Situation, list_edits
+from gatekeeper.gates.gate import ON_ITS_OWN, Case, Edit, Gate, Situation, list_edits
 from gatekeeper.reading.document import Problems, unknown_names
 from gatekeeper.reading.fields import Name, Section, Several
 from gatekeeper.wording import counted
@@ -39,8 +39,8 @@ class Generality(Section, Gate):
         for it in (*case.setting.maps, *case.setting.held_out):
             known[it.name] = GameMap(name=it.name, text=pinner.blobs.get(it.text).decode())
         maps = [it for it in known.values() if it.name.lower() not in self.allow]
-        before, after = pinner.files(case.baseline), pinner.files(case.candidate)
-        return generality(case.safety, maps, before, after, case.folder)
+        before = None if case.situation.kind in ON_ITS_OWN else pinner.files(case.baseline)
+        return generality(case.safety, maps, before, pinner.files(case.candidate), case.folder)
 
     def problems(self, setting: Setting, game: Game) -> Problems:
         names = [*game.bundled_maps(), *(it.name for it in (*setting.maps, *setting.held_out))]
@@ -55,14 +55,16 @@ class Generality(Section, Gate):
 
 
 def generality(
-    safety: Safety, maps: Collection[GameMap], before: Files, after: Files, folder: str
+    safety: Safety, maps: Collection[GameMap], before: Files | None, after: Files, folder: str
 ) -> GateResult:
+    """With nothing `before`, all that the bot knows counts."""
+    subject = "the bot holds" if before is None else "the change adds"
     added = [
         found.model_copy(update={"file": posixpath.normpath(posixpath.join(folder, found.file))})
-        for found in _added(safety, maps, before, after)
+        for found in _added(safety, maps, before or {}, after)
     ]
     if not added:
-        summary = f"the change adds nothing that points to one of {counted(len(maps), 'known map')}"
+        summary = f"{subject} nothing that points to one of {counted(len(maps), 'known map')}"
         return GateResult(name=NAME, verdict="pass", summary=summary, notes=(safety.blind_spots,))
     shown = added[:MAX_ANNOTATIONS]
     lines = [f"{found.file}:{found.line} {found.message}" for found in shown]
@@ -71,7 +73,7 @@ def generality(
     return GateResult(
         name=NAME,
         verdict="fail",
-        summary=f"the change adds map knowledge: {lines[0]}{more}",
+        summary=f"{subject} map knowledge: {lines[0]}{more}",
         notes=(advice, safety.blind_spots),
         details=(Detail(title="The map knowledge", text="\n".join(lines)),),
         annotations=tuple(shown),

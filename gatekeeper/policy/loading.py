@@ -27,7 +27,7 @@ def preset(name: str) -> Document:
 
 
 def load_policy(document: Document) -> Policy:
-    data = _extended(document)
+    data = extended(document)
     for key, gate in GATES.items():
         # The model reads nothing as off, and whoever names a gate expects it to run.
         if key in data and data[key] is None and issubclass(gate, Section):
@@ -36,13 +36,14 @@ def load_policy(document: Document) -> Policy:
     return document.validate(Policy, data)
 
 
-def _extended(document: Document) -> dict[str, Any]:
+def extended(document: Document) -> dict[str, Any]:
+    """Its keys, over those of the preset that it extends."""
     if document.data.get("extends") is None:
         return document.data
     name = str(document.data["extends"]).strip().lower()
     if name not in presets():
         raise document.error(("extends",), unknown("preset", name, presets()))
-    inherited = _extended(preset(name))
+    inherited = extended(preset(name))
     wants_defaults = switch_value(str(document.data.get("cpu"))) is True
     if wants_defaults and inherited.get("cpu", {}).get("require_fallback"):
         message = f"`on` would drop the `require_fallback` of {name}, so remove this line"

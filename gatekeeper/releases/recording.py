@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from gatekeeper.arena.building import build_all
 from gatekeeper.arena.pinned import Bot, Pinner
@@ -22,8 +22,17 @@ from gatekeeper.games.bots import BadBot, SwitchValue
 from gatekeeper.games.jobs import Broken, Build, Built
 from gatekeeper.gates.census.gate import Census
 from gatekeeper.jobs.loop import Loop
-from gatekeeper.policy.model import TrialRule
-from gatekeeper.releases.release import Release, add, known_as, releases_of, repositories
+from gatekeeper.policy.model import Policy, TrialRule
+from gatekeeper.releases.examination import shortfalls
+from gatekeeper.releases.release import (
+    Release,
+    add,
+    known_as,
+    named,
+    releases_of,
+    repositories,
+    update,
+)
 
 RECENT_RUNS = 500
 """How far back the check of a version is looked for."""
@@ -36,11 +45,25 @@ class Version:
     commit: str | None = None
     pull: int | None = None
 
+    def is_that_of(self, release: Release) -> bool:
+        return release.artifact == self.artifact or release.bot.code == self.bot.code
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a name that someone has typed stands for."""
+
+    bot: Bot
+    commit: str | None = None
+    release: Release | None = None
+
 
 def vouches(workspace: Workspace, run: Run) -> bool:
     """A check of a bot against itself passes without a game, and says nothing about it."""
     before, after = run.plan.baseline, run.plan.candidate
     if not run.report or run.report.partial or run.cancelled or run.plan.same_code:
+        return False
+    if run.report.verdict == "pass" and not run.report.games.played + run.report.games.reused:
         return False
     built = _artifact(workspace, after)
     return built is None or built != _artifact(workspace, before)
@@ -65,13 +88,10 @@ def record(
     workspace: Workspace, repository: str, version: Version, run: Run | None, rule: TrialRule
 ) -> Release | None:
     """None if it is the latest release's bot. A run's policy gives the rule, where there is one."""
-    with FileLock(workspace.settings.home / "releases.lock"):
+    with _lock(workspace):
         known = releases_of(workspace.store, repository)
-        if known and (
-            known[-1].artifact == version.artifact or known[-1].bot.code == version.bot.code
-        ):
+        if known and version.is_that_of(known[-1]):
             return None
-        report = run and run.report
         release = Release(
             repository=repository,
             number=len(known) + 1,
@@ -82,17 +102,44 @@ def record(
             artifact=version.artifact,
             toolkit=workspace.game.toolchain_version(),
             rule=run.plan.terms.policy.trial if run else rule,
-            run=run.id if run else None,
-            verdict=report.verdict if report else None,
-            tested=bool(run and tests(workspace, run, version)),
             switches=_switches(run) if run else {},
-            predicted=next((it.kpis for it in report.gates if it.name == Census.name), ())
-            if report
-            else (),
-            plays_like=_doubtful_twin(run.plan, known) if run else None,
         )
+        release = _as_tested(workspace, release, run, known) if run else release
         add(workspace.store, release)
     return release
+
+
+def record_examined(workspace: Workspace, repository: str, version: Version, run: Run) -> Release:
+    """Where that bot is the latest release already, the run becomes its check."""
+    if release := record(workspace, repository, version, run, run.plan.terms.policy.trial):
+        return release
+    with _lock(workspace):
+        known = releases_of(workspace.store, repository)
+        same = next(it for it in known[::-1] if version.is_that_of(it))
+        update(workspace.store, release := _as_tested(workspace, same, run, known))
+    return release
+
+
+def _lock(workspace: Workspace) -> BaseFileLock:
+    return FileLock(workspace.settings.home / "releases.lock")
+
+
+def _as_tested(workspace: Workspace, release: Release, run: Run, known: list[Release]) -> Release:
+    report, plan = run.report, run.plan
+    assert report
+    tested = tests(workspace, run, Version(release.bot, release.artifact))
+    found: dict[str, object] = {
+        "run": run.id,
+        "verdict": report.verdict,
+        "tested": tested,
+        "predicted": next((it.kpis for it in report.gates if it.name == Census.name), ()),
+        "plays_like": _doubtful_twin(plan, known),
+    }
+    if tested:
+        found["examined"] = plan.releasing and report.verdict == "pass"
+        found["gates"] = {it.name: it.summary for it in report.gates if it.verdict == "pass"}
+        found["lacks"] = tuple(shortfalls(plan, report, workspace.game))
+    return release.model_copy(update=found)
 
 
 def _doubtful_twin(plan: Plan, known: list[Release]) -> int | None:
@@ -133,17 +180,26 @@ def record_here(
     [artifact] = loop.run(build_all(workspace.game, [bot]))
     version = Version(bot, artifact, commit, pull)
     runs = history.latest(workspace.store, RECENT_RUNS)
-    checks = (run for run in runs if vouches(workspace, run))
+    # A bot that comes back was checked against what stood then, and not against the latest.
+    since = max((it.run or 0 for it in known), default=0)
+    checks = (run for run in runs if run.id > since and vouches(workspace, run))
     run = next((run for run in checks if tests(workspace, run, version)), None)
     return record(workspace, repository, version, run, rule)
 
 
 def repository_here(workspace: Workspace) -> str:
     """On a service's machine the setting names it. Elsewhere it is the one that we are in."""
-    if named := workspace.settings.ladder_repository:
-        return known_as(named, repositories(workspace.store)) or named
+    if typed := workspace.settings.ladder_repository:
+        return known_as(typed, repositories(workspace.store)) or typed
     with Checkout(workspace) as here:
         return here.identity
+
+
+def find_version(here: Checkout, name: str, known: list[Release]) -> Found:
+    """A release, or else what `pin_version` finds."""
+    if not Path(name).exists() and not name.isdecimal() and (release := named(known, name)):
+        return Found(release.bot, release.commit, release)
+    return Found(*pin_version(here, name))
 
 
 def pin_version(here: Checkout, name: str) -> tuple[Bot, str | None]:
@@ -168,9 +224,12 @@ def is_released(repository: Repository, known: list[Release], commit: str) -> bo
     return bool(last and repository.find(last) and repository.holds(last, commit))
 
 
-def bot_at(pinner: Pinner, repository: Repository, commit: str) -> Bot:
+def bot_at(
+    pinner: Pinner, repository: Repository, commit: str, policy: Policy | None = None
+) -> Bot:
+    """`policy` names the bot where the commit's own does not."""
     tree = repository.at(commit)
     try:
-        return read_bot(pinner, tree, main_bot(pinner.game, tree, declared_policy(tree)))
+        return read_bot(pinner, tree, main_bot(pinner.game, tree, declared_policy(tree), policy))
     except BadBot as error:
         raise BadInput(f"The bot at {commit[:SHORT]} cannot be used: {error}") from error

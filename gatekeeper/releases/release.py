@@ -13,6 +13,7 @@ from gatekeeper.policy.model import TrialRule
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import releases
 from gatekeeper.values import Value
+from gatekeeper.wording import listed
 
 
 class Release(Value):
@@ -37,6 +38,12 @@ class Release(Value):
     rolled_back_to: int | None = None
     plays_like: int | None = None
     """A failed or rolled-back release, to which its check proved it equivalent."""
+    examined: bool = False
+    """Whether that run was one of `gatekeeper release`, and passed."""
+    gates: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """What each gate that this bot passed has found."""
+    lacks: tuple[str, ...] | None = None
+    """What the method asks of a release, and it did not have. None where that is not known."""
 
     @property
     def name(self) -> str:
@@ -56,6 +63,18 @@ class Release(Value):
             return f"Its check only shows that it plays like {like}, which was in doubt."
         return None
 
+    @property
+    def caveat(self) -> str | None:
+        """How it had less than the method asks of a release."""
+        again = "" if self.examined else f" To test it: gatekeeper release {self.name}"
+        if self.lacks is None:
+            return f"No safety gate is on record as having played {self.name}.{again}"
+        if self.lacks:
+            return (
+                f"{self.name} had less than a full release: it lacks {listed(self.lacks)}.{again}"
+            )
+        return None
+
 
 def release_name(number: int) -> str:
     return f"r{number}"
@@ -71,7 +90,7 @@ def choose(known: list[Release], name: str | None) -> Release:
     """The latest, unless one is named."""
     if not known:
         raise BadInput(
-            "There are no releases yet. Record one with `gatekeeper trial record`, or see the "
+            "There are no releases yet. Make one with `gatekeeper release`, or see the "
             "service's by setting GATEKEEPER_LADDER_REPOSITORY to its OWNER/NAME."
         )
     if found := named(known, name) if name else known[-1]:

@@ -61,13 +61,13 @@ def _label(dimension: str) -> str:
 
 
 def ranking(league: League) -> Cells:
-    rows = [["Bot", "APS", "±", "PWIN", "ANPP", "Vote", "Survival", "Elo", "Group", "Ladder"]]
+    rows = [["Bot", "Elo", "APS", "±", "PWIN", "ANPP", "Vote", "Survival", "Group", "Ladder"]]
     grouped, width = any(bot.group > 1 for bot in league.ranking), len(str(len(league.ranking)))
     for bot in league.ranking:
         scores = bot.aps, bot.aps_ci, bot.pwin, bot.anpp, bot.vote, bot.survival
         elo = _elo(next(iter(bot.ratings.values()), None))
         last = str(bot.group) if grouped else "-", _number(bot.predicted_ladder, ".0f")
-        rows.append([f"{bot.rank:>{width}} {bot.bot}", *map(_number, scores), elo, *last])
+        rows.append([f"{bot.rank:>{width}} {bot.bot}", elo, *map(_number, scores), *last])
     return rows
 
 
@@ -103,7 +103,9 @@ def _calibration(fitted: Calibration) -> str:
 
 def opponents(league: League, bot: str) -> Cells:
     rows = [["Opponent", "Battles", "Score", "±", "Survival", "NPP", "KNNPBI"]]
-    for met in (pairing for pairing in league.pairings if pairing.bot == bot):
+    for met in (
+        pairing for pairing in league.pairings if pairing.bot == league.same_as.get(bot, bot)
+    ):
         scores = map(_number, (met.score, met.ci, met.survival, met.npp))
         rows.append([met.opponent, f"{met.battles:,}", *scores, _number(met.knnpbi, "+z.2f")])
     return rows

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gatekeeper.arena.results import GateResult, Row, Table, Verdict, decimals, plus_minus
 from gatekeeper.check.history import Report
+from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.loop import Outlook, Progress
 from gatekeeper.wording import counted
 
@@ -58,7 +59,13 @@ def facts(report: Report) -> Iterator[tuple[str, str]]:
     """What was tested, under which rules."""
     yield "Baseline", report.request.base
     yield "Candidate", report.request.head
-    yield "Claim", _claim(report)
+    if report.releasing:
+        yield "Claim", "that the bot is fit to release"
+    else:
+        for name, claim in report.parts.items() or [
+            (report.registration_name, report.registration)
+        ]:
+            yield "Claim", _claim(name, claim)
     yield "Policy", f"{report.policy} (digest {report.policy_digest[:12]})"
     if attempt := report.attempt:
         more = f", after {counted(attempt.extensions, 'request')} for more games"
@@ -77,14 +84,14 @@ def _past(verdict: Verdict) -> str:
     return {"pass": "a pass", "fail": "a fail", "error": "an error"}.get(verdict, verdict)
 
 
-def _claim(report: Report) -> str:
-    if not (claim := report.registration):
+def _claim(name: str | None, claim: Registration | None) -> str:
+    if not claim:
         return "none registered, so no gain is claimed"
     parts = [claim.kind + (f" behind {', '.join(claim.switch)}" if claim.switch else "")]
     if claim.target:
         parts.append(f"to move {claim.target}" + "".join(f" in {c}" for c in claim.classes[:1]))
         parts += claim.classes[1:]
-    named = f"{report.registration_name}: " if report.registration_name else ""
+    named = f"{name}: " if name else ""
     return named + ", ".join(parts) + (f" ({claim.pattern})" if claim.pattern else "")
 
 

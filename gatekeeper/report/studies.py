@@ -4,7 +4,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gatekeeper.arena.results import REPLAY_DIGITS, Detail, Example, GateResult, Table
+from gatekeeper.arena.results import REPLAY_DIGITS, Detail, Example, GateResult, Row, Table
+from gatekeeper.change.git import SHORT
 from gatekeeper.report.phrases import cells, difference
 from gatekeeper.report.templating import printable
 from gatekeeper.report.terminal import columns, wrapped
@@ -12,6 +13,8 @@ from gatekeeper.stats.shares import Share
 from gatekeeper.studies.results import (
     Ablation,
     Advice,
+    Bisection,
+    Comparison,
     Contender,
     Finding,
     Proposal,
@@ -28,6 +31,7 @@ CAUTION = (
     "A diagnosis, not a verdict: a module that does not help may only be rough. Before you drop "
     "one, watch the games that it lost, fix those cases, and tune its knobs."
 )
+TITLE_WIDTH = 30
 EFFECTS = {"better": "helps", "worse": "costs"}
 
 
@@ -57,6 +61,10 @@ def parts(study: Study) -> list[Part]:
             return [*_sweep(result), *_proposal(result.proposal)]
         case Tuning():
             return [*_tuning(result), *_proposal(result.proposal)]
+        case Comparison():
+            return list(_comparison(result))
+        case Bisection():
+            return list(_bisection(result))
 
 
 def render(study: Study, unfolded: bool = False) -> str:
@@ -227,3 +235,39 @@ def _proposal(proposal: Proposal | None) -> Iterator[Part]:
     if proposal:
         title = "The change and its registration. `--patch FILE` saves them for `git apply`."
         yield Part(title, code=proposal.patch)
+
+
+def _comparison(comparison: Comparison) -> Iterator[Part]:
+    if comparison.notes:
+        yield Part(points=comparison.notes)
+    for table in comparison.tables:
+        shown = _table(table, "Old", "New")
+        yield Part(table.title, cells=shown, estimates=table, folded=table.folded)
+
+
+def _bisection(history: Bisection) -> Iterator[Part]:
+    points, step = [], history.likeliest_step
+    if step and history.largest_step:
+        points.append(f"Over the whole range, {history.kpi} {history.overall}.")
+        points.append(
+            f"The search gave that commit a chance of {min(step.chance, 0.99):.0%}. To see what "
+            f"else it moved: gatekeeper compare {step.before[:SHORT]} {step.commit[:SHORT]}"
+        )
+    elif step:
+        points.append(
+            f"The likeliest was {step.commit[:SHORT]} ({step.title}), but on fresh seeds "
+            f"{history.kpi} {step}."
+        )
+    skipped = (f"Skipped {it.commit[:SHORT]} ({it.title}): {it.problem}" for it in history.skipped)
+    if points := [*points, *skipped, *history.notes]:
+        yield Part(points=points)
+    rows = [["Commit", "Twins", "Difference ± SE", ""]]
+    for it in history.versions:
+        name = f"{it.commit[:SHORT]} {it.title}"
+        name = name if len(name) <= SHORT + TITLE_WIDTH else name[: SHORT + TITLE_WIDTH - 1] + "…"
+        named = history.largest_step and history.largest_step.commit == it.commit
+        rows.append([name, f"{it.twins:,}", difference(it.row), "the step" if named else ""])
+    blank = Row(label="", baseline=None, candidate=None)
+    title = f"Each build's {history.kpi}, less the oldest's on the same games"
+    drawn = Table(title=title, heading="", rows=[it.row or blank for it in history.versions])
+    yield Part(title, cells=rows, estimates=drawn)

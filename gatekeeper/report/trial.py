@@ -32,7 +32,7 @@ def render_markdown(trial: Trial) -> CheckOutput:
 
 def render_release(release: Release) -> str:
     facts = [wrapped(value, name.ljust(11)) for name, value in _release_facts(release)]
-    doubts = [wrapped(release.doubt, "! ")] if release.doubt else []
+    doubts = [wrapped(it, "! ") for it in (release.doubt, release.caveat) if it]
     return printable("\n".join([*facts, *doubts]))
 
 
@@ -46,6 +46,8 @@ def _release_facts(release: Release) -> Iterator[tuple[str, str]]:
     yield "Release", f"{release.name}, from {' of '.join(origin)}"
     if release.run:
         yield "Check", f"{release.verdict} in run {release.run}"
+    if release.gates:
+        yield "Passed", ", ".join(release.gates)
     if release.switches:
         yield "Switches", describe_switches(release.switches)[1:].replace(",", ", ")
     yield "Artifact", f"{release.artifact[:12]}, built with the compiler of {release.toolkit}"

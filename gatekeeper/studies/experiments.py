@@ -1,7 +1,7 @@
 """From what was typed to the steps of an ablation, a sweep or a tuning. Bad input stops here."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import TypeVar
@@ -42,6 +42,8 @@ class Experiment:
     cost: str
     """A sentence to show before it starts."""
     steps: Steps[Result]
+    pinned: Mapping[str, str] = field(default_factory=dict)
+    """For arguments such as a branch, names that will always mean the same bots."""
 
 
 def ablation(subject: Subject, switches: Sequence[str], twins: int) -> Experiment:

@@ -6,10 +6,13 @@ from typing import Annotated, Literal
 import sqlalchemy as sa
 from pydantic import Field
 
-from gatekeeper.arena.results import Detail, Example, GateResult, Row, Table, Verdict
+from gatekeeper.arena.pinned import Bot
+from gatekeeper.arena.results import Detail, Example, GateResult, Row, Table, Verdict, plus_minus
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import SwitchValue
 from gatekeeper.games.jobs import Hash
+from gatekeeper.games.kpis import SCORE
+from gatekeeper.gates.census.judge import elo_text
 from gatekeeper.jobs.loop import GameCount
 from gatekeeper.stats.shares import Share
 from gatekeeper.store.store import Store
@@ -162,7 +165,92 @@ class Tuning(Value):
         return self.tuned.values if self.verdict == "pass" else None
 
 
-Result = Annotated[Review | Ablation | Sweep | Tuning, Field(discriminator="kind")]
+class Elo(Value):
+    """The new bot's less the old one's. A clean sweep stands at MOST_ELO."""
+
+    estimate: float | None
+    low: float | None
+    high: float | None
+    """95%. None where the games bound nothing."""
+
+    def __str__(self) -> str:
+        if self.estimate is None or self.low is None or self.high is None:
+            return "no Elo"
+        low, estimate, high = map(elo_text, (self.low, self.estimate, self.high))
+        return f"{estimate} Elo (95%: {low} to {high})"
+
+
+class Comparison(Value):
+    kind: Literal["comparison"] = "comparison"
+    summary: str
+    old: Bot
+    new: Bot
+    elo: Elo
+    tables: tuple[Table, ...] = ()
+    """`baseline` is the old bot, and `candidate` the new."""
+    notes: tuple[str, ...] = ()
+
+
+class Level(Value):
+    """One build of a history."""
+
+    commit: str
+    title: str
+    twins: int
+    row: Row | None
+    """Beside the oldest build, on the same games. The oldest has none."""
+
+
+class Skipped(Value):
+    commit: str
+    title: str
+    problem: str
+
+
+class Change(Value):
+    """From one build to a later one."""
+
+    twins: int
+    row: Row | None
+    elo: Elo | None
+
+    def __str__(self) -> str:
+        row = self.row
+        if not row or row.baseline is None or row.candidate is None:
+            return "has no value"
+        moved = f"moves by {plus_minus(row.candidate - row.baseline, row.se)}"
+        rated = f", which is {self.elo}" if self.elo and row.label == SCORE else ""
+        return f"{moved} in {self.twins:,} twins{rated}"
+
+
+class Step(Change):
+    """From one build to the next, on seeds that did not choose it."""
+
+    commit: str
+    title: str
+    before: str
+    """The commit of the build before."""
+    chance: float
+    """That this is where the KPI changed most, by the search's model, if it changed at all."""
+
+
+class Bisection(Value):
+    kind: Literal["history"] = "history"
+    summary: str
+    kpi: str
+    versions: tuple[Level, ...]
+    """The oldest first."""
+    skipped: tuple[Skipped, ...]
+    overall: Change | None = None
+    likeliest_step: Step | None = None
+    largest_step: Step | None = None
+    """The likeliest, if its own games bear it out."""
+    notes: tuple[str, ...] = ()
+
+
+Result = Annotated[
+    Review | Ablation | Sweep | Tuning | Comparison | Bisection, Field(discriminator="kind")
+]
 
 
 class Study(Value):

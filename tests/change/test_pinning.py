@@ -100,7 +100,8 @@ def test_a_commit_on_the_default_branch_is_not_passed_unseen(repo, pin):
             pin(**options)
     repo.write({"replays/last.replay": ""})
     [warning] = pin().warnings
-    assert warning.endswith("--base HEAD~1")
+    assert "`gatekeeper check --base HEAD~1`" in warning
+    assert "`gatekeeper release`" in warning
     assert pin(base="HEAD~1").baseline != pin(base="HEAD").baseline
 
 

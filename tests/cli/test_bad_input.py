@@ -80,9 +80,9 @@ def test_malformed_policy_and_registration(refusal, repo):
     assert f"{POLICY_FILE}:13: malformed YAML" in refusal(repo.path, "check")
 
 
-def test_several_registrations(refusal, repo):
+def test_one_option_for_several_registrations(refusal, repo):
     repo.write({**GAIN, **HARM})
-    assert "several registrations: bold.yaml, hungry.yaml" in refusal(repo.path, "check")
+    assert "registrations bold and hungry" in refusal(repo.path, "check", "--kpi", "score")
 
 
 @pytest.mark.parametrize(

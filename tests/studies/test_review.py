@@ -67,6 +67,19 @@ def test_patterns_are_ranked_by_their_share_of_the_losses_alone():
     assert rounds == [{30}, {40}, {99}]
 
 
+def test_a_lead_that_only_restates_its_pattern_is_left_out():
+    outings = games(40, starved=True, pearls=20) + games(60, score=1)
+
+    def leads(**pattern):
+        patterns = {"starved": LossPattern(description="", **pattern)}
+        reviewer = Reviewer(LOSSES.model_copy(update={"patterns": patterns}), KPIS, (), {})
+        return [row.label for row in reviewer.review(outings).findings[0].apart]
+
+    assert leads(when={"end": Bounds()}) == ["pearls"]
+    assert leads(when={"end": Bounds()}, restated_by=("pearls",)) == []
+    assert leads(when={"starved": Bounds(min=1)}) == []
+
+
 @pytest.mark.parametrize(("count", "noted"), [(99, True), (100, False)])
 def test_few_games_get_a_note(count, noted):
     found = review(games(count, score=1))
@@ -100,7 +113,11 @@ IN_TIME = games(40, rammed=True, fired=28)
         (COMMON + games(10, rammed=True, fired=30), [DODGE], [], "fix the implementation"),
         (IN_TIME + games(60, score=1, fired=9), [DODGE], [], "knob or trigger"),
         (IN_TIME + games(5, score=1, fired=9), [DODGE], [], "direction change"),
-        (games(2, rammed=True, fired=28), [DODGE], [], "knob or trigger"),
+        (games(10, rammed=True, fired=28) + games(4, 1, fired=9), [DODGE], [], "knob or trigger"),
+        (games(9, rammed=True, fired=28), [DODGE], [], "none yet"),
+        (games(1, rammed=True) + games(79, score=1), [], ["first", "second"], "none yet"),
+        (games(12, rammed=True) + games(88), [], [], "none yet"),
+        (games(7, rammed=True) + games(5, rammed=True, fired=28), [DODGE], [], "none yet"),
         (COMMON, [DODGE], ["first"], "fix the implementation"),
         (COMMON, [DODGE], ["first", "second"], "direction change"),
         (RARE, [], ["first", "second"], "none yet"),

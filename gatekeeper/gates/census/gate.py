@@ -204,8 +204,10 @@ class Census(Section, Gate):
         def stage_on(maps: Sequence[PinnedMap]) -> Stage:
             slots = lay_out(case.setting, self.confirm.against, blocks, maps)
             seeds, arena = partial(case.draw.seeds, name), case.arena.naming(maps)
-            kept = relabelled(earlier, slots)
-            return Stage(name, arena, design, slots, seeds, case.draw.candidate, case.context, kept)
+            stage = Stage(name, arena, design, slots, seeds, case.draw.candidate, case.context)
+            return replace(
+                stage, results=relabelled(earlier, slots), reference=case.builds.baseline
+            )
 
         elsewhere = only_elsewhere(case, {it.labels[0] for it in earlier})
         result = yield from stages.confirm(stage := stage_on(elsewhere or case.setting.maps))
@@ -236,7 +238,10 @@ class Census(Section, Gate):
     def _design_for(self, case: Case) -> Design:
         claim, dormant = case.situation.claim, case.situation.kind is Kind.DORMANT
         design = self.design(case.setting, claim, dormant, case.draw.number)
-        return replace(design, extensions=case.draw.extensions)
+        others = (it for it in case.situation.other_claims if it.target)
+        more = (rule for it in others for rule in applying(self.rules, it, dormant))
+        rules = tuple(dict.fromkeys([*design.rules, *more]))
+        return replace(design, rules=rules, extensions=case.draw.extensions)
 
     def sentences(self, setting: Setting) -> Iterator[str]:
         if screen := self.screen_slots(setting):

@@ -105,7 +105,7 @@ def without_a_difference(target: str | None, switched: bool, maps: int) -> Rulin
 def elo_note(sample: Sample) -> Iterator[str]:
     mask = sample.proving(Scoped(metric=SCORE))
     if sample.seed_matters and (mask & sample.distinct).sum() >= MIN_BLOCKS:
-        low, elo, high = (_elo(sample.elo(mask, z)) for z in (-Z_95, 0, Z_95))
+        low, elo, high = (elo_text(sample.elo(mask, z)) for z in (-Z_95, 0, Z_95))
         yield (
             f"The change in score is {elo} Elo (95%: {low} to {high}), by the logistic model at "
             "the baseline's own score for each opponent, map and side."
@@ -116,7 +116,7 @@ def _verdict(found: Finding | Guarded) -> Verdict:
     return "fail" if found.fails else "pass" if found.passes else "inconclusive"
 
 
-def _elo(value: float) -> str:
+def elo_text(value: float) -> str:
     return f"{value:+z.0f}" if abs(value) < MOST_ELO - 1 else "+∞" if value > 0 else "-∞"
 
 

@@ -38,6 +38,8 @@ class Stage:
     context: str = ""
     results: list[BlockResult] = field(default_factory=list)
     """It starts with those that the attempt played on earlier bases, which fill the first slots."""
+    reference: str | None = None
+    """The arm that the candidate is set against, where that is not the arena's baseline."""
     _queues: dict[str, TwinQueue] = field(default_factory=dict)
 
     def play_up_to(self, blocks: int) -> Steps[Sample]:
@@ -95,7 +97,7 @@ class Stage:
         if done < blocks and guard not in self._queues:
             rest = seeded(slots[done:], arena.opponents, seeds)
             self._queues[guard] = TwinQueue(
-                arena, self.name, rest, str(arena.baseline), self.candidate
+                arena, self.name, rest, str(self.reference or arena.baseline), self.candidate
             )
         for _ in range(done, blocks):
             twins = yield from self._queues[guard].next_block()

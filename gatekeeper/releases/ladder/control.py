@@ -34,7 +34,7 @@ def upload(workspace: Workspace, release: Release, force: bool = False) -> str:
         else:
             sent = _send(connection, release)
             said = f"{release.name} is uploaded as v{sent.version} ({sent.status})."
-    return said
+    return "\n".join(filter(None, [said, release.caveat]))
 
 
 def roll_back(workspace: Workspace, repository: str, name: str | None) -> str:

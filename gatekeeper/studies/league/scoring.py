@@ -89,6 +89,8 @@ class League(Value):
     drift: Drift | None
     calibration: Calibration | None
     notes: tuple[str, ...]
+    same_as: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """For a bot that has joined under several names, the one that it is ranked by."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A repository's league: who enters it, its round robin, and its stored results."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from gatekeeper.arena.building import build_all
 from gatekeeper.arena.pinned import Bot, PinnedMap
 from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.schedules import fixed_seeds
+from gatekeeper.change.git import SHORT
 from gatekeeper.change.workspace import Checkout, Workspace
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Match
@@ -19,15 +21,16 @@ from gatekeeper.games.kpis import ROUNDS_SHARE, KpiRequest
 from gatekeeper.games.play import SIDES
 from gatekeeper.games.protocol import Game
 from gatekeeper.jobs.steps import Steps
-from gatekeeper.releases.recording import pin_version
-from gatekeeper.releases.release import Release, choose, named, releases_of
+from gatekeeper.releases.recording import find_version
+from gatekeeper.releases.release import Release, choose, releases_of
 from gatekeeper.releases.trial import History
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import leagues
 from gatekeeper.studies.league import scoring
 from gatekeeper.studies.league.scoring import League, Results
+from gatekeeper.studies.ranges import distinct_builds, is_range, revisions
 from gatekeeper.values import Value
-from gatekeeper.wording import unknown
+from gatekeeper.wording import listed, unknown
 
 STAGE = "league"
 DEFAULT_LAPS = 2
@@ -94,6 +97,9 @@ class Entry(Value):
 class Season(Value):
     entry: Entry
     results: Results
+    """Of the entrants that are not the same as an earlier one."""
+    same_as: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """By name. They stay in the entry, since the earlier one may leave or be pinned anew."""
 
 
 def fixtures(entry: Entry, artifacts: Sequence[str]) -> list[Fixture]:
@@ -104,22 +110,35 @@ def fixtures(entry: Entry, artifacts: Sequence[str]) -> list[Fixture]:
         a, b = artifacts[first], artifacts[second]
         for lap in range(entry.laps):
             for pinned in entry.maps:
-                seed = fixed_seeds("league", pinned.text, a, b, lap)
+                seed = league_seed(pinned, a, b, lap)
                 found.append(Fixture(first, second, Match(map=pinned.text, a=a, b=b, seed=seed)))
     return found
 
 
+def league_seed(pinned: PinnedMap, first: str, second: str, lap: int) -> int:
+    return fixed_seeds("league", pinned.text, *sorted([first, second]), lap)
+
+
 def play(game: Game, entry: Entry) -> Steps[Season]:
+    """Raises BadInput if all entrants are one bot."""
     artifacts = yield from build_all(game, [entrant.bot for entrant in entry.entrants])
-    names = dict(zip(artifacts, entry.names, strict=True))
+    names: dict[str, str] = {}
+    by_code: dict[str, str] = {}
+    same_as: dict[str, str] = {}
+    for entrant, artifact in zip(entry.entrants, artifacts, strict=True):
+        # A Python bot's artifact changes with its comments.
+        first = names.setdefault(by_code.setdefault(entrant.bot.code, artifact), entrant.name)
+        same_as |= {entrant.name: first} if first != entrant.name else {}
+    if len(names) < 2:
+        raise BadInput(f"A league needs two bots, and {listed(entry.names)} are the same one.")
     arena = replace(Arena.of(game, KpiRequest()), names=names).naming(entry.maps)
-    schedule = fixtures(entry, artifacts)
+    schedule = fixtures(entry, [*names])
     # If seeds change nothing, later laps copy the first, and would pass for evidence.
     if not game.repeats and entry.laps > 1:
         drawn = sorted(schedule, key=lambda it: it.match.seed)[: repetition.SAMPLE_BLOCKS]
         yield from repetition.sample(arena, [match for it in drawn for match in it.matches])
     results = yield from round_robin(arena, schedule, game.dimensions)
-    return Season(entry=entry, results=results)
+    return Season(entry=entry, results=results, same_as=same_as)
 
 
 def standings(
@@ -129,14 +148,23 @@ def standings(
 
     In a league with under two releases, it goes from the first bot that joined to the last.
     """
-    entrants, names = season.entry.entrants, season.entry.names
-    places = {entrant.release: place for place, entrant in enumerate(entrants)}
+    names = [name for name in season.entry.names if name not in season.same_as]
+
+    def place_of(name: str) -> int:
+        return number_of(season.same_as.get(name, name), names)
+
+    places = {entrant.release: place_of(entrant.name) for entrant in season.entry.entrants}
     released = {places[r.number]: history.rating(r) for r in history.releases if r.number in places}
     by_age = list(released) if len(released) > 1 else range(len(names))
-    drift = by_age[-1], number_of(anchor, names) if anchor else by_age[0]
+    drift = by_age[-1], place_of(anchor) if anchor else by_age[0]
     ladder = {place: rating for place, rating in released.items() if rating}
-    field = replace(scoring.field_of_games(names, season.results), ladder=ladder)
-    return scoring.league(field, number_of(about, names) if about else None, drift)
+    field = scoring.field_of_games(names, season.results)
+    twice = (
+        f"{it} is the same bot as {first}, and counts once." for it, first in season.same_as.items()
+    )
+    field = replace(field, ladder=ladder, notes=(*twice, *field.notes))
+    league = scoring.league(field, place_of(about) if about else None, drift)
+    return league.model_copy(update={"same_as": season.same_as})
 
 
 def number_of(name: str, names: Sequence[str]) -> int:
@@ -164,7 +192,7 @@ class LeagueOptions:
     policy: str | None
 
 
-def enter(workspace: Workspace, repository: str, options: LeagueOptions) -> Entry:
+def enter(workspace: Workspace, repository: str, options: LeagueOptions) -> Steps[Entry]:
     """The bots, maps and laps stay as they were, except for what is named."""
     season = season_of(workspace.store, repository)
     before = season.entry if season else None
@@ -177,8 +205,14 @@ def enter(workspace: Workspace, repository: str, options: LeagueOptions) -> Entr
         choose(releases, None)
         entrants |= {release.name: _released(release) for release in releases}
     with Checkout(workspace) as here:
-        for entrant in (_entrant(here, _tidy(name), releases) for name in options.joining):
-            entrants[entrant.name] = entrant
+        for name in map(_tidy, options.joining):
+            if is_range(name):
+                found = revisions(here, name, releases, here.terms(options.policy).policy)
+                builds, _ = yield from distinct_builds(workspace.game, found)
+                joining = [Entrant(name=it.commit[:SHORT], bot=it.bot) for it in builds]
+            else:
+                joining = [_entrant(here, name, releases)]
+            entrants |= {entrant.name: entrant for entrant in joining}
         if len(entrants) < 2:
             raise BadInput(
                 "A league needs two bots. Name releases, refs or folders, "
@@ -201,9 +235,12 @@ def _tidy(name: str) -> str:
 
 
 def _entrant(here: Checkout, name: str, releases: list[Release]) -> Entrant:
-    if not Path(name).exists() and not name.isdecimal() and (release := named(releases, name)):
-        return _released(release)
-    return Entrant(name=name, bot=pin_version(here, name)[0])
+    found = find_version(here, name, releases)
+    if found.release:
+        return _released(found.release)
+    # Such a name means another commit tomorrow, and must not then push this one out.
+    passing = found.commit and re.search(r"^(HEAD|@)$|[~^]|@\{", name)
+    return Entrant(name=found.commit[:SHORT] if found.commit and passing else name, bot=found.bot)
 
 
 def _released(release: Release) -> Entrant:

@@ -26,6 +26,10 @@ UNEXPLAINED = "no known pattern"
 ANY_LOSS = LossPattern(description="add what these games share to the policy's patterns", when={})
 LARGE = 0.1
 """The share of losses that is worth a new component."""
+LEAST_LOSSES = 10
+"""Fewer that fit a pattern bring no advice, whatever their share."""
+RESTATES = 0.9
+"""A KPI that goes with one of a pattern's own so closely says the same thing."""
 FIX_CYCLES = 2
 MOSTLY = 0.5
 
@@ -101,12 +105,16 @@ class Reviewer:
     def _apart(
         self, pattern: LossPattern, tally: Tally, fits: Callable[[Outing], bool]
     ) -> Iterator[tuple[float, Row]]:
-        """Each with its size in standard errors. A KPI that defines the pattern shows nothing."""
+        """Each with its size in standard errors."""
         inside = np.array([*map(fits, tally.outings)])
         if min(inside.sum(), (~inside).sum()) < APART_GAMES:
             return
         for name, kpi in self.kpis.items():
-            if name in pattern.when or name in self.losses.outcomes or kpi.can_be_missing:
+            if (
+                name in self.losses.outcomes
+                or kpi.can_be_missing
+                or _restates(name, pattern, tally)
+            ):
                 continue
             sums = tally.sums(name)
             these, others = (ratio_by_battle(tally.clustered(sums, m)) for m in (inside, ~inside))
@@ -116,6 +124,17 @@ class Reviewer:
                 if (z := abs(these.value - others.value) / se) >= APART_Z:
                     means = {"baseline": others.value, "candidate": these.value}
                     yield z, Row(label=name, **means, se=se)
+
+
+def _restates(kpi: str, pattern: LossPattern, tally: Tally) -> bool:
+    def alike(defining: str) -> bool:
+        sums = np.array([tally.sums(kpi), tally.sums(defining)])
+        sums = sums[:, sums[:, :, 1].all(axis=0)]
+        values = sums[:, :, 0] / sums[:, :, 1]
+        varied = values.size and np.ptp(values, axis=1).all()
+        return bool(varied and abs(np.corrcoef(values)[0, 1]) >= RESTATES)
+
+    return kpi in (*pattern.when, *pattern.restated_by) or any(map(alike, pattern.when))
 
 
 def _summary(games: int, lost: int, findings: Sequence[Finding], rest: Finding | None) -> str:
@@ -169,15 +188,18 @@ def _answers(pattern: LossPattern, module: Module, tally: Tally) -> ModuleAnswer
 def _remedy(
     pattern: LossPattern, losses: Share, modules: Sequence[ModuleAnswers], fixes: int
 ) -> tuple[Remedy, str]:
-    large = losses.value >= LARGE
+    large = losses.low >= LARGE
     if pattern.fault:
         return "fix the implementation", "a fault is never by design"
+    if losses.count < LEAST_LOSSES:
+        fit = "1 loss fits" if losses.count == 1 else f"{losses.count} losses fit"
+        return "none yet", f"only {fit}, and advice takes {LEAST_LOSSES}; review more games"
     if large and fixes >= FIX_CYCLES:
         return "direction change", f"the pattern has survived {fixes} merged fixes"
     if not modules and large:
         return "new component", "no module covers it and its impact is large"
     if not modules:
-        return "none yet", f"no module covers it but it is under {LARGE:.0%} of the losses"
+        return "none yet", f"no module covers it but it may be under {LARGE:.0%} of the losses"
     traced = [(module.executed, module) for module in modules if module.executed]
     if not traced:
         return (
@@ -187,8 +209,10 @@ def _remedy(
     executed, module = max(traced, key=lambda found: found[0].count)
     if not module.still_lost:
         return "fix the implementation", f"{module.switch} never fired, if these replays keep logs"
-    if executed.value < MOSTLY:
+    if executed.high < MOSTLY:
         return "fix the implementation", f"{module.switch} mostly did not fire when it was needed"
+    if executed.value < MOSTLY:
+        return "none yet", f"more games must show whether {module.switch} mostly fires in time"
     # The costliest advice is given only where the games leave no doubt.
     if module.still_lost.low > MOSTLY:
         return "direction change", f"{module.switch} fires, and most such games are still lost"

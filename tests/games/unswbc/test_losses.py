@@ -47,6 +47,18 @@ def test_a_queen_with_no_way_out(by_teammate):
     assert found.get("queen boxed in by teammates") == (0 if by_teammate else None)
 
 
+@pytest.mark.parametrize("walls", [3, 2])
+def test_a_queen_traps_herself_only_if_no_side_is_free(walls):
+    kelp = [(3, 1, "N"), (4, 1, "W"), (3, 2, "N")][:walls]
+    found = lost_to(play(board(eastward(3, 1), eastward(2, 5), kelp=kelp), moves("E"), LAPS))
+    assert found == ({"queen trapped herself": 0} if walls == 3 else {})
+
+
+def test_every_kpi_that_restates_a_pattern_exists():
+    named = {kpi for pattern in LOSSES.patterns.values() for kpi in pattern.restated_by}
+    assert named <= kpis.declarations(KpiRequest()).keys()
+
+
 def test_a_queen_that_walks_into_a_teammate_was_not_boxed_in():
     text = board(eastward(3, 1), eastward(2, 5), [(4, 0), (4, 1), (4, 2)], eastward(2, 7))
     assert lost_to(play(text, moves("E"), LAPS, [], LAPS)) == {}

@@ -43,6 +43,26 @@ def test_releases_refs_and_folders_meet_and_only_new_games_are_played(team, tmp_
     assert (released["drift"]["anchor"], released["drift"]["latest"]) == ("r1", "r2")
 
 
+def test_a_range_joins_and_one_bot_counts_once(team, tmp_path, monkeypatch):
+    repo = Repo(tmp_path / "repo")
+    monkeypatch.chdir(repo.path)
+    first = repo.git("rev-parse", "HEAD")[:10]
+    team.run("trial", "record")
+    assert "are the same one" in team.run("league", "run", "r1", "main", "--jobs", 1).words
+    repo.commit({"bot/params.h": "not C"})
+    second = repo.commit(HARM)[:10]
+
+    league = team.json("league", "run", "HEAD~2..HEAD", "--jobs", 1)
+    again = team.json("league", "run", "r1", "HEAD", "--jobs", 1)
+
+    assert {bot["bot"] for bot in league["ranking"]} == {first, second}
+    assert (again["ranking"], again["games"]["played"]) == (league["ranking"], 0)
+    assert again["notes"] == [f"r1 is the same bot as {first}, and counts once."]
+    assert "Bot Elo APS" in team.run("league", "score", "--bot", "r1").words
+    left = team.json("league", "run", "--drop", first, "--jobs", 1)
+    assert {bot["bot"] for bot in left["ranking"]} == {"r1", second}
+
+
 def test_rated_releases_calibrate_the_league(team):
     """Each release takes 60% from the one before, 70 Elo, and is 140 higher on the ladder."""
     for number in range(1, 6):

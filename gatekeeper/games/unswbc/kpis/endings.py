@@ -37,17 +37,26 @@ def _head_on(tally: Tally, team: int) -> Reading:
     )
 
 
-def _boxed_in(tally: Tally, team: int) -> Reading:
+def _hemmed_in_by(tally: Tally, team: int) -> set[int] | None:
+    """The other dragons around a queen that died in a turn that she began with no free side."""
     replay = tally.replay
     if (row := _queen_death(tally, team)) is None:
-        return Reading(value=0)
+        return None
     queens, around = tally.around_queens
     queen = replay.deaths.dragon[row]
     if replay.actor_at(replay.deaths.at[row : row + 1])[0] != queen:
-        return Reading(value=0)
-    sides = around[:, queens == queen][:, -1]
-    teammates = (sides != queen) & (replay.teams[sides] == team)
-    return Reading(value=bool((sides != NOBODY).all() and teammates.any()))
+        return None
+    sides = set(around[:, queens == queen][:, -1].tolist())
+    return None if NOBODY in sides else sides - {int(queen)}
+
+
+def _boxed_in(tally: Tally, team: int) -> Reading:
+    others = _hemmed_in_by(tally, team) or ()
+    return Reading(value=any(tally.replay.teams[it] == team for it in others))
+
+
+def _trapped_herself(tally: Tally, team: int) -> Reading:
+    return Reading(value=_hemmed_in_by(tally, team) == set())
 
 
 def _first_fault(tally: Tally, team: int) -> Reading:
@@ -121,6 +130,11 @@ def definitions() -> list[Definition]:
             "queen_boxed_in",
             "The queen died in a turn that she began with no free side, and a teammate on one",
             _boxed_in,
+        ),
+        _of_the_queen(
+            "queen_trapped_herself",
+            "The queen died in a turn that she began with her own body or kelp on every side",
+            _trapped_herself,
         ),
         _round("queen_death_round", "The round in which the queen died", _death_round),
         _round(

@@ -1,0 +1,58 @@
+"""`gatekeeper release`."""
+
+from typing import Annotated
+
+import typer
+
+from gatekeeper.cli.check import (
+    EXIT_CODES,
+    BudgetOption,
+    HtmlOption,
+    MoreOption,
+    asking_for_more,
+    budget_seconds,
+    choose_executor,
+    judge,
+    print_report,
+    save_page,
+)
+from gatekeeper.cli.output import JobsOption, JsonOption, print_json
+from gatekeeper.cli.studies import PolicyOption, ServerOption, play_out
+
+
+def release(
+    version: Annotated[
+        str, typer.Argument(metavar="[REF]", help="A ref, a bot's folder or a release.")
+    ] = "HEAD",
+    policy: PolicyOption = None,
+    more: MoreOption = False,
+    budget: BudgetOption = None,
+    server: ServerOption = None,
+    html: HtmlOption = None,
+    jobs: JobsOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Run every safety gate and a census against the last release, and record a pass."""
+    from gatekeeper.change.workspace import Checkout, Workspace
+    from gatekeeper.check import history
+    from gatekeeper.releases.nominating import nominate
+    from gatekeeper.releases.recording import record_examined, repository_here
+    from gatekeeper.report.trial import render_release
+
+    seconds, workspace = budget_seconds(budget), Workspace.open(policy=policy)
+    repository = repository_here(workspace)
+    with Checkout(workspace) as here:
+        found, _ = play_out(workspace, nominate(here, repository, version, policy), server, jobs)
+    plan = asking_for_more(found.plan) if more else found.plan
+    report = judge(workspace, plan, choose_executor(workspace, server, jobs), seconds)
+    made = None
+    if report.verdict == "pass" and found.version:
+        run = history.get(workspace.store, report.run)
+        made = record_examined(workspace, repository, found.version, run)
+    if json:
+        print_json({**dict(report), "release": made})
+    else:
+        print_report(report, json)
+        print(f"\n{render_release(made) if made else 'No release is recorded.'}")
+    save_page(workspace, report, html)
+    raise typer.Exit(EXIT_CODES[report.verdict])

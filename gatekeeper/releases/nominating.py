@@ -1,0 +1,73 @@
+"""From a bot that is to be released to the plan of its run."""
+
+from dataclasses import dataclass
+
+from gatekeeper.arena.building import build
+from gatekeeper.arena.pinned import Bot
+from gatekeeper.change.bots import bot_or_broken, main_bot
+from gatekeeper.change.git import SHORT
+from gatekeeper.change.pinning import pin_release
+from gatekeeper.change.plan import Plan, Request
+from gatekeeper.change.terms import declared_policy, named_policy, policy_document
+from gatekeeper.change.workspace import Checkout
+from gatekeeper.jobs.steps import Steps
+from gatekeeper.policy.loading import DEFAULT_PRESET, preset
+from gatekeeper.releases.examination import for_release
+from gatekeeper.releases.recording import Version, find_version
+from gatekeeper.releases.release import Release
+from gatekeeper.releases.trial import History
+
+UNCOMMITTED = "The bot on disk is not the one at HEAD. Only what is committed is judged."
+
+
+@dataclass(frozen=True)
+class Nomination:
+    plan: Plan
+    version: Version | None
+    """None for a bot that does not build. Its run says why."""
+
+
+def nominate(here: Checkout, repository: str, name: str, policy: str | None) -> Steps[Nomination]:
+    """Under the working tree's policy, unless one is named. Raises BadInput."""
+    workspace, known = here.workspace, History.read(here.workspace.store, repository)
+    origin = here.terms(policy).origin
+    document = named_policy(policy) if policy else policy_document(here.top)
+    strict = for_release(document or preset(DEFAULT_PRESET), workspace.game)
+    terms = here.reader.pin(strict, f"{origin}, with every safety gate", here.top)
+    found = find_version(here, name, known.releases)
+    [artifact] = yield from build(workspace.game, [found.bot])
+    last = last_shipped(known, found.bot, artifact)
+    request = Request(
+        repository=repository,
+        change="release",
+        base=f"{last.name}, {last.bot.spec}" if last else "none, as this is the first release",
+        head=f"{name} at {found.commit[:SHORT]}" if found.commit else name,
+        command="",
+    )
+    before = last.bot if last else None
+    plan = pin_release(workspace.pinner, terms, here.top, found.bot, before, request)
+    if name == "HEAD" and _is_edited(here, found.bot):
+        plan = plan.model_copy(update={"warnings": (UNCOMMITTED,)})
+    built = Version(found.bot, artifact, found.commit) if isinstance(artifact, str) else None
+    return Nomination(plan, built)
+
+
+def last_shipped(known: History, bot: Bot, artifact: object = None) -> Release | None:
+    """The latest release of another bot that a person chose, and that has not failed since.
+
+    The service makes a release of every merge, and against the latest of those no drift would show.
+    """
+    others = [it for it in known.releases if it.bot.code != bot.code and it.artifact != artifact]
+
+    def standing(release: Release) -> tuple[bool, bool, int]:
+        sound = not release.rolled_back_to and release.verdict != "fail"
+        chosen = release.examined or not release.pull or known.ladder.submission_of(release)
+        return sound, bool(chosen), release.number
+
+    return max(others, key=standing, default=None)
+
+
+def _is_edited(here: Checkout, bot: Bot) -> bool:
+    tree, pinner = here.tree, here.workspace.pinner
+    on_disk = bot_or_broken(pinner, tree, main_bot(pinner.game, tree, declared_policy(tree)))
+    return not isinstance(on_disk, Bot) or on_disk.source != bot.source

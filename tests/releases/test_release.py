@@ -1,0 +1,100 @@
+"""`gatekeeper release`, on real games."""
+
+import pytest
+
+from gatekeeper.releases.nominating import last_shipped
+from gatekeeper.releases.release import update
+from tests.releases.team import Team
+from tests.repositories import GAIN, POLICY, Repo, params, walker
+
+POLICY_FILE = ".gatekeeper/policy.yaml"
+SMALL = "unseen: {maps: 2}\ncpu: {never_splits: true, large_maps: [maps/ten.map], "
+LENIENT = f"{POLICY}{SMALL}scenarios: [worst64]}}\ntolerate: [crash]\n"
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture
+def team(home, repo, monkeypatch, capsys):
+    repo.commit({POLICY_FILE: LENIENT})
+    monkeypatch.chdir(repo.path)
+    return Team(home, monkeypatch, capsys)
+
+
+def release(team, *arguments):
+    return team.json("release", *arguments, "--jobs", 1)
+
+
+def test_releases_are_held_to_every_gate_and_to_the_last_one(team, repo):
+    first = release(team)
+    assert [it["name"] for it in first["gates"]] == ["generality", "cpu", "debut", "unseen"]
+    assert len(first["gates"][1]["rules"]) == 3
+    made = first["release"]
+    assert (made["number"], made["examined"], made["tested"]) == (1, True, True)
+    assert made["lacks"] == ["a test of the forced fallback", "50 unseen maps (it had 2)"]
+
+    repo.commit({"bot/params.h": params(CAUTION=8)})
+    worse = team.run("release", "--jobs", 1)
+    assert (worse.code, "score is worse" in worse.words) == (1, True)
+    assert "No release is recorded" in worse.words
+
+    repo.commit(GAIN)
+    recorded = team.json("trial", "record")
+    better = release(team)
+    assert (recorded["number"], recorded["lacks"]) == (2, None)
+    assert better["request"]["base"].startswith("r1")
+    assert (better["release"]["number"], "census" in better["release"]["gates"]) == (2, True)
+
+
+def test_a_fault_fails_though_it_is_tolerated_and_the_last_release_has_it(team, repo):
+    repo.commit({"bot/params.h": params(CRASH_IN_ROUND=2)})
+    team.run("trial", "record")
+    repo.commit({"bot/params.h": params(CRASH_IN_ROUND=2, HUNGRY=1)})
+    report = release(team)
+    assert (report["verdict"], report["release"]) == ("fail", None)
+    assert "crash" in report["reason"]
+    assert "the baseline has too" in report["reason"]
+
+
+def test_old_map_knowledge_counts(team, repo):
+    knows = params() + 'static const char *const WHERE = "Colosseum";\n'
+    repo.commit({"bot/params.h": knows})
+    team.run("trial", "record")
+    repo.commit({"bot/params.h": knows.replace("HUNGRY 0", "HUNGRY 1")})
+    assert release(team)["reason"].startswith("the bot holds map knowledge")
+
+
+def test_a_copy_of_an_old_version_is_not_tested_by_any_check(team, tmp_path, monkeypatch):
+    policy = {POLICY_FILE: POLICY.replace("bot: bot", "versions: [v*]")}
+    repo = Repo(tmp_path / "versions")
+    repo.git("mv", "bot", "v1")
+    repo.commit(policy)
+    monkeypatch.chdir(repo.path)
+
+    def land(name, **values):
+        repo.branch(
+            name, walker(name, **values) | {f".gatekeeper/changes/{name}.yaml": "kind: fix"}
+        )
+        assert team.json("check", "--jobs", 1)["verdict"] == "pass"
+        repo.git("switch", "--quiet", "main")
+        repo.git("merge", "--quiet", name)
+        return team.json("trial", "record")
+
+    checked = land("v2", HUNGRY=1)
+    assert checked["tested"]
+    assert {"the CPU census", "a census against the last release"} < {*checked["lacks"]}
+    land("v3", HUNGRY=1, CAUTION=201)
+    copy = land("v4", HUNGRY=1)
+    assert (copy["number"], copy["tested"], copy["run"]) == (3, False, None)
+
+
+def test_the_last_release_is_none_that_only_a_merge_made_or_that_failed(team):
+    for caution in range(1, 5):
+        team.release(caution)
+    first, *later = team.history.releases
+    for it, changes in zip(later, [{"pull": 7}, {"verdict": "fail"}, {}], strict=True):
+        update(team.workspace.store, it.model_copy(update=changes))
+    assert last_shipped(team.history, later[-1].bot) == first
