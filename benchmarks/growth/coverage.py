@@ -16,6 +16,7 @@ NO_SIZE = {
     "doctor": "it builds and plays the same two example bots",
     "policy schema": "it takes no input",
     "app create": "it waits for a person in a browser",
+    "view": "it serves the same routes as `serve`",
     "worker": "it does one job at a time in each slot; benchmarks.service measures a fleet",
 }
 

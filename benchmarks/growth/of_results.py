@@ -85,13 +85,24 @@ def _both(*paths, **how):
         yield Request(f"GET /api/v1{'/runs' if path == '/' else path}", **how)
 
 
-def _trial(run, number):
-    return f"/releases/{number}?{urlencode({'repository': run.plan.request.repository})}"
+def _trial(run, number, part=""):
+    return f"/releases/{number}{part}?{urlencode({'repository': run.plan.request.repository})}"
 
 
 def _of_one_game(game):
     number, replay = game.number, game.candidate.replay
     return f"/runs/1/games/{number}", f"/runs/1/games/{number}/parting", f"/runs/1/replays/{replay}"
+
+
+def _watching(game, **how):
+    """All that the two players ask for."""
+    page, replay = f"/runs/1/games/{game.number}", f"/replays/{game.candidate.replay}"
+    reels = f"{page}/candidate", replay
+    files = (f"{reel}/{name}" for reel in reels for name in ("film", "moment?unit=0", "replay"))
+    yield from _both(replay, *files, **how)
+    viewers = (f"{reel}/viewer{file}" for reel in reels for file in ("", "/webview.js"))
+    for path in f"{page}/closeup", f"/api/v1{page}/playback", *viewers:
+        yield Request(f"GET {path}", **how)
 
 
 def stored_games(place, size):
@@ -110,11 +121,13 @@ def stored_games(place, size):
     yield from _both(
         *("/", "/runs/1", "/runs/1/profile", "/runs/1/games", "/runs/1/games.csv"),
         *_of_one_game(game),
-        *("/policy", "/policy/curve?run=1", "/releases", _trial(run, 2), "/league"),
+        *("/policy", "/policy/curve?run=1", "/releases", "/league"),
+        *(_trial(run, 2, part) for part in ("", "/trial")),
         *("/studies", "/studies/1", f"/studies/1/replays/{example.replay}"),
         **quick,
     )
-    for path in "/health", "/api/v1/openapi.json":
+    yield from _watching(game, **quick)
+    for path in "/health", "/api/v1/openapi.json", "/runs", "/sign-in", "/sign-out":
         yield Request(f"GET {path}", **quick)
     yield Request("GET /metrics", LINEAR, "which counts them", PAGE_SECONDS)
     yield Serve("serve", FLAT, "started and stopped")
@@ -124,6 +137,7 @@ def stored_games(place, size):
         yield Command(line, FLAT)
     for line in "policy explain", "review --run 1", "league score", "trial status":
         yield Command(line, FLAT)
+    yield Command(example.show.removeprefix("gatekeeper "), FLAT)
     yield Command("trial record old", remark="which searches the last 500 runs")
     yield Command("gc")
 
@@ -163,6 +177,8 @@ def turns_in_a_game(place, size):
     _relist(store, run, [game])
     for path in "/runs/1/profile", *_of_one_game(game):
         yield Request(f"GET {path}", remark="of one twin")
+    yield Request("GET /runs/1/games/1/candidate/film")
+    yield Command("show 1/1")
 
 
 def releases(place, size):

@@ -121,9 +121,9 @@ class Reels:
 
     def _of_replay(self, replay: bytes) -> Reel:
         """Bots that play alike leave the same replay, and then it has no points of its own."""
-        named = records.c.record.contains(f'"replay":"{sha256(replay)}"')
+        query = sa.select(records.c.job).filter_by(replay=sha256(replay))
         with self._store.db.connect() as connection:
-            jobs = connection.scalars(sa.select(records.c.job).where(named)).all()
+            jobs = connection.scalars(query).all()
         found = (self._store.find(JOB.validate_json(job)) for job in jobs)
         played = {it.turns: it for it in found if isinstance(it, GameRecord)}
         only = played.popitem()[1] if len(played) == 1 else None
@@ -154,7 +154,7 @@ def find_replay(store: Store, name: str) -> bytes:
             return store.blobs.get(blob)
         raise BadInput(
             f"No file is named {name}, and no such replay is stored here. If it was played "
-            "elsewhere or `gatekeeper gc` has removed it, run its `gatekeeper play` command first."
+            "elsewhere or `gatekeeper gc` has removed it, play its game again and name that file."
         )
     try:
         return read_replay(Path(name))

@@ -65,6 +65,7 @@ class Store:
             "record": record.model_dump_json(),
             "created_at": time.time(),
             "worker": worker,
+            "replay": record.replay if isinstance(record, GameRecord) else None,
         }
         try:
             with self.db.begin() as connection:

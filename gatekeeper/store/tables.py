@@ -15,7 +15,7 @@ from sqlalchemy import (
 
 from gatekeeper.store.sealed import Sealed
 
-REVISION = "0008"
+REVISION = "0009"
 
 metadata = MetaData()
 
@@ -30,6 +30,8 @@ records = Table(
     Column("created_at", Float, nullable=False),
     # Empty for a job that was done on this machine.
     Column("worker", Text),
+    # A game's, so that a replay leads to its record.
+    Column("replay", String(64), index=True),
 )
 
 runs = Table(

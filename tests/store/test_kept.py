@@ -95,3 +95,11 @@ def test_what_only_a_reports_words_held_has_become_fields(kept):
     assert run.plan.request.pull == 1
     assert run.plan.request.base == f"main at {run.plan.request.base_commit}"
     assert run.report.gates[-1].kpis[0].label == "score"
+
+
+def test_each_replay_leads_to_its_record(kept):
+    store, _ = kept
+    records = map(json.loads, column(store, "SELECT record FROM records ORDER BY key"))
+    replays = column(store, "SELECT replay FROM records ORDER BY key")
+    assert any(replays)
+    assert replays == [record.get("replay") for record in records]

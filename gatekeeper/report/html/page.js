@@ -43,4 +43,5 @@ async function follow(main) {
 }
 
 follow(document.querySelector("main"));
-fillParts();
+// A player asks for the parts once it has drawn, so that they do not hold up its first frame.
+if (!document.querySelector(".player")) fillParts();

@@ -162,5 +162,7 @@ async function startPlayer(player) {
 }
 
 for (const player of document.querySelectorAll(".player")) {
-  startPlayer(player).catch(() => player.querySelector("form").replaceWith(NOT_LOADED));
+  startPlayer(player)
+    .catch(() => player.querySelector("form").replaceWith(NOT_LOADED))
+    .then(fillParts);
 }

@@ -103,6 +103,14 @@ class GameView(Value):
     run: RunSummary
     game: ListedGame
     closeup: Closeup
+
+
+class TwinsView(Value):
+    run: RunSummary
+    game: ListedGame
+    removed: bool
+    """`gatekeeper gc` has taken its replays."""
+    parting: Difference | None
     playback: Playback | None
     """None where there is no board to show."""
 
@@ -167,22 +175,31 @@ def games_as_csv(stored: ThisRun, listed: ItsGames, chosen: Annotated[Filter, Qu
     )
 
 
-@views.page("/runs/{run}/games/{number}", "game.html")
-def game(
+@views.page("/runs/{run}/games/{number}", "game.html", "/runs/{run}/games/{number}/playback")
+def twins(
     site: Here, stored: ThisRun, listed: ThisGame, round_: Round = None, unit: UnitId = None
-) -> GameView:
-    """A game and its twin: their boards, their courses, where they part, and their KPIs."""
-    closeup, version = site.inspector.closeup(stored.plan, listed), stored.plan.terms.game
-    shown = None
-    if not closeup.removed and site.games.named(version).viewer:
-        address = f"runs/{stored.id}/games/{listed.number}"
-        arms = [
+) -> TwinsView:
+    """A game and its twin on one slider, and where they part."""
+    version, address = stored.plan.terms.game, f"runs/{stored.id}/games/{listed.number}"
+    named = ("baseline", listed.baseline), ("candidate", listed.candidate)
+    arms = {name: arm for name, arm in named if arm}
+    removed = any(arm.replay not in site.store.blobs for arm in arms.values())
+    parting, shown = site.inspector.parting(version, listed), None
+    if not removed and site.games.named(version).viewer:
+        opened = [
             (name.capitalize(), f"{address}/{name}", site.reels.of_arm(version, arm))
-            for name, arm in (("baseline", listed.baseline), ("candidate", listed.candidate))
-            if arm
+            for name, arm in arms.items()
         ]
-        shown = playback(arms, closeup.parting, listed.side, round_, unit)
-    return GameView(run=RunSummary.of(stored, {}), game=listed, closeup=closeup, playback=shown)
+        shown = playback(opened, parting, listed.side, round_, unit)
+    run = RunSummary.of(stored, {})
+    return TwinsView(run=run, game=listed, removed=removed, parting=parting, playback=shown)
+
+
+@views.page("/runs/{run}/games/{number}/closeup", "closeup.html", "/runs/{run}/games/{number}")
+def game(site: Here, stored: ThisRun, listed: ThisGame) -> GameView:
+    """A game and its twin: their courses, where they part, and their KPIs."""
+    closeup = site.inspector.closeup(stored.plan, listed)
+    return GameView(run=RunSummary.of(stored, {}), game=listed, closeup=closeup)
 
 
 def _reel(

@@ -1,12 +1,13 @@
 import csv
 import io
+import math
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gatekeeper.arena.results import Row, Table
-from gatekeeper.report.html import plots
+from gatekeeper.report.html import plots, spreadsheet
 from gatekeeper.report.html.geometry import Axis
 from gatekeeper.report.html.spreadsheet import as_csv
 from tests.simulated import FEATURE, World, terms_of
@@ -66,3 +67,33 @@ def test_no_text_becomes_a_formula_whatever_separates_the_cells(text, delimiter)
 
 def test_numbers_stay_numbers():
     assert as_csv([[-1.5, "-12.50", None, "é"]]) == "\ufeff-1.5,-12.50,,é\r\n".encode()
+
+
+def test_a_kpi_that_the_baseline_never_has_is_drawn_in_percent_of_the_candidate():
+    row = Row(label="new deaths", baseline=0, candidate=2, se=0.25, better="lower")
+    [bar] = plots.forest(Table(title="", heading="", rows=(row,), of_kpis=True)).intervals
+    assert (bar.low, bar.middle, bar.lean) == (75, 100, "worse")
+
+
+def test_an_axis_of_powers_names_the_values_themselves():
+    ticks = Axis.of_powers([-0.4, math.log10(20.1)]).ticks
+    assert sorted(ticks) == [(-1, "0.1"), (0, "1"), (1, "10"), (2, "100")]
+
+
+def test_a_comparison_is_saved_with_its_difference_and_its_remark():
+    row = Row(label="deaths", baseline=4, candidate=3.125, se=0.25, better="lower")
+    _, saved = spreadsheet.figures(Table(title="", heading="KPI", rows=(row,)))
+    assert saved == ("deaths", 4, 3.125, -0.875, 0.25, "better")
+
+
+def test_a_shown_table_is_saved_with_each_figure_as_a_number():
+    shown = [
+        ["Bot", "Elo", "Difference ± SE", "Share", "Interval", "Battles", ""],
+        ["1 ± 2", "+177 ± 75", "-1,200.5 ± 0.25", "25%", "5% to 70%", 1200, "better"],
+        ["b", "-", "+3", "-", "-", "1,300", ""],
+    ]
+    assert as_csv(spreadsheet.numbers(shown)).decode("utf-8-sig").splitlines() == [
+        "Bot,Elo,Elo ±,Difference,SE,Share (%),Interval from (%),Interval to (%),Battles,Remark",
+        "1 ± 2,177,75,-1200.5,0.25,25,5,70,1200,better",
+        "b,,,3,,,,,1300,",
+    ]

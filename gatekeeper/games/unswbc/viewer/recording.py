@@ -81,7 +81,7 @@ class BattlecodeRecording:
         replay, starts = self._replay, self._replay.turns.at
         during = starts[turn], starts[turn + 1] if turn + 1 < len(starts) else len(replay.kinds)
         said = [
-            (remarks.at[row], f"{word} {remarks.text[row]}")
+            f"{word} {remarks.text[row]}"
             for word, remarks in (("LOG", replay.logs), ("INDICATOR", replay.indicators))
             for row in range(*remarks.at.searchsorted(during))
         ]
@@ -89,7 +89,7 @@ class BattlecodeRecording:
         return Act(
             round=replay.round_at[starts[turn]],
             action=next(actions, "nothing"),
-            log=tuple(line for _, line in sorted(said)),
+            log=said,
         )
 
     def _action(self, row: int) -> str:
