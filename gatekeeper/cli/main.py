@@ -28,6 +28,7 @@ from gatekeeper.cli import (
     switches,
     trial,
     versions,
+    watching,
 )
 from gatekeeper.cli.output import error_as_json, say
 from gatekeeper.errors import BadInput, MachineFault
@@ -52,6 +53,8 @@ app.command()(release.release)
 app.command()(versions.compare)
 app.command()(versions.history)
 app.command(context_settings={"allow_extra_args": True})(play.play)
+app.command()(watching.show)
+app.command()(watching.view)
 app.command()(switches.switches)
 app.command()(kpis.kpis)
 app.add_typer(maps.app, name="maps")
