@@ -112,6 +112,11 @@ class Repository:
         named = self._git("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD", allow=1)
         return named.removeprefix("origin/")
 
+    def main_line(self) -> str:
+        """The likeliest name of the default branch, for a file in which people will see it."""
+        usual = (name for name in USUAL_NAMES if name in self.branches())
+        return self.remote_default() or next(usual, self.branch() or USUAL_NAMES[0])
+
     def fork_point(self, first: str, second: str) -> str:
         """Empty if they have no commit in common."""
         return self._git("merge-base", first, second, allow=1)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gatekeeper.change.git import SHORT, default_branch
+from gatekeeper.change.landing import as_landed, stood_before
 from gatekeeper.change.pinning import Overrides, pin_commits, pin_pair
 from gatekeeper.change.plan import Plan, Request
 from gatekeeper.change.terms import named_policy
@@ -26,6 +27,8 @@ class CheckOptions:
     switches: Sequence[str] = ()
     kpi: str | None = None
     only: Sequence[str] = ()
+    landed: bool = False
+    """Whether `head` is on the default branch already. `base` is then the tip before the push."""
 
 
 def pin_check(workspace: Workspace, options: CheckOptions) -> Plan:
@@ -55,6 +58,9 @@ def pin_check(workspace: Workspace, options: CheckOptions) -> Plan:
 def _pin_commits(here: Checkout, options: CheckOptions, overrides: Overrides) -> Plan:
     repository, tip = here.repository, options.head or "HEAD"
     base_ref = options.base or default_branch(repository, tip)
+    if options.landed:
+        # A first commit is its own base, and so changes nothing.
+        base_ref = stood_before(repository, base_ref, repository.commit(tip)) or tip
     base, head = repository.commit(base_ref), repository.commit(tip)
     request = Request(
         repository=repository.identity(),
@@ -88,7 +94,8 @@ def _pin_commits(here: Checkout, options: CheckOptions, overrides: Overrides) ->
                 f"The bot is as it is on {base_ref}, so it is not judged. {advice}",
                 *warnings,
             )
-    return plan.model_copy(update={"request": request, "warnings": warnings})
+    plan = plan.model_copy(update={"request": request, "warnings": warnings})
+    return as_landed(plan) if options.landed else plan
 
 
 def _command(options: CheckOptions, base: str, head: str) -> str:

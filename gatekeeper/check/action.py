@@ -1,5 +1,6 @@
 """The check as a GitHub Action, for teams with no server."""
 
+import json
 import re
 from importlib import resources
 from pathlib import Path
@@ -25,9 +26,15 @@ class Runner(BaseSettings):
     step_summary: Path = Path()
 
     def options(self) -> CheckOptions:
-        if self.event_name not in ("pull_request", "merge_group"):
-            raise BadInput("Run the Action on the events `pull_request` and `merge_group` only.")
-        subject = from_json(self.event_path.read_bytes())[self.event_name]
+        if self.event_name not in ("pull_request", "merge_group", "push"):
+            raise BadInput("Run the Action on `pull_request`, `merge_group` and `push` only.")
+        event = from_json(self.event_path.read_bytes())
+        if self.event_name == "push":
+            # On a pull request's branch, a pass of the last push alone would count as its check.
+            if event["ref"] != f"refs/heads/{event['repository']['default_branch']}":
+                raise BadInput("Run the Action on `push` for the default branch only.")
+            return CheckOptions(base=event["before"], head=event["after"], landed=True)
+        subject = event[self.event_name]
         if self.event_name == "merge_group":
             return CheckOptions(base=subject["base_sha"], head=subject["head_sha"])
         # The event's own base commit may be behind the branch.
@@ -38,11 +45,12 @@ class Runner(BaseSettings):
             summary.write(f"{markdown}\n")
 
 
-def write_workflow(root: Path, action: str) -> Path:
+def write_workflow(root: Path, action: str, branch: str = "main") -> Path:
     if not re.fullmatch(r"\w[\w.-]*/[\w./-]+@[\w./-]+", action):
         raise BadInput(
             f"--workflow: '{action}' is not OWNER/REPO@REF. "
             "Name the GitHub repository that holds Gatekeeper, and a commit or tag of it."
         )
     template = (resources.files(__package__) / "workflow.yml").read_text()
-    return create_file(root / WORKFLOW_PATH, template.replace("OWNER/REPO@REF", action))
+    text = template.replace("OWNER/REPO@REF", action).replace("[main]", json.dumps([branch]))
+    return create_file(root / WORKFLOW_PATH, text)

@@ -6,12 +6,15 @@ on:
   pull_request:
     types: [opened, reopened, synchronize, ready_for_review, edited]
   merge_group:
+  # What lands without a pass is judged on its commit. Name only the default branch.
+  push:
+    branches: [main]
 
 permissions:
   contents: read
 
 concurrency:
-  group: gatekeeper-${{ github.event.pull_request.number || github.ref }}
+  group: gatekeeper-${{ github.event.pull_request.number || github.sha }}
   cancel-in-progress: true
 
 jobs:

@@ -79,12 +79,12 @@ def init(
 
     wrote = {}
     with Checkout(Workspace.open()) as here:
-        root = here.repository.root
+        root, branch = here.repository.root, here.repository.main_line()
         if not (workflow and (root / POLICY_PATH).exists()):
             path, gated = write_policy(here, preset.lower(), bot)
             wrote[str(path)] = wrapped(f"Wrote {path}: the preset {preset}, for {gated}.")
     if workflow:
-        file = write_workflow(root, workflow)
+        file = write_workflow(root, workflow, branch)
         wrote[str(file)] = f"Wrote {file}. Make `gatekeeper` a required check."
     answer({"wrote": [*wrote]}, "\n".join([*wrote.values(), NEXT]), json)
 

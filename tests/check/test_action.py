@@ -14,13 +14,17 @@ from tests.service.deployment import count
 def act(gatekeeper, repo, tmp_path, monkeypatch):
     """As on a runner: a detached checkout, the event in a file, and no token."""
 
-    def run(edits, name="pull_request"):
+    def run(edits, name="pull_request", branch="main", before=None):
         repo.git("update-ref", "refs/remotes/origin/main", "main")
         base, head = repo.git("rev-parse", "main"), repo.branch("change", edits)
         repo.git("switch", "--quiet", "--detach")
         event = {
             "pull_request": {"base": {"ref": "main"}, "head": {"sha": head}},
             "merge_group": {"base_sha": base, "head_sha": head},
+            "before": before or base,
+            "after": head,
+            "ref": f"refs/heads/{branch}",
+            "repository": {"default_branch": "main"},
         }
         (tmp_path / "event.json").write_text(json.dumps(event))
         (summary := tmp_path / "summary.md").touch()
@@ -46,6 +50,16 @@ def test_a_fail_is_an_exit_code_and_a_summary_and_the_cache_keeps_no_secret(act,
 
 def test_a_merge_group_can_pass(act):
     assert act({"notes.txt": ""}, "merge_group")[0] == 0
+
+
+@pytest.mark.parametrize("before", [None, "0" * 40], ids=["the last tip", "an unknown one"])
+def test_a_push_is_judged_as_a_fix_though_it_has_no_registration(act, before):
+    code, summary = act({"bot/params.h": HARM["bot/params.h"]}, "push", before=before)
+    assert (code, "score is worse" in summary, "judged as a fix" in summary) == (1, True, True)
+
+
+def test_a_push_to_another_branch_is_refused(act):
+    assert act({"notes.txt": ""}, "push", branch="change")[0] == 2
 
 
 LAX = "bot: bot\nmaps: [maps/*.map]\nregistration: optional\ncensus: {rules: [no_harm: score]}\n"
@@ -99,3 +113,4 @@ def test_init_adds_the_workflow_beside_a_policy(gatekeeper, repo):
     assert gatekeeper.run(repo.path, "init", "--workflow", "team/gatekeeper@v1").returncode == 0
     workflow = YAML().load(repo.path / ".github/workflows/gatekeeper.yml")
     assert workflow["jobs"]["gatekeeper"]["steps"][-1]["uses"] == "team/gatekeeper@v1"
+    assert workflow["on"]["push"] == {"branches": ["main"]}
