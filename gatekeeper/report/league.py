@@ -6,10 +6,21 @@ from gatekeeper.arena.results import plus_minus
 from gatekeeper.report.templating import printable
 from gatekeeper.report.terminal import columns, wrapped
 from gatekeeper.stats.bradley_terry import Contrast
-from gatekeeper.studies.league.scoring import Calibration, Drift, League
-from gatekeeper.wording import counted
+from gatekeeper.studies.league.scoring import Calibration, Drift, League, Pairing
+from gatekeeper.wording import counted, some_of
 
 Cells = list[list[str]]
+MEANINGS = {
+    "APS": "the mean of its scores against each opponent",
+    "PWIN": "the share of the other bots that it beats",
+    "ANPP": "the mean of its scores, each set between the worst (0) and the best (100)",
+    "Vote": "the share of the bots against which it does best",
+    "Survival": "the share of rounds won",
+    "Group": "bots that battles link, and so can be compared",
+    "Ladder": "its predicted rating there",
+    "NPP": "its score, between the worst (0) and the best (100) against that opponent",
+    "KNNPBI": "its score less that of its neighbours in the ranking",
+}
 
 
 def render(league: League, bot: str | None = None) -> str:
@@ -23,9 +34,7 @@ def _parts(league: League, bot: str | None) -> Iterator[str]:
         yield _table("Elo against the league's mean, by dimension", _ratings(league))
     yield from map(wrapped, remarks(league))
     if bot:
-        yield _table(
-            f"{bot} by opponent. A negative KNNPBI marks a problem.", opponents(league, bot)
-        )
+        yield _table(f"{bot} by opponent. {problems(league, bot)}", opponents(league, bot))
     if league.notes:
         yield "\n".join(wrapped(note, "- ") for note in league.notes)
 
@@ -101,11 +110,19 @@ def _calibration(fitted: Calibration) -> str:
     )
 
 
+def _pairings(league: League, bot: str) -> list[Pairing]:
+    return [it for it in league.pairings if it.bot == league.same_as.get(bot, bot)]
+
+
+def problems(league: League, bot: str) -> str:
+    if not (names := [it.opponent for it in _pairings(league, bot) if it.problem]):
+        return "The games show no problem opponent."
+    return f"It does clearly worse than its neighbours in the ranking against {some_of(names)}."
+
+
 def opponents(league: League, bot: str) -> Cells:
     rows = [["Opponent", "Battles", "Score", "±", "Survival", "NPP", "KNNPBI"]]
-    for met in (
-        pairing for pairing in league.pairings if pairing.bot == league.same_as.get(bot, bot)
-    ):
+    for met in _pairings(league, bot):
         scores = map(_number, (met.score, met.ci, met.survival, met.npp))
         rows.append([met.opponent, f"{met.battles:,}", *scores, _number(met.knnpbi, "+z.2f")])
     return rows

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from gatekeeper.stats.paired import Floats
 
@@ -18,6 +19,8 @@ Z = 1.96
 """Rounded as LiteRumble rounds it."""
 TIE = 1e-11
 """Scores this close are equal. Rounding moves a mean by about a hundredth of it."""
+PROBLEM_ALPHA = 0.05
+"""The chance that a bot which has no problem opponent is given one."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,8 @@ class Scores:
     pairings: Pairings
     npp: Floats
     knnpbi: Floats
-    """These two are by pairing, and those after `order` by bot."""
+    problem: NDArray[np.bool_]
+    """Where KNNPBI is clearly negative. These are by pairing, and those after `order` by bot."""
     order: Ints
     """The bots, best first."""
     rank: Ints
@@ -78,10 +82,12 @@ def score(battles: Battles) -> Scores:
     above_worst, spread = pairings.score - worst[opponent], (best - worst)[opponent]
     npp = 100 * np.divide(above_worst, spread, out=np.ones(len(bot)), where=~is_best)
     votes = is_best / np.bincount(opponent, is_best)[opponent]
+    knnpbi, se = _knnpbi(pairings, order)
     return Scores(
         pairings=pairings,
         npp=npp,
-        knnpbi=_knnpbi(pairings, order),
+        knnpbi=knnpbi,
+        problem=knnpbi < special.ndtri(PROBLEM_ALPHA / met)[bot] * se,
         order=order,
         rank=rank,
         aps=aps,
@@ -139,8 +145,11 @@ def _ranking(aps: Floats) -> tuple[Ints, Ints]:
     return np.argsort(rank, kind="stable"), rank
 
 
-def _knnpbi(pairings: Pairings, order: Ints) -> Floats:
-    """An odd neighbour is taken from above. At the ranking's ends the window shifts to keep K."""
+def _knnpbi(pairings: Pairings, order: Ints) -> tuple[Floats, Floats]:
+    """With its standard error.
+
+    An odd neighbour is taken from above. At the ranking's ends the window shifts to keep K.
+    """
     bots = len(order)
     neighbours = math.ceil(math.sqrt(bots / 2))
     place = np.argsort(order)[pairings.bot]
@@ -149,7 +158,15 @@ def _knnpbi(pairings: Pairings, order: Ints) -> Floats:
     keys, place, lead = keys[by_key], place[by_key], pairings.score[by_key] - 50
     first = keys - place + np.clip(place - math.ceil(neighbours / 2), 0, bots - 1 - neighbours)
     start, stop = np.searchsorted(keys, [first, first + neighbours + 1])
-    sums = np.concatenate([[0], np.cumsum(lead)])
-    index = np.empty(len(keys))
-    index[by_key] = lead - ratio(sums[stop] - sums[start] - lead, stop - start - 1)
-    return index
+    # A few lost battles have no spread of their own, so it is taken about 50, with one more loss.
+    battles, se = pairings.battles[by_key], np.nan_to_num(pairings.se[by_key])
+    variance = (se**2 * (battles - 1) + lead**2 + 50**2 / battles) / (battles + 1)
+
+    def of_neighbours(values: Floats, divisor: Ints) -> Floats:
+        sums = np.concatenate([[0], np.cumsum(values)])
+        return ratio(sums[stop] - sums[start] - values, divisor)
+
+    index, error, others = np.empty(len(keys)), np.empty(len(keys)), stop - start - 1
+    index[by_key] = lead - of_neighbours(lead, others)
+    error[by_key] = np.sqrt(variance + of_neighbours(variance, others**2))
+    return index, error

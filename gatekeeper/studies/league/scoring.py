@@ -60,6 +60,8 @@ class Pairing(Value):
     survival: float | None
     npp: float
     knnpbi: float | None
+    problem: bool
+    """Whether that is negative beyond chance."""
 
 
 class Drift(Value):
@@ -200,6 +202,7 @@ def _pairings(names: Sequence[str], scores: rumble.Scores, about: int | None) ->
             survival=_known(pairings.survival[at]),
             npp=scores.npp[at],
             knnpbi=_known(scores.knnpbi[at]),
+            problem=scores.problem[at],
         )
 
 

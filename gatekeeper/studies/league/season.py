@@ -146,7 +146,8 @@ def standings(
 ) -> League:
     """Drift goes from the anchor, by default the oldest release, to the newest.
 
-    In a league with under two releases, it goes from the first bot that joined to the last.
+    In a league with under two releases, the versions of one bot's folder stand in for them, in the
+    order of joining. Between bots that are unrelated there is none, unless an anchor is named.
     """
     names = [name for name in season.entry.names if name not in season.same_as]
 
@@ -155,8 +156,13 @@ def standings(
 
     places = {entrant.release: place_of(entrant.name) for entrant in season.entry.entrants}
     released = {places[r.number]: history.rating(r) for r in history.releases if r.number in places}
-    by_age = list(released) if len(released) > 1 else range(len(names))
-    drift = by_age[-1], place_of(anchor) if anchor else by_age[0]
+    folders: dict[str, dict[int, None]] = {}
+    for it in season.entry.entrants:
+        folders.setdefault(re.split("[@,]", it.bot.spec)[0], {})[place_of(it.name)] = None
+    by_age = list(released if len(released) > 1 else max(folders.values(), key=len))
+    drift = (by_age[-1], by_age[0]) if by_age[1:] else None
+    if anchor:
+        drift = drift[0] if drift else len(names) - 1, place_of(anchor)
     ladder = {place: rating for place, rating in released.items() if rating}
     field = scoring.field_of_games(names, season.results)
     twice = (

@@ -121,6 +121,6 @@ def league(site: Here, repository: str | None = None, bot: str | None = None) ->
         repository=repository,
         repositories=known,
         league=standings,
-        bot=bot or names[0],
+        bot=standings.same_as.get(bot, bot) if bot else names[0],
         matrix=tuple([scores.get((row, column)) for column in names] for row in names),
     )

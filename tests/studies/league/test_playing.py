@@ -26,9 +26,11 @@ def test_releases_refs_and_folders_meet_and_only_new_games_are_played(team, tmp_
     repo.branch("bold", HARM | {".gatekeeper/policy.yaml": POLICY + "trial: {battles: 50}\n"})
     first = team.json("league", "run", "r1", "sparring/", "--laps", 3, "--jobs", 1)
     assert (first["games"]["played"], first["games"]["reused"]) == (12, 0)
+    assert first["drift"] is None, "the two bots are unrelated"
     joined = team.json("league", "run", "bold", "--jobs", 1)
     assert (joined["games"]["played"], joined["games"]["reused"]) == (24, 12)
     assert [bot["bot"] for bot in joined["ranking"]] == ["sparring", "r1", "bold"]
+    assert (joined["drift"]["anchor"], joined["drift"]["latest"]) == ("r1", "bold")
     assert len(joined["ranking"][0]["ratings"]) == len(joined["side"]) == 6
     assert team.json("league", "score")["ranking"] == joined["ranking"]
 

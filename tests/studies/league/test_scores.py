@@ -5,15 +5,18 @@ import math
 import unicodedata
 from collections import defaultdict
 from fractions import Fraction
+from itertools import combinations
 from pathlib import Path
 from statistics import mean
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gatekeeper.errors import BadInput
 from gatekeeper.report.league import render
+from gatekeeper.stats import rumble
 from gatekeeper.studies.league.importing import score_file
 
 REFERENCE = json.loads(Path(__file__).with_name("rumble.json").read_text())
@@ -185,3 +188,27 @@ def test_a_large_league_lists_the_pairings_of_one_bot(score):
     ring = csv((f"b{n}", f"b{(n + 1) % 101}", 2, 1) for n in range(101))
     assert not score(ring).pairings
     assert {found.opponent for found in score(ring, "b0").pairings} == {"b1", "b100"}
+
+
+def round_robin(dice, laps, chance):
+    """Six bots, whose battles are one game each."""
+    pairs = np.array([*combinations(range(6), 2)] * laps).T
+    won = (dice.random(pairs.shape[1]) < chance(*pairs)).astype(float)
+    points = np.array([won, 1 - won])
+    return rumble.score(rumble.Battles(pairs, points, points))
+
+
+@pytest.mark.parametrize("laps", [1, 2, 4, 30])
+def test_among_equal_bots_few_are_given_a_problem_opponent(laps):
+    dice = np.random.default_rng(1)
+    leagues = [round_robin(dice, laps, lambda a, b: 0.5) for _ in range(200)]
+    assert np.mean([(it.knnpbi < 0).any() for it in leagues]) == 1
+    named = sum(len({*it.pairings.bot[it.problem]}) for it in leagues)
+    assert named / (6 * len(leagues)) < 0.06
+
+
+def test_a_real_problem_opponent_is_named(score):
+    battles = [(a, b, n % 2, 1 - n % 2) for a, b in combinations("abcdef", 2) for n in range(40)]
+    league = score(csv((a, b, 0, 1) if a + b == "ab" else (a, b, *rest) for a, b, *rest in battles))
+    assert "in the ranking against b." in " ".join(render(league, "a").split())
+    assert "show no problem opponent" in render(league, "b")
