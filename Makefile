@@ -3,7 +3,7 @@ BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test faults contracts robocode lint install bench install-check lock
+.PHONY: demo test faults proofs contracts robocode lint install bench install-check lock
 
 demo: install
 	$(BIN)/gatekeeper demo
@@ -17,6 +17,10 @@ test: lint
 faults: install
 	scripts/get-redis .tools
 	$(BIN)/pytest -m faults
+
+# The comparisons that are too long for every run of the tests.
+proofs: install
+	$(BIN)/pytest -m proofs
 
 # Against GitHub's published schema and examples, an emulator, PostgreSQL and the linters.
 contracts: install

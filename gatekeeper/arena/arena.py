@@ -9,7 +9,7 @@ from gatekeeper.arena.pinned import Bot, PinnedMap
 from gatekeeper.arena.ratchet import Ratchet
 from gatekeeper.arena.results import Detail
 from gatekeeper.games.jobs import Broken, GameRecord, Incident, Match, Measuring, Play
-from gatekeeper.games.kpis import Kpi, KpiRequest
+from gatekeeper.games.kpis import Kpi, KpiRequest, OwnKpi
 from gatekeeper.games.play import Fault, FaultKind
 from gatekeeper.games.protocol import Game
 
@@ -37,6 +37,9 @@ class Arena:
     """Every copy of the arena shares it, so that a run's gates pool what they see."""
     repeats: bool = True
     """Whether a setup is known to play out the same way every time."""
+    own_kpis: tuple[OwnKpi, ...] = ()
+    own_version: str = ""
+    """That of the code which runs them."""
 
     @classmethod
     def of(cls, game: Game, request: KpiRequest) -> Self:
@@ -47,6 +50,8 @@ class Arena:
             unit=game.unit,
             names={},
             repeats=bool(game.repeats),
+            own_kpis=request.own,
+            own_version=game.own_kpis.version if game.own_kpis else "",
         )
 
     def naming(

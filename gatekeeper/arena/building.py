@@ -4,14 +4,13 @@ import posixpath
 from collections.abc import Sequence
 
 from gatekeeper.arena.pinned import Bot
-from gatekeeper.arena.queue import LOOK_AHEAD
 from gatekeeper.arena.results import Detail, GateResult, Verdict
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Broken, Build, Built, GameRecord, Match, Measuring, Play
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.play import SIDES, Fault, Side
 from gatekeeper.games.protocol import Game
-from gatekeeper.jobs.steps import Need, Position, Steps
+from gatekeeper.jobs.steps import LOOK_AHEAD, Need, Position, Steps
 from gatekeeper.values import Value
 
 BUILD = "build"

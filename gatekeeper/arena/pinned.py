@@ -6,6 +6,7 @@ from typing import Protocol
 
 from gatekeeper.games.bots import BadBot, Files, Switches, SwitchValue, pack, unpack
 from gatekeeper.games.jobs import Broken, Hash
+from gatekeeper.games.kpis import OwnKpi
 from gatekeeper.games.maps import ClassRules, GameMap, classify
 from gatekeeper.games.protocol import Game
 from gatekeeper.games.safety import Scenario
@@ -72,6 +73,8 @@ class Setting(Protocol):
     def repeats(self) -> bool | None: ...
     @property
     def markers(self) -> Collection[str]: ...
+    @property
+    def kpis(self) -> tuple[OwnKpi, ...]: ...
 
 
 @dataclass(frozen=True)

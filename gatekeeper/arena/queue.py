@@ -1,15 +1,14 @@
 """A stage's games, played in schedule order and watched for the candidate's faults."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.faults import Watch
-from gatekeeper.games.jobs import GameRecord, Job, Match, Measure
-from gatekeeper.jobs.steps import Need, Position, Steps
-
-LOOK_AHEAD = 512
-"""Games offered to idle cores. Only as many as there are cores are ever under way."""
+from gatekeeper.arena.measuring import jobs_for, joined
+from gatekeeper.games.jobs import GameRecord, Job, Match, Play
+from gatekeeper.jobs.steps import LOOK_AHEAD, Known, Need, Position, Steps
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,29 +31,51 @@ class GameQueue:
         self.unplayed = set(matches)
         self.total = len(self.unplayed)
         self.watch = Watch(arena, matches)
+        self._twinned = False
+        self._measuring: dict[int, list[Job]] = {}
 
     def take(self, count: int, twinned: bool = False) -> Steps[list[GameRecord]]:
-        """Raises CandidateFaulted."""
-        start, self.taken = self.taken, self.taken + count
+        """Twins lie side by side. Raises CandidateFaulted or KpiFailed."""
+        start, self.taken, self._twinned = self.taken, self.taken + count, twinned
         jobs = self.jobs[start : self.taken]
         need = StageGames(**vars(self.meanwhile(jobs)), arena=self.arena, twinned=twinned)
         position, games = need.position, (yield need)
         played = dict(zip((job.match for job in jobs), games, strict=True))
         self.unplayed.difference_update(played)
         yield from self.watch.see(played.items(), position)
-        measuring = self.arena.measuring
-        for index, game in enumerate(games):
-            if game.measuring != measuring:
-                [measured] = yield self.meanwhile(
-                    [Measure(replay=game.replay, measuring=measuring)]
-                )
-                games[index] = game.model_copy(update={"readings": measured.readings})
-        return games
+        twins = [games[index ^ 1] if twinned else None for index in range(len(games))]
+        return (yield from self.measured(jobs, games, twins))
+
+    def measured(
+        self, jobs: Sequence[Play], games: Sequence[GameRecord], twins: Sequence[GameRecord | None]
+    ) -> Steps[list[GameRecord]]:
+        """The games of those jobs, with the arena's KPIs. Raises KpiFailed."""
+        arena, found = self.arena, [*games]
+        wanted = [jobs_for(arena, *pair) for pair in zip(games, twins, strict=True)]
+        if not any(wanted):
+            return found
+        records = iter((yield self.meanwhile([*chain(*wanted)])))
+        for index, (job, game) in enumerate(zip(jobs, games, strict=True)):
+            own = [game, *islice(records, len(wanted[index]))]
+            readings = joined(own, arena.place(job.match), arena.command(job.match))
+            update = {"readings": readings, "measuring": arena.measuring}
+            found[index] = game.model_copy(update=update)
+        return found
 
     def meanwhile(self, jobs: Sequence[Job]) -> Need:
         """Other jobs, asked for so that the games to come go on."""
         position = Position(self.stage, self.total - len(self.unplayed), self.total)
-        return Need(jobs, position, self.jobs[self.taken : self.taken + LOOK_AHEAD])
+        return Need(jobs, position, self.jobs[self.taken : self.taken + LOOK_AHEAD], self._ripe)
+
+    def _ripe(self, known: Known) -> Iterator[Job]:
+        """The measuring of the games to come, as far as they are played."""
+        for index in range(self.taken, len(self.jobs))[:LOOK_AHEAD]:
+            if index not in self._measuring:
+                game, twin = (known(self.jobs[it]) for it in (index, index ^ self._twinned))
+                if not (isinstance(game, GameRecord) and isinstance(twin, GameRecord)):
+                    return
+                self._measuring[index] = jobs_for(self.arena, game, twin if self._twinned else None)
+            yield from self._measuring[index]
 
     def settle_faults(self) -> Steps[None]:
         """A gate calls it before it passes. Raises CandidateFaulted."""

@@ -10,11 +10,13 @@ from typing import Literal
 
 from gatekeeper.arena.pinned import PinnedOpponent
 from gatekeeper.change.bots import Upload, find_upload, is_under, main_bot, versions_among
+from gatekeeper.change.kpis import with_new
 from gatekeeper.change.terms import TermsReader, declared_policy, policy_document
 from gatekeeper.change.tree import Tree, Unreadable, joined
 from gatekeeper.change.versions import parent_of
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Broken
+from gatekeeper.games.kpis import OwnKpi
 from gatekeeper.games.protocol import Game
 from gatekeeper.policy.loading import POLICY_PATH
 from gatekeeper.policy.model import Policy
@@ -35,6 +37,9 @@ class Rulebook:
     edited_opponents: tuple[PinnedOpponent, ...]
     edits_policy: bool
     proposed: Terms | Broken | None
+    new_kpis: Collection[str] = ()
+    edited_kpis: Collection[str] = ()
+    """Those of the base that the change alters or removes."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class Inventory:
     source: Source = "base"
     edits_policy: bool = False
     edited_inputs: Sequence[str] = ()
-    """The maps and game files that differ."""
+    """The maps, game files and KPIs that differ."""
     borrowed: Sequence[str] = ()
     """The inputs of a chosen policy that only the change has."""
 
@@ -77,17 +82,24 @@ def read_rules(reader: TermsReader, base: Tree, merged: Tree, chosen: Document |
         except InvalidFile as error:
             return error
 
+    established, brought = dict[str, OwnKpi](), {it.name: it for it in reader.kpis(merged)}
+    # A change must be able to mend a file that was pushed broken.
+    with suppress(InvalidFile):
+        established = {it.name: it for it in reader.kpis(base)}
+    kept = [*established.values()]
     on_base, on_merged = own(base), own(merged.landing if chosen else merged)
     valid = on_base if isinstance(on_base, Terms) else None
     source: Source
     if chosen:
-        terms, source = reader.pin(chosen, chosen.file, merged, base), "chosen"
+        terms, source = reader.pin(chosen, chosen.file, merged, base, kept), "chosen"
     elif valid:
-        terms, source = valid, "base"
+        kpis = with_new(kept, [*brought.values()]) if not valid.game else ()
+        terms, source = valid.model_copy(update={"kpis": kpis}), "base"
     elif isinstance(on_merged, InvalidFile):
         raise on_merged
     else:
-        terms, source = reader.working(merged), "change" if on_base or on_merged else "default"
+        terms = reader.working(merged, established=kept)
+        source = "change" if on_base or on_merged else "default"
     edits = base.entry(POLICY_PATH) != merged.landing.entry(POLICY_PATH)
     proposed: Terms | Broken | None = None
     if isinstance(on_merged, InvalidFile):
@@ -113,7 +125,10 @@ def read_rules(reader: TermsReader, base: Tree, merged: Tree, chosen: Document |
         for it in each.opponents
     )
     edited = tuple(it for it in rivals if it.bot.source not in known)
-    return Rulebook(terms, source, valid, edited, edits, proposed)
+    left_as = {it.kpi.key for it in brought.values()}
+    altered = [it.name for it in kept if it.kpi.key not in left_as]
+    new = brought.keys() - established.keys()
+    return Rulebook(terms, source, valid, edited, edits, proposed, new, altered)
 
 
 def take_inventory(game: Game, rules: Rulebook, base: Tree, merged: Tree) -> Inventory:
@@ -154,7 +169,8 @@ def take_inventory(game: Game, rules: Rulebook, base: Tree, merged: Tree) -> Inv
         source=rules.source,
         edits_policy=rules.edits_policy,
         edited_inputs=[
-            it for it in policy.input_paths if it in from_base and _differs(it, base, merged)
+            *(it for it in policy.input_paths if it in from_base and _differs(it, base, merged)),
+            *(f"the KPI {name}" for name in rules.edited_kpis),
         ],
         borrowed=[it for it in inputs if chosen and it not in from_base and merged.named(it)],
     )

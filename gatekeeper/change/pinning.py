@@ -6,10 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from gatekeeper.arena.pinned import Bot, PinnedRelease, Pinner
+from gatekeeper.arena.results import Detail
 from gatekeeper.change.account import account
 from gatekeeper.change.bots import bot_or_broken
 from gatekeeper.change.git import Repository
 from gatekeeper.change.inventory import read_rules, take_inventory
+from gatekeeper.change.kpis import source_of
 from gatekeeper.change.names import find_bot
 from gatekeeper.change.parts import caveats, divide
 from gatekeeper.change.plan import Plan, Request, Switched
@@ -19,12 +21,13 @@ from gatekeeper.change.tree import Disk, Tree
 from gatekeeper.change.workspace import Checkout, Workspace
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Broken
+from gatekeeper.games.kpis import OwnKpi
 from gatekeeper.gates.parts import Part
 from gatekeeper.gates.registration import Registration
 from gatekeeper.policy.loading import POLICY_PATH
 from gatekeeper.policy.terms import Terms
 from gatekeeper.reading.document import Document
-from gatekeeper.wording import some_of
+from gatekeeper.wording import listed, some_of
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,8 @@ def pin_commits(
     as_left = bot_or_broken(pinner, head, found.folder)
     switched_as_left = _switched(pinner, as_left, claim)
     own = switched_as_left.on if isinstance(switched_as_left, Switched) else as_left
+    targets = {it.target for it in (claim, *(part.claim for part in parts)) if it}
+    new_kpis = [it for it in rules.terms.kpis if it.name in targets and it.name in rules.new_kpis]
     return Plan(
         request=request,
         terms=rules.terms,
@@ -87,11 +92,12 @@ def pin_commits(
         head_code=_code(own) or _code(candidate),
         proposed=rules.proposed,
         needs_approval=found.needs_approval,
-        warnings=(*found.warnings, *caveats(parts)),
+        warnings=(*found.warnings, *caveats(parts), *map(_is_new, new_kpis)),
         releases=_releases([rules.terms, rules.proposed], rules.on_base, before, after),
         judged=found.judged,
         edited_opponents=rules.edited_opponents,
         parts=parts,
+        new_kpi=_shown(new_kpis, pinner) if new_kpis else None,
     )
 
 
@@ -165,6 +171,18 @@ def _claimed(
     for claim in claims.values():
         _settable(pinner, candidate, claim)
     return divide(pinner, claims, baseline, candidate)
+
+
+def _is_new(kpi: OwnKpi) -> str:
+    return (
+        f"The target {kpi.name} comes with this change, so its code is part of the claim: "
+        f"{kpi.file}:{kpi.line}."
+    )
+
+
+def _shown(kpis: Sequence[OwnKpi], pinner: Pinner) -> Detail:
+    code = "\n\n".join(source_of(it, pinner.blobs) for it in kpis)
+    return Detail(title=f"The code of {listed([it.name for it in kpis])}", text=code)
 
 
 def _code(bot: Bot | Broken) -> str:

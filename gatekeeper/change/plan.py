@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gatekeeper.arena.pinned import Bot, PinnedOpponent, PinnedRelease
+from gatekeeper.arena.results import Detail
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.gates.parts import Part
@@ -85,6 +86,8 @@ class Plan(Value):
     """Where the change has several registrations. `registration` is then about the whole."""
     releasing: bool = added(False)
     """Whether the candidate is judged as it is. The baseline is then the last release, if any."""
+    new_kpi: Detail | None = added(None)
+    """The code of the targets that come with the change. It is part of the claim."""
 
     @property
     def claim(self) -> Registration:
@@ -111,4 +114,4 @@ class Plan(Value):
 
     @property
     def kpi_request(self) -> KpiRequest:
-        return self.terms.policy.kpi_request(*(it.target for it in self.claims if it.target))
+        return self.terms.kpi_request(*(it.target for it in self.claims if it.target))

@@ -1,4 +1,4 @@
-"""Writing a repository's first policy, and a change's registration. Both are checked first."""
+"""Writing a repository's first policy, a registration or a KPI's file. Each is checked first."""
 
 import json
 import os
@@ -8,11 +8,13 @@ from itertools import islice
 from pathlib import Path
 
 from gatekeeper.change.bots import main_bot, read_bot, read_upload, versions_among
+from gatekeeper.change.kpis import KPIS_FOLDER, name_problem
 from gatekeeper.change.tree import Tree
 from gatekeeper.change.versions import in_order, lines_of_versions
 from gatekeeper.change.workspace import Checkout
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot
+from gatekeeper.games.kpis import OwnKpi
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.registration import CHANGES_FOLDER, GAINS, Registration
 from gatekeeper.policy.loading import POLICY_PATH, presets
@@ -103,6 +105,13 @@ def write_registration(
         else:
             return create_file(path, text), None
     return create_file(path, text), warnings[0]
+
+
+def write_kpi(root: Path, name: str, game: Game, others: Sequence[OwnKpi]) -> Path:
+    assert game.own_kpis
+    if problem := name_problem(name, game, others):
+        raise BadInput(f"--new: {problem}.")
+    return create_file(root / KPIS_FOLDER / f"{name}.py", game.own_kpis.starter(name))
 
 
 def create_file(path: Path, text: str) -> Path:

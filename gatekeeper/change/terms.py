@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -11,10 +11,12 @@ from pathlib import Path
 from gatekeeper.arena.pinned import PinnedMap, PinnedOpponent, Pinner, describe_switches
 from gatekeeper.arena.schedules import BASELINE, MIRROR
 from gatekeeper.change.bots import is_under, read_bot, read_upload, versions_among
+from gatekeeper.change.kpis import read_kpis, with_new
 from gatekeeper.change.plan import Host
 from gatekeeper.change.tree import Tree, Unreadable, joined, read_file
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot, Diagnostic, Files
+from gatekeeper.games.kpis import OwnKpi
 from gatekeeper.games.maps import ClassRules, GameMap
 from gatekeeper.games.protocol import Game
 from gatekeeper.games.registry import NATIVE_REFUSAL, Games, store_game
@@ -39,17 +41,29 @@ class TermsReader:
     at: Callable[[str], Tree]
     """Finds the tree of a ref."""
 
-    def working(self, tree: Tree, chosen: Document | None = None) -> Terms:
+    def working(
+        self, tree: Tree, chosen: Document | None = None, established: Sequence[OwnKpi] = ()
+    ) -> Terms:
         """The chosen policy, or the tree's own, or the default. Raises InvalidFile."""
         if chosen:
-            return self.pin(chosen, chosen.file, tree)
+            return self.pin(chosen, chosen.file, tree, established=established)
         if own := policy_document(tree):
-            return self.pin(own, tree.label(POLICY_PATH), tree)
+            return self.pin(own, tree.label(POLICY_PATH), tree, established=established)
         origin = f"preset {DEFAULT_PRESET}, as there is no policy file"
-        return self.pin(preset(DEFAULT_PRESET), origin, tree)
+        return self.pin(preset(DEFAULT_PRESET), origin, tree, established=established)
 
-    def pin(self, document: Document, origin: str, tree: Tree, base: Tree | None = None) -> Terms:
-        """With a base, each input that the base has is taken from there. Raises InvalidFile."""
+    def pin(
+        self,
+        document: Document,
+        origin: str,
+        tree: Tree,
+        base: Tree | None = None,
+        established: Sequence[OwnKpi] = (),
+    ) -> Terms:
+        """With a base, each input that the base has is taken from there. Raises InvalidFile.
+
+        The `established` KPIs take the place of the tree's that have their names.
+        """
 
         def holder(path: str) -> Tree:
             return base if base and base.named(path) else tree.landing
@@ -74,12 +88,17 @@ class TermsReader:
             maps=maps(("maps",), policy.maps),
             game=version,
             repeats=pinner.game.repeats,
+            kpis=with_new(established, self.kpis(tree)) if pinner.game.own_kpis else (),
             **of_gates,
         )
         document.refuse(
             _unknown_bots(pinner.game, policy, tree.landing), terms.problems(pinner.game)
         )
         return terms
+
+    def kpis(self, tree: Tree) -> tuple[OwnKpi, ...]:
+        """Raises InvalidFile."""
+        return read_kpis(tree, self.games.installed, self.blobs)
 
     def game_version(
         self, policy: Policy, document: Document, holder: Callable[[str], Tree]

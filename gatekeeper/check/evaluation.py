@@ -8,6 +8,7 @@ from typing import Self
 from gatekeeper.arena import repetition
 from gatekeeper.arena.building import BUILD, broken_result, build
 from gatekeeper.arena.faults import CandidateFaulted
+from gatekeeper.arena.measuring import KpiFailed
 from gatekeeper.arena.pinned import Bot, Pinner
 from gatekeeper.arena.results import Detail, GateResult
 from gatekeeper.arena.schedules import BASELINE, attempt_seeds
@@ -28,6 +29,7 @@ POLICY = "policy"
 """The gate that reviews an edit to the policy. It needs the store, so its result is brought in."""
 RELEASE = "release"
 """It goes into a release's seeds, so that its games are none that a change was chosen on."""
+_TROUBLE = CandidateFaulted, KpiFailed, MachineFault, CutShort
 _PLAYS_TWINS = Kind.REFACTOR, Kind.DORMANT, Kind.FEATURE, Kind.FIX, Kind.RELEASE
 
 
@@ -55,9 +57,11 @@ class Outcome:
     def with_result(self, result: GateResult) -> Self:
         return replace(self, results=(*self.results, result))
 
-    def interrupted(self, gate: str, trouble: CandidateFaulted | MachineFault | CutShort) -> Self:
+    def interrupted(self, gate: str, trouble: Exception) -> Self:
         if isinstance(trouble, CandidateFaulted):
             return self.with_result(trouble.result(gate))
+        if isinstance(trouble, KpiFailed):
+            return replace(self.with_result(trouble.result(gate)), unfinished=gate)
         if isinstance(trouble, CutShort):
             result = GateResult(name=gate, verdict="inconclusive", summary=str(trouble))
             return replace(self.with_result(result), unfinished=gate, cut_short=True)
@@ -91,7 +95,7 @@ class Evaluation:
                 stage, arms = repetition.NAME, (case.builds.on, case.builds.baseline)
                 arena, warning = yield from repetition.tested(case.arena, plan.terms, *arms)
                 case, warnings = replace(case, arena=arena), [*filter(None, [warning]), *warnings]
-        except (CandidateFaulted, MachineFault, CutShort) as trouble:
+        except _TROUBLE as trouble:
             return outcome.interrupted(stage, trouble)
         gates = owed(case.situation, plan, self.workspace.host)
         names = (*outcome.owed, *(gate.name for gate in gates))
@@ -137,7 +141,7 @@ class Evaluation:
         self.concluded(outcome.results)
         try:
             return outcome.with_result((yield from steps))
-        except (CandidateFaulted, MachineFault, CutShort) as trouble:
+        except _TROUBLE as trouble:
             return outcome.interrupted(gate, trouble)
 
     def _drawn(self, case: Case, attempt: Attempt) -> Case:
@@ -182,6 +186,8 @@ class Evaluation:
             edit = edit.model_copy(update={"lines": digest(edit.lines, plan.folder)})
         claim = plan.claim.model_copy(update={"pattern": None})
         parts = [(it.name, it.claim.model_copy(update={"pattern": None})) for it in plan.parts]
+        # The code of a team's own KPI is part of a claim about it.
+        targets = {it.target for it in plan.claims}
         return AttemptKey(
             repository=plan.request.repository,
             releasing=plan.releasing,
@@ -193,6 +199,7 @@ class Evaluation:
                 plan.terms_from_base or plan.terms.digest,
                 *later_toolkit(pinner.game),
                 *parts,
+                *(it.kpi.key for it in plan.terms.kpis if it.name in targets),
             ),
             baseline=builds.baseline,
             candidate=builds.on,

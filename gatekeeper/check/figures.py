@@ -8,15 +8,16 @@ from statistics import fmean
 import sqlalchemy as sa
 
 from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.measuring import Measurements
 from gatekeeper.arena.pinned import PinnedMap
 from gatekeeper.arena.queue import StageGames
 from gatekeeper.arena.results import GateResult, Row, Table
 from gatekeeper.arena.schedules import everyone
 from gatekeeper.arena.twins import Block, Slot, Twin
 from gatekeeper.change.plan import Plan
-from gatekeeper.games.jobs import GameRecord, Match, Measure, Measured, Play, Record
-from gatekeeper.games.kpis import SCORE, Readings
-from gatekeeper.games.play import SIDES, Side
+from gatekeeper.games.jobs import GameRecord, Match, Play, Record
+from gatekeeper.games.kpis import SCORE
+from gatekeeper.games.play import SIDES
 from gatekeeper.gates import sprt
 from gatekeeper.gates.census import stages
 from gatekeeper.gates.census.sample import BlockResult, Sample
@@ -55,14 +56,13 @@ class Tally:
         default_factory=lambda: defaultdict(list)
     )
     """By size. The largest is the stage's schedule, and the others are its guards'."""
-    _measured: dict[str, dict[Side, Readings]] = field(default_factory=dict)
+    _measurements: Measurements = field(default_factory=Measurements)
 
     def note(self, need: Need, records: list[Record]) -> None:
+        self._measurements.note(need, records)
         games = []
         for job, record in zip(need.jobs, records, strict=True):
-            if isinstance(job, Measure) and isinstance(record, Measured):
-                self._measured[job.replay] = record.readings
-            elif isinstance(job, Play) and isinstance(record, GameRecord):
+            if isinstance(job, Play) and isinstance(record, GameRecord):
                 games.append((job.match, record))
         if isinstance(need, StageGames) and need.position.stage in _COMPARING:
             # A stage that starts again on other maps has another arena.
@@ -72,11 +72,8 @@ class Tally:
             self._queues[need.position.total].append((need, games))
 
     def figures(self, progress: Progress) -> Figures:
-        taken = [
-            (need, [(match, self._read(game)) for match, game in games])
-            for need, games in max(self._queues.values(), key=len, default=[])
-            if all(self._is_measured(game, need.arena) for _, game in games)
-        ]
+        noted = max(self._queues.values(), key=len, default=[])
+        taken = [(need, read) for need, games in noted if (read := self._read(need, games))]
         table = None
         if taken:
             first = taken[0][0]
@@ -88,12 +85,15 @@ class Tally:
         notes = (_CAUTION,) if table else ()
         return Figures(progress=progress, gates=tuple(gates), table=table, notes=notes)
 
-    def _is_measured(self, game: GameRecord, arena: Arena) -> bool:
-        return game.measuring == arena.measuring or game.replay in self._measured
-
-    def _read(self, game: GameRecord) -> GameRecord:
-        readings = self._measured.get(game.replay)
-        return game.model_copy(update={"readings": readings}) if readings else game
+    def _read(self, need: StageGames, games: list[_Game]) -> list[_Game]:
+        """Empty until all of them are measured."""
+        found = []
+        for index, (match, game) in enumerate(games):
+            twin = games[index ^ 1][1] if need.twinned else None
+            if not (read := self._measurements.read(need.arena, game, twin)):
+                return []
+            found.append((match, read))
+        return found
 
     def _twins(self, arena: Arena, blocks: Sequence[list[_Game]]) -> Table:
         leading = [name for name in (self.plan.claim.target, SCORE) if name]

@@ -3,11 +3,14 @@
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+import sqlalchemy as sa
+
 from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.measuring import Measurements, jobs_for
 from gatekeeper.arena.queue import StageGames
 from gatekeeper.arena.schedules import FIRST_FRESH_SEED
 from gatekeeper.change.plan import Plan
-from gatekeeper.games.jobs import GameRecord, Hash, Match, Measure, Measured, Play, Record
+from gatekeeper.games.jobs import RECORD, GameRecord, Hash, Match, Measured, Play, Record
 from gatekeeper.games.kpis import SCORE, Readings
 from gatekeeper.games.maps import UNCLASSED
 from gatekeeper.games.play import SIDES, Fault, Side, other
@@ -15,7 +18,10 @@ from gatekeeper.gates import cpu
 from gatekeeper.gates.census.sample import as_compared
 from gatekeeper.gates.unseen import Unseen
 from gatekeeper.jobs.steps import Need
+from gatekeeper.store import tables
 from gatekeeper.store.blobs import Blobs
+from gatekeeper.store.sealed import unseal
+from gatekeeper.store.store import Store
 from gatekeeper.values import Value
 
 GENERATED = "generated"
@@ -39,6 +45,21 @@ class Arm(Value):
     turns: Hash
     command: str
     evidence: Hash | None = None
+    records: tuple[Hash, ...] = ()
+    """The keys of the game's record, and of those that measured more of it."""
+
+    def readings(self, store: Store, side: Side) -> Readings:
+        """As its run read them. Runs of 0.2.0 name no records, so theirs is searched for."""
+        key = tables.records.c.key
+        job, text = (sa.type_coerce(it, sa.Text) for it in tables.records.c["job", "record"])
+        searched = job.startswith('{"kind":"play"') & text.contains(self.replay)
+        found: Readings = {}
+        with store.db.connect() as connection:
+            for wanted in [key == it for it in self.records] or [searched]:
+                row = unseal(connection.scalar(sa.select(text).where(wanted).limit(1)))
+                if row and isinstance(record := RECORD.validate_json(row), GameRecord | Measured):
+                    found |= record.readings[side]
+        return found
 
 
 class ListedGame(Value):
@@ -88,6 +109,11 @@ class _Noted:
     candidate: Game
     baseline: Game | None = None
 
+    def twin_of(self, record: GameRecord) -> GameRecord | None:
+        if not self.baseline:
+            return None
+        return (self.baseline if record is self.candidate[1] else self.candidate)[1]
+
     def offer(self, game: Game) -> None:
         """It is the twin if the baseline only takes the candidate's seats."""
         (ours, _), (theirs, _) = self.candidate, game
@@ -102,14 +128,13 @@ class _Noted:
 class GameRecorder:
     plan: Plan
     _noted: dict[tuple[str, str, int, Side], _Noted] = field(default_factory=dict)
-    _measured: dict[str, dict[Side, Readings]] = field(default_factory=dict)
+    _measurements: Measurements = field(default_factory=Measurements)
 
     def note(self, need: Need, records: list[Record]) -> None:
+        self._measurements.note(need, records)
         games = []
         for job, record in zip(need.jobs, records, strict=True):
-            if isinstance(job, Measure) and isinstance(record, Measured):
-                self._measured[job.replay] = record.readings
-            elif isinstance(job, Play) and isinstance(record, GameRecord):
+            if isinstance(job, Play) and isinstance(record, GameRecord):
                 games.append((job.match, record))
         if not isinstance(need, StageGames):
             return
@@ -176,20 +201,20 @@ class GameRecorder:
     def _compared(self, noted: _Noted) -> tuple[float, float, float, float] | None:
         if not (noted.baseline and self._target and (kpi := noted.arena.kpis.get(self._target))):
             return None
-        games = [self._read(record) for _, record in (noted.baseline, noted.candidate)]
+        games = [self._read(noted, record) for _, record in (noted.baseline, noted.candidate)]
         if any(self._target not in game.readings[noted.side] for game in games):
             return None
-        before, after = as_compared(games, noted.side, {self._target: kpi})[self._target]
+        before, after = as_compared(games, noted.side, {self._target: kpi})[kpi.key]
         return *before, *after
 
-    def _read(self, record: GameRecord) -> GameRecord:
-        readings = self._measured.get(record.replay)
-        return record.model_copy(update={"readings": readings}) if readings else record
+    def _read(self, noted: _Noted, record: GameRecord) -> GameRecord:
+        return self._measurements.read(noted.arena, record, noted.twin_of(record)) or record
 
     def _arm(self, noted: _Noted, match: Match, record: GameRecord) -> Arm:
         side = noted.side
-        readings = self._read(record).readings[side]
+        readings = self._read(noted, record).readings[side]
         target = readings.get(self._target or "")
+        jobs = noted.arena.job(match), *jobs_for(noted.arena, record, noted.twin_of(record))
         firsts = {(fault.side, fault.kind): fault for fault in record.faults[::-1]}
         return Arm(
             outcome={side: "won", None: "drew"}.get(record.winner, "lost"),
@@ -202,4 +227,5 @@ class GameRecorder:
             turns=record.turns,
             command=noted.arena.command(match),
             evidence=record.evidence,
+            records=tuple(job.key for job in jobs),
         )

@@ -1,10 +1,9 @@
 """What another policy would do to stored verdicts, and the gate that reviews an edit to it."""
 
-from collections.abc import Iterator
-
 from gatekeeper.arena.building import broken_result
 from gatekeeper.arena.results import Detail, GateResult, Row, Table, Verdict
 from gatekeeper.arena.schedules import SEED_SECRET
+from gatekeeper.change.kpis import with_new
 from gatekeeper.change.plan import Plan
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import history
@@ -13,9 +12,9 @@ from gatekeeper.check.evaluation import POLICY, Evaluation
 from gatekeeper.check.history import Report
 from gatekeeper.check.owed import verdict
 from gatekeeper.games.jobs import Broken, Build, Play, Record
-from gatekeeper.jobs.loop import drive
-from gatekeeper.jobs.perform import perform
-from gatekeeper.jobs.steps import CutShort, Need
+from gatekeeper.jobs.executor import Executor
+from gatekeeper.jobs.loop import Loop, drive
+from gatekeeper.jobs.steps import CutShort, Need, asking
 from gatekeeper.policy.differences import differences
 from gatekeeper.policy.explanation import Explanation, explain
 from gatekeeper.policy.terms import Terms
@@ -26,7 +25,9 @@ ELOS = (-50, 0, 50)
 RECENT_RUNS = 20
 
 
-def review_policy(plan: Plan, proposed: Terms | Broken, workspace: Workspace) -> GateResult:
+def review_policy(
+    plan: Plan, proposed: Terms | Broken, workspace: Workspace, executor: Executor
+) -> GateResult:
     if isinstance(proposed, Broken):
         return broken_result(POLICY, "fail", "the policy would be invalid", proposed, ".")
     changes = differences(plan.terms, proposed) if plan.terms_from_base else []
@@ -38,7 +39,7 @@ def review_policy(plan: Plan, proposed: Terms | Broken, workspace: Workspace) ->
     pace = history.seconds_a_game(workspace.store, repository)
     scores = history.baseline_scores(workspace.store, repository)
     before, after = (explain(terms, ELOS, pace, scores) for terms in (plan.terms, proposed))
-    rejudged = what_if(proposed, repository, workspace)
+    rejudged = what_if(proposed, repository, workspace, executor)
     moved = [run for run in rejudged if run.after and run.after != run.before]
     unknown = sum(run.after is None for run in rejudged)
     past = f"Of {counted(len(rejudged), 'stored verdict')}, it would have changed {len(moved)}" + (
@@ -95,7 +96,11 @@ class Rejudged(Value):
 
 
 def what_if(
-    terms: Terms, repository: str, workspace: Workspace, limit: int = RECENT_RUNS
+    terms: Terms,
+    repository: str,
+    workspace: Workspace,
+    executor: Executor,
+    limit: int = RECENT_RUNS,
 ) -> list[Rejudged]:
     """The latest run of each change that was judged on its games."""
     found: dict[str, Rejudged] = {}
@@ -107,28 +112,32 @@ def what_if(
         if change not in found and len(found) < limit:
             frozen = terms.policy.released.items()
             releases = tuple(it for it in plan.releases if (it.folder, it.listed) in frozen)
-            other = {"terms": terms, "proposed": None, "releases": releases}
-            found[change] = _rejudge(plan.model_copy(update=other), report, workspace)
+            # The run's target may be a KPI that came with its change.
+            ruling = terms.model_copy(update={"kpis": with_new(terms.kpis, plan.terms.kpis)})
+            other = {"terms": ruling, "proposed": None, "releases": releases}
+            found[change] = _rejudge(plan.model_copy(update=other), report, workspace, executor)
     return list(found.values())
 
 
-def _rejudge(plan: Plan, report: Report, workspace: Workspace) -> Rejudged:
+def _rejudge(plan: Plan, report: Report, workspace: Workspace, executor: Executor) -> Rejudged:
     """Go through a finished run again, on the seeds of its own attempt."""
     store = workspace.store
 
     def as_it_was(entry: AttemptKey) -> Attempt:
         return report.attempt or Attempt(number=1, candidate=entry.candidate, earlier=())
 
-    def stored(need: Need) -> Iterator[Record]:
-        for job in need.jobs:
-            if not (record := store.find(job)) and isinstance(job, Build | Play):
-                raise CutShort(
-                    f"its {need.position.stage} stage needs games that were never played"
-                )
-            yield record or perform(job, workspace.games.of_job(job), store.blobs)
+    def stored(need: Need) -> list[Record]:
+        found = {job.key: record for job in need.jobs if (record := store.find(job))}
+        missing = [job for job in need.jobs if job.key not in found]
+        if any(isinstance(job, Build | Play) for job in missing):
+            raise CutShort(f"its {need.position.stage} stage needs games that were never played")
+        if missing:
+            done = Loop(executor).run(asking(missing, need.position.stage))
+            found |= zip((job.key for job in missing), done, strict=True)
+        return [found[job.key] for job in need.jobs]
 
     evaluation = Evaluation(plan, workspace, store.secret(SEED_SECRET), as_it_was)
-    outcome = drive(evaluation.steps(), lambda need: [*stored(need)])
+    outcome = drive(evaluation.steps(), stored)
     decider = verdict(outcome.owed, outcome.results, plan.request)
     return Rejudged(
         run=report.run,

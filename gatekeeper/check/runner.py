@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from gatekeeper.arena.results import Detail, GateResult
 from gatekeeper.arena.schedules import SEED_SECRET
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import attempts, history
@@ -14,6 +15,7 @@ from gatekeeper.check.listing import GameRecorder
 from gatekeeper.check.owed import verdict
 from gatekeeper.check.policy_edit import review_policy
 from gatekeeper.games.jobs import Record
+from gatekeeper.gates.census.gate import Census
 from gatekeeper.jobs.executor import Executor
 from gatekeeper.jobs.loop import POLL_SECONDS, Loop, Progress
 from gatekeeper.jobs.steps import CutShort, Need
@@ -58,7 +60,7 @@ def execute(
         follower.note(need, records)
 
     secret = secret or store.secret(SEED_SECRET)
-    reviewed = [review_policy(plan, plan.proposed, workspace)] if plan.proposed else []
+    reviewed = [review_policy(plan, plan.proposed, workspace, executor)] if plan.proposed else []
     while True:
         recorder, follower, attempt = GameRecorder(plan), Follower(run, store, executor), None
         evaluation = Evaluation(
@@ -87,7 +89,7 @@ def execute(
         verdict=decider.verdict,
         reason=decider.summary,
         partial=bool(plan.request.only),
-        gates=outcome.results,
+        gates=_showing(plan.new_kpi, outcome.results),
         not_run=outcome.not_run,
         games=loop.games,
         run=run.id,
@@ -106,3 +108,13 @@ def execute(
     )
     history.finish(store, report)
     return report
+
+
+def _showing(code: Detail | None, results: Sequence[GateResult]) -> list[GateResult]:
+    """The code goes with each census, which is where a target is judged."""
+    return [
+        it.model_copy(update={"details": (*it.details, code)})
+        if code and it.name.startswith(Census.name)
+        else it
+        for it in results
+    ]

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gatekeeper.cli.output import JsonOption, print_json, say
+from gatekeeper.cli.output import JobsOption, JsonOption, answer, say
+from gatekeeper.cli.studies import play_out
 from gatekeeper.errors import BadInput
 from gatekeeper.reading.replay_files import read_replay, replay_files
 
 if TYPE_CHECKING:
+    from gatekeeper.change.workspace import Workspace
     from gatekeeper.games.kpis import Kpi, KpiRequest, Readings
     from gatekeeper.games.play import Side
-    from gatekeeper.games.protocol import Game
 
 
 def kpis(
@@ -29,57 +30,85 @@ def kpis(
         typer.Option(metavar="TEXT", help="Count the LOG lines that begin so. Repeatable."),
     ] = None,
     explain: Annotated[bool, typer.Option("--list", help="Describe the KPIs instead.")] = False,
+    new: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Write a file for a KPI of your own.")
+    ] = None,
+    jobs: JobsOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Measure both teams' KPIs in replays, local or from the server."""
+    """Measure both teams' KPIs in replays, local or from the server. Your own are among them."""
+    from gatekeeper.change.plan import READER
+    from gatekeeper.change.scaffold import write_kpi
+    from gatekeeper.change.workspace import Checkout, Workspace
     from gatekeeper.games.kpis import KpiRequest, Marker
-    from gatekeeper.games.registry import load_game
-    from gatekeeper.settings import Settings
+    from gatekeeper.report.templating import printable
 
-    game = load_game(Settings().cache)
+    workspace = Workspace.open(host=READER)
+    with Checkout(workspace) as here:
+        game, own, root = workspace.game, here.reader.kpis(here.top), here.top.root
     markers = {f"LOG {text}": Marker(marker=text) for text in marker or []}
     of_losses = [name for pattern in game.losses.patterns.values() for name in pattern.kpis]
-    request = KpiRequest(names=tuple(kpi or of_losses * explain), markers=markers)
-    declared = game.kpis(request)
+    names = kpi or [*of_losses * explain, *(it.name for it in own)]
+    request = KpiRequest(names=tuple(names), markers=markers).among(own)
+    declared = game.kpis(request.model_copy(update={"own": own}))
     shown = [declared[name] for name in dict.fromkeys([*(kpi or declared), *markers])]
-    if explain and json:
-        print_json(shown)
+    if new is not None:
+        if replays or kpi or marker or explain:
+            raise BadInput("--new only writes a file. Give it alone.")
+        path = write_kpi(root, new, game, own)
+        advice = f"Edit it, and try it on a replay: gatekeeper kpis REPLAY --kpi {new}"
+        answer({"wrote": [path]}, f"Wrote {path}.\n{advice}", json)
     elif explain:
-        print("\n".join(map(_description, shown)))
+        answer(shown, printable("\n".join(map(_description, shown))), json)
     elif replays:
-        _measure(
-            game, [file for path in replays for file in replay_files(path)], request, shown, json
-        )
+        files = [file for path in replays for file in replay_files(path)]
+        _report(files, _measure(workspace, files, request, jobs), shown, json)
     else:
         raise BadInput("Name a replay or a folder of replays, or ask for --list.")
 
 
 def _measure(
-    game: "Game", files: list[Path], request: "KpiRequest", shown: list["Kpi"], json: bool
+    workspace: "Workspace", files: list[Path], request: "KpiRequest", jobs: int | None
+) -> list["dict[Side, Readings] | BadInput"]:
+    from gatekeeper.arena.measuring import measure_replays
+
+    stored, found = {}, dict[Path, "dict[Side, Readings] | BadInput"]()
+    for file in files:
+        try:
+            stored[file] = str(file), workspace.store.blobs.put(read_replay(file))
+        except BadInput as error:
+            found[file] = BadInput(f"{file}: {error}")
+    steps = measure_replays(workspace.game, [*stored.values()], request, "kpis")
+    found |= zip(stored, play_out(workspace, steps, None, jobs)[0], strict=True)
+    return [found[file] for file in files]
+
+
+def _report(
+    files: list[Path],
+    found: list["dict[Side, Readings] | BadInput"],
+    shown: list["Kpi"],
+    json: bool,
 ) -> None:
     """A bad file does not hide the others' results, but it does set the exit code."""
     from gatekeeper.report.templating import printable
 
-    games: list[dict[str, object]] = []
-    for file in files:
-        try:
-            readings = game.measure(read_replay(file), request)
-        except BadInput as error:
-            if len(files) == 1:
-                raise BadInput(f"{file}: {error}") from None
-            say(f"{file}: {error}")
+    games, lines, problems = [], [], []
+    for file, readings in zip(map(printable, files), found, strict=True):
+        if isinstance(readings, BadInput):
+            problems.append(str(readings))
             continue
-        if not json:
-            print(printable("\n".join([str(file), *_table(readings, shown), ""])))
+        lines += [file, *_table(readings, shown), ""]
         teams = {
             side: {"kpis": {kpi.name: team[kpi.name].number for kpi in shown}}
             for side, team in readings.items()
         }
-        games.append({"replay": printable(file), "teams": teams})
-    if json:
-        print_json(games)
-    if unread := len(files) - len(games):
-        raise BadInput(f"{unread} of {len(files)} files could not be read; see above.")
+        games.append({"replay": file, "teams": teams})
+    if problems and len(files) == 1:
+        raise BadInput(problems[0])
+    answer(games, printable("\n".join(lines)), json)
+    if problems:
+        say("\n".join(problems))
+        raise BadInput(f"{len(problems)} of {len(files)} files could not be read; see above.")
 
 
 def _table(readings: dict["Side", "Readings"], shown: list["Kpi"]) -> Iterator[str]:
@@ -96,4 +125,4 @@ def _description(kpi: "Kpi") -> str:
 
     better = f"{kpi.better} is better" if kpi.better else "no better direction"
     body = wrapped(f"{kpi.description}. Early end: {kpi.early_end}.", "    ")
-    return f"{kpi.name} ({kpi.unit}; {better})\n{body}"
+    return f"{kpi.name} ({'; '.join(filter(None, [kpi.unit, better]))})\n{body}"

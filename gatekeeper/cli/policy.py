@@ -84,7 +84,8 @@ def what_if(policy: PolicyArgument = None, json: JsonOption = False) -> None:
     from gatekeeper.report.terminal import wrapped
 
     workspace, terms, repository = _open(policy)
-    rejudged = policy_edit.what_if(terms, repository, workspace)
+    with workspace.local_executor(None) as executor:
+        rejudged = policy_edit.what_if(terms, repository, workspace, executor)
     if json:
         print_json(rejudged)
     else:

@@ -59,7 +59,7 @@ def show(
         if not (arm := listed.baseline if baseline else listed.candidate):
             raise BadInput(f"Game {game} has no twin. Leave --baseline out.")
         reel = reels.of_arm(version, arm)
-        parting = Inspector(workspace.games, workspace.store.blobs).parting(version, listed)
+        parting = Inspector(workspace.games, workspace.store).parting(version, listed)
         title = (
             f"{listed.map}, seed {listed.seed}: the {'baseline' if baseline else 'candidate'} is "
             f"{side}, against {listed.opponent}."

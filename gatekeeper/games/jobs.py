@@ -8,10 +8,10 @@ Its `game` is the version by which a process finds the game to do it with.
 from functools import cached_property
 from typing import Annotated, Literal
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field, TypeAdapter, field_validator
 
 from gatekeeper.games.bots import BadBot, Diagnostic
-from gatekeeper.games.kpis import KpiRequest, Readings
+from gatekeeper.games.kpis import KpiRequest, OwnKpi, Readings
 from gatekeeper.games.play import Difference, Fault, FaultKind, Side
 from gatekeeper.games.safety import StartUp
 from gatekeeper.values import Value, added, digest
@@ -58,6 +58,12 @@ class Measuring(Value):
     version: str
     request: KpiRequest
 
+    @field_validator("request")
+    @classmethod
+    def _without_own(cls, request: KpiRequest) -> KpiRequest:
+        """A team's own have jobs of their own, so that an edit to one measures no others again."""
+        return request.model_copy(update={"own": ()}) if request.own else request
+
 
 class Play(Value):
     kind: Literal["play"] = "play"
@@ -96,6 +102,29 @@ class Measure(Value):
     @property
     def inputs(self) -> tuple[str, ...]:
         return (self.replay,)
+
+
+class MeasureOwn(Value):
+    """A team's KPIs that have one file and see the same rounds."""
+
+    kind: Literal["measure own"] = "measure own"
+    version: str
+    replay: Hash
+    kpis: Annotated[tuple[OwnKpi, ...], Field(min_length=1)]
+    cut: int | None = None
+    """The game is read as it stood after so many rounds, as its twin ended there."""
+
+    @property
+    def game(self) -> str:
+        return self.version
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.replay, self.kpis[0].code
 
 
 class Compare(Value):
@@ -265,7 +294,7 @@ class Audited(_Record):
     discrepancies: tuple[str, ...]
 
 
-Job = Annotated[Build | Play | Measure | Compare | Audit, Field(discriminator="kind")]
+Job = Annotated[Build | Play | Measure | MeasureOwn | Compare | Audit, Field(discriminator="kind")]
 Record = Annotated[
     Built | Broken | GameRecord | Measured | Compared | Audited, Field(discriminator="kind")
 ]

@@ -1,11 +1,12 @@
 """How any game declares its KPIs and its ways of losing, and reports their values."""
 
 from bisect import bisect_left
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
+from gatekeeper.games.bots import Diagnostic
 from gatekeeper.games.maps import Bounds
 from gatekeeper.values import Value, added
 
@@ -38,10 +39,43 @@ class Kpi(Value):
     """Whether it has no history by round, although it may depend on how long a game lasts."""
     until: int | None = added(None)
     """The number of rounds that settle it. A game that is stopped there gives the same value."""
+    meaning: str = added("")
+    """For a team's own, a hash of the code that defines it."""
+
+    @property
+    def key(self) -> str:
+        """The name under which its values are kept, so that two definitions never mix."""
+        return f"{self.name}@{self.meaning}" if self.meaning else self.name
+
+
+class BadKpi(Exception):
+    """A team's KPI gives no usable value for a game, so trying again cannot help."""
+
+    def __init__(self, name: str, place: Diagnostic):
+        super().__init__(f"the KPI {name} fails")
+        self.place = place
+
+
+class OwnKpi(Value):
+    """A KPI that a team has written as a function."""
+
+    kpi: Kpi
+    file: str
+    line: int
+    code: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+    """The blob of its file, and of those that the file imports."""
+    scale: float = 1
+
+    @property
+    def name(self) -> str:
+        return self.kpi.name
+
+    def failure(self, problem: str) -> BadKpi:
+        return BadKpi(self.name, Diagnostic(file=self.file, line=self.line, message=problem))
 
 
 class Marker(Value):
-    """A team's own KPI, taken from the log lines of its bot that begin with `marker`."""
+    """A KPI that is taken from the log lines of a bot that begin with `marker`."""
 
     marker: str
     take: Literal["count", "sum", "first_round", "timeline"] = "count"
@@ -53,6 +87,13 @@ class KpiRequest(Value):
 
     names: tuple[str, ...] = ()
     markers: dict[str, Marker] = {}  # noqa: RUF012 (pydantic copies defaults)
+    own: tuple[OwnKpi, ...] = added(())
+
+    def among(self, own: Sequence[OwnKpi]) -> "KpiRequest":
+        """With those of its names that are a team's own KPIs set apart."""
+        chosen = {it.name: it for it in own if it.name in self.names}
+        names = tuple(name for name in self.names if name not in chosen)
+        return KpiRequest(names=names, markers=self.markers, own=(*self.own, *chosen.values()))
 
 
 class Reading(Value):

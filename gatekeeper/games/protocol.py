@@ -1,10 +1,10 @@
 """All that the rest of Gatekeeper knows about a game."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from gatekeeper.games.bots import Files, Switch, SwitchValue
-from gatekeeper.games.kpis import Kpi, KpiRequest, Losses, Readings
+from gatekeeper.games.kpis import Kpi, KpiRequest, Losses, OwnKpi, Readings
 from gatekeeper.games.maps import ClassRules, GameMap
 from gatekeeper.games.play import Difference, Played, Setup, Side
 from gatekeeper.games.safety import Safety
@@ -22,6 +22,25 @@ class Contest(Protocol):
         """The bots' names in a replay. Raises BadInput."""
 
 
+class OwnKpis(Protocol):
+    """How a game runs the KPIs that teams write."""
+
+    @property
+    def version(self) -> str:
+        """Changes whenever the same code could see the same replay differently."""
+
+    @property
+    def most_rounds(self) -> int: ...
+
+    def starter(self, name: str) -> str:
+        """A file that defines a KPI of that name."""
+
+    def measure(
+        self, replay: bytes, files: Files, kpis: Sequence[OwnKpi], cut: int | None
+    ) -> dict[Side, Readings]:
+        """Raises BadKpi, or BadInput for the replay. Only for a guarded child process."""
+
+
 class Game(Protocol):
     manifest: str
     """The name of the file that marks a folder as a bot."""
@@ -37,6 +56,8 @@ class Game(Protocol):
     """Without it, ladder results can only be imported."""
     viewer: Viewer | None
     """Without it, no game can be watched, and pages plot no courses."""
+    own_kpis: OwnKpis | None
+    """Without it, a team cannot write KPIs as functions."""
     dimensions: tuple[str, ...]
     """The KPIs that a league rates, each a side's share of a game. The first is its result."""
     losses: Losses

@@ -1,7 +1,7 @@
 """The one loop: ask what is needed, hand out what is missing, send back the records."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from itertools import chain
@@ -101,7 +101,7 @@ class Loop:
 
     def _gather(self, need: Need) -> list[Record]:
         if self._unfinished:
-            self._withdraw(keep={job.key for job in chain(need.jobs, need.later)})
+            self._withdraw(keep={job.key for job in self._offered(need)})
         while not all(map(self._is_done, need.jobs)):
             self._watch(self._progress(need))
             self._hand_out(need)
@@ -114,6 +114,15 @@ class Loop:
         self._note(need, records)
         return records
 
+    def _offered(self, need: Need) -> Iterator[Job]:
+        return chain(need.jobs, need.ripe(self._known), need.later)
+
+    def _known(self, job: Job) -> Record | None:
+        future = self._futures.get(job.key)
+        if future and future.done() and not future.exception():
+            return future.result()
+        return self._found.get(job.key)
+
     def _is_done(self, job: Job) -> bool:
         if future := self._futures.get(job.key):
             return future.done()
@@ -125,7 +134,7 @@ class Loop:
     def _hand_out(self, need: Need) -> None:
         self._unfinished = {key for key in self._unfinished if not self._futures[key].done()}
         capacity = self._executor.capacity
-        for job in chain(need.jobs, need.later):
+        for job in self._offered(need):
             if len(self._unfinished) >= capacity:
                 break
             if job.key not in self._futures and not self._is_done(job):

@@ -8,8 +8,9 @@ from pydantic_core import to_json
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.games import jobs
 from gatekeeper.games.bots import BadBot, unpack
+from gatekeeper.games.kpis import BadKpi
 from gatekeeper.games.play import SIDES, Setup
-from gatekeeper.games.protocol import Game
+from gatekeeper.games.protocol import Game, OwnKpis
 from gatekeeper.jobs.audit import audit
 from gatekeeper.store.blobs import Blobs
 
@@ -26,6 +27,10 @@ def perform(job: jobs.Job, game: Game, blobs: Blobs) -> jobs.Record:
         case jobs.Measure():
             _require("KPI code", job.measuring.version, game.kpi_version())
             return _measure(job, game, blobs)
+        case jobs.MeasureOwn():
+            assert game.own_kpis
+            _require("KPI code", job.version, game.own_kpis.version)
+            return _measure_own(job, game.own_kpis, blobs)
         case jobs.Audit():
             assert game.safety
             _require("safety code", job.version, game.safety.version)
@@ -55,6 +60,16 @@ def _measure(job: jobs.Measure, game: Game, blobs: Blobs) -> jobs.Measured | job
     """Only a replay that came from outside can be broken."""
     try:
         return jobs.Measured(readings=game.measure(blobs.get(job.replay), job.measuring.request))
+    except BadInput as error:
+        return jobs.Broken(problem=str(error))
+
+
+def _measure_own(job: jobs.MeasureOwn, own: OwnKpis, blobs: Blobs) -> jobs.Measured | jobs.Broken:
+    replay, code = map(blobs.get, job.inputs)
+    try:
+        return jobs.Measured(readings=own.measure(replay, unpack(code), job.kpis, job.cut))
+    except BadKpi as error:
+        return jobs.Broken(problem=str(error), diagnostics=(error.place,))
     except BadInput as error:
         return jobs.Broken(problem=str(error))
 

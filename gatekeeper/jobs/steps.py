@@ -4,13 +4,18 @@ A gate does nothing else. So it resumes by being started again on the stored rec
 the number of workers nor the order in which they finish can reach its verdict.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from gatekeeper.games.jobs import Job
+from gatekeeper.games.jobs import Job, Record
+
+LOOK_AHEAD = 512
+"""Jobs offered to idle cores. Only as many as there are cores are ever under way."""
 
 T = TypeVar("T")
+Known = Callable[[Job], Record | None]
+"""The record of a job, if it is done."""
 
 
 @dataclass(frozen=True)
@@ -28,10 +33,17 @@ class Need:
     position: Position
     later: Sequence[Job] = ()
     """What will be needed next unless the gate stops: work for cores that would stand idle."""
+    ripe: Callable[[Known], Iterable[Job]] = lambda _: ()
+    """More such work, which follows from those of the later jobs that are done."""
 
 
 Steps = Generator[Need, list[Any], T]
 """Each Need is answered with its jobs' records, in order."""
+
+
+def asking(jobs: Sequence[Job], stage: str) -> Steps[list[Any]]:
+    """The steps of one who only wants some records."""
+    return (yield Need(jobs, Position(stage, 0, len(jobs))))
 
 
 class CutShort(Exception):

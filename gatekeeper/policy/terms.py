@@ -5,13 +5,13 @@ from collections.abc import Collection
 from gatekeeper.arena import repetition
 from gatekeeper.arena.pinned import CpuScenarios, PinnedMap, PinnedOpponent
 from gatekeeper.errors import BadInput
-from gatekeeper.games.kpis import KpiRequest
+from gatekeeper.games.kpis import KpiRequest, OwnKpi
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.census.gate import CLAIM_CENSUS, kpi_problems
 from gatekeeper.gates.registration import Registration
 from gatekeeper.policy.model import Policy
 from gatekeeper.reading.document import Problems, Where, unknown_names
-from gatekeeper.values import Value, digest
+from gatekeeper.values import Value, added, digest
 
 
 class Terms(Value):
@@ -27,13 +27,20 @@ class Terms(Value):
     """The version of the policy's own game, if it has one."""
     repeats: bool | None = True
     """As the game declares it."""
+    kpis: tuple[OwnKpi, ...] = added(())
+    """All of the team's own, whether or not the policy names them."""
 
     @property
     def digest(self) -> str:
         maps = [(pinned.text, pinned.map_class) for pinned in (*self.maps, *self.held_out)]
         staged = [m.text for s in self.cpu.scenarios for m in s.maps] if self.cpu else []
         rivals = [rival.bot.source for rival in self.opponents]
-        return digest(self.policy, self.game, maps, staged, rivals)
+        own = (it.kpi.key for it in self.kpi_request().own)
+        return digest(self.policy, self.game, maps, staged, rivals, *own)
+
+    def kpi_request(self, *targets: str) -> KpiRequest:
+        """For those KPIs, and for all that the policy names."""
+        return self.policy.kpi_request(*targets).among(self.kpis)
 
     @property
     def markers(self) -> Collection[str]:
@@ -50,6 +57,8 @@ class Terms(Value):
             game.kpis(KpiRequest(markers=policy.kpi_request().markers))
         except BadInput as error:
             yield ("markers",), str(error)
+        for name in sorted(policy.markers.keys() & {it.name for it in self.kpis}):
+            yield ("markers", name), "one of the team's own KPIs has this name; choose another"
         for index, name in enumerate(policy.show):
             yield from kpi_problems(("show", index), name, self, game, decides=False)
         yield from self._pattern_problems(game)

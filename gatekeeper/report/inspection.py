@@ -11,14 +11,13 @@ from gatekeeper.arena.schedules import BASELINE
 from gatekeeper.change.plan import Plan
 from gatekeeper.check import listing
 from gatekeeper.check.listing import ITSELF, Arm, ListedGame
-from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.play import SIDES, Difference
 from gatekeeper.games.registry import Games
 from gatekeeper.games.watching import Viewer
 from gatekeeper.gates import cpu
 from gatekeeper.stats import paired
 from gatekeeper.stats.sequential import z_for
-from gatekeeper.store.blobs import Blobs
+from gatekeeper.store.store import Store
 from gatekeeper.values import Value
 
 MAX_GAMES = 80
@@ -69,9 +68,9 @@ class Closeup(Value):
 class Inspector:
     """Each answer is worked out once. `version` names a run's game, as its terms do."""
 
-    def __init__(self, games: Games, blobs: Blobs):
+    def __init__(self, games: Games, store: Store):
         self._games = games
-        self._blobs = blobs
+        self._store, self._blobs = store, store.blobs
         self.profile = lru_cache(64)(self._profile)
         self.parting = lru_cache(4096)(self._parting)
         self._closeups = lru_cache(64)(self._closeup)
@@ -79,7 +78,7 @@ class Inspector:
     def closeup(self, plan: Plan, game: ListedGame) -> Closeup:
         if not self._kept(game):
             return Closeup(removed=True)
-        return self._closeups(plan.terms.game, plan.kpi_request.model_dump_json(), game)
+        return self._closeups(plan.terms.game, game)
 
     def _kept(self, game: ListedGame) -> bool:
         return all(arm.replay in self._blobs and arm.turns in self._blobs for arm in _arms(game))
@@ -90,17 +89,11 @@ class Inspector:
         replays = map(self._blobs.get, [game.baseline.replay, game.candidate.replay])
         return self._games.named(version).first_difference(*replays)
 
-    def _closeup(self, version: str | None, request_json: str, listed: ListedGame) -> Closeup:
-        game, request = self._games.named(version), KpiRequest.model_validate_json(request_json)
-        ours, *theirs = (
-            game.measure(self._blobs.get(arm.replay), request)[listed.side] for arm in _arms(listed)
-        )
-        rows = (
-            Row(
-                label=name, baseline=theirs[0][name].number if theirs else None, candidate=it.number
-            )
-            for name, it in ours.items()
-        )
+    def _closeup(self, version: str | None, listed: ListedGame) -> Closeup:
+        game = self._games.named(version)
+        ours, *theirs = (arm.readings(self._store, listed.side) for arm in _arms(listed))
+        before = {name: it.number for each in theirs for name, it in each.items()}
+        rows = (Row(label=n, baseline=before.get(n), candidate=it.number) for n, it in ours.items())
         viewer = game.viewer
         return Closeup(
             courses=self._courses(viewer, [listed]) if viewer else (),

@@ -208,7 +208,8 @@ class _Search:
 
     def _values(self) -> Floats:
         """Each build's lead over the oldest, by block. A ratio is taken to its first order."""
-        sums = [np.array([it.sums[self.kpi] for it in each]) for each in self.results[1:]]
+        key = self.arena.kpis[self.kpi].key
+        sums = [np.array([it.sums[key] for it in each]) for each in self.results[1:]]
         total, per = np.concatenate(sums).sum(axis=(0, 1))
         values = np.full((len(sums), max(map(len, sums))), np.nan)
         for row, own in zip(values, sums, strict=True):

@@ -102,7 +102,7 @@ def line_up(game: Game, terms: Terms, built: Sequence[tuple[Bot, str]], *kpis: s
     opponents = {it.name: each for it, each in zip(terms.opponents, artifacts, strict=True)}
     old, new = built[0][1], built[-1][1]
     arena = replace(
-        terms.policy.arena(game, terms.policy.kpi_request(*kpis)),
+        terms.policy.arena(game, terms.kpi_request(*kpis)),
         opponents={BASELINE: old, **opponents},
     ).naming(terms.maps, [*built, *zip(rivals, artifacts, strict=True)])
     return (yield from repetition.tested(arena, terms, old, new))[0]

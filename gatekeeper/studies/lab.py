@@ -69,7 +69,7 @@ def staged(steps: Steps[T], stage: str | Position, later: Sequence[Job] = ()) ->
         while True:
             need = steps.send(records)
             position = replace(need.position, stage=stage) if isinstance(stage, str) else stage
-            records = yield Need(need.jobs, position, [*later, *need.later])
+            records = yield Need(need.jobs, position, [*later, *need.later], need.ripe)
     except StopIteration as stop:
         result: T = stop.value
         return result

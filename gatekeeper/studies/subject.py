@@ -67,7 +67,7 @@ class Subject:
         game, terms = self.pinner.game, self.terms
         bots = {BASELINE: self.bot} | {it.name: it.bot for it in terms.opponents}
         built = dict(zip(bots, (yield from build_all(game, [*bots.values()])), strict=True))
-        request, baseline = terms.policy.kpi_request(self.target), built[BASELINE]
+        request, baseline = terms.kpi_request(self.target), built[BASELINE]
         arena = replace(
             terms.policy.arena(game, with_timelines(request, modules)),
             kpis=game.kpis(request),
@@ -80,7 +80,7 @@ class Subject:
 
 def with_timelines(request: KpiRequest, modules: Sequence[Module]) -> KpiRequest:
     timelines = {m.kpi: Marker(marker=m.marker, take="timeline") for m in modules if m.marker}
-    return KpiRequest(names=request.names, markers=request.markers | timelines)
+    return request.model_copy(update={"markers": request.markers | timelines})
 
 
 def pin_subject(here: Checkout, policy: str | None, bot: Path | None, kpi: str) -> Subject:

@@ -17,6 +17,12 @@ def run(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)))
 
 
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path_factory, tmp_path, monkeypatch):
+    monkeypatch.setenv("GATEKEEPER_HOME", str(tmp_path_factory.getbasetemp() / "kpis"))
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture
 def folder(tmp_path):
     text = board(eastward(3, 1), eastward(3, 5), beds=[(4, 1, 1)])
@@ -71,3 +77,15 @@ def test_bad_input_names_the_path(folder, name, message):
     error = run(folder / name).exception
     assert isinstance(error, BadInput)
     assert name in str(error) and message in str(error)
+
+
+def test_a_new_file_is_a_kpi_at_once_and_its_errors_name_the_replay(folder):
+    [file] = json.loads(run("--new", "danger", "--json").stdout)["wrote"]
+    assert "danger (rounds; lower is better)" in run("--list").stdout
+    [game] = json.loads(run("local.replay", "--json").stdout)
+    assert game["teams"]["A"]["kpis"]["danger"] == 0
+    for name, words in {"danger": "already defined", "score": "own names", "for": "cannot"}.items():
+        assert words in str(run("--new", name).exception)
+    (folder / file).write_text((folder / file).read_text().replace("<= 2", "<= two"))
+    failure = f"the KPI danger fails at {file}:15, in local.replay: NameError"
+    assert str(run("local.replay", "--kpi", "danger").exception).startswith(failure)

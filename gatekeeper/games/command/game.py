@@ -13,7 +13,7 @@ from gatekeeper.games.command.running import command_folder
 from gatekeeper.games.kpis import ROUNDS_SHARE, SCORE, Kpi, KpiRequest, Losses, Readings
 from gatekeeper.games.maps import Bounds, ClassRules, GameMap
 from gatekeeper.games.play import Difference, Fault, Played, Setup, Side
-from gatekeeper.games.protocol import Contest
+from gatekeeper.games.protocol import Contest, OwnKpis
 from gatekeeper.games.safety import Safety
 from gatekeeper.games.watching import Viewer
 from gatekeeper.values import sha256
@@ -32,6 +32,7 @@ class CommandGame:
     safety: Safety | None = None
     contest: Contest | None = None
     viewer: Viewer | None = None
+    own_kpis: OwnKpis | None = None
     dimensions: tuple[str, ...] = (POINTS_SHARE, ROUNDS_SHARE)
     losses = Losses(patterns={}, outcomes=frozenset(kpi.name for kpi in STANDARD_KPIS))
 

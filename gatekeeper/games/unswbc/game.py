@@ -11,11 +11,12 @@ import unswbc
 from gatekeeper.games.bots import Files, Switch, Switches, SwitchValue
 from gatekeeper.games.kpis import KpiRequest, Losses, Readings
 from gatekeeper.games.play import SIDES, Difference, Played, Setup, Side
-from gatekeeper.games.protocol import Contest
+from gatekeeper.games.protocol import Contest, OwnKpis
 from gatekeeper.games.safety import Safety
 from gatekeeper.games.unswbc import comments, kpis, maps, replay, switches, upload, versions
 from gatekeeper.games.unswbc.losses import LOSSES
 from gatekeeper.games.unswbc.manifest import read_manifest
+from gatekeeper.games.unswbc.own_kpis import BattlecodeOwnKpis
 from gatekeeper.games.unswbc.replay import container
 from gatekeeper.games.unswbc.replay.columns import Structs
 from gatekeeper.games.unswbc.safety import BattlecodeSafety
@@ -46,6 +47,7 @@ class Battlecode:
     safety: Safety | None = field(init=False)
     contest: Contest | None = field(default_factory=BattlecodeContest)
     viewer: Viewer | None = field(default_factory=BattlecodeViewer)
+    own_kpis: OwnKpis | None = field(init=False)
     dimensions: tuple[str, ...] = tuple(f"{name}_share" for name in DIMENSIONS)
     losses: Losses = field(default_factory=lambda: LOSSES)
 
@@ -63,6 +65,7 @@ class Battlecode:
 
     def __post_init__(self) -> None:
         self.safety = BattlecodeSafety(self.cache)
+        self.own_kpis = BattlecodeOwnKpis(self.cache)
 
     def set_switches(self, files: Files, values: Switches) -> Files:
         return switches.set_switches(files, values, self.cache)

@@ -335,6 +335,12 @@ class Game:
         """The start of that round, or the end of a game that was over by then."""
         return self.rounds[round_] if round_ < len(self.rounds) else self.end
 
+    def body_of(self, death: Death) -> tuple[Tile, ...]:
+        """Where the dragon lay as it died, head first."""
+        deaths = self._tables["deaths"]
+        end = deaths["end"][deaths["dragon"] == death.dragon].item()
+        return self._trail.tiles[end - death.length : end][::-1]
+
     def team_of(self, dragon: int) -> Team:
         if dragon < 0:
             raise LookupError(f"there is no dragon {dragon}")
@@ -342,9 +348,13 @@ class Game:
         return team
 
     @cached_property
+    def _trail(self) -> _Trail:
+        return _Trail(self._tables["game"]["trail"], self.map)
+
+    @cached_property
     def _dragons(self) -> list[tuple[Dragon, ...]]:
         """For each round, and then for the end."""
-        trail = _Trail(self._tables["game"]["trail"], self.map)
+        trail = self._trail
         parts = self._tables["positions"], self._tables["survivors"]
         of = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         heads = map(self.map.tiles.__getitem__, (of["y"] * self.map.width + of["x"]).tolist())

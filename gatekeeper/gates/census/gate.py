@@ -355,7 +355,9 @@ def kpi_problems(where: Where, name: str, setting: Setting, game: Game, decides:
             yield where, f"'{name}' counts the bot's own log lines, so it cannot decide a verdict"
         return
     try:
-        kpi = game.kpis(KpiRequest(names=(name,)))[name]
+        request = KpiRequest(names=(name,)).among(setting.kpis)
+        # With all of the team's own, so that a misspelt one is suggested.
+        kpi = game.kpis(request.model_copy(update={"own": setting.kpis}))[name]
     except BadInput as error:
         yield where, str(error)
         return

@@ -55,7 +55,7 @@ class BlockResult(NamedTuple):
             context,
             _labels(slot),
             guard,
-            {name: (_add(a[name][0], b[name][0]), _add(a[name][1], b[name][1])) for name in a},
+            {key: (_add(a[key][0], b[key][0]), _add(a[key][1], b[key][1])) for key in a},
             ((scores[0], scores[1]), (scores[2], scores[3])),
             sum(any(it.side != side for it in game.faults) for game, side in games) / 4,
             sum(twin.differs for twin in twins),
@@ -117,9 +117,15 @@ class Sample:
 
     @classmethod
     def of(cls, blocks: Sequence[BlockResult], kpis: Mapping[str, Kpi]) -> "Sample":
-        # Blocks of an earlier base lack a KPI that the policy has asked for only since.
-        names = [*kpis, *(fair_name(name) for name, kpi in kpis.items() if kpi.of_whole_game)]
-        sums = {it: np.array([block.sums.get(it, _MISSING) for block in blocks]) for it in names}
+        # Blocks of an earlier base lack a KPI that the policy has asked for, or redefined, since.
+        keys = {name: kpi.key for name, kpi in kpis.items()}
+        keys |= {
+            fair_name(name): fair_name(it.key) for name, it in kpis.items() if it.of_whole_game
+        }
+        sums = {
+            name: np.array([block.sums.get(key, _MISSING) for block in blocks])
+            for name, key in keys.items()
+        }
         firsts = {block.games: index for index, block in reversed([*enumerate(blocks)])}
         cells: dict[object, BlockResult] = {}
         again = [(it, one) for it in blocks if (one := cells.setdefault(it.labels, it)) is not it]
@@ -264,7 +270,7 @@ def _add(first: Pair, second: Pair) -> Pair:
 def as_compared(
     games: Sequence[GameRecord], side: Side, kpis: Mapping[str, Kpi]
 ) -> dict[str, list[Pair]]:
-    """Each KPI in the baseline's game and in the candidate's, with what it is per.
+    """By key, each KPI in the baseline's game and in the candidate's, with what it is per.
 
     Both games stop at the earlier win, so that winning sooner never reads as doing less.
     Where losing sooner could read as doing better, both stop at the earlier end.
@@ -275,10 +281,10 @@ def as_compared(
     for name, kpi in kpis.items():
         stop = earlier_end if kpi.at_earlier_end else earlier_win
         readings = (game.readings[side][name] for game in games)
-        arms = found[name] = [(it.after(stop), it.per_after(stop)) for it in readings]
+        arms = found[kpi.key] = [(it.after(stop), it.per_after(stop)) for it in readings]
         if kpi.of_whole_game:
             ahead = int((arms[1] > arms[0]) == (kpi.better == "higher"))
             quit_ = games[ahead].winner == other(side)
             unfair = quit_ and games[ahead].rounds < games[1 - ahead].rounds
-            found[fair_name(name)] = [arms[1 - ahead]] * 2 if unfair else arms
+            found[fair_name(kpi.key)] = [arms[1 - ahead]] * 2 if unfair else arms
     return found

@@ -102,6 +102,6 @@ def profile_view(run: Run, inspector: Inspector) -> ProfileView:
 
 
 def as_file(workspace: Workspace, run_id: int) -> str:
-    run, blobs = history.get(workspace.store, run_id), workspace.store.blobs
-    profile = profile_view(run, Inspector(workspace.games, blobs))
+    run = history.get(workspace.store, run_id)
+    profile = profile_view(run, Inspector(workspace.games, workspace.store))
     return render("run.html", Reader(), it=view(run, workspace.store, {}), saved_profile=profile)

@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from gatekeeper.arena.queue import LOOK_AHEAD
-from gatekeeper.games.jobs import Broken, Measure, Measuring
-from gatekeeper.games.kpis import SCORE, LossPattern, Readings
+from gatekeeper.arena.measuring import KpiFailed, measure_replays
+from gatekeeper.errors import BadInput
+from gatekeeper.games.kpis import SCORE, KpiRequest, LossPattern, Readings
 from gatekeeper.games.play import Side
-from gatekeeper.jobs.steps import Need, Position, Steps
+from gatekeeper.games.protocol import Game
+from gatekeeper.jobs.steps import Steps
 from gatekeeper.stats.paired import Floats
 from gatekeeper.stats.shares import Share, share
 
@@ -43,17 +44,21 @@ class Outing:
         return self.lost and ((pattern.fault and self.seat.faulted) or pattern.fits(self.readings))
 
 
-def measure(seats: Sequence[Seat], measuring: Measuring) -> Steps[tuple[list[Outing], list[str]]]:
-    """Also gives what is wrong with each replay that cannot be read."""
-    jobs = [Measure(replay=seat.replay, measuring=measuring) for seat in seats]
+def measure(
+    game: Game, seats: Sequence[Seat], request: KpiRequest
+) -> Steps[tuple[list[Outing], list[str]]]:
+    """Also gives what is wrong with each replay that cannot be read. Raises KpiFailed."""
+    found = yield from measure_replays(
+        game, [(it.game, it.replay) for it in seats], request, "review"
+    )
     outings, problems = [], []
-    for done, (seat, job) in enumerate(zip(seats, jobs, strict=True)):
-        later = jobs[done + 1 : done + LOOK_AHEAD]
-        [record] = yield Need([job], Position("review", done, len(jobs)), later)
-        if isinstance(record, Broken):
-            problems.append(f"{seat.game}: {record.problem}")
+    for seat, readings in zip(seats, found, strict=True):
+        if isinstance(readings, KpiFailed):
+            raise readings
+        if isinstance(readings, BadInput):
+            problems.append(str(readings))
         else:
-            outings.append(Outing(seat, record.readings[seat.side]))
+            outings.append(Outing(seat, readings[seat.side]))
     return outings, problems
 
 

@@ -10,7 +10,6 @@ from gatekeeper.change.registration import is_yaml
 from gatekeeper.change.scaffold import write_registration
 from gatekeeper.change.workspace import Checkout
 from gatekeeper.errors import BadInput
-from gatekeeper.games.jobs import Measuring
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.gates.registration import CHANGES_FOLDER
 from gatekeeper.jobs.steps import Steps
@@ -28,19 +27,19 @@ KINDS: dict[Remedy, str] = {"fix the implementation": "fix", "knob or trigger": 
 
 
 def reviewing(here: Checkout, source: Source, policy_name: str | None) -> Experiment:
-    game, policy = here.workspace.game, here.terms(policy_name).policy
+    game, terms = here.workspace.game, here.terms(policy_name)
+    policy = terms.policy
     own = {name: pattern.declared() for name, pattern in policy.patterns.items()}
     # A team's own are the more specific, so they go first, and may take a built-in's name.
     losses = game.losses.model_copy(update={"patterns": own | dict(game.losses.patterns) | own})
     named = [kpi for pattern in losses.patterns.values() for kpi in pattern.kpis]
-    request = policy.kpi_request(*named, *filter(None, [losses.last_round]))
+    request = terms.kpi_request(*named, *filter(None, [losses.last_round]))
     fixes = merged_fixes(here, source.ref)
-    reviewer = Reviewer(losses, game.kpis(policy.kpi_request()), policy.modules, fixes)
+    reviewer = Reviewer(losses, game.kpis(terms.kpi_request()), policy.modules, fixes)
     traced = with_timelines(request, policy.modules)
-    measuring = Measuring(version=game.kpi_version(), request=traced)
 
     def steps() -> Steps[Review]:
-        outings, broken = yield from measure(source.seats, measuring)
+        outings, broken = yield from measure(game, source.seats, traced)
         unread, notes = [*source.unread, *dict.fromkeys(broken)], list(source.notes)
         if not outings:
             raise BadInput(f"No replay can be read. {unread[0]}")

@@ -181,7 +181,7 @@ def play_step(
         matches = [block.match(built.artifact, side) for block in blocks for side in SIDES]
         queues[place] = GameQueue(arena, at.stage, matches)
 
-    reference = None
+    reference: tuple[GameQueue, list[GameRecord]] | None = None
     for place in list(queues):
         queue = queues.pop(place)
         try:
@@ -189,8 +189,10 @@ def play_step(
         except VariantFailed as setback:
             step.setbacks.append((points[place], setback))
             continue
-        reference = reference or games
-        step.fitness[place] = _gain(lab, blocks, reference, games)
+        first, firsts = reference = reference or (queue, games)
+        theirs = yield from staged(first.measured(first.jobs, firsts, games), at, waiting())
+        ours = yield from staged(queue.measured(queue.jobs, games, firsts), at, waiting())
+        step.fitness[place] = _gain(lab, blocks, theirs, ours)
         step.game_seconds.extend(game.seconds for game in games)
     return step
 

@@ -63,7 +63,7 @@ class Site:
         self.owner = owner
         self.signer = None if owner else Signer.of(workspace)
         self.guesses = Guesses()
-        self.inspector = Inspector(workspace.games, workspace.store.blobs)
+        self.inspector = Inspector(workspace.games, workspace.store)
         self.reels = Reels(workspace.games, workspace.store)
         self.curves: dict[str, Explanation] = {}
         """By the digest of a policy and the opponents' scores."""

@@ -26,7 +26,8 @@ def version() -> str:
 
 
 def declarations(request: KpiRequest) -> dict[str, Kpi]:
-    return {name: definition.kpi for name, definition in _definitions(request).items()}
+    built_in = {name: definition.kpi for name, definition in _definitions(request).items()}
+    return built_in | {it.name: it.kpi for it in request.own}
 
 
 def measure(replay: Replay, request: KpiRequest) -> dict[Side, Readings]:
@@ -58,7 +59,7 @@ def _definitions(request: KpiRequest) -> dict[str, Definition]:
     chosen = dict(_standard())
     for name in request.names:
         if name not in chosen and name not in request.markers:
-            known = [*chosen, *_on_request(), *request.markers]
+            known = [*chosen, *_on_request(), *request.markers, *(it.name for it in request.own)]
             chosen[name] = _on_request().get(name) or _at_round(name, known)
     for name, marker in request.markers.items():
         if name in chosen or name in _on_request() or _AT_ROUND.fullmatch(name):

@@ -39,8 +39,10 @@ def tables(replay: Replay, until: int | None = None, cut: int | None = None) -> 
     if not until:
         found["game"]["winner"] = np.array([replay.result.winner or ""])
     for columns in found.values():
-        for column in columns.values():
-            column.flags.writeable = False
+        for name, column in columns.items():
+            # WebAssembly's NumPy has 32-bit indices, and `bincount` there refuses wider ones.
+            columns[name] = column.astype(np.int32 if column.dtype == np.int64 else column.dtype)
+            columns[name].flags.writeable = False
     return found
 
 
@@ -72,7 +74,7 @@ class _Tabulator:
             },
             "map": {
                 "gaps": self.board.mean_gaps.reshape(grid.height, grid.width),
-                "steps": self.board.steps.view(),
+                "steps": self.board.steps,
             },
             "positions": {name: column[:living] for name, column in roll.items()},
             "survivors": {name: column[living:] for name, column in roll.items()},
@@ -144,6 +146,7 @@ class _Tabulator:
             "is_queen": dragon < QUEENS,
             "cause": _CAUSES[cause],
             "other": self.bodies.collided_with,
+            "end": self.poses.front[pose] + 1,
         }
 
     def sonar(self) -> Columns:
