@@ -1,5 +1,7 @@
 """The schema. Every change to it needs a migration, and a new REVISION."""
 
+from typing import Any
+
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -15,7 +17,7 @@ from sqlalchemy import (
 
 from gatekeeper.store.sealed import Sealed
 
-REVISION = "0009"
+REVISION = "0010"
 
 metadata = MetaData()
 
@@ -184,9 +186,9 @@ studies = Table(
 )
 
 
-def _by_repository(name: str, *keys: Column[int]) -> Table:
+def _by_repository(name: str, *columns: Column[Any]) -> Table:
     repository = Column("repository", Text, primary_key=True)
-    return Table(name, metadata, repository, *keys, Column("body", Sealed, nullable=False))
+    return Table(name, metadata, repository, *columns, Column("body", Sealed, nullable=False))
 
 
 leagues = _by_repository("leagues")
@@ -197,3 +199,10 @@ releases = _by_repository("releases", Column("number", Integer, primary_key=True
 merges = _by_repository("merges", Column("number", Integer, primary_key=True))
 # What GitHub has been told of each release.
 trial_posts = _by_repository("trial_posts", Column("number", Integer, primary_key=True))
+# Each tip that a default branch has had. One is pending until its check has concluded.
+landings = _by_repository(
+    "landings",
+    Column("number", Integer, primary_key=True),
+    Column("pending", Boolean, nullable=False, index=True),
+)
+progress = _by_repository("progress", Column("number", Integer, primary_key=True))
