@@ -29,7 +29,9 @@ class LadderGame(Value):
     log: str = ""
     """The server's account of a crash or timeout."""
     kpis: dict[str, tuple[float, float]] = {}  # noqa: RUF012 (pydantic copies defaults)
-    """Our value, and what it is per."""
+    """By each KPI's key, our value and what it is per."""
+    unmeasured: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """By key, why a KPI has no value."""
     replay: Hash | None = None
     side: Side | None = None
     """Ours, in the replay."""

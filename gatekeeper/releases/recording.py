@@ -133,6 +133,7 @@ def _as_tested(workspace: Workspace, release: Release, run: Run, known: list[Rel
         "verdict": report.verdict,
         "tested": tested,
         "predicted": next((it.kpis for it in report.gates if it.name == Census.name), ()),
+        "kpis": plan.kpi_request,
         "plays_like": _doubtful_twin(plan, known),
     }
     if tested:

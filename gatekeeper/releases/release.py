@@ -9,6 +9,7 @@ from gatekeeper.arena.results import Row, Verdict
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import SwitchValue
 from gatekeeper.games.jobs import Hash
+from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.policy.model import TrialRule
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import releases
@@ -35,6 +36,8 @@ class Release(Value):
     switches: dict[str, SwitchValue] = {}  # noqa: RUF012 (pydantic copies defaults)
     predicted: tuple[Row, ...] = ()
     """The KPIs of that run's census."""
+    kpis: KpiRequest = KpiRequest()
+    """What that run measured on top of the standard ones. Its trial measures them too."""
     rolled_back_to: int | None = None
     plays_like: int | None = None
     """A failed or rolled-back release, to which its check proved it equivalent."""

@@ -185,9 +185,9 @@ class History:
             shared_opponents=shared,
             aps=aps,
             maps=_by_map(reference, own),
-            kpis=_kpis(reference, own, release.predicted),
+            kpis=_kpis(reference, own, release),
             alerts=tuple(self._alerts(release)),
-            notes=tuple(self._notes(release)),
+            notes=(*self._notes(release), *_failures(release, reference, own).values()),
             examples=self._examples(release),
         )
 
@@ -294,16 +294,28 @@ def _by_map(before: Battles, after: Battles) -> tuple[Row, ...]:
     return tuple(map(row, sorted({game.map for b in after for game in b.games if game.map})))
 
 
-def _kpis(before: Battles, after: Battles, predicted: Sequence[Row]) -> tuple[KpiComparison, ...]:
+def _kpis(before: Battles, after: Battles, release: Release) -> tuple[KpiComparison, ...]:
     """Those that the census showed, or else all that the replays gave."""
-    measured = {name: None for battle in after for game in battle.games for name in game.kpis}
-    census = {row.label: row for row in predicted}
+    measured = {key: None for battle in after for game in battle.games for key in game.kpis}
+    census, failed = (
+        {row.label: row for row in release.predicted},
+        _failures(release, before, after),
+    )
+    keys = {name: name for name in census or measured if "@" not in name}
+    keys |= {it.name: it.kpi.key for it in release.kpis.own}
 
     def compared(name: str) -> KpiComparison:
-        row = _row(name, before, after, lambda game: game.kpis.get(name, NOTHING))
+        row = _row(name, before, after, lambda game: game.kpis.get(keys[name], NOTHING))
         return KpiComparison(ladder=row, census=census.get(name))
 
-    return tuple(compared(name) for name in census or measured if name in measured)
+    return tuple(compared(name) for name, key in keys.items() if key in measured.keys() - failed)
+
+
+def _failures(release: Release, *arms: Battles) -> dict[str, str]:
+    """By key, an error of each of the team's own KPIs. The games that are left would mislead."""
+    keys = {it.kpi.key for it in release.kpis.own}
+    games = (game for arm in arms for battle in arm for game in battle.games)
+    return {key: why for game in games for key, why in game.unmeasured.items() if key in keys}
 
 
 def _shared_aps(before: Battles, after: Battles) -> tuple[int, Row | None]:

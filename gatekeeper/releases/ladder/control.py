@@ -13,10 +13,13 @@ from gatekeeper.releases.battles import Submission
 from gatekeeper.releases.ladder.client import ACTIVE, IDLE, PROCESSING, LadderTrouble
 from gatekeeper.releases.ladder.connection import COMMANDING, Connection, connect
 from gatekeeper.releases.ladder.polling import poll
+from gatekeeper.releases.measuring import measure_ladder
 from gatekeeper.releases.release import Release
 from gatekeeper.releases.trial import History
 
 ACTIVATION_LOOKS = 12
+MEASURED_A_LOOK = 200
+"""A backlog of replays must not hold up the next poll, which may call for a rollback."""
 
 
 def upload(workspace: Workspace, release: Release, force: bool = False) -> str:
@@ -130,9 +133,18 @@ def look(workspace: Workspace, repository: str, act: bool) -> Iterator[str]:
         poll(workspace, repository)
     except MachineFault as error:
         yield f"Not all battles are fetched yet. {error}"
+    if act:
+        yield from _roll_back_if_due(workspace, repository)
+    try:
+        measure_ladder(workspace, repository, MEASURED_A_LOOK if act else None)
+    except MachineFault as error:
+        yield f"Not all replays are measured yet. {error}"
+
+
+def _roll_back_if_due(workspace: Workspace, repository: str) -> Iterator[str]:
     history = History.read(workspace.store, repository)
     release = history.active
-    if not (act and release and release.rule.rollback == "auto"):
+    if not (release and release.rule.rollback == "auto"):
         return
     try:
         if history.trial(release).wants_rollback:

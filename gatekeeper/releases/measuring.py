@@ -1,0 +1,79 @@
+"""Measuring the ladder's replays, by jobs as for any other game."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+from gatekeeper.arena.measuring import measure_replays
+from gatekeeper.change.workspace import Workspace
+from gatekeeper.errors import BadInput
+from gatekeeper.games.kpis import KpiRequest
+from gatekeeper.games.protocol import Game
+from gatekeeper.jobs.loop import Loop
+from gatekeeper.jobs.steps import Steps
+from gatekeeper.releases.battles import Battle, LadderGame, battles_of, save_battles
+from gatekeeper.releases.trial import History
+
+
+def measure_ladder(workspace: Workspace, repository: str, most: int | None = None) -> None:
+    """Gives `most` games at a time what they lack, the newest first. Raises MachineFault.
+
+    It uses a process of this machine, so that a trial never waits for a fleet.
+    """
+    store, game = workspace.store, workspace.game
+    if not (wanted := [*islice(_lacking(History.read(store, repository), workspace), most)]):
+        return
+    with workspace.local_executor(1) as executor:
+        found = Loop(executor).run(_measure(game, wanted))
+    # Read again, since a poll may have stored more in the meantime.
+    touched = (it for it in battles_of(store, repository) if any(g.id in found for g in it.games))
+    save_battles(store, repository, [_with(battle, found) for battle in touched])
+
+
+def _lacking(history: History, workspace: Workspace) -> Iterator[tuple[LadderGame, KpiRequest]]:
+    """Every game is owed the standard KPIs, and those of a trial what its release's check named."""
+    owed = [(history.battles, KpiRequest())]
+    for release in {
+        it.number: it for it in (*history.releases[-1:], history.active) if it
+    }.values():
+        own = history.of(release, history.settled)[: release.rule.battles]
+        battles = [*history.predecessor(release)[1], *own]
+        # Each on its own, so that one that fails takes no other with it.
+        owed.append((battles, release.kpis.model_copy(update={"own": ()})))
+        owed += [(battles, KpiRequest(own=(it,))) for it in release.kpis.own]
+    for battles, request in owed:
+        keys = _keys(workspace.game, request).values()
+        for played in (it for battle in reversed(battles) for it in battle.games):
+            lacks = any(it not in played.kpis and it not in played.unmeasured for it in keys)
+            if lacks and played.replay and played.replay in workspace.store.blobs:
+                yield played, request
+
+
+def _keys(game: Game, request: KpiRequest) -> dict[str, str]:
+    kpis = [it.kpi for it in request.own] or game.kpis(request).values()
+    return {it.name: it.key for it in kpis}
+
+
+def _measure(
+    game: Game, wanted: list[tuple[LadderGame, KpiRequest]]
+) -> Steps[dict[int | None, LadderGame]]:
+    found: dict[int | None, LadderGame] = {}
+    for played, request in wanted:
+        assert played.replay and played.side
+        replays = [(f"the ladder's game {played.id}", played.replay)]
+        [readings] = yield from measure_replays(game, replays, request, "ladder")
+        so_far, keys = found.get(played.id, played), _keys(game, request)
+        if isinstance(readings, BadInput):
+            update: dict[str, object] = {
+                "unmeasured": so_far.unmeasured | dict.fromkeys(keys.values(), str(readings))
+            }
+        else:
+            ours = readings[played.side]
+            update = {
+                "kpis": so_far.kpis | {k: (ours[n].value, ours[n].per) for n, k in keys.items()}
+            }
+        found[played.id] = so_far.model_copy(update=update)
+    return found
+
+
+def _with(battle: Battle, found: Mapping[int | None, LadderGame]) -> Battle:
+    return battle.model_copy(update={"games": tuple(found.get(it.id, it) for it in battle.games)})
