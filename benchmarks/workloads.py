@@ -1,5 +1,6 @@
 """The bots and maps that the host is measured on."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from gatekeeper.games.unswbc import maps
 from gatekeeper.games.unswbc.starters import protocol_helper, starter
 
 BOTS = Path(__file__).with_name("bots")
+TEAM = BOTS / "team"
+BRAINS = "beam", "flood", "network", "clock", "python"
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,26 @@ def cpp_forager(**changes: int) -> Files:
 def python_forager() -> Files:
     source = (BOTS / "forager.py").read_bytes()
     return bot("python", {"main.py": source, **protocol_helper("python")})
+
+
+def swarm(brain: str, **params: int) -> Files:
+    """A bot like a real team's, with one of the BRAINS and perhaps other parameters."""
+    if brain == "python":
+        source = _with(params, (BOTS / "swarm.py").read_bytes())
+        return bot("python", {"main.py": source, **protocol_helper("python")})
+    sources = {name: (TEAM / name).read_bytes() for name in ("main.cpp", "world.hpp")}
+    sources["params.hpp"] = _with(params, (TEAM / "params.hpp").read_bytes())
+    sources["brain.hpp"] = (TEAM / f"{brain}.hpp").read_bytes()
+    return bot("cpp", {**sources, **protocol_helper("cpp")})
+
+
+def _with(params: dict[str, int], source: bytes) -> bytes:
+    for name, value in params.items():
+        source, found = re.subn(
+            rb"(?m)\b(%b =?) ?\d+(?=;|$)" % name.encode(), rb"\1 %d" % value, source
+        )
+        assert found == 1, name
+    return source
 
 
 def parade(side: int) -> GameMap:
