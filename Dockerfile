@@ -17,7 +17,7 @@ ENV GATEKEEPER_HOME=/data GATEKEEPER_CACHE=/home/gatekeeper/cache
 WORKDIR /data
 # It builds two bots and plays a game, which leaves the compiler, the interpreter and the engine
 # compiled in the cache.
-RUN GATEKEEPER_HOME=/tmp/doctor gatekeeper doctor && rm -r /tmp/doctor
+RUN gatekeeper fetch-native && GATEKEEPER_HOME=/tmp/doctor gatekeeper doctor && rm -r /tmp/doctor
 
 EXPOSE 8000
 ENTRYPOINT ["gatekeeper"]

@@ -26,7 +26,7 @@ from gatekeeper.games.maps import GameMap
 from gatekeeper.games.play import Setup, Turn
 from gatekeeper.games.registry import load_game
 from gatekeeper.games.unswbc import host
-from gatekeeper.games.unswbc.host import match, native
+from gatekeeper.games.unswbc.host import match, wasmtime_api
 from gatekeeper.jobs.perform import perform
 from gatekeeper.settings import Settings
 from gatekeeper.store.store import Store
@@ -78,7 +78,11 @@ def _stopwatches() -> Iterator[Counter[str]]:
 
         return call
 
-    watched = [(native, "_poll", "bot"), (host, "play", "game"), (match, "referee", "referee")]
+    watched = [
+        (wasmtime_api, "_poll", "bot"),
+        (host, "play", "game"),
+        (match, "referee", "referee"),
+    ]
     watched += [(match._Match, name, "players") for name in ("spawn", "reply", "bury")]
     with ExitStack() as stack:
         for owner, attribute, name in watched:

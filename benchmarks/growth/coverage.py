@@ -13,6 +13,7 @@ from gatekeeper.web.site.app import create_site
 
 NO_SIZE = {
     "demo": "it takes no input",
+    "fetch-native": "it downloads the same tools",
     "doctor": "it builds and plays the same two example bots",
     "policy schema": "it takes no input",
     "app create": "it waits for a person in a browser",

@@ -147,6 +147,16 @@ def doctor(
     raise typer.Exit(0 if well else 1)
 
 
+def fetch_native(json: JsonOption = False) -> None:
+    """Download the tools that compile heavy C and C++ bots to native code."""
+    from gatekeeper.games.registry import native_code
+    from gatekeeper.settings import Settings
+
+    say("Fetching wasm2c and clang from conda-forge, unless they are here.")
+    state, text = native_code(Settings().cache, fetch=True)
+    answer({"native": state == "ok"}, text, json)
+
+
 def collect_garbage(
     days: Annotated[int, typer.Option(min=0, metavar="N", help="Keep all that is newer.")] = 30,
     json: JsonOption = False,

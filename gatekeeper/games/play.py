@@ -59,6 +59,10 @@ class Setup:
     """The bots' names in the replay. Fixed names make equal games equal byte for byte."""
     stressed: Side | None = None
     """The side that gets the worst input that the game allows, on top of what play brings."""
+    until: int | None = None
+    """The number of rounds after which to stop. They are those of the full game."""
+    clock: int = 1
+    """How many times as fast as in the contest the bots' clock runs."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ defines it, so the job's key covers the whole definition and any process can con
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
 from gatekeeper.errors import BadInput
 from gatekeeper.games.command.definition import VERSION
@@ -62,6 +63,15 @@ def prune_cache(cache: Path, unused_since: float) -> int:
 def prove_toolkit(cache: Path, watch: Callable[[int, int], None]) -> str:
     """Accepts the installed toolkit, and says so. Raises BadInput unless every probe agrees."""
     return prove(cache, watch)
+
+
+def native_code(cache: Path, fetch: bool = False) -> tuple[Literal["ok", "problem", "unused"], str]:
+    """Whether bots are compiled to native code, and a sentence on it. It can fetch the tools."""
+    from gatekeeper.games.unswbc.host import native
+
+    if fetch:
+        native.tools.fetch(cache)
+    return native.state(cache)
 
 
 def later_toolkit(game: Game) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ from gatekeeper.fleet.client import ServiceClient, Unreachable
 from gatekeeper.fleet.wire import worker_token
 from gatekeeper.games.bots import Files, pack
 from gatekeeper.games.jobs import Match
-from gatekeeper.games.registry import load_game, prove_toolkit
+from gatekeeper.games.registry import load_game, native_code, prove_toolkit
 from gatekeeper.github import setup
 from gatekeeper.github.app import GitHubApp, GitHubError
 from gatekeeper.jobs.executor import LocalExecutor
@@ -48,6 +48,7 @@ def examine(settings: Settings, bots: Sequence[Files]) -> Iterator[Finding]:
         "storage": _storage,
         "git": _git,
         "toolkit": partial(_toolkit, bots=bots),
+        "native": lambda _: iter([native_code(settings.cache)]),
         "GitHub": _github,
         "broker": _broker,
         "service": _service,

@@ -132,6 +132,6 @@ def test_the_cache_keeps_what_has_been_used_and_what_is_not_its_own(tmp_path):
         age(path)
     use("used")
     assert collect(Store.open(tmp_path / "home"), tmp_path, 0).cache_bytes > 0
-    assert [path.name for path in tmp_path.glob("modules/*/*")] == ["used.cwasm"]
-    assert [*tmp_path.glob("python/*")] == [used]
+    assert {path.name.partition(".")[0] for path in tmp_path.glob("modules/*/*")} == {"used"}
+    assert {path.with_suffix("") for path in tmp_path.glob("python/*")} == {used}
     assert (tmp_path / "notes.txt").exists()

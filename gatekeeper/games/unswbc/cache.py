@@ -16,7 +16,7 @@ from filelock import FileLock
 from gatekeeper import disk
 from gatekeeper.values import digest
 
-_ENTRIES = "modules/wasmtime-*/*", "python/*", "preprocessed/*"
+_ENTRIES = "modules/wasmtime-*/*", "native/*", "python/*", "preprocessed/*"
 
 
 def made(cache: Path, name: str, make: Callable[[Path], object]) -> Path:

@@ -9,6 +9,7 @@ from wasmtime import MemoryType, Module, WasmtimeError
 from gatekeeper.games.bots import BadBot
 from gatekeeper.games.unswbc import versions
 from gatekeeper.games.unswbc.host import kernel, modules
+from gatekeeper.games.unswbc.host.lean import REWRITING, leaner
 from gatekeeper.games.unswbc.host.program import Program
 from gatekeeper.games.unswbc.host.waits import without_waits
 from gatekeeper.values import digest, sha256
@@ -16,17 +17,18 @@ from gatekeeper.values import digest, sha256
 _MIB = 1 << 20
 
 
-def load(wasm: bytes, cache: Path) -> Program:
-    module, pages = _compiled(wasm, cache)
+def load(wasm: bytes, cache: Path, lean: bool) -> Program:
+    module, pages = _compiled(wasm, cache, lean)
     no_files = cache / "empty"
     no_files.mkdir(exist_ok=True)
-    return Program(module, pages, no_files)
+    return Program(module, lean, pages, no_files)
 
 
 @lru_cache(maxsize=16)
-def _compiled(wasm: bytes, cache: Path) -> tuple[Module, int]:
-    key = digest(versions.rules(cache), sha256(wasm))
-    module = modules.compiled(key, lambda: _meter(wasm), cache)
+def _compiled(wasm: bytes, cache: Path, lean: bool) -> tuple[Module, int]:
+    key = digest(versions.rules(cache), sha256(wasm), lean and REWRITING)
+    rewrite = leaner if lean else without_waits
+    module = modules.compiled(key, lambda: rewrite(_meter(wasm)), cache, lean)
     kinds = (each.type for each in module.imports)
     pages = [kind.limits.min for kind in kinds if isinstance(kind, MemoryType)]
     if len(pages) != 1:
@@ -48,7 +50,7 @@ def _meter(wasm: bytes) -> bytes:
                 "for its CPU meter. Remove it."
             )
     try:
-        Module.validate(modules.engine(), wasm)
+        Module.validate(modules.engine(False), wasm)
     except WasmtimeError as error:
         raise BadBot("The bot is not valid WebAssembly.", log=str(error)) from error
-    return without_waits(metering.instrument(wasm))
+    return bytes(metering.instrument(wasm, kernel.START_UP_POINTS))

@@ -31,6 +31,7 @@ class Mailbox(Structure):
         ("request", c_int32),
         ("origin", c_int64),  # Points spent are this less the meter.
         ("slept", c_int64),
+        ("pace", c_int64),  # The nanoseconds that a point takes on the bot's clock.
         ("turn_start", c_int64),  # Points spent when the turn began.
         ("marked", c_int64),  # Points spent when its figures were last taken.
         ("memory", c_int32),
@@ -60,7 +61,11 @@ _NAMES = {
 }
 
 
+def source(name: str) -> str:
+    return files(__package__).joinpath(f"{name}.wat").read_text("utf-8").format_map(_NAMES)
+
+
 @once
-def module(name: str, cache: Path) -> Module:
-    text = files(__package__).joinpath(f"{name}.wat").read_text("utf-8").format_map(_NAMES)
-    return modules.compiled(sha256(text.encode()), lambda: bytes(wat2wasm(text)), cache)
+def module(name: str, cache: Path, lean: bool) -> Module:
+    text = source(name)
+    return modules.compiled(sha256(text.encode()), lambda: bytes(wat2wasm(text)), cache, lean)

@@ -46,7 +46,9 @@
     (i64.store $bot (local.get $out)
       (i64.add
         (select (i64.const 0) (i64.const {EPOCH}) (local.get $id))
-        (i64.add (call $spent) (i64.load $mail (i32.const {slept})))))
+        (i64.add
+          (i64.mul (call $spent) (i64.load $mail (i32.const {pace})))
+          (i64.load $mail (i32.const {slept})))))
     (i32.const 0))
 
   (func $unread (result i32)

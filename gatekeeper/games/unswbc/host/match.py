@@ -1,6 +1,7 @@
 """One game, with the cost of every turn and the faults that a replay cannot show."""
 
 import re
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from gatekeeper.errors import MachineFault
 from gatekeeper.games.play import SIDES, Fault, FaultKind, Setup, Side, Turn
 from gatekeeper.games.unswbc.host.dragon import Dragon
 from gatekeeper.games.unswbc.host.inbox import FullInboxes
-from gatekeeper.games.unswbc.host.process import Launcher, Process
+from gatekeeper.games.unswbc.host.process import Launcher, Process, Tier
 from gatekeeper.games.unswbc.host.referee import referee
 from gatekeeper.games.unswbc.host.syscalls import Stopped
 
@@ -34,27 +35,34 @@ class Hosted:
     stderr: dict[int, str]
 
 
-def play(setup: Setup, cache: Path) -> Hosted:
-    """Raises MachineFault for whatever goes wrong that is not a bot's own doing."""
+class Inexact(Exception):
+    """One side's bot did what only its full module does exactly."""
+
+    def __init__(self, side: Side, turns: list[Turn]):
+        self.side, self.turns = side, turns
+
+
+def play_on(tiers: Mapping[Side, Tier], setup: Setup, cache: Path) -> Hosted:
+    """Raises Inexact, or MachineFault for whatever goes wrong that is not a bot's own doing."""
     try:
         with ExitStack() as stack:
             launchers = {
-                side: stack.enter_context(closing(Launcher(artifact, cache)))
+                side: stack.enter_context(closing(Launcher(artifact, cache, tiers[side])))
                 for side, artifact in zip(SIDES, setup.artifacts, strict=True)
             }
-            match = stack.enter_context(closing(_Match(launchers, setup.seed)))
+            match = stack.enter_context(closing(_Match(launchers, setup)))
             players = FullInboxes(match, setup.stressed, setup.seed) if setup.stressed else match
             outcome = referee(setup, players, cache)
         return Hosted(*outcome, match.turns, match.faults, match.stderr)
-    except MachineFault:
+    except (Inexact, MachineFault):
         raise
     except Exception as error:
         raise MachineFault(f"The host failed: {type(error).__name__}: {error}") from error
 
 
 class _Match:
-    def __init__(self, launchers: dict[Side, Launcher], seed: int):
-        self._launchers, self._seed = launchers, seed
+    def __init__(self, launchers: dict[Side, Launcher], setup: Setup):
+        self._launchers, self._setup = launchers, setup
         self._living: dict[int, tuple[Side, Dragon]] = {}
         self.turns: list[Turn] = []
         self.faults: list[Fault] = []
@@ -62,8 +70,10 @@ class _Match:
 
     def spawn(self, unit: int, init: bytes) -> None:
         side: Side = "B" if b"\nTEAM B\n" in init else "A"
-        team_key = f"{self._seed:016x}-{side.lower()}"
-        self._living[unit] = side, Dragon(Process(self._launchers[side]), init, team_key, unit)
+        team_key = f"{self._setup.seed:016x}-{side.lower()}"
+        process = Process(self._launchers[side])
+        process.hurry(self._setup.clock)
+        self._living[unit] = side, Dragon(process, init, team_key, unit)
 
     def reply(self, unit: int, block: bytes) -> bytes:
         side, dragon = self._living[unit]
@@ -71,6 +81,8 @@ class _Match:
         try:
             reply = dragon.take_turn(block)
         except Stopped as stop:
+            if not dragon.process.exact:
+                raise Inexact(side, self.turns) from None
             # The toolkit would often try again in a new process, and so hide the fault.
             self.turns.append(Turn(side, number, unit, *dragon.process.last_usage()))
             self._blame(unit, number, stop.kind, str(stop))

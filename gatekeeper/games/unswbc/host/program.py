@@ -17,6 +17,8 @@ _mmap.argtypes = ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c
 @dataclass(frozen=True)
 class Program:
     module: Module
+    lean: bool
+    """Whether the module is as `lean` rewrites it."""
     pages: int
     """The size of a new process's memory."""
     root: Path

@@ -1,21 +1,21 @@
 """Python bots: bytecode, and an image of the contest's interpreter as it is once it has booted."""
 
 import json
-import os
 import re
-import shutil
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cache as once
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from filelock import FileLock
 from unswbc import sandbox
 from unswbc.project import BUILD_DIR_NAME, BUILD_STAMP
 
 from gatekeeper.games.bots import BadBot, Diagnostic, Files, unpack
 from gatekeeper.games.unswbc import versions
+from gatekeeper.games.unswbc.cache import made
 from gatekeeper.games.unswbc.host import kernel, modules
+from gatekeeper.games.unswbc.host.lean import REWRITING, leaner
 from gatekeeper.games.unswbc.host.program import Program
 from gatekeeper.games.unswbc.host.syscalls import SteadySandbox
 from gatekeeper.games.unswbc.manifest import MANIFEST, read_manifest
@@ -35,13 +35,15 @@ _COMPLAINT = re.compile(
 _LINE = re.compile(r", line (\d+)\)?$", re.MULTILINE)
 
 
-def load(packed: bytes, cache: Path) -> Program:
+def load(packed: bytes, cache: Path, lean: bool) -> Program:
     modules.use_for_toolkit(cache)
-    root = _made(sha256(packed), lambda folder: _compile(unpack(packed), folder), cache)
-    booted = _made("interpreter", _boot, cache)
+    python = _lean_interpreter(cache)
+    root = _made(sha256(packed), lambda folder: _compile(unpack(packed), python, folder), cache)
+    booted = _booted(cache)
     state = json.loads((booted / "state.json").read_bytes())
     return Program(
-        module=modules.shipped(sandbox.WASM_PATH, cache),
+        module=modules.shipped(python if lean else sandbox.WASM_PATH, cache, lean),
+        lean=lean,
         pages=(booted / "memory").stat().st_size // kernel.PAGE,
         root=root,
         argv=_BOOT,
@@ -56,28 +58,32 @@ def load(packed: bytes, cache: Path) -> Program:
     )
 
 
-def _made(name: str, make: Callable[[Path], None], cache: Path) -> Path:
-    """A cached folder, which appears whole or not at all. One process makes it; others wait."""
-    folder = cache / "python" / digest(versions.rules(cache), name)
-    with suppress(FileNotFoundError):
-        os.utime(folder)  # Or it would be pruned.
-        return folder
-    with FileLock(folder.with_suffix(".lock")):
-        if not folder.is_dir():
-            draft = folder.with_suffix(".draft")
-            shutil.rmtree(draft, ignore_errors=True)
-            for place in (*_MOUNTS, "/bot"):
-                (draft / place.lstrip("/")).mkdir(parents=True)
-            try:
-                make(draft)
-                draft.rename(folder)
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
-    return folder
+@once
+def _lean_interpreter(cache: Path) -> Path:
+    name = f"python/{digest(versions.rules(cache), REWRITING)}.wasm"
+    return made(cache, name, lambda it: it.write_bytes(leaner(sandbox.WASM_PATH.read_bytes())))
 
 
-def _boot(folder: Path) -> None:
-    box = SteadySandbox(root=folder, mounts=_MOUNTS, cwd="/bot", template="preinit", argv=[*_BOOT])
+@once
+def _booted(cache: Path) -> Path:
+    return _made("interpreter", partial(_boot, _lean_interpreter(cache)), cache)
+
+
+def _made(name: str, fill: Callable[[Path], None], cache: Path) -> Path:
+    """A cached folder, with a place for each mount."""
+
+    def make(draft: Path) -> None:
+        for place in (*_MOUNTS, "/bot"):
+            (draft / place.lstrip("/")).mkdir(parents=True)
+        fill(draft)
+
+    return made(cache, f"python/{digest(versions.rules(cache), name)}", make)
+
+
+def _boot(python: Path, folder: Path) -> None:
+    box = SteadySandbox(
+        python, folder, mounts=_MOUNTS, cwd="/bot", template="preinit", argv=[*_BOOT]
+    )
     run = box.preinit()
     exports: Any = box._exports
     # The only other global that changes is the stack pointer, which starts afresh.
@@ -88,13 +94,13 @@ def _boot(folder: Path) -> None:
     box.memory.close()
 
 
-def _compile(files: Files, root: Path) -> None:
+def _compile(files: Files, python: Path, root: Path) -> None:
     if "main.py" not in files:
         raise BadBot("A Python bot needs a main.py at the top of its folder.")
     bot = root / "bot"
     sources = sorted(path for path in _write(_staged(files), bot) if path.endswith(".py"))
     argv = [*_COMPILE, *sources]
-    box = SteadySandbox(root=root, mounts=_MOUNTS, writable=("/bot",), cwd="/bot", argv=argv)
+    box = SteadySandbox(python, root, mounts=_MOUNTS, writable=("/bot",), cwd="/bot", argv=argv)
     code = box.run()
     box.memory.close()
     if code:

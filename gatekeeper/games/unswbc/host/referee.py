@@ -4,22 +4,27 @@ import ctypes
 import struct
 from collections.abc import Callable
 from contextlib import closing
+from functools import cache as once
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from unswbc import engine
-from wasmtime import Store, WasiConfig
+from unswbc import engine, metering
+from wasmtime import Module, Store, WasiConfig
 
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.play import Setup, Side
-from gatekeeper.games.unswbc.host import modules
-from gatekeeper.games.unswbc.host.native import Linker, view
+from gatekeeper.games.unswbc import versions
+from gatekeeper.games.unswbc.host import binary, modules
+from gatekeeper.games.unswbc.host.wasmtime_api import Linker, view
+from gatekeeper.games.unswbc.replay.events import MAX_ROUNDS
+from gatekeeper.values import digest
 
 MAX_REPLAY_BYTES = 128 << 20
 
 # As `unswbc run --sandbox` has it: everything that bots print, within the judge's limits.
 _DEBUG = engine.DEBUG_ALL | engine.DEBUG_LIMITS
 _RESULT = struct.Struct("<ii40x")
+_LAST_ROUND = "last_round"
 _WINNERS: tuple[Side | None, ...] = (None, "A", "B")
 # Room to build the largest replay, and little enough for every pointer to be a positive i32.
 _ENGINE_BYTES = 1536 << 20
@@ -40,8 +45,30 @@ class Outcome(NamedTuple):
 
 
 def referee(setup: Setup, players: Players, cache: Path) -> Outcome:
-    with closing(Linker(modules.engine())) as linker, closing(Store(modules.engine())) as store:
+    runtime = modules.engine(False)
+    with closing(Linker(runtime)) as linker, closing(Store(runtime)) as store:
         return _Engine(linker, store, players, cache).run(setup)
+
+
+@once
+def _module(cache: Path) -> Module:
+    key = digest(versions.rules(cache), _LAST_ROUND)
+    return modules.compiled(key, lambda: _stoppable(engine.WASM_PATH.read_bytes()), cache)
+
+
+def _stoppable(wasm: bytes) -> bytes:
+    """The engine with its last round in a global, so that a game can be given fewer rounds."""
+    parts = binary.sections(wasm)
+    index, _ = metering.uleb(parts[binary.GLOBALS], 0)
+    limit = b"\x41" + metering.put_sleb(MAX_ROUNDS - 1)
+    parts[binary.GLOBALS] = binary.extended(parts[binary.GLOBALS], b"\x7f\x01%b\x0b" % limit)
+    export = binary.export(_LAST_ROUND.encode(), binary.GLOBAL, index)
+    parts[binary.EXPORTS] = binary.extended(parts[binary.EXPORTS], export)
+    # `round < limit`. The index is padded to the limit's length, so that no function grows.
+    parts[binary.CODE] = parts[binary.CODE].replace(
+        limit + b"\x48", b"\x23%c\0\x48" % (index | 0x80)
+    )
+    return binary.module(parts)
 
 
 class _Engine:
@@ -58,14 +85,16 @@ class _Engine:
         linker.define_wasi()
         store.set_wasi(WasiConfig())
         store.set_limits(memory_size=_ENGINE_BYTES)
-        instance = linker.instantiate(store, modules.shipped(engine.WASM_PATH, cache))
+        instance = linker.instantiate(store, _module(cache))
         self._exports: Any = instance.exports(store)
         # The runtime reserves the whole address space, so the memory grows without moving.
         memory: Any = self._exports["memory"]
-        self._memory = view(memory.data_ptr(store), _ENGINE_BYTES)
+        self._memory = view(ctypes.addressof(memory.data_ptr(store).contents), _ENGINE_BYTES)
         self._call("_initialize")
 
     def run(self, setup: Setup) -> Outcome:
+        if setup.until:
+            self._exports[_LAST_ROUND].set_value(self._store, setup.until - 1)
         board, (result, _) = self._put(setup.map_text.encode()), self._put(bytes(_RESULT.size))
         if self._call("ubc_run", *board, _DEBUG, ctypes.c_int64(setup.seed).value, result):
             raise self._failure()

@@ -3,18 +3,15 @@
 import errno
 import struct
 import zlib
-from ctypes import addressof
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from unswbc import sandbox
-from wasmtime import Func, FuncType, Global, SharedMemory, Store
 
 from gatekeeper.games.play import FaultKind
+from gatekeeper.games.unswbc.host.instance import Instance
 from gatekeeper.games.unswbc.host.kernel import Mailbox
-from gatekeeper.games.unswbc.host.native import Call
 from gatekeeper.games.unswbc.host.program import Program
 
 # These calls cost a bot next to no points, so only the toolkit's ten-second wall clock ends a loop
@@ -67,12 +64,11 @@ class SystemCalls(SteadySandbox):
     """Has the state that the toolkit's calls use, and none of its way of running a bot."""
 
     mailbox: Mailbox
-    meter: Global
-    _table: Any
+    memory: Any
+    """The Instance, of which the toolkit asks only its size."""
+    store: Any = None
 
-    def __init__(self, program: Program, store: Store, memory: SharedMemory):
-        self.store, self.memory = store, memory
-        self._base = addressof(memory.data_ptr().contents)
+    def __init__(self, program: Program):
         self.root = program.root
         self.mounts = [(at.split("/")[1:], host.resolve()) for at, host in program.mounts.items()]
         self.argv = [argument.encode() for argument in program.argv]
@@ -83,6 +79,9 @@ class SystemCalls(SteadySandbox):
         self.calls_made = 0
         self._fds = {fd: sandbox.Node("/", self.root, sandbox.DIR, preopen="/") for fd in (3, 4)}
         self._impl = self._build_impl()
+
+    def attach(self, instance: Instance, mailbox: Mailbox) -> None:
+        self.memory, self._base, self.mailbox = instance, instance.base, mailbox
 
     def serve(self, module: str, name: str, arguments: tuple[int, ...]) -> int | None:
         call = self._impl.get(f"{module}.{name}")
@@ -106,6 +105,7 @@ class SystemCalls(SteadySandbox):
     def close(self) -> None:
         """The calls refer back to this object, which would otherwise wait for the collector."""
         self._impl.clear()
+        del self.memory
 
     def _count(self, name: str, arguments: tuple[int, ...]) -> None:
         self.calls_made += 1
@@ -118,35 +118,20 @@ class SystemCalls(SteadySandbox):
 
     def spent(self) -> int:
         """As `$spent` in the kernel."""
-        left = self.meter.value(self.store)
+        left = self.memory.points
         if not self.mailbox.started:
             self.mailbox.started, self.mailbox.origin = True, left
         return int(self.mailbox.origin - left)
 
+    def now(self) -> int:
+        return int(self.spent() * self.mailbox.pace + self.slept_ns)
+
     def charge(self, points: int) -> None:
-        self.meter.set_value(self.store, max(0, self.meter.value(self.store) - points))
+        self.memory.points = max(0, self.memory.points - points)
 
     def _lookup(self, fid: int) -> Any:
-        function = super()._lookup(fid)
-        return _Nested(function) if isinstance(function, Func) else None
+        return self.memory.function(fid)
 
 
 def _denied(*_arguments: int) -> int:
     return sandbox.ENOTSUP
-
-
-@dataclass
-class _Nested:
-    """A bot's function as `ctypes` calls it, through the host. Our stores only run fibers."""
-
-    function: Func
-
-    def type(self, store: Store) -> FuncType:
-        return self.function.type(store)
-
-    def __call__(self, store: Store, *arguments: float) -> list[object]:
-        call = Call(store, self.function, *arguments)
-        if call.resume():
-            call.close()
-            raise sandbox.Unsupported("Gatekeeper cannot read or write inside a ctypes call")
-        return call.results

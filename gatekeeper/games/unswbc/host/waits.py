@@ -5,45 +5,28 @@ have given in the end, and one without exhausts the meter. The added code is its
 """
 
 from unswbc import metering
-from unswbc.metering import put_uleb, uleb
+from unswbc.metering import put_uleb
 
-_EXPORTS, _CODE = 7, 10
-_WAITS = {0xFE << 16 | 1, 0xFE << 16 | 2}
+from gatekeeper.games.unswbc.host import binary
+
+WAITS = {0xFE << 16 | 1, 0xFE << 16 | 2}
 
 
 def without_waits(metered: bytes) -> bytes:
-    parts = [metered[:8]]
-    exhausted = 0
-    for section, start, end, _ in metering.sections(metered):
-        contents = metered[start:end]
-        if section == _EXPORTS:
-            # The name is followed by a byte for the kind of export, and then the global's index.
-            exhausted, _ = uleb(contents.rpartition(metering.EXHAUSTED)[2], 1)
-        elif section == _CODE:
-            contents = _code(contents, exhausted)
-        parts += bytes([section]), _sized(contents)
-    return b"".join(parts)
+    parts = binary.sections(metered)
+    exhausted = binary.exports(parts)[metering.EXHAUSTED]
+    bodies = binary.bodies(parts[binary.CODE])
+    edited = [body._replace(code=_function(body.code, exhausted)) for body in bodies]
+    return binary.module(parts | {binary.CODE: binary.code_section(edited)})
 
 
-def _code(section: bytes, exhausted: int) -> bytes:
-    count, at = uleb(section, 0)
-    parts = [section[:at]]
-    for _ in range(count):
-        size, at = uleb(section, at)
-        body, at = section[at : at + size], at + size
-        may_wait = b"\xfe\x01" in body or b"\xfe\x02" in body
-        parts.append(_sized(_function(body, exhausted) if may_wait else body))
-    return b"".join(parts)
-
-
-def _function(body: bytes, exhausted: int) -> bytes:
-    groups_of_locals, at = uleb(body, 0)
-    for _ in range(groups_of_locals):
-        at = uleb(body, at)[1] + 1
-    parts = [body[:at]]
-    while at < len(body):
-        code, end = metering.next_op(body, at)
-        parts.append(_instant(body[at:end], exhausted) if code in _WAITS else body[at:end])
+def _function(code: bytes, exhausted: int) -> bytes:
+    if b"\xfe\x01" not in code and b"\xfe\x02" not in code:
+        return code
+    parts, at = [], 0
+    while at < len(code):
+        opcode, end = metering.next_op(code, at)
+        parts.append(_instant(code[at:end], exhausted) if opcode in WAITS else code[at:end])
         at = end
     return b"".join(parts)
 
@@ -61,7 +44,3 @@ def _instant(wait: bytes, exhausted: int) -> bytes:
             get + b"\x41\x03\x71",  # scratch & 3
         )
     )
-
-
-def _sized(contents: bytes) -> bytes:
-    return bytes(put_uleb(len(contents))) + contents

@@ -11,7 +11,14 @@ from gatekeeper.errors import MachineFault
 from gatekeeper.games.play import Setup
 from gatekeeper.games.unswbc import host, maps, replay
 from gatekeeper.games.unswbc.proof import toolkit
-from gatekeeper.games.unswbc.proof.probing import HARMLESS, built, c_probe, lanes, probe_bot
+from gatekeeper.games.unswbc.proof.probing import (
+    HARMLESS,
+    arithmetic_bot,
+    built,
+    c_probe,
+    lanes,
+    probe_bot,
+)
 from gatekeeper.games.unswbc.starters import starter
 
 LIMIT = 100_000_000
@@ -66,6 +73,18 @@ def _same_sandbox_in(language: str, cache: Path) -> None:
     ours = _played_alike(lanes(probe_bot(language, cache)), cache)
     _expect("the rounds", ours.rounds, ROUNDS)
     _expect("the dragons", {turn.unit for turn in ours.turns}, {0, 1, 2, 3})
+
+
+def _same_arithmetic(cache: Path) -> None:
+    _expect("the rounds", _played_alike(lanes(arithmetic_bot(cache)), cache).rounds, ROUNDS)
+
+
+def _short_game(cache: Path) -> None:
+    """A game that is stopped early has the first rounds of the full one."""
+    setup = c_probe("SPLITTING", cache)
+    short, full = host.play(replace(setup, until=3), cache), _played_alike(setup, cache)
+    _expect("the rounds", replay.decode(short.replay).rounds_played, 3)
+    _expect("the turns", short.turns, [turn for turn in full.turns if turn.round < 3])
 
 
 def _full_buffer(cache: Path) -> None:
@@ -135,6 +154,8 @@ PROBES: dict[str, Callable[[Path], None]] = {
     "the limit of a turn": _limit,
     "random system calls": _random_system_calls,
     "C++": partial(_same_sandbox_in, "cpp"),
+    "arithmetic": _same_arithmetic,
+    "a short game": _short_game,
     "Python": partial(_same_sandbox_in, "python"),
     "the starter bots": _starters,
 }

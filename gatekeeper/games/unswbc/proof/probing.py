@@ -40,6 +40,12 @@ def probe_bot(language: str, cache: Path) -> bytes:
     return built(language, sources, cache)
 
 
+@once
+def arithmetic_bot(cache: Path) -> bytes:
+    sources = {"main.cpp": (_SOURCES / "arithmetic.cpp").read_bytes(), **protocol_helper("cpp")}
+    return built("cpp", sources, cache)
+
+
 def lanes(artifact: bytes, width: int = 30, amount: int = 64) -> Setup:
     """A bot against itself, each dragon in a row of its own and heading east."""
     lines = [f"MAP {width} 8", f"UNIT_LIMIT {amount}", "TILE_COUNT 0", "EDGE_COUNT 0"]

@@ -11,6 +11,8 @@ from gatekeeper.games.unswbc.host import referee, syscalls
 from gatekeeper.games.unswbc.proof import toolkit
 from gatekeeper.games.unswbc.proof.probing import built, c_probe, lanes, probe_bot
 
+pytestmark = pytest.mark.usefixtures("tier")
+
 
 def only_fault(setup, cache, number=2):
     """Dragon 0's, which costs its team the game."""

@@ -74,9 +74,8 @@ def export(store: Store, instance: Instance, name: str) -> Any:
     return wrap_extern(item) if found else None
 
 
-def view(start: Any, size: int) -> memoryview:
-    """The bytes behind a pointer. Valid only while their owner lives."""
-    address = ctypes.addressof(start.contents)
+def view(address: int, size: int) -> memoryview:
+    """Valid only while the owner of the bytes lives."""
     return memoryview((ctypes.c_ubyte * size).from_address(address)).cast("B")
 
 
