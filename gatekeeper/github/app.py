@@ -1,10 +1,10 @@
 """GitHub's API, as the App. Nothing is retried here: callers do that from what they have stored."""
 
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,17 +16,24 @@ from github.PaginatedList import PaginatedList
 from github.Repository import Repository
 from jwt.algorithms import RSAAlgorithm
 
+from gatekeeper import clock
 from gatekeeper.errors import BadInput
 from gatekeeper.github.check_runs import CheckState
+from gatekeeper.jobs.background import backoff
 from gatekeeper.settings import Settings
+from gatekeeper.store import repositories
+from gatekeeper.store.store import Store
 
 PERMISSIONS = {"checks": "write", "contents": "read", "metadata": "read", "pull_requests": "write"}
-TOKEN_MARGIN_SECONDS = 600
-"""A token must outlast the longest fetch."""
+API_VERSION = "2022-11-28"
+"""The next one leaves out the commit that merged a pull request."""
+TOKEN_SECONDS = 3000
+"""GitHub's last an hour, and one must outlast the longest fetch."""
 RATE_LIMIT_RETRIES = 12
 """Where a limit names no time, GitHub asks for a minute: so many of the default retry interval."""
 
-_UNPACED: dict[str, Any] = {
+CLIENT_OPTIONS: dict[str, Any] = {
+    "api_version": API_VERSION,
     "retry": None,
     "per_page": 100,
     "seconds_between_requests": None,
@@ -54,6 +61,7 @@ class Pull:
     merge_sha: str | None = None
     """Only once it is merged."""
     merged_at: str = ""
+    page: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,10 +71,21 @@ class _Session:
     client: Github
 
 
-class GitHubApp:
-    """Threads take turns, as GitHub asks of an App and PyGithub of a client."""
+@dataclass(frozen=True)
+class _Hold:
+    """A rate limit that was reached."""
 
-    def __init__(self, settings: Settings):
+    until: float = 0
+    in_a_row: int = 0
+
+
+class GitHubApp:
+    """Threads take turns, as GitHub asks of an App and PyGithub of a client.
+
+    With a store, repositories go by the keys that it knows them by, whatever they are called now.
+    """
+
+    def __init__(self, settings: Settings, store: Store | None = None):
         advice = "Run `gatekeeper app create`, and set the variables that it writes."
         app_id = settings.require("github_app_id", advice)
         key_file = Path(settings.require("github_private_key_file", advice))
@@ -82,17 +101,23 @@ class GitHubApp:
                 "Point GATEKEEPER_GITHUB_PRIVATE_KEY_FILE at the App's .pem file."
             ) from error
         self._settings = settings
+        self._store = store
         self._integration = GithubIntegration(
-            auth=auth, base_url=settings.github_api_url, **_UNPACED
+            auth=auth, base_url=settings.github_api_url, **CLIENT_OPTIONS
         )
         self._lock = threading.Lock()
         self._installations: dict[str, int] = {}
         self._sessions: dict[int, _Session] = {}
-        self._held_until = 0.0
+        self._holds: dict[int | None, _Hold] = {}
+        """Each installation has limits of its own. Those of the App itself are under None."""
 
-    @property
-    def rate_limited(self) -> bool:
-        return time.time() < self._held_until
+    def rate_limited(self, repository: str) -> bool:
+        return self._held(self._installations.get(repository))
+
+    def key_of(self, github_id: int | None, name: str) -> str:
+        if self._store and github_id is not None:
+            return repositories.learn(self._store, github_id, name)
+        return name
 
     def installed(self, repository: str, installation: int) -> None:
         """What a webhook says saves a request."""
@@ -110,12 +135,13 @@ class GitHubApp:
 
     def repositories_of(self, installation: int) -> dict[str, str]:
         """With each default branch."""
-        with self._turn():
+        with self._turn(installation):
             requester = self._session(installation).client.requester
             listed = PaginatedList(
                 Repository, requester, "/installation/repositories", {}, list_item="repositories"
             )
-            found = {repository.full_name: repository.default_branch for repository in listed}
+            named = [(it.id, it.full_name, it.default_branch) for it in listed]
+        found = {self.key_of(github_id, name): branch for github_id, name, branch in named}
         self._installations |= dict.fromkeys(found, installation)
         return found
 
@@ -126,8 +152,7 @@ class GitHubApp:
 
     def token(self, repository: str) -> str:
         """A new one, for git, which cannot tell us that an old one was revoked."""
-        with self._turn():
-            installation = self._installation(repository)
+        with self._turn(installation := self._installation(repository)):
             self._sessions.pop(installation, None)
             return self._session(installation).token
 
@@ -152,6 +177,7 @@ class GitHubApp:
             clone_url=base["repo"]["clone_url"],
             merge_sha=found["merge_commit_sha"] if found.get("merged_at") else None,
             merged_at=found.get("merged_at") or "",
+            page=found.get("html_url"),
         )
 
     def can_write(self, repository: str, login: str) -> bool:
@@ -172,11 +198,12 @@ class GitHubApp:
         self, repository: str, sha: str, name: str, key: str, state: CheckState
     ) -> int:
         with self._on(repository) as remote:
-            return remote.create_check_run(name, sha, external_id=key, **state.fields()).id
+            run = {"name": name, "head_sha": sha, "external_id": key, **state.fields()}
+            return _write(remote, "POST", "check-runs", run)
 
     def update_check(self, repository: str, github_id: int, state: CheckState) -> None:
         with self._on(repository) as remote:
-            remote.get_check_run(github_id).edit(**state.fields())
+            _write(remote, "PATCH", f"check-runs/{github_id}", state.fields())
 
     def find_check(self, repository: str, sha: str, name: str, key: str) -> tuple[int, str] | None:
         """Its id and status."""
@@ -186,60 +213,93 @@ class GitHubApp:
 
     def set_comment(self, repository: str, number: int, marker: str, text: str) -> None:
         """Edit the first comment that has the marker, or else write one."""
-        body = f"{marker}\n{text}"
+        comment = {"body": f"{marker}\n{text}"}
         with self._on(repository) as remote:
-            issue = remote.get_issue(number)
-            if ours := next(
-                (found for found in issue.get_comments() if marker in found.body), None
-            ):
-                ours.edit(body)
+            comments = remote.get_issue(number).get_comments()
+            if ours := next((found for found in comments if marker in found.body), None):
+                _write(remote, "PATCH", f"issues/comments/{ours.id}", comment)
             else:
-                issue.create_comment(body)
+                _write(remote, "POST", f"issues/{number}/comments", comment)
 
     @contextmanager
     def _on(self, repository: str) -> Iterator[Repository]:
-        with self._turn():
-            yield self._session(self._installation(repository)).client.get_repo(repository)
+        name = self._name(repository)
+        with self._turn(installation := self._installation(repository)):
+            yield self._session(installation).client.get_repo(name)
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _turn(self, installation: int | None = None) -> Iterator[None]:
         with self._lock:
-            if self.rate_limited:
+            if self._held(installation):
                 raise GitHubError("GitHub's rate limit has not reset yet", 429)
             try:
                 yield
             except GithubException as error:
-                self._learn_from(error)
+                self._learn_from(error, installation)
                 said = error.data.get("message") if isinstance(error.data, dict) else error.message
                 raise GitHubError(f"GitHub answered {error.status}: {said}", error.status) from None
             except OSError as error:
                 raise GitHubError(f"GitHub cannot be reached: {error}") from None
+            self._holds.pop(installation, None)
 
-    def _learn_from(self, error: GithubException) -> None:
-        headers, now = error.headers or {}, time.time()
+    def _held(self, installation: int | None) -> bool:
+        return clock.now() < self._holds.get(installation, _Hold()).until
+
+    def _learn_from(self, error: GithubException, installation: int | None) -> None:
+        in_a_row = self._holds.get(installation, _Hold()).in_a_row
+        wait = _wait_named_in(error.headers or {})
         if error.status in (401, 404):
             # The token has expired early, or the App was installed anew.
             self._sessions.clear()
-            self._installations.clear()
-        elif headers.get("retry-after", "").isdecimal():
-            self._held_until = now + int(headers["retry-after"])
-        elif headers.get("x-ratelimit-remaining") == "0" and "x-ratelimit-reset" in headers:
-            self._held_until = int(headers["x-ratelimit-reset"])
-        elif error.status == 429 or "rate limit" in str(error.data).lower():
-            self._held_until = now + RATE_LIMIT_RETRIES * self._settings.retry_seconds
+            self._installations = {
+                key: other for key, other in self._installations.items() if other != installation
+            }
+        elif wait or error.status == 429 or "rate limit" in str(error.data).lower():
+            wait = wait or backoff(RATE_LIMIT_RETRIES * self._settings.retry_seconds, in_a_row)
+            self._holds[installation] = _Hold(clock.now() + wait, in_a_row + 1)
+
+    def _name(self, repository: str) -> str:
+        names = repositories.present_names(self._store) if self._store else {}
+        if not (name := names.get(repository, repository)):
+            raise GitHubError(f"Another repository has taken the name of {repository}", 404)
+        return name
 
     def _installation(self, repository: str) -> int:
-        if repository not in self._installations:
-            found = self._integration.get_repo_installation(*repository.split("/"))
-            self.installed(repository, found.id)
-        return self._installations[repository]
+        if (installation := self._installations.get(repository)) is None:
+            owner, name = self._name(repository).split("/")
+            with self._turn():
+                installation = self._integration.get_repo_installation(owner, name).id
+            self.installed(repository, installation)
+        return installation
 
     def _session(self, installation: int) -> _Session:
         session = self._sessions.get(installation)
-        if not session or session.expires < time.time() + TOKEN_MARGIN_SECONDS:
-            minted = self._integration.get_access_token(installation, PERMISSIONS)
+        if not session or session.expires < clock.now():
+            token = self._integration.get_access_token(installation, PERMISSIONS).token
             url = self._settings.github_api_url
-            client = Github(auth=Auth.Token(minted.token), base_url=url, lazy=True, **_UNPACED)
-            session = _Session(minted.token, minted.expires_at.timestamp(), client)
+            client = Github(auth=Auth.Token(token), base_url=url, lazy=True, **CLIENT_OPTIONS)
+            session = _Session(token, clock.now() + TOKEN_SECONDS, client)
             self._sessions[installation] = session
         return session
+
+
+def _write(remote: Repository, verb: str, path: str, body: dict[str, Any]) -> int:
+    """Returns the id of what was written.
+
+    GitHub redirects a write to a repository's old name, which PyGithub would take for a success.
+    """
+    send = partial(remote.requester.requestJsonAndCheck, verb, input=body)
+    headers, written = send(f"{remote.url}/{path}")
+    if "id" not in written:
+        _, written = send(headers["location"])
+    return int(written["id"])
+
+
+def _wait_named_in(headers: dict[str, str]) -> float | None:
+    """The seconds until a rate limit ends, by GitHub's own clock."""
+    if headers.get("retry-after", "").isdecimal():
+        return int(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0" and {"x-ratelimit-reset", "date"} <= {*headers}:
+        now = parsedate_to_datetime(headers["date"]).timestamp()
+        return max(1, int(headers["x-ratelimit-reset"]) - now)
+    return None

@@ -25,6 +25,8 @@ Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 
 class _Event(Value):
     repository: Annotated[str, Field(pattern=r"^\w[\w.-]*/[\w.-]+$")]
+    repository_id: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+    """Only a webhook has one. Without it, `repository` is the key that the store knows it by."""
     installation: int | None = None
 
 
@@ -38,12 +40,20 @@ class QueueChanged(_Event):
     head_ref: str
     head_sha: Commit
     base_sha: Commit
+    requested: bool = False
+    """GitHub has just asked for its check, and may not serve its branch yet."""
 
 
 class Pushed(_Event):
     kind: Literal["push"] = "push"
     ref: str
     default_branch: str
+
+
+class Swept(_Event):
+    """The service's own prompt to look at all of a repository."""
+
+    kind: Literal["sweep"] = "sweep"
 
 
 class RerunAsked(_Event):
@@ -61,7 +71,8 @@ class ButtonPressed(_Event):
 
 
 Event = Annotated[
-    PullChanged | QueueChanged | Pushed | RerunAsked | ButtonPressed, Field(discriminator="kind")
+    PullChanged | QueueChanged | Pushed | Swept | RerunAsked | ButtonPressed,
+    Field(discriminator="kind"),
 ]
 EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
@@ -86,6 +97,7 @@ def _event(name: str, payload: dict[str, Any]) -> Event | None:
     action, subject = payload.get("action"), payload.get(name)
     where = {
         "repository": payload["repository"]["full_name"],
+        "repository_id": payload["repository"].get("id"),
         "installation": (payload.get("installation") or {}).get("id"),
     }
     rebased = action == "edited" and "base" in (payload.get("changes") or {})
@@ -94,7 +106,7 @@ def _event(name: str, payload: dict[str, Any]) -> Event | None:
             return PullChanged(**where, number=payload[name]["number"])
         case "merge_group", "checks_requested" | "destroyed":
             group = {key: payload[name][key] for key in ("head_ref", "head_sha", "base_sha")}
-            return QueueChanged(**where, **group)
+            return QueueChanged(**where, **group, requested=action == "checks_requested")
         case "push", _:
             default = payload["repository"]["default_branch"]
             return Pushed(**where, ref=payload["ref"], default_branch=default)

@@ -1,9 +1,20 @@
 """A bare copy of a repository on GitHub."""
 
+import math
+import shutil
+import threading
 from base64 import b64encode
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from gatekeeper.change.git import git
+from gatekeeper import clock, disk
+from gatekeeper.change.git import GitError, Repository, git, open_repository
+from gatekeeper.errors import BadInput
+
+EXAMINE_SECONDS = 300
+"""Examining a copy reads all of it, and in an outage every fetch fails."""
 
 # A policy may name an opponent by any branch or tag, as it is called in a developer's clone.
 _EVERYTHING_NAMED = (
@@ -12,14 +23,12 @@ _EVERYTHING_NAMED = (
     "+refs/tags/*:refs/tags/*",
 )
 
+_writing: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
+_examined_at: dict[Path, float] = {}
 
-def fetch(folder: Path, url: str, token: str, number: int) -> None:
-    """The branches, the tags and one pull request, which GitHub serves for forks too."""
-    folder.mkdir(parents=True, exist_ok=True)
-    git(folder, "init", "--quiet", "--bare", "--template=")
-    # A service that was killed leaves these, and only one thread ever fetches.
-    for stale in (*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")):
-        stale.unlink()
+
+def fetch(folder: Path, url: str, token: str, *pulls: int) -> None:
+    """The branches, the tags and some pull requests, which GitHub serves for forks too."""
     credentials = b64encode(f"x-access-token:{token}".encode()).decode()
     config = {
         # In the environment, so that the token is in no file and no list of processes.
@@ -32,5 +41,34 @@ def fetch(folder: Path, url: str, token: str, number: int) -> None:
     env = {"GIT_CONFIG_COUNT": str(len(config))}
     for index, (key, value) in enumerate(config.items()):
         env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-    pull = f"+refs/pull/{number}/head:refs/pull/{number}/head"
-    git(folder, "fetch", "--quiet", "--prune", "--", url, *_EVERYTHING_NAMED, pull, env=env)
+    heads = (f"+refs/pull/{number}/head:refs/pull/{number}/head" for number in pulls)
+    with _discarded_if_damaged(folder), _writing[folder]:
+        folder.mkdir(disk.PRIVATE, parents=True, exist_ok=True)
+        git(folder, "init", "--quiet", "--bare", "--template=")
+        # A service that was killed leaves these.
+        for stale in (*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")):
+            stale.unlink()
+        git(folder, "fetch", "--quiet", "--prune", "--", url, *_EVERYTHING_NAMED, *heads, env=env)
+
+
+@contextmanager
+def read(folder: Path) -> Iterator[Repository]:
+    with _discarded_if_damaged(folder), open_repository(folder) as repository:
+        yield repository
+
+
+@contextmanager
+def _discarded_if_damaged(folder: Path) -> Iterator[None]:
+    """The next fetch then makes it anew."""
+    try:
+        yield
+    except BadInput as error:
+        from_git = isinstance(error, GitError) or isinstance(error.__cause__, GitError)
+        if from_git and clock.now() - _examined_at.get(folder, -math.inf) > EXAMINE_SECONDS:
+            _examined_at[folder] = clock.now()
+            with _writing[folder]:
+                try:
+                    git(folder, "--git-dir=.", "fsck", "--no-dangling")
+                except GitError:
+                    shutil.rmtree(folder, ignore_errors=True)
+        raise

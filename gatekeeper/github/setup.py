@@ -7,7 +7,7 @@ from urllib.parse import quote
 from github import Github, GithubException
 
 from gatekeeper.errors import BadInput
-from gatekeeper.github.app import PERMISSIONS, GitHubApp, GitHubError
+from gatekeeper.github.app import CLIENT_OPTIONS, PERMISSIONS, GitHubApp, GitHubError
 
 APP_PERMISSIONS = PERMISSIONS | {"merge_queues": "read"}
 EVENTS = ("merge_group", "pull_request", "push")
@@ -45,7 +45,9 @@ def convert(api_url: str, code: str) -> NewApp:
     """The code works once, within an hour."""
     path = f"/app-manifests/{quote(code, safe='')}/conversions"
     try:
-        _, made = Github(base_url=api_url, retry=None).requester.requestJsonAndCheck("POST", path)
+        _, made = Github(base_url=api_url, **CLIENT_OPTIONS).requester.requestJsonAndCheck(
+            "POST", path
+        )
     except (GithubException, OSError) as error:
         raise BadInput(
             f"GitHub did not hand over the App ({error}). Delete it there, and try again."

@@ -2,11 +2,13 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Self
 
+import sqlalchemy as sa
+
+from gatekeeper import clock
 from gatekeeper.values import Value
 
 POLL_SECONDS = 0.2
@@ -18,6 +20,12 @@ log = logging.getLogger(__name__)
 
 def backoff(first: float, tries: int) -> float:
     return first * float(2 ** min(tries, MOST_DOUBLINGS))
+
+
+def is_due(due_at: sa.ColumnElement[float], retry_seconds: float) -> sa.ColumnElement[bool]:
+    """A time beyond the longest wait was stored by a process whose clock was wrong."""
+    now = clock.now()
+    return (due_at <= now) | (due_at > now + backoff(retry_seconds, MOST_DOUBLINGS))
 
 
 @contextmanager
@@ -41,11 +49,11 @@ class Failures(Value):
         return self.last_at - self.first_at > GIVE_UP_SECONDS
 
     def due(self, retry_seconds: float) -> bool:
-        waited = time.time() - self.last_at
-        return not self.hopeless and waited >= backoff(retry_seconds, self.count - 1)
+        waited = clock.now() - self.last_at
+        return not (self.hopeless or 0 <= waited < backoff(retry_seconds, self.count - 1))
 
     def one_more(self) -> "Failures":
-        now = time.time()
+        now = clock.now()
         return Failures(count=self.count + 1, first_at=self.first_at or now, last_at=now)
 
 

@@ -26,6 +26,9 @@ class Change(Value):
     author_sha: str
     """The pull request's own head, which is what a maintainer has seen."""
     draft: bool
+    base_branch: str = ""
+    page: str | None = None
+    """The pull request's, on GitHub."""
 
     @property
     def repository(self) -> str:
@@ -36,6 +39,12 @@ class Change(Value):
         if isinstance(self.event, QueueChanged):
             return self.event.head_ref
         return pull_ref(self.number)
+
+    @property
+    def base_ref(self) -> str:
+        if isinstance(self.event, QueueChanged):
+            return self.event.base_sha
+        return f"refs/heads/{self.base_branch}"
 
 
 class Grant(Value):
@@ -50,7 +59,7 @@ class Grant(Value):
 class Obstacle(Value):
     """Why there is no run, or no report."""
 
-    kind: Literal["outsider", "bad input", "error"]
+    kind: Literal["outsider", "bad input", "error", "outdated"]
     message: str
     diagnostics: tuple[Diagnostic, ...] = ()
 
@@ -63,6 +72,15 @@ class Check(Value):
     subject: int | Obstacle
     """Its run, if it has one."""
     grants: tuple[Grant, ...]
+    basis: str = ""
+    """What its base gives to any check. It tells at little cost that a base move may matter."""
+    warnings: tuple[str, ...] = ()
+    """For its report, where a reader could not guess why there is a new one."""
+
+    @property
+    def is_placeholder(self) -> bool:
+        """It keeps an outdated check from counting, until the change has been pinned again."""
+        return isinstance(self.subject, Obstacle) and self.subject.kind == "outdated"
 
 
 def pull_ref(number: int) -> str:

@@ -1,5 +1,6 @@
 """Stored checks and grants. A check and its message to GitHub change in one transaction."""
 
+import threading
 import time
 from dataclasses import dataclass
 
@@ -16,6 +17,10 @@ from gatekeeper.store.store import Store
 from gatekeeper.store.tables import checks, grants
 from gatekeeper.values import digest
 
+REPLACED = "a new check replaces this one"
+
+_replacing = threading.Lock()
+
 
 @dataclass(frozen=True)
 class CurrentCheck:
@@ -27,6 +32,11 @@ class CurrentCheck:
     @property
     def concluded(self) -> bool:
         return self.offers is not None
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether it has passed, or could before anyone acts. A pass offers no button."""
+        return not (self.offers or self.check.change.draft or self.check.is_placeholder)
 
 
 @dataclass(frozen=True)
@@ -43,17 +53,45 @@ class Checks:
                 for row in connection.execute(checks.select().filter_by(current=True, **columns))
             ]
 
+    def of(self, change: Change) -> CurrentCheck | None:
+        return next(iter(self.standing(repository=change.repository, ref=change.ref)), None)
+
     def unconcluded(self) -> list[Check]:
-        return [standing.check for standing in self.standing(offers=None)]
+        return [it.check for it in self.standing(offers=None) if not it.check.is_placeholder]
 
     def open(self, check: Check) -> None:
-        change = check.change
-        row = {"key": check.key, "repository": change.repository, "ref": change.ref}
+        """In place of the change's present check. It takes over a placeholder's check run."""
+        with _replacing:
+            standing = self.of(check.change)
+            if standing and standing.check.is_placeholder:
+                kept = {"key": standing.check.key, "warnings": standing.check.warnings}
+                self.revise(check.model_copy(update=kept))
+            else:
+                self._replace(standing, REPLACED, check, conclusions.QUEUED)
+
+    def answer(self, asked: Check, check: Check) -> None:
+        """Shows the same run under new grants, unless it has been withdrawn meanwhile."""
+        with _replacing:
+            if standing := self._still(asked):
+                self._replace(standing, "a maintainer has answered", check, conclusions.QUEUED)
+
+    def withdraw(self, check: Check, reason: str, warnings: tuple[str, ...] = ()) -> None:
+        """Puts a placeholder in its place, unless it has been replaced already."""
+        with _replacing:
+            if standing := self._still(check):
+                placeholder = Check(
+                    change=check.change,
+                    inputs="",
+                    subject=Obstacle(kind="outdated", message=reason),
+                    grants=check.grants,
+                    warnings=warnings,
+                )
+                self._replace(standing, reason, placeholder, conclusions.outdated(reason))
+
+    def revise(self, check: Check) -> None:
         with self.store.db.begin() as connection:
-            connection.execute(
-                checks.insert(), row | {"body": check.model_dump_json(), "current": True}
-            )
-            outbox.post(connection, _check_run(check), self._linked(check, conclusions.QUEUED))
+            this = checks.update().filter_by(key=check.key)
+            connection.execute(this.values(body=check.model_dump_json()))
 
     def show(self, check: Check, state: CheckState) -> None:
         with self.store.db.begin() as connection:
@@ -78,14 +116,12 @@ class Checks:
                 for check_run, state in {_check_run(check): ending.state, **gates}.items():
                     outbox.post(connection, check_run, self._linked(check, state))
 
-    def retire(self, standing: CurrentCheck, reason: str) -> None:
-        """Stops its games. A conclusion that GitHub has not yet heard of is taken back."""
-        check = standing.check
-        with self.store.db.begin() as connection:
-            connection.execute(checks.update().filter_by(key=check.key).values(current=False))
-            outbox.post(connection, _check_run(check), conclusions.cancelled(reason))
-        if isinstance(check.subject, int) and not history.get(self.store, check.subject).report:
-            history.cancel(self.store, check.subject)
+    def retire(self, change: Change, reason: str) -> None:
+        with _replacing:
+            if standing := self.of(change):
+                with self.store.db.begin() as connection:
+                    _retire(connection, standing.check, reason)
+                self._stop_games(standing.check)
 
     def grant(self, change: Change, grant: Grant) -> None:
         pull = {"repository": change.repository, "number": change.number}
@@ -97,10 +133,39 @@ class Checks:
             mine = query.filter_by(repository=change.repository, number=change.number)
             return tuple(Grant(**row) for row in connection.execute(mine).mappings())
 
+    def _still(self, check: Check) -> CurrentCheck | None:
+        return next(iter(self.standing(key=check.key)), None)
+
+    def _replace(
+        self, standing: CurrentCheck | None, reason: str, check: Check, state: CheckState
+    ) -> None:
+        change, passed = check.change, bool(standing and standing.concluded and standing.may_pass)
+        row = {"key": check.key, "repository": change.repository, "ref": change.ref}
+        with self.store.db.begin() as connection:
+            if standing:
+                _retire(connection, standing.check, reason)
+            connection.execute(
+                checks.insert(), row | {"body": check.model_dump_json(), "current": True}
+            )
+            outbox.post(connection, _check_run(check), self._linked(check, state), urgent=passed)
+        if standing:
+            self._stop_games(standing.check)
+
+    def _stop_games(self, check: Check) -> None:
+        if isinstance(check.subject, int) and not history.get(self.store, check.subject).report:
+            history.cancel(self.store, check.subject)
+
     def _linked(self, check: Check, state: CheckState) -> CheckState:
-        if not (self.signer and isinstance(check.subject, int)):
-            return state
-        return state.model_copy(update={"details_url": self.signer.link(check.subject)})
+        """Without a link of ours, GitHub would send the reader to the App's sign-in page."""
+        run = check.subject
+        ours = self.signer.link(run) if self.signer and isinstance(run, int) else None
+        return state.model_copy(update={"details_url": ours or check.change.page})
+
+
+def _retire(connection: sa.Connection, check: Check, reason: str) -> None:
+    """A conclusion that GitHub has not yet heard of is taken back."""
+    connection.execute(checks.update().filter_by(key=check.key).values(current=False))
+    outbox.post(connection, _check_run(check), conclusions.cancelled(reason))
 
 
 def _check_run(check: Check) -> outbox.CheckRun:

@@ -48,6 +48,11 @@ def running(report_of: str, progress: Progress | None, staffed: bool) -> CheckSt
     return CheckState(status="in_progress", title=title, summary=markdown.escape(report_of))
 
 
+def outdated(reason: str) -> CheckState:
+    summary = "The earlier check no longer counts. The games that still apply are kept."
+    return CheckState(status="queued", title=f"Queued again: {reason}", summary=summary)
+
+
 def cancelled(reason: str) -> CheckState:
     summary = "The games that had finished are kept, and will not be played again."
     return CheckState(conclusion="cancelled", title=f"Cancelled: {reason}", summary=summary)

@@ -48,16 +48,16 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
         "webhook_secret",
         "Without it anyone could start runs. Use the one that `gatekeeper app create` saves.",
     )
-    github, retry = GitHubApp(settings), settings.retry_seconds
     workspace = Workspace.open(settings, host=SERVICE)
-    store = workspace.store
+    store, retry = workspace.store, settings.retry_seconds
+    github = GitHubApp(settings, store)
     signer = Signer.of(workspace)
     inbox, checks = Inbox(store, retry), Checks(store, signer)
     triage = Triage(workspace, github, checks, inbox)
     roster = Roster(store, Engine.of(workspace.game), settings.lease_seconds, triage.start_over)
     with ExitStack() as running:
         running.callback(store.db.dispose)
-        running.enter_context(_only_service(settings))
+        running.enter_context(only_service(settings))
         executor: Executor
         if settings.broker_url:
             worker_token(settings)
@@ -76,6 +76,7 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
             Repeating(releasing.release_merges, retry),
             Repeating(Sender(store, github, settings).send_next, retry),
             Repeating(judging.start_missing, retry),
+            Repeating(triage.handle_next_push, retry),
             Repeating(triage.handle_next, retry),
             Repeating(triage.sweep, settings.sweep_seconds, settings.sweep_seconds),
             Repeating(orders.drop_silent, retry),
@@ -86,7 +87,7 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
 
 
 @contextmanager
-def _only_service(settings: Settings) -> Iterator[None]:
+def only_service(settings: Settings) -> Iterator[None]:
     try:
         lock = FileLock(settings.home / "service.lock", timeout=0).acquire()
     except Timeout:

@@ -1,16 +1,17 @@
 """Events that are stored and not yet handled."""
 
 import logging
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
-from gatekeeper.github.events import EVENT, Event
-from gatekeeper.jobs.background import GIVE_UP_SECONDS, backoff
+from gatekeeper import clock
+from gatekeeper.github.events import EVENT, Event, Pushed, Swept
+from gatekeeper.jobs.background import GIVE_UP_SECONDS, backoff, is_due
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import inbox
+
+PUSH, SWEEP, WEBHOOK, REMINDER = range(4)
+"""The order of handling. What can take a pass away comes first."""
 
 log = logging.getLogger(__name__)
 
@@ -22,45 +23,48 @@ class Inbox:
 
     def receive(self, event: Event, delivery: str) -> None:
         """A webhook. GitHub sends one again under the same name, and that changes nothing."""
-        self._add(event, delivery)
+        self._add(event, delivery, WEBHOOK)
 
     def remind(self, event: Event) -> None:
-        """The service's own prompt to look. It waits behind every webhook."""
-        with self.store.db.connect() as connection:
-            waiting = connection.scalar(_unhandled(event.model_dump_json()).limit(1))
-        if not waiting:
-            self._add(event, None)
+        """The service's own prompt to look. It counts even beside an equal one in hand."""
+        self._add(event, None, REMINDER)
 
-    def handle_next(self, handle: Callable[[Event, int], None]) -> bool:
-        """`handle` is also told how often the event has failed. Returns whether there was one."""
-        due = inbox.select().where(inbox.c.due_at <= time.time())
+    def handle_next(self, handle: Callable[[Event, int], None], pushes: bool = False) -> bool:
+        """`handle` is also told how often the event has failed. Returns whether there was one.
+
+        Pushes are taken apart from the rest, so that they never wait for a slow event.
+        """
+        lane = inbox.c.rank == PUSH if pushes else inbox.c.rank > PUSH
+        due = inbox.select().where(lane, is_due(inbox.c.due_at, self.retry_seconds))
         with self.store.db.connect() as connection:
-            first = due.order_by(inbox.c.delivery.is_(None), inbox.c.id).limit(1)
+            first = due.order_by(inbox.c.rank, inbox.c.id).limit(1)
             if not (row := connection.execute(first).first()):
                 return False
             # One look at GitHub answers all the equal events that came before it.
-            equal = connection.scalars(_unhandled(row.event)).all()
-        due_at = None
+            unhandled = inbox.select().where(lane, inbox.c.due_at.is_not(None))
+            equal = connection.execute(unhandled.filter_by(event=row.event)).all()
+        tries, due_at = max(it.tries for it in equal), None
         try:
-            handle(EVENT.validate_json(row.event), row.tries)
+            handle(EVENT.validate_json(row.event), tries)
         except Exception as error:
             log.warning("an event failed", extra={"event": row.event, "cause": repr(error)})
-            if time.time() - row.created_at < GIVE_UP_SECONDS:
-                due_at = time.time() + backoff(self.retry_seconds, row.tries)
+            if clock.now() - row.created_at < GIVE_UP_SECONDS:
+                due_at = clock.now() + backoff(self.retry_seconds, tries)
         with self.store.db.begin() as connection:
-            these = inbox.c.id.in_(equal)
-            update = inbox.update().where(these)
-            connection.execute(update.values(due_at=due_at, tries=row.tries + 1))
-            # Only a webhook can come a second time.
-            connection.execute(inbox.delete().where(these).filter_by(delivery=None, due_at=None))
+            these = inbox.c.id.in_([it.id for it in equal])
+            connection.execute(inbox.update().where(these).values(due_at=due_at, tries=tries + 1))
+            # Only a webhook can come a second time, and one reminder can stand for all.
+            spare = inbox.c.due_at.is_(None) | (inbox.c.id != row.id)
+            connection.execute(inbox.delete().where(these, spare).filter_by(delivery=None))
         return True
 
-    def _add(self, event: Event, delivery: str | None) -> None:
-        now, body = time.time(), event.model_dump_json()
+    def _add(self, event: Event, delivery: str | None, rank: int) -> None:
         self.store.insert_once(
-            inbox, delivery=delivery, event=body, created_at=now, tries=0, due_at=now
+            inbox,
+            delivery=delivery,
+            event=event.model_dump_json(),
+            rank={Pushed: PUSH, Swept: SWEEP}.get(type(event), rank),
+            created_at=clock.now(),
+            tries=0,
+            due_at=0,
         )
-
-
-def _unhandled(event: str) -> sa.Select[int]:
-    return sa.select(inbox.c.id).where(inbox.c.due_at.is_not(None), inbox.c.event == event)

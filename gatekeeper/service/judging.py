@@ -17,7 +17,8 @@ from gatekeeper.service.changes import Check, Obstacle
 from gatekeeper.service.checks import Checks
 
 PROGRESS_SECONDS = 60
-"""Updates may count against GitHub's 500 new items an hour."""
+UPDATES_AT_A_TIME = 4
+"""With more checks running, each waits longer. Updates may count against GitHub's 500 an hour."""
 
 _STORAGE_TROUBLE = OSError, sa.exc.DBAPIError
 
@@ -90,11 +91,12 @@ class Judging:
             if self._stopping.is_set():
                 raise _Stopping
             self.progress[check.key] = progress
-            if time.monotonic() - shown_at >= PROGRESS_SECONDS:
+            turns = max(1, len(self.progress) / UPDATES_AT_A_TIME)
+            if time.monotonic() - shown_at >= turns * PROGRESS_SECONDS:
                 shown_at = time.monotonic()
                 show(progress)
 
-        warnings = ladder_warnings(self._workspace.store, run.plan)
+        warnings = (*check.warnings, *ladder_warnings(self._workspace.store, run.plan))
         report = runner.execute(run, self._workspace, self._executor, watch, warnings=warnings)
         log.info(
             "a run ended", extra={"check": check.key, "run": run.id, "verdict": report.verdict}

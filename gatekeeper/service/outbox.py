@@ -1,15 +1,15 @@
 """What GitHub has yet to be told. It is stored with the decision, and sent until it arrives."""
 
 import logging
-import time
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
+from gatekeeper import clock
 from gatekeeper.github.app import GitHubApp, GitHubError
 from gatekeeper.github.check_runs import CheckState
-from gatekeeper.jobs.background import backoff
+from gatekeeper.jobs.background import backoff, is_due
 from gatekeeper.settings import Settings
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import check_runs, outbox
@@ -29,8 +29,11 @@ class CheckRun:
     name: str
 
 
-def post(connection: sa.Connection, run: CheckRun, state: CheckState) -> None:
-    """Replaces an unsent message of the same status. A conclusion that has arrived is final."""
+def post(connection: sa.Connection, run: CheckRun, state: CheckState, urgent: bool = False) -> None:
+    """Replaces an unsent message of the same status. A conclusion that has arrived is final.
+
+    An urgent one takes a pass away. It goes before all others, and with no pause.
+    """
     completed = connection.scalar(
         sa.select(check_runs.c.completed).where(check_runs.c.key == run.key)
     )
@@ -40,8 +43,8 @@ def post(connection: sa.Connection, run: CheckRun, state: CheckState) -> None:
         connection.execute(check_runs.insert(), asdict(run))
     place = {"check_run": run.key, "status": state.status}
     connection.execute(outbox.delete().filter_by(**place))
-    message = {"state": state.model_dump_json(), "created_at": time.time(), "tries": 0, "due_at": 0}
-    connection.execute(outbox.insert(), place | message)
+    message = {"state": state.model_dump_json(), "urgent": urgent, "created_at": clock.now()}
+    connection.execute(outbox.insert().values(**place, **message, tries=0, due_at=0))
 
 
 def names_on(connection: sa.Connection, repository: str, head_sha: str) -> set[str]:
@@ -49,14 +52,15 @@ def names_on(connection: sa.Connection, repository: str, head_sha: str) -> set[s
     return set(connection.scalars(query))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Sender:
     store: Store
     github: GitHubApp
     settings: Settings
+    _paused_until: float = 0
 
     def send_next(self) -> bool:
-        if self.github.rate_limited or not (message := self._next()):
+        if not (message := self._next()):
             return False
         state = CheckState.model_validate_json(message.state)
         try:
@@ -71,21 +75,33 @@ class Sender:
             )
             sent = outbox.c.check_run == message.key if completed else outbox.c.id == message.id
             connection.execute(outbox.delete().where(sent))
-        time.sleep(self.settings.github_write_seconds)
+        self._paused_until = clock.now() + self.settings.github_write_seconds
         return True
 
     def _next(self) -> sa.Row[Any] | None:
-        """A commit's messages go in order, since its newest check is the one that counts."""
+        """Those of one name on a commit go in order, since its newest check is what counts."""
         joined = outbox.join(check_runs, outbox.c.check_run == check_runs.c.key)
-        heads = (
-            sa.select(sa.func.min(outbox.c.id))
+        first, urgent = sa.func.min(outbox.c.id), sa.func.max(sa.cast(outbox.c.urgent, sa.Integer))
+        lines = (
+            sa.select(first.label("first"), urgent.label("urgent"))
             .select_from(joined)
-            .group_by(check_runs.c.repository, check_runs.c.head_sha)
-            .correlate(None)
+            .group_by(*check_runs.c["repository", "head_sha", "name"])
+            .subquery()
         )
-        due = sa.select(joined).where(outbox.c.id.in_(heads), outbox.c.due_at <= time.time())
+        due = (
+            sa.select(outbox.c.id, check_runs.c.repository)
+            .select_from(joined.join(lines, lines.c.first == outbox.c.id))
+            .where(is_due(outbox.c.due_at, self.settings.retry_seconds))
+            .order_by(lines.c.urgent.desc(), outbox.c.id)
+        )
+        if clock.now() < self._paused_until:
+            due = due.where(lines.c.urgent == 1)
         with self.store.db.connect() as connection:
-            return connection.execute(due.order_by(outbox.c.id).limit(1)).first()
+            for number, repository in connection.execute(due).all():
+                if not self.github.rate_limited(repository):
+                    message = sa.select(joined).where(outbox.c.id == number)
+                    return connection.execute(message).first()
+        return None
 
     def _send(self, message: sa.Row[Any], state: CheckState) -> int:
         run = message.repository, message.head_sha, message.name, message.key
@@ -105,7 +121,7 @@ class Sender:
     def _put_back(self, message: sa.Row[Any], state: CheckState, error: Exception) -> None:
         log.warning("a check was not posted", extra={"check": message.key, "cause": repr(error)})
         rejected = isinstance(error, GitHubError) and error.status == 422
-        expired = time.time() - message.created_at > GIVE_UP_SECONDS
+        expired = clock.now() - message.created_at > GIVE_UP_SECONDS
         this = outbox.c.id == message.id
         with self.store.db.begin() as connection:
             if expired or (rejected and state == state.bare()):
@@ -114,7 +130,7 @@ class Sender:
             again = outbox.update().values(
                 state=(state.bare() if rejected else state).model_dump_json(),
                 tries=message.tries + 1,
-                due_at=time.time() + backoff(self.settings.retry_seconds, message.tries),
+                due_at=clock.now() + backoff(self.settings.retry_seconds, message.tries),
             )
             connection.execute(again.where(this))
 

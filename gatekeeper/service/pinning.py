@@ -1,8 +1,10 @@
 """Fetching a change from GitHub, and pinning it as a local check would."""
 
 import logging
+from pathlib import Path
 
-from gatekeeper.change.git import SHORT, GitError, Repository, open_repository
+from gatekeeper.change.git import SHORT, GitError, Repository
+from gatekeeper.change.inventory import read_rules, take_inventory
 from gatekeeper.change.pinning import pin_commits
 from gatekeeper.change.plan import Plan, Request
 from gatekeeper.change.workspace import Workspace
@@ -30,11 +32,11 @@ def pin_change(
     tries: int,
 ) -> Plan | Obstacle | None:
     """None for a merge group that is gone. Raises what is worth another try."""
-    folder = workspace.settings.home / "repositories" / digest(change.repository)[:16]
+    folder = mirror_of(workspace, change.repository)
     token = github.token(change.repository)
     try:
         mirror.fetch(folder, pull.clone_url, token, change.number)
-        with open_repository(folder) as repository:
+        with mirror.read(folder) as repository:
             return _pin(workspace, repository, pull, change, grants)
     except (GitError, OSError) as error:
         if tries < PATIENT_TRIES:
@@ -46,6 +48,28 @@ def pin_change(
     except Exception as error:
         log.exception("pinning crashed")
         return Obstacle(kind="error", message=f"Gatekeeper crashed: {error!r}")
+
+
+def mirror_of(workspace: Workspace, repository: str) -> Path:
+    return workspace.settings.home / "repositories" / digest(repository)[:16]
+
+
+def basis_at(workspace: Workspace, repository: str, ref: str) -> str:
+    """Names all that a base gives to a check: its policy, opponents, maps and bots."""
+    with mirror.read(mirror_of(workspace, repository)) as copy:
+        if not (commit := copy.find(ref)):
+            return "no base"
+        base = copy.at(commit)
+        try:
+            rules = read_rules(workspace.reader(copy.at), base, base, None)
+            inventory = take_inventory(workspace.pinner_of(rules.terms).game, rules, base, base)
+        except GitError:
+            raise
+        except BadInput:
+            # With no rules to say what matters, everything does.
+            return commit
+    bots = {folder: (it.fingerprints, it.submodules) for folder, it in inventory.before.items()}
+    return digest(rules.terms.digest, bots)
 
 
 def _pin(

@@ -5,10 +5,11 @@ from GitHub, and its check is replaced only if something that decides it is diff
 """
 
 import logging
-import re
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from gatekeeper.change.git import GitError
 from gatekeeper.change.plan import Plan
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import history
@@ -20,16 +21,16 @@ from gatekeeper.github.events import (
     Pushed,
     QueueChanged,
     RerunAsked,
+    Swept,
 )
 from gatekeeper.jobs.background import excused
-from gatekeeper.service import conclusions
+from gatekeeper.service import conclusions, merge_queue
+from gatekeeper.service.bases import Bases
 from gatekeeper.service.changes import Change, Check, Grant, Obstacle, inputs_digest
-from gatekeeper.service.checks import Checks, CurrentCheck
+from gatekeeper.service.checks import REPLACED, Checks, CurrentCheck
 from gatekeeper.service.inbox import Inbox
-from gatekeeper.service.pinning import pin_change
+from gatekeeper.service.pinning import PATIENT_TRIES, basis_at, pin_change
 from gatekeeper.service.releasing import note_merge
-
-_QUEUE_REF = re.compile(r"refs/heads/gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+")
 
 log = logging.getLogger(__name__)
 
@@ -44,16 +45,25 @@ class Triage:
     def handle_next(self) -> bool:
         return self.inbox.handle_next(self._handle)
 
+    def handle_next_push(self) -> bool:
+        return self.inbox.handle_next(self._handle, pushes=True)
+
+    @property
+    def _bases(self) -> Bases:
+        return Bases(self.workspace, self.github, self.checks, self.inbox)
+
     def _handle(self, event: Event, tries: int) -> None:
+        key = self.github.key_of(event.repository_id, event.repository)
         if event.installation and not tries:
-            self.github.installed(event.repository, event.installation)
-        match event:
+            self.github.installed(key, event.installation)
+        ours = {"repository": key, "repository_id": None, "installation": None}
+        match event := event.model_copy(update=ours):
             case PullChanged() | QueueChanged():
                 self._look(event, tries)
             case Pushed():
-                branch = event.ref.removeprefix("refs/heads/")
-                if event.ref.startswith("refs/tags/") or self._gated(branch, event.default_branch):
-                    self._remind_of_all(event.repository)
+                self._push(event)
+            case Swept():
+                self._remind_of_all(event.repository)
             case RerunAsked():
                 self._rerun(event, tries)
             case ButtonPressed():
@@ -63,31 +73,42 @@ class Triage:
         """GitHub never sends a lost webhook again."""
         for installation in self.github.installations():
             with excused("an installation was not swept", installation=installation):
-                for repository, default in self.github.repositories_of(installation).items():
+                for repository in self.github.repositories_of(installation):
                     with excused("a repository was not swept", repository=repository):
-                        ref = f"refs/heads/{default}"
-                        push = Pushed(repository=repository, ref=ref, default_branch=default)
-                        self.inbox.remind(push)
+                        self.inbox.remind(Swept(repository=repository))
 
     def start_over(self, reason: str) -> None:
         """Every verdict that stands is reached again, from the records that are left."""
+        warning = f"This check replaces an earlier one, because {reason}."
         for standing in self.checks.standing():
             if isinstance(standing.check.subject, int):
-                self._renew(standing, reason)
+                self._bases.renew(standing.check, "a worker was banned", (warning,))
 
-    def _renew(self, standing: CurrentCheck, reason: str) -> None:
-        self.checks.retire(standing, reason)
-        self.inbox.remind(standing.check.change.event)
+    def _push(self, event: Pushed) -> None:
+        """Any branch can matter, as a policy may name an opponent by it."""
+        branch = event.ref.removeprefix("refs/heads/")
+        if event.ref.startswith("refs/tags/") or self._gated(branch, event.default_branch):
+            self.inbox.remind(Swept(repository=event.repository))
+        if not merge_queue.pull_of(event.ref):
+            self._bases.withdraw_outdated(event.repository, pushed=event.ref)
 
     def _gated(self, branch: str, default: str) -> bool:
         patterns = self.workspace.settings.gated_branches.split(",")
         return branch == default or any(fnmatchcase(branch, p.strip()) for p in patterns)
 
     def _remind_of_all(self, repository: str) -> None:
-        for number in self.github.open_pulls(repository):
+        # Again, for a check that was being pinned while the push was handled.
+        with excused("the bases were not compared", repository=repository):
+            self._bases.withdraw_outdated(repository)
+        numbers = self.github.open_pulls(repository)
+        for number in numbers:
             self.inbox.remind(PullChanged(repository=repository, number=number))
         for standing in self.checks.standing(repository=repository):
             self.inbox.remind(standing.check.change.event)
+        if numbers:
+            with excused("the merge queue was not swept", repository=repository):
+                for group in merge_queue.groups(self.workspace, repository):
+                    self.inbox.remind(group)
 
     def _rerun(self, event: RerunAsked, tries: int) -> None:
         on_repository = self.checks.standing(repository=event.repository)
@@ -113,12 +134,13 @@ class Triage:
 
     def _look(self, event: PullChanged | QueueChanged, tries: int, again: bool = False) -> None:
         pull, change = self._read(event)
-        standing = next(
-            iter(self.checks.standing(repository=event.repository, ref=change.ref)), None
-        )
+        standing = self.checks.of(change)
         if reason := self._why_not_checked(pull):
             note_merge(self.workspace.store, event.repository, pull)
             self._leave(standing, reason)
+            if standing and pull.merge_sha:
+                # In case the webhook of its push is lost.
+                self.inbox.remind(Swept(repository=event.repository))
             return
         if standing and standing.check.change.head_sha != change.head_sha:
             # Before the fetch, which may be slow.
@@ -129,34 +151,45 @@ class Triage:
             self.workspace, self.github, pull, change, grants, tries
         )
         if pinned is None:
-            self._retire(standing, "the change has left the merge queue")
+            early = isinstance(event, QueueChanged) and event.requested and not standing
+            if early and tries < PATIENT_TRIES:
+                raise GitError("GitHub does not serve the merge group's branch yet.")
+            self.checks.retire(change, "the change has left the merge queue")
             return
-        inputs = inputs_digest(pinned)
-        if standing and standing.check.inputs == inputs and not again:
-            if standing.concluded and standing.check.grants != grants:
-                self._retire(standing, "a maintainer has answered")
-                subject = standing.check.subject
-                self.checks.open(
-                    Check(change=change, inputs=inputs, subject=subject, grants=grants)
-                )
-            return
-        self._retire(standing, "a new check replaces this one")
-        self._open(change, pinned, inputs, grants)
+        inputs, basis = inputs_digest(pinned), self._basis(change, pinned)
+        if not standing or standing.check.inputs != inputs or again:
+            self._open(change, pinned, inputs, basis, grants)
+        elif standing.concluded and standing.check.grants != grants:
+            subject = standing.check.subject
+            check = Check(change=change, inputs=inputs, basis=basis, subject=subject, grants=grants)
+            self.checks.answer(standing.check, check)
+        elif (standing.check.change, standing.check.basis) != (change, basis):
+            self.checks.revise(standing.check.model_copy(update={"change": change, "basis": basis}))
+
+    def _basis(self, change: Change, pinned: Plan | Obstacle) -> str:
+        base = pinned.request.base_commit if isinstance(pinned, Plan) else None
+        # An outsider's change is not fetched, and a fetch may have failed.
+        with suppress(GitError, OSError):
+            return basis_at(self.workspace, change.repository, base or change.base_ref)
+        return ""
 
     def _read(self, event: PullChanged | QueueChanged) -> tuple[Pull, Change]:
-        if isinstance(event, PullChanged):
-            number = event.number
-        elif queued := _QUEUE_REF.fullmatch(event.head_ref):
-            number = int(queued[1])
-        else:
-            raise ValueError(f"{event.head_ref} names no pull request")
+        number = (
+            event.number if isinstance(event, PullChanged) else merge_queue.pull_of(event.head_ref)
+        )
+        if not number:
+            raise ValueError(f"{event} names no pull request")
+        if isinstance(event, QueueChanged):
+            event = event.model_copy(update={"requested": False})
         pull = self.github.pull(event.repository, number)
         return pull, Change(
-            event=event.model_copy(update={"installation": None}),
+            event=event,
             number=number,
             head_sha=event.head_sha if isinstance(event, QueueChanged) else pull.head_sha,
             author_sha=pull.head_sha,
             draft=pull.draft,
+            base_branch=pull.base_branch,
+            page=pull.page,
         )
 
     def _why_not_checked(self, pull: Pull) -> str | None:
@@ -180,22 +213,23 @@ class Triage:
     def _leave(self, standing: CurrentCheck | None, reason: str) -> None:
         """GitHub shows a commit's newest check, so any other change on it must speak again."""
         if standing:
-            self.checks.retire(standing, reason)
             left = standing.check.change
+            self.checks.retire(left, reason)
             for other in self.checks.standing(repository=left.repository):
                 if other.check.change.head_sha == left.head_sha:
-                    self._renew(other, "a new check replaces this one")
-
-    def _retire(self, standing: CurrentCheck | None, reason: str) -> None:
-        if standing:
-            self.checks.retire(standing, reason)
+                    self._bases.renew(other.check, REPLACED)
 
     def _open(
-        self, change: Change, pinned: Plan | Obstacle, inputs: str, grants: tuple[Grant, ...]
+        self,
+        change: Change,
+        pinned: Plan | Obstacle,
+        inputs: str,
+        basis: str,
+        grants: tuple[Grant, ...],
     ) -> None:
         store = self.workspace.store
         subject = history.start(store, pinned).id if isinstance(pinned, Plan) else pinned
-        check = Check(change=change, inputs=inputs, subject=subject, grants=grants)
+        check = Check(change=change, inputs=inputs, basis=basis, subject=subject, grants=grants)
         self.checks.open(check)
         where = {"repository": change.repository, "ref": change.ref, "commit": change.head_sha}
         log.info("a check was opened", extra={"check": check.key, **where})

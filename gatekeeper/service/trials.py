@@ -14,6 +14,7 @@ from gatekeeper.releases.trial import History, Trial
 from gatekeeper.report.trial import render_markdown
 from gatekeeper.service import outbox
 from gatekeeper.service.links import Signer
+from gatekeeper.store.repositories import key_of
 from gatekeeper.store.tables import trial_posts
 from gatekeeper.values import Value, digest
 
@@ -64,10 +65,13 @@ class Trials:
                         self._show(history, release, release.commit, release.pull)
 
     def _repository(self, typed: str) -> str:
-        """GitHub is asked only until there is a release, so that its outages delay no rollback."""
-        stored = known_as(typed, repositories(self.workspace.store))
-        if name := stored or known_as(typed, self.github.repositories()):
-            return name
+        """GitHub is asked only until the name is known, so that its outages delay no rollback."""
+        store = self.workspace.store
+        if key := key_of(store, typed) or known_as(typed, repositories(store)):
+            return key
+        installed = self.github.repositories()
+        if key := key_of(store, typed) or known_as(typed, installed):
+            return key
         raise BadInput(f"The App is not installed on {typed}. Check GATEKEEPER_LADDER_REPOSITORY.")
 
     def _show(self, history: History, release: Release, commit: str, pull: int) -> None:

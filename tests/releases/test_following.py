@@ -1,9 +1,9 @@
 """The commands against the stand-in for the contest server."""
 
-import time
 
 import pytest
 
+from gatekeeper import clock
 from gatekeeper.games.bots import unpack
 from gatekeeper.releases.ladder import control, polling
 from gatekeeper.releases.ladder.connection import POLLING
@@ -30,8 +30,7 @@ def team(ladder, tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def later(monkeypatch):
     def skip(seconds):
-        now = time.time
-        monkeypatch.setattr(time, "time", lambda: now() + seconds)
+        monkeypatch.setattr(clock, "_AT_ZERO", clock._AT_ZERO + seconds)
 
     return skip
 

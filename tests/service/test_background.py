@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import pytest
 
+from gatekeeper import clock
 from gatekeeper.change.plan import SERVICE
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.demo.standin.api import stand_in
 from gatekeeper.demo.standin.github import INSTALLATION
 from gatekeeper.github.app import GitHubApp
 from gatekeeper.github.events import EVENT, PullChanged
-from gatekeeper.jobs.background import GIVE_UP_SECONDS
+from gatekeeper.jobs.background import GIVE_UP_SECONDS, Failures
 from gatekeeper.policy.model import TrialRule
 from gatekeeper.releases import recording
 from gatekeeper.releases.battles import Battle, LadderGame, save_battles
@@ -53,8 +54,8 @@ def requests_after(github, monkeypatch):
     """Lets time pass, takes a step, and counts what that asked of GitHub."""
 
     def counted(seconds, step):
-        now, before = time.time, len(github.calls)
-        monkeypatch.setattr(time, "time", lambda: now() + seconds)
+        before = len(github.calls)
+        monkeypatch.setattr(clock, "_AT_ZERO", clock._AT_ZERO + seconds)
         step()
         return len(github.calls) - before
 
@@ -81,6 +82,37 @@ def test_an_unreadable_event_holds_up_no_other_and_a_reminder_leaves_no_row(work
     handled = [inbox.handle_next(lambda event, _: heard.append(event)) for _ in range(3)]
     assert (handled, heard) == ([True, True, False], [event])
     assert count(store, tables.inbox) == 1
+
+
+def test_a_step_of_the_clock_during_a_retry_delays_nothing(workspace, monkeypatch):
+    inbox, event, heard = Inbox(workspace.store, 0), PullChanged(repository=HERE, number=1), []
+    with monkeypatch.context() as stepped:
+        now = time.time
+        stepped.setattr(time, "time", lambda: now() + 3600)
+        inbox.remind(event)
+        inbox.handle_next(lambda *_: 1 / 0)
+    inbox.handle_next(lambda event, tries: heard.append((event, tries)))
+    assert heard == [(event, 1)]
+
+
+def test_a_wait_that_was_stored_under_a_wrong_clock_is_over_after_a_restart(workspace, monkeypatch):
+    inbox = Inbox(workspace.store, 5)
+    with monkeypatch.context() as earlier_process:
+        earlier_process.setattr(clock, "_AT_ZERO", clock._AT_ZERO + 3600)
+        inbox.remind(PullChanged(repository=HERE, number=1))
+        inbox.handle_next(lambda *_: 1 / 0)
+        failures = Failures().one_more()
+        assert not (inbox.handle_next(print) or failures.due(5))
+    assert inbox.handle_next(print) and failures.due(5)
+
+
+def test_a_reminder_counts_while_an_equal_one_waits_or_is_in_hand(workspace):
+    inbox, event = Inbox(workspace.store, 100), PullChanged(repository=HERE, number=1)
+    inbox.remind(event)
+    assert inbox.handle_next(lambda *_: 1 / 0)
+    inbox.remind(event)
+    assert inbox.handle_next(lambda *_: inbox.remind(event))
+    assert [inbox.handle_next(print) for _ in range(2)] == [True, False]
 
 
 def test_a_message_that_crashes_the_client_holds_up_no_other(github, workspace, app):

@@ -3,8 +3,9 @@ from unittest.mock import patch
 
 import pytest
 
+from gatekeeper import clock
 from gatekeeper.demo.standin.api import stand_in
-from gatekeeper.demo.standin.github import Trouble
+from gatekeeper.demo.standin.github import INSTALLATION, Trouble
 from gatekeeper.games.bots import Diagnostic
 from gatekeeper.github import app
 from gatekeeper.github.app import GitHubApp
@@ -75,21 +76,68 @@ def test_a_lost_answer_makes_no_twin_and_doubles_no_annotation(github, post, met
     ],
 )
 def test_nothing_is_sent_until_a_rate_limit_ends(github, post, trouble, seconds):
+    post.sender.github.installed("team/bot", INSTALLATION)
     github.troubles.append(trouble())
     post(PASSED)
-    now = time.time()
-    with patch.object(app, "time") as clock, patch.object(app, "RATE_LIMIT_RETRIES", 6000):
-        clock.time.return_value = now
+    with patch.object(app, "RATE_LIMIT_RETRIES", 6000):
         post.sender.send_next()
-        clock.time.return_value = now + seconds - 5
-        post(PASSED, key="second")
+    post(PASSED, key="second")
+    with later(seconds - 15):
         assert not post.sender.send_next()
         with pytest.raises(app.GitHubError, match="rate limit"):
             post.sender.github.open_pulls("team/bot")
-        assert len(github.calls) == 1
-        clock.time.return_value = now + seconds + 5
+        assert github.calls[-1].status in (403, 429)
+    with later(seconds + 15):
         post.drain()
     assert len(post.arrived) == 2
+
+
+def later(seconds):
+    return patch.object(clock, "_AT_ZERO", clock._AT_ZERO + seconds)
+
+
+def test_a_rate_limit_that_names_no_time_is_waited_out_for_longer_each_time(github, post):
+    github.troubles += [Trouble(429, "POST", "check-runs"), Trouble(429, "GET", "check-runs")]
+    post(PASSED)
+    with patch.object(app, "RATE_LIMIT_RETRIES", 6000):
+        for seconds, sent in (0, True), (90, True), (180, False), (240, True):
+            with later(seconds):
+                assert post.sender.send_next() == sent
+
+
+def test_one_installations_rate_limit_holds_up_no_other(github, post):
+    post.sender.github.installed("other/bot", INSTALLATION + 1)
+    github.troubles.append(Trouble(429, headers={"Retry-After": "900"}))
+    post(PASSED, key="held", repository="other/bot")
+    post(PASSED)
+    assert [post.sender.send_next() for _ in range(3)] == [True, True, False]
+    assert [run["external_id"] for run in post.arrived] == ["first"]
+
+
+def test_taking_a_pass_away_goes_first_and_waits_for_no_pause(post):
+    post.sender.settings = post.sender.settings.model_copy(update={"github_write_seconds": 900})
+    with post.sender.store.db.begin() as connection:
+        for key in "abc":
+            run = outbox.CheckRun(key, "team/bot", key * 40, "check")
+            outbox.post(connection, run, QUEUED, urgent=key != "a")
+    assert [post.sender.send_next() for _ in range(3)] == [True, True, False]
+    assert [run["external_id"] for run in post.arrived] == ["b", "c"]
+
+
+def test_every_request_names_the_version_of_the_api(github, post):
+    post(QUEUED, PASSED)
+    post.drain()
+    assert {call.api_version for call in github.calls} == {"2022-11-28"}
+
+
+def test_a_write_to_a_repositorys_old_name_arrives(github, post):
+    hosted = github.create_repository("team/old", {})
+    post(QUEUED, repository="team/old")
+    post.drain()
+    github.rename(hosted, "team/new")
+    post(PASSED, repository="team/old")
+    post.drain()
+    assert [run["conclusion"] for run in hosted.check_runs] == ["success"]
 
 
 def spent(reset):
@@ -102,8 +150,7 @@ def test_a_token_is_reused_and_replaced_before_it_expires(github, post):
     assert sum("access_tokens" in call.path for call in github.calls) == 1
     github.tokens.clear()
     post(PASSED, key="three hours later")
-    with patch.object(app, "time") as clock:
-        clock.time.return_value = time.time() + 3 * 3600
+    with later(3 * 3600):
         post.drain()
     assert len(post.arrived) == 2
     assert 401 not in [call.status for call in github.calls]

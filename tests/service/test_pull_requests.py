@@ -214,6 +214,7 @@ def test_outsiders_wait_for_someone_with_write_access_at_each_commit(world, who)
     pull = world.open(NOTES, **who)
     waiting = world.check(pull)
     assert (waiting["conclusion"], buttons(waiting)) == ("action_required", ["run"])
+    assert waiting["details_url"] == f"{world.hosted.url}/pull/{pull.number}"
     world.press(waiting, "run", "stranger")
     world.press(waiting, "override")
     assert world.conclusions(pull.head_sha) == ["action_required"]
@@ -289,10 +290,10 @@ def test_a_maintainer_can_add_games_to_an_inconclusive_check(world):
     assert "look 2 of 2: 160 twins" in output["summary"] + output["text"]
 
 
-def enqueue(world, pull, edits):
-    base = world.hosted.git("rev-parse", "main")
+def enqueue(world, pull, edits, base="main"):
+    base = world.hosted.git("rev-parse", base)
     ref = f"refs/heads/gh-readonly-queue/main/pr-{pull.number}-{base}"
-    head = world.hosted.commit(ref, "main", edits | {"queued.txt": ""})
+    head = world.hosted.commit(ref, base, edits | {"queued.txt": ""})
     group = {"head_ref": ref, "head_sha": head, "base_sha": base, "base_ref": "refs/heads/main"}
     world.github.send(world.hosted, "merge_group", action="checks_requested", merge_group=group)
     return group
@@ -355,7 +356,9 @@ def test_a_banned_worker_takes_the_verdicts_that_used_its_records_with_it(tmp_pa
         with world.store.db.begin() as connection:
             connection.execute(tables.records.update().values(worker="liar"))
         world.service.roster.ban("liar", "it was caught")
-        assert world.check(pull, 2)["conclusion"] == "success"
+        again = world.check(pull, 2)
+        assert again["conclusion"] == "success"
+        assert "the worker liar" in again["output"]["summary"]
         assert count(world.store, tables.records, tables.records.c.worker == "liar") == 0
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import jwt
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 
 from gatekeeper.demo.standin.github import APP_ID, INSTALLATION, Call, StandIn
 from gatekeeper.demo.standin.repository import HostedRepository, Json
@@ -35,6 +35,11 @@ def stand_in(folder: Path) -> Iterator[StandIn]:
     app.add_exception_handler(HTTPException, _as_github_does)
     for routes in _app_routes, _repository_routes, _check_routes, _comment_routes, _git_routes:
         app.include_router(routes(github))
+
+    @app.get("/{owner}/{name}/pull/{number}")
+    def page(number: int) -> Response:
+        return HTMLResponse(f"<title>Pull request {number}</title><h1>A stand-in for GitHub</h1>")
+
     with github.http, serving(app, listener):
         yield github
 
@@ -63,11 +68,20 @@ class _Watcher:
                 {"message": trouble.message}, trouble.status, trouble.headers
             )
         else:
-            response = await answer(request)
+            response = self._redirect(request) or await answer(request)
+        version = request.headers.get("x-github-api-version")
         self._github.calls.append(
-            Call(time.time(), request.method, path, body, response.status_code)
+            Call(time.time(), request.method, path, body, response.status_code, version)
         )
         return response
+
+    def _redirect(self, request: Request) -> Response | None:
+        for old, repository in self._github.renamed.items():
+            if f"/repos/{old}/" in request.url.path and old not in self._github.repositories:
+                url = str(request.url).replace(old, repository.name, 1)
+                status = 301 if request.method == "GET" else 307
+                return JSONResponse({"message": "Moved", "url": url}, status, {"Location": url})
+        return None
 
 
 def _credential(request: Request) -> str:

@@ -1,6 +1,7 @@
 """The stand-in's state, and what people do on it. Each deed sends its signed webhook."""
 
 import hmac
+import itertools
 import json
 import secrets
 import uuid
@@ -51,6 +52,7 @@ class Call:
     path: str
     body: bytes
     status: int
+    api_version: str | None
 
 
 class StandIn:
@@ -70,6 +72,7 @@ class StandIn:
         }
         self.permissions = {MAINTAINER: "write"}
         self.repositories: dict[str, HostedRepository] = {}
+        self.renamed: dict[str, HostedRepository] = {}
         self.tokens: dict[str, Json] = {}
         """The permissions of each. To clear it is to let them all expire."""
         self.manifest_codes: set[str] = set()
@@ -78,6 +81,7 @@ class StandIn:
         self.webhooks: list[Webhook] = []
         self.http = httpx.Client(timeout=WEBHOOK_SECONDS, trust_env=False)
         self._folder = folder
+        self._ids = itertools.count(1)
         pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL
         folder.mkdir(parents=True, exist_ok=True)
         self.key_file.write_bytes(self.key.private_bytes(pem, form, serialization.NoEncryption()))
@@ -96,10 +100,20 @@ class StandIn:
         return Settings(**(Settings.model_construct().model_dump() | here | more))
 
     def create_repository(self, name: str, files: Edits) -> HostedRepository:
-        repository = HostedRepository(name, self._folder / name, f"{self.url}/{name}")
+        number = next(self._ids)
+        repository = HostedRepository(
+            name, self._folder / str(number), f"{self.url}/{name}", number
+        )
         repository.commit("refs/heads/main", None, files)
         self.repositories[name] = repository
         return repository
+
+    def rename(self, repository: HostedRepository, name: str) -> None:
+        """The App hears nothing of it, and the old name redirects until it is taken."""
+        self.renamed[repository.name] = self.repositories[name] = self.repositories.pop(
+            repository.name
+        )
+        repository.name, repository.url = name, f"{self.url}/{name}"
 
     def open_pull(
         self, repository: HostedRepository, edits: Edits, author: str = MAINTAINER, **more: Any
@@ -124,6 +138,7 @@ class StandIn:
         repository.git("update-ref", f"refs/heads/{pull.base}", "HEAD")
         pull.merge_sha = repository.git("rev-parse", "HEAD")
         pull.state, pull.merged_at = "closed", datetime.now(UTC).isoformat()
+        self.send(repository, "push", ref=f"refs/heads/{pull.base}")
         self.announce(repository, pull, "closed")
         return pull.merge_sha
 

@@ -40,6 +40,7 @@ class HostedRepository:
     name: str
     folder: Path
     url: str
+    id: int
     pulls: dict[int, HostedPull] = field(default_factory=dict)
     check_runs: list[Json] = field(default_factory=list)
     rules: list[Json] = field(default_factory=list)
@@ -73,12 +74,14 @@ class HostedRepository:
         return subprocess.run(command, input=request or b"", capture_output=True).stdout
 
     def json(self) -> Json:
-        return {"full_name": self.name, "default_branch": "main", "clone_url": f"{self.url}.git"}
+        named = {"id": self.id, "full_name": self.name, "clone_url": f"{self.url}.git"}
+        return named | {"default_branch": "main"}
 
     def pull_json(self, pull: HostedPull) -> Json:
         source = {"full_name": f"{pull.author}/fork"} if pull.fork else self.json()
         return {
             "number": pull.number,
+            "html_url": f"{self.url}/pull/{pull.number}",
             "state": pull.state,
             "draft": pull.draft,
             "merge_commit_sha": pull.merge_sha,

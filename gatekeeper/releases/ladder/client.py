@@ -1,7 +1,6 @@
 """The contest's HTTP API. Nothing is retried here, and no page with the join code is asked for."""
 
 import re
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ import httpx
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
 
+from gatekeeper import clock
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.games.play import Side
 from gatekeeper.settings import Settings
@@ -116,8 +116,8 @@ class Allowance:
     held_until: float
 
     def spend(self) -> None:
-        now = time.time()
-        self.sent = [at for at in self.sent if at > now - MINUTE]
+        now = clock.now()
+        self.sent = [at for at in self.sent if now - MINUTE < at <= now + MINUTE]
         full_until = self.sent[-self.a_minute] + MINUTE if len(self.sent) >= self.a_minute else 0
         if (wait := max(full_until, self.held_until) - now) > 0:
             raise Throttled(f"The ladder's rate limit allows more in {wait + 0.5:.0f} s.")
@@ -222,7 +222,7 @@ class LadderClient:
             wait = int(asked) if asked.isdecimal() else MINUTE
             # Uploads have a limit of their own, which must not hold up a rollback.
             if answer.request.method == "GET":
-                self._allowance.held_until = time.time() + wait
+                self._allowance.held_until = clock.now() + wait
             raise Throttled(f"{said} Try again in {wait} s.")
         if keyed and status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
             raise BadInput(f"{said} Check GATEKEEPER_LADDER_KEY: a new key revokes the old one.")

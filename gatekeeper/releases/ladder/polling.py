@@ -1,9 +1,9 @@
 """Fetching our battles. Each step is stored, so a poll that is cut short loses nothing."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from gatekeeper import clock
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.errors import BadInput
 from gatekeeper.games.kpis import KpiRequest
@@ -92,8 +92,8 @@ class Poll:
         return ids
 
     def _aged(self, battle: Battle) -> Battle:
-        since = battle.tried_at or time.time()
-        state = "void" if time.time() - since > PATIENCE_SECONDS else "open"
+        since = battle.tried_at or clock.now()
+        state = "void" if clock.now() - since > PATIENCE_SECONDS else "open"
         self._save(battle := battle.model_copy(update={"tried_at": since, "state": state}))
         return battle
 

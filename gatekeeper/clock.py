@@ -1,0 +1,15 @@
+"""The time for timers, which no setting of the machine's clock can move."""
+
+import time
+
+# Of the clocks that only run forwards, the one that goes on while a laptop sleeps.
+_STEADY = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+_AT_ZERO = time.time() - time.clock_gettime(_STEADY)
+
+
+def now() -> float:
+    """Seconds since the epoch, as the clock stood when this process began.
+
+    Another process may have begun with a wrong clock, so a stored time may lie in the future.
+    """
+    return _AT_ZERO + time.clock_gettime(_STEADY)
