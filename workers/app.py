@@ -2,6 +2,7 @@
 
 import logging
 import os
+import platform
 import queue
 import re
 import signal
@@ -38,7 +39,9 @@ def work(settings: Settings, name: str | None, jobs: int | None) -> None:
             f"'{name}' cannot name a worker. Give a --name of letters, digits and dashes."
         )
     engine = Engine.of(load_game(settings.cache))
-    worker = Worker(name=name, slots=jobs or default_jobs(), engine=engine)
+    worker = Worker(
+        name=name, slots=jobs or default_jobs(), engine=engine, processor=platform.machine()
+    )
     with Broker(broker_url) as broker:
         broker.require()
     client = ServiceClient(url, token)

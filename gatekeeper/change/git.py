@@ -245,7 +245,10 @@ class Repository:
         self._reader.stdin.flush()
         if not self._reader.stdout.readline().endswith(f" blob {size}\n".encode()):
             raise GitError(f"{path} is missing from the repository's objects. Fetch it again.")
-        return self._reader.stdout.read(int(size) + 1)[:-1]
+        # Git stops short of the closing line break when it finds an object damaged.
+        if len(contents := self._reader.stdout.read(int(size) + 1)) <= int(size):
+            raise GitError(f"{path} is damaged in the repository's objects. Run `git fsck`.")
+        return contents[:-1]
 
 
 def default_branch(repository: Repository, head: str) -> str:

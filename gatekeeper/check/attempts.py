@@ -7,14 +7,14 @@ evidence is what the gates of its latest rows have kept.
 import json
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 from pydantic import Field
 
 from gatekeeper.arena.results import GateResult, Verdict
 from gatekeeper.change.edits import CodeEdit
-from gatekeeper.store.store import Store
+from gatekeeper.store.store import Store, inserted_id
 from gatekeeper.store.tables import attempts
 from gatekeeper.values import Value
 
@@ -109,7 +109,7 @@ def count(
             created_at=time.time(),
         )
         # Written first, so that SQLite holds its lock while the ledger is read again.
-        row = connection.execute(new.returning(attempts.c.id)).scalar_one()
+        row = inserted_id(connection.execute(new))
         now, lineage = _find(connection, key)
         if now.model_copy(update={"earlier": attempt.earlier}) != attempt:
             connection.rollback()
@@ -119,6 +119,15 @@ def count(
             update.values(number=now.number, verdict=decider.verdict, lineage=lineage)
         )
     return now.model_copy(update={"row": row})
+
+
+def forget_evidence(store: Store, artifacts: Collection[str]) -> None:
+    """Of the attempts of these bots. They keep their seeds, and are judged from games again."""
+    with _counting, store.db.begin() as connection:
+        for row in connection.execute(attempts.select()).all():
+            if row.body and (row.candidate in artifacts or row.baseline in artifacts):
+                body = json.dumps(json.loads(row.body) | {"evidence": {}})
+                connection.execute(attempts.update().filter_by(id=row.id).values(body=body))
 
 
 def _find(connection: sa.Connection, key: AttemptKey) -> tuple[Attempt, str]:

@@ -1,5 +1,6 @@
 """Celery over Redis. A message holds only a job's key, and may be lost or doubled at no cost."""
 
+import ssl
 from typing import Self
 
 from celery import Celery
@@ -28,6 +29,9 @@ def celery_app(broker_url: str) -> Celery:
             "socket_connect_timeout": SOCKET_SECONDS,
         },
     )
+    if broker_url.startswith("rediss:"):
+        # Celery would accept any certificate. The address's own `ssl_` options replace these.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
     return app
 
 

@@ -16,7 +16,7 @@ from typing import Self
 from gatekeeper.arena.schedules import FIRST_FRESH_SEED
 from gatekeeper.errors import BadInput
 from gatekeeper.fleet.roster import Roster
-from gatekeeper.fleet.wire import Delivery, Lease
+from gatekeeper.fleet.wire import Delivery, Lease, Worker
 from gatekeeper.games import jobs
 from gatekeeper.games.jobs import Job, Record
 from gatekeeper.jobs.background import POLL_SECONDS, Repeating
@@ -42,7 +42,12 @@ class _Ticket:
     expires: float = 0
     failed_on: set[str] = field(default_factory=set)
     results: dict[str, str] = field(default_factory=dict)
-    """Of a spot-checked game: the hash of each worker's record."""
+    """Of a spot-checked job: the hash of each worker's record."""
+    processor: str = ""
+    """Theirs. Only workers that have the same can be held to it."""
+
+    def suits(self, worker: Worker) -> bool:
+        return not self.results or worker.processor == self.processor
 
     def release(self) -> None:
         self.holder, self.announce_at, self.waiting_since = None, 0, time.monotonic()
@@ -102,7 +107,7 @@ class FleetExecutor(Executor):
 
     def deliver(self, key: str, delivery: Delivery) -> None:
         """A delivery that comes late or twice is dropped."""
-        worker, record = delivery.claim.worker.name, delivery.reply.record
+        worker, record = delivery.claim.worker, delivery.reply.record
         delivery.outputs.unpack(self.store.blobs)
         if record and any(name not in self.store.blobs for name in record.outputs):
             raise BadInput("The record came without its blobs.")
@@ -110,7 +115,7 @@ class FleetExecutor(Executor):
             if not (ticket := self._claimed(key, delivery.claim)):
                 return
             if record is None:
-                self._lose(ticket, f"on the worker {worker}, {delivery.reply.fault}")
+                self._lose(ticket, f"on the worker {worker.name}, {delivery.reply.fault}")
             else:
                 self._settle(ticket, worker, record)
 
@@ -137,7 +142,8 @@ class FleetExecutor(Executor):
             if not ticket or not self.wanted(key) or ticket.holder not in (None, claim):
                 return None
             tried = ticket.failed_on | ticket.results.keys()
-            if not ticket.holder and name in tried and self._others(ticket, tried):
+            unfit = name in tried or not ticket.suits(claim.worker)
+            if not ticket.holder and unfit and self._others(ticket, tried):
                 ticket.announce_at = min(ticket.announce_at, now + POLL_SECONDS)
                 return None
             ticket.holder, ticket.expires = claim, now + self._settings.lease_seconds
@@ -145,7 +151,8 @@ class FleetExecutor(Executor):
             return ticket
 
     def _others(self, ticket: _Ticket, names: set[str]) -> bool:
-        return any(worker.name not in names | ticket.failed_on for worker in self.roster.alive())
+        suited = filter(ticket.suits, self.roster.alive())
+        return any(worker.name not in names | ticket.failed_on for worker in suited)
 
     def _lose(self, ticket: _Ticket, reason: str) -> None:
         log.warning("a job failed", extra={"job": ticket.job.key, "cause": reason})
@@ -155,30 +162,29 @@ class FleetExecutor(Executor):
             ticket.release()
             self.fail(ticket.job, reason)
 
-    def _settle(self, ticket: _Ticket, worker: str, record: Record) -> None:
-        """A spot-checked game stands once two workers agree, or if there is only one to ask."""
-        sampled = int(ticket.job.key[:8], 16) < self._settings.spot_check_share * 2**32
-        if isinstance(record, jobs.GameRecord) and sampled:
+    def _settle(self, ticket: _Ticket, worker: Worker, record: Record) -> None:
+        """A spot-checked job stands once two workers agree, or if there is only one to ask."""
+        if int(ticket.job.key[:8], 16) < self._settings.spot_check_share * 2**32:
             result = digest(record.model_dump(exclude={"seconds"}))
-            results = {**ticket.results, worker: result}
+            earlier = ticket.results if ticket.suits(worker) else {}
+            ticket.results = results = {**earlier, worker.name: result}
+            ticket.processor = worker.processor
             dissenters = [name for name, other in results.items() if other != result]
             if len(results) - len(dissenters) > 1:
                 for name in dissenters:
-                    self.roster.ban(name, f"two others played game {ticket.job.key[:12]} otherwise")
+                    self.roster.ban(name, f"two others did job {ticket.job.key[:12]} otherwise")
             elif self._others(ticket, set(results)):
                 with self._tickets_lock:
-                    ticket.results = results
                     ticket.release()
                 self._keeper.wake()
                 return
             elif dissenters:
-                ticket.results = results
                 names = " and ".join(sorted(results))
                 self._lose(
-                    ticket, f"the workers {names} disagree on a game, and no third can decide"
+                    ticket, f"the workers {names} disagree on a job, and no third can decide"
                 )
                 return
-        self.finish(ticket.job, record, worker)
+        self.finish(ticket.job, record, worker.name)
         with self._tickets_lock:
             ticket.results = {}
             ticket.release()

@@ -4,9 +4,13 @@ import logging
 import time
 from collections.abc import Callable
 
+import sqlalchemy as sa
+
+from gatekeeper.check.attempts import forget_evidence
 from gatekeeper.fleet.wire import Engine, TurnedAway, Worker
+from gatekeeper.games.jobs import JOB
 from gatekeeper.store.store import Store
-from gatekeeper.store.tables import banned_workers, records
+from gatekeeper.store.tables import banned_workers, distrusted_records, records
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +43,19 @@ class Roster:
         return [worker for worker, at in seen if at > since and worker.name not in self.banned]
 
     def ban(self, name: str, reason: str) -> None:
+        """Its records are set aside, beside the reason, and whatever rests on them is redone."""
         if name in self.banned:
             return
         with self._store.db.begin() as connection:
             connection.execute(banned_workers.insert(), {"name": name, "reason": reason})
+            columns = distrusted_records.c.keys()
+            theirs = sa.select(*records.c[*columns]).filter_by(worker=name)
+            connection.execute(distrusted_records.insert().from_select(columns, theirs))
+            removed = connection.scalars(sa.select(records.c.job).filter_by(worker=name))
+            bots = {blob for job in map(JOB.validate_json, removed) for blob in job.inputs}
             dropped = connection.execute(records.delete().filter_by(worker=name)).rowcount
         self.banned[name] = reason
+        forget_evidence(self._store, bots)
         log.error("a worker was banned", extra={"worker": name, "why": reason, "dropped": dropped})
         if dropped:
-            self._start_over(f"the games of the worker {name} cannot be trusted")
+            self._start_over(f"the games of the worker {name} cannot be trusted: {reason}")

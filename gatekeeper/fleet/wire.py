@@ -48,6 +48,8 @@ class Worker(Value):
     name: Annotated[str, Field(pattern=WORKER_NAME)]
     slots: Annotated[int, Field(ge=1, le=MAX_SLOTS)]
     engine: Engine
+    processor: Annotated[str, Field(max_length=64)] = ""
+    """Its architecture. Each has its own bits for a NaN, which a bot can read."""
 
 
 class Welcome(Value):

@@ -18,6 +18,7 @@ from gatekeeper.arena.pinned import Bot, PinnedMap, PinnedRelease, Pinner, Setti
 from gatekeeper.arena.results import GateResult
 from gatekeeper.arena.schedules import Seeds, fixed_seeds, seeded
 from gatekeeper.arena.twins import Block, Slot
+from gatekeeper.errors import MachineFault
 from gatekeeper.games.jobs import Broken, Match
 from gatekeeper.games.maps import ClassRules
 from gatekeeper.games.protocol import Game
@@ -156,7 +157,15 @@ class Case:
         return found
 
     def keeping(self, result: GateResult, played: Sequence[object]) -> GateResult:
-        return result.model_copy(update={"evidence": self.pinner.blobs.put(to_json(played))})
+        """Raises MachineFault if evidence is lost, unless these games have just made it again."""
+        blobs = self.pinner.blobs
+        evidence, earlier = blobs.put(to_json(played)), self.draw.evidence.get(result.name)
+        if earlier and earlier not in blobs:
+            raise MachineFault(
+                "the games that this attempt played earlier are lost from the store. Run "
+                "`gatekeeper restore`, or edit the bot's code to start the next attempt"
+            )
+        return result.model_copy(update={"evidence": evidence})
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ from gatekeeper.releases.release import (
     repositories,
     update,
 )
+from gatekeeper.store.repositories import key_of
 
 RECENT_RUNS = 500
 """How far back the check of a version is looked for."""
@@ -191,7 +192,8 @@ def record_here(
 def repository_here(workspace: Workspace) -> str:
     """On a service's machine the setting names it. Elsewhere it is the one that we are in."""
     if typed := workspace.settings.ladder_repository:
-        return known_as(typed, repositories(workspace.store)) or typed
+        store = workspace.store
+        return key_of(store, typed) or known_as(typed, repositories(store)) or typed
     with Checkout(workspace) as here:
         return here.identity
 

@@ -1,23 +1,24 @@
-"""The two credentials of the pages. Both end when the access token is changed."""
+"""The two credentials of the pages. Both expire, and end when the access token is changed."""
 
 import hmac
-import time
+import secrets
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 from urllib.parse import urlencode
 
-import jwt
 import sqlalchemy as sa
 
+from gatekeeper import clock
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.releases.release import Release
-from gatekeeper.store.store import Store
-from gatekeeper.store.tables import runs
+from gatekeeper.store.store import DAY, Store
+from gatekeeper.store.tables import runs, sessions
 from gatekeeper.values import digest
 
-SESSION_SECONDS = 30 * 24 * 3600
-_ALGORITHM = "HS256"
+SESSION_SECONDS = 30 * DAY
+LINK_SECONDS = 30 * DAY
+"""From the start of its run. A page shows seeds, which other open changes may share."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,11 @@ class Signer:
 
     def key(self, run: int) -> str:
         """It opens that run alone, even if a restored backup gives its number to another."""
-        query = sa.select(runs.c.created_at).filter_by(id=sa.literal(run, sa.BigInteger))
-        with self._store.db.connect() as connection:
-            created_at = connection.scalar(query)
-        message = digest(run, created_at).encode()
-        return hmac.digest(self._secret.encode(), message, "sha256").hex()[:32]
+        return self._signed(run, self._started(run))[:32]
+
+    def opens(self, run: int, key: str) -> bool:
+        fresh = clock.now() - (self._started(run) or 0) < LINK_SECONDS
+        return fresh and hmac.compare_digest(key.encode(), self.key(run).encode())
 
     def link(self, run: int) -> str | None:
         return self._public_url and f"{self._public_url}/runs/{run}?key={self.key(run)}"
@@ -53,9 +54,30 @@ class Signer:
         return self._public_url and f"{self._public_url}/releases/{release.number}?{query}"
 
     def session(self) -> str:
-        return jwt.encode({"exp": int(time.time()) + SESSION_SECONDS}, self._secret, _ALGORITHM)
+        """Starts one, and returns its cookie. The database holds nothing that would open it."""
+        cookie, now = secrets.token_urlsafe(), clock.now()
+        with self._store.db.begin() as connection:
+            connection.execute(
+                sessions.delete().where(sessions.c.created_at < now - SESSION_SECONDS)
+            )
+            connection.execute(sessions.insert(), {"key": self._signed(cookie), "created_at": now})
+        return cookie
 
     def is_session(self, cookie: str) -> bool:
-        with suppress(jwt.InvalidTokenError):
-            return bool(jwt.decode(cookie, self._secret, [_ALGORITHM]))
+        query = sa.select(sessions.c.created_at).filter_by(key=self._signed(cookie))
+        # The page which says that the database has failed asks this too.
+        with suppress(OSError), self._store.db.connect() as connection:
+            return clock.now() - (connection.scalar(query) or 0) < SESSION_SECONDS
         return False
+
+    def end_session(self, cookie: str) -> None:
+        with self._store.db.begin() as connection:
+            connection.execute(sessions.delete().filter_by(key=self._signed(cookie)))
+
+    def _started(self, run: int) -> float | None:
+        query = sa.select(runs.c.created_at).filter_by(id=sa.literal(run, sa.BigInteger))
+        with self._store.db.connect() as connection:
+            return connection.scalars(query).first()
+
+    def _signed(self, *parts: object) -> str:
+        return hmac.digest(self._secret.encode(), digest(*parts).encode(), "sha256").hex()

@@ -45,6 +45,19 @@ def test_a_rebased_pass_keeps_its_attempt_and_is_only_checked_for_harm(gatekeepe
     assert [it["verdict"] for it in rebased["attempt"]["earlier"]] == ["pass"]
 
 
+def test_lost_evidence_is_made_again_on_its_own_base_and_is_an_error_on_another(gatekeeper, repo):
+    def check_without(evidence):
+        Store.open(gatekeeper.home).blobs.path(evidence).unlink()
+        return gatekeeper.json(repo.path, "check")
+
+    repo.branch("gain", GAIN)
+    first = gatekeeper.json(repo.path, "check")
+    assert check_without(first["gates"][-1]["evidence"])["gates"] == first["gates"]
+    move_base(repo, reshuffled())
+    lost = check_without(first["gates"][-1]["evidence"])
+    assert (lost["verdict"], "are lost from the store" in lost["reason"]) == ("error", True)
+
+
 def test_a_pass_of_the_last_commit_does_not_stand_for_the_whole_branch(gatekeeper, repo):
     repo.branch("work", {"bot/params.h": params(CAUTION=8)})
     repo.commit({**reshuffled(), CLAIM: "kind: fix"})

@@ -6,21 +6,25 @@ from types import SimpleNamespace
 import pytest
 import zstandard
 
+from gatekeeper.arena.results import GateResult
 from gatekeeper.arena.schedules import FIRST_FRESH_SEED
+from gatekeeper.check import attempts
+from gatekeeper.check.attempts import AttemptKey
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.fleet import executor, remote, roster
 from gatekeeper.fleet.wire import Delivery, Engine, Lease, Order, Parcel, TurnedAway, Worker
-from gatekeeper.games.jobs import Build
+from gatekeeper.games.jobs import RECORD, Build, Measure, Measured
 from gatekeeper.games.kpis import Reading
 from gatekeeper.jobs.guarded import Reply
 from gatekeeper.jobs.loop import Loop
 from gatekeeper.jobs.steps import Need, Position
 from gatekeeper.settings import Settings
+from gatekeeper.store import tables
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.store.store import Store
 from gatekeeper.values import sha256
 from tests.service.deployment import until
-from tests.service.fakes import game_record, play
+from tests.service.fakes import MEASURING, game_record, play
 
 ENGINE = Engine(toolchain="1", rules="1", kpis="1")
 LEASE = 30
@@ -69,7 +73,8 @@ class Fleet:
 
 
 def claim(name, lease="lease", engine=ENGINE):
-    return Lease(worker=Worker(name=name, slots=2, engine=engine), lease=lease)
+    processor = "aarch64" if name == "pi" else "x86_64"
+    return Lease(worker=Worker(name=name, slots=2, engine=engine, processor=processor), lease=lease)
 
 
 @pytest.fixture
@@ -215,10 +220,52 @@ def test_a_mismatch_that_a_third_game_confirms_bans_the_worker(fleet, order):
         assert name == "bob" or fleet.take(name) is None
     assert future.result(0).replay == sha256(b"replay")
     assert [fleet.store.find(play(seed)) is not None for seed in (2, 3)] == [False, True]
-    assert len(fleet.restarts) == 1
+    [told] = fleet.restarts
+    assert told.startswith("the games of the worker liar cannot be trusted: two others did job")
+    with fleet.store.db.connect() as connection:
+        [kept] = connection.execute(tables.distrusted_records.select())
+    assert (kept.key, kept.worker) == (play(2).key, "liar")
+    assert RECORD.validate_json(kept.record).winner == "A"
     fleet.start()
     with pytest.raises(TurnedAway, match="liar gets no more jobs"):
         fleet.take("liar")
+
+
+def test_a_ban_takes_what_attempts_have_kept_of_its_bots_games(fleet):
+    fleet.executor.submit(JOB)
+    fleet.deliver("liar")
+    names = dict.fromkeys(["repository", "claim", "candidate_code", "head_code", "baseline"], "")
+    keys = [
+        AttemptKey(**names | {"name": it, "candidate": it, "repository": it})
+        for it in (JOB.match.a, "other")
+    ]
+    result = GateResult(name="census", verdict="pass", summary="", evidence=sha256(b""))
+    for key in keys:
+        attempts.count(fleet.store, key, attempts.enter(fleet.store, key), result, [result])
+    fleet.roster.ban("liar", "it was caught")
+    entered = [attempts.enter(fleet.store, key) for key in keys]
+    assert [(it.number, list(it.evidence)) for it in entered] == [(1, []), (1, ["census"])]
+
+
+def test_readings_that_are_a_job_of_their_own_are_spot_checked(fleet):
+    fleet.start(spot_check_share=1)
+    fleet.join("ada", "bob", "liar")
+    future = fleet.executor.submit(job := Measure(replay=sha256(b""), measuring=MEASURING))
+    for name in "liar", "ada", "bob":
+        record = Measured(readings={"A": {"score": Reading(value=name == "liar")}})
+        fleet.executor.deliver(job.key, Delivery(claim=claim(name), reply=Reply(record=record)))
+    assert (future.result(0).readings["A"]["score"].value, *fleet.roster.banned) == (0, "liar")
+
+
+def test_a_worker_is_held_only_to_those_with_its_kind_of_processor(fleet):
+    fleet.start(spot_check_share=1)
+    fleet.join("ada", "bob", "pi")
+    futures = [fleet.executor.submit(job) for job in (JOB, play(2))]
+    fleet.deliver("ada")
+    assert fleet.take("pi") is None
+    fleet.deliver("bob")
+    fleet.deliver("pi", play(2), replay=b"another NaN")
+    assert ([it.done() for it in futures], fleet.roster.banned) == ([True, True], {})
 
 
 @pytest.mark.parametrize("names", [["ada"], ["ada", "bob"]])

@@ -1,6 +1,5 @@
 """The commands against the stand-in for the contest server."""
 
-
 import pytest
 
 from gatekeeper import clock

@@ -90,13 +90,13 @@ def kill(process):
 
 class Redis:
     def __init__(self, folder):
-        self._folder, self._port = folder, free_port()
-        self.url = f"redis://:redis-password@127.0.0.1:{self._port}"
+        self._folder, self.port = folder, free_port()
+        self.url = f"redis://:redis-password@127.0.0.1:{self.port}"
         self.client = redis.Redis.from_url(self.url)
         self.start()
 
     def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self._port), "--save", ""]
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
         command = [program("redis-server"), *options, "--requirepass", "redis-password"]
         self._process = subprocess.Popen(command, cwd=self._folder, stdout=subprocess.DEVNULL)
         self.pid = self._process.pid

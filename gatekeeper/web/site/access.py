@@ -51,13 +51,15 @@ async def team(request: Request, site: Here, bearer: _Bearer) -> Reader:
         return reader
     if site.signer and bearer and _is_token(request, site, bearer.credentials):
         return Reader(signed_in=True)
-    raise Locked(site, "These results are private. Give the team's access token.")
+    raise Locked(
+        site, "These results are private, and a check's link expires. Give the team's access token."
+    )
 
 
 async def team_or_link(request: Request, site: Here, bearer: _Bearer, key: _Key) -> Reader:
     run = request.path_params["run"]
     if key and site.signer and re.fullmatch("[0-9]{1,10}", run):  # noqa: SIM102
-        if _same(key, site.signer.key(int(run))):
+        if site.signer.opens(int(run), key):
             return Reader(signed_in=has_session(request, site), key=key)
     return await team(request, site, bearer)
 
@@ -89,7 +91,9 @@ async def sign_in(request: Request, site: Here) -> Response:
 
 
 @routes.post("/sign-out")
-async def sign_out() -> Response:
+def sign_out(request: Request, site: Here) -> Response:
+    if site.signer:
+        site.signer.end_session(request.cookies.get(COOKIE, ""))
     response = RedirectResponse("/", 303)
     response.delete_cookie(COOKIE)
     return response

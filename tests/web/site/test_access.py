@@ -1,10 +1,12 @@
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import httpx
 import jwt
 import pytest
 
+from gatekeeper import clock
 from gatekeeper.errors import BadInput
 from gatekeeper.service.links import Signer
 from gatekeeper.settings import Settings
@@ -88,6 +90,23 @@ def test_a_session_expires(site, stranger, monkeypatch):
     monkeypatch.setattr("gatekeeper.service.links.SESSION_SECONDS", -1)
     stranger.cookies = {COOKIE: Signer.of(site.service.workspace).session()}
     assert stranger.get("/").status_code == 401
+
+
+def test_signing_out_ends_the_session_for_every_copy_of_its_cookie(site, stranger):
+    other = Signer.of(site.service.workspace).session()
+    stranger.post("/sign-in", data={"token": TOKEN})
+    copied = dict(stranger.cookies)
+    stranger.post("/sign-out")
+    for cookies, status in (copied, 401), ({COOKIE: other}, 200):
+        stranger.cookies = cookies
+        assert stranger.get("/").status_code == status
+
+
+@pytest.mark.parametrize(("days", "status"), [(29, 200), (31, 401)])
+def test_a_link_expires(site, stranger, monkeypatch, days, status):
+    later = clock.now() + days * 24 * 3600
+    monkeypatch.setattr("gatekeeper.service.links.clock", SimpleNamespace(now=lambda: later))
+    assert stranger.get("/runs/1", params={"key": key_of(site.passed)}).status_code == status
 
 
 def test_a_short_token_is_refused():
