@@ -19,6 +19,8 @@ from gatekeeper.jobs.steps import Need, Position
 from gatekeeper.store.store import Store
 
 SAVE_SECONDS = 10
+FIRST_SAVE_SHARE = 0.1
+"""Of that time, so that a page soon has progress to show, and a repeated check saves none."""
 
 
 class Follower:
@@ -32,7 +34,7 @@ class Follower:
         self._outlook: Outlook | None = None
         self._progress = Progress(Position(BUILD, 0, 0), None)
         self._foresee_at = 0.0
-        self._save_at = time.monotonic() + SAVE_SECONDS
+        self._save_at = time.monotonic() + SAVE_SECONDS * FIRST_SAVE_SHARE
 
     def expect(self, case: Case, games: Callable[[], Sequence[Batches]]) -> None:
         self._planned = case, games

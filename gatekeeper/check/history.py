@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from gatekeeper.arena.results import GateResult, Verdict
 from gatekeeper.change.plan import Plan, Request
 from gatekeeper.check.attempts import MAX_EXTENSIONS, Attempt
+from gatekeeper.check.presence import is_played
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Match, Play
 from gatekeeper.gates.census.gate import Census
@@ -64,12 +65,15 @@ class Run:
     created_at: float
     cancelled: bool = False
     report: Report | None = None
+    running: bool = False
 
     @property
     def state(self) -> str:
         if self.cancelled:
             return "cancelled"
-        return self.report.verdict if self.report else "unfinished"
+        if self.report:
+            return self.report.verdict
+        return "running" if self.running else "unfinished"
 
 
 def start(store: Store, plan: Plan) -> Run:
@@ -158,6 +162,7 @@ def _select(store: Store, query: sa.Executable) -> list[Run]:
                 row.created_at,
                 row.cancelled,
                 Report.model_validate_json(row.report) if row.report else None,
+                running=not row.report and is_played(store, row.id),
             )
             for row in connection.execute(query)
         ]

@@ -14,6 +14,7 @@ from gatekeeper.check.history import Report, Run
 from gatekeeper.check.listing import GameRecorder
 from gatekeeper.check.owed import verdict
 from gatekeeper.check.policy_edit import review_policy
+from gatekeeper.check.presence import playing
 from gatekeeper.games.jobs import Record
 from gatekeeper.gates.census.gate import Census
 from gatekeeper.jobs.executor import Executor
@@ -39,6 +40,21 @@ def execute(
 
     The seeds come from `secret` where the store cannot be trusted to keep one.
     """
+    with playing(workspace.store, run.id):
+        report = _judge(run, workspace, executor, watch, budget, secret, warnings)
+        history.finish(workspace.store, report)
+    return report
+
+
+def _judge(
+    run: Run,
+    workspace: Workspace,
+    executor: Executor,
+    watch: Callable[[Progress], None],
+    budget: float | None,
+    secret: str | None,
+    warnings: Sequence[str],
+) -> Report:
     store, plan = workspace.store, run.plan
     started = ask_at = time.monotonic()
 
@@ -85,7 +101,7 @@ def execute(
     outcome = follower.close(outcome)
     if plan.request.more and not (workspace.host.gates_merges or (attempt and attempt.extended)):
         warnings = (_NOTHING_MORE, *warnings)
-    report = Report(
+    return Report(
         verdict=decider.verdict,
         reason=decider.summary,
         partial=bool(plan.request.only),
@@ -106,8 +122,6 @@ def execute(
         warnings=(*plan.warnings, *outcome.warnings, *warnings),
         listing=recorder.save(store.blobs, outcome.unfinished),
     )
-    history.finish(store, report)
-    return report
 
 
 def _showing(code: Detail | None, results: Sequence[GateResult]) -> list[GateResult]:

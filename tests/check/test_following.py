@@ -116,7 +116,7 @@ def test_a_run_that_is_under_way_shows_its_figures(workspace, repo, monkeypatch)
 
     report, _ = check(workspace, look)
     shown, page = seen
-    assert (shown["state"], shown["verdict"]) == ("unfinished", None)
+    assert (shown["state"], shown["verdict"]) == ("running", None)
     assert [gate["name"] for gate in shown["so_far"]["gates"]] == ["equivalence"]
     assert shown["so_far"]["table"]["title"] in page
     assert (report.verdict, report.attempt.number) == ("pass", 1)

@@ -1,7 +1,9 @@
 """From a merge on the GitHub stand-in to a rollback on the ladder's, with real games between."""
 
-import httpx
+import re
+
 import pytest
+from playwright.sync_api import expect
 
 from gatekeeper.demo.standin.api import stand_in
 from gatekeeper.demo.standin.github import Trouble
@@ -17,21 +19,28 @@ from tests.releases.standin import KEY, Ladder
 from tests.releases.team import REPOSITORY, Team, files_of
 from tests.repositories import GAIN, POLICY, Repo, baseline_files, params
 from tests.service.deployment import TOKEN, concluded, count, share_seeds, until
+from tests.web.site.browser import chromium, crawl, sign_in, tab, visit
+from tests.web.site.proxy import tls_proxy
 
 
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
     folder = tmp_path_factory.mktemp("service")
-    with stand_in(folder / "github") as github, Ladder() as ladder:
+    listener = listen()
+    with (
+        stand_in(folder / "github") as github,
+        Ladder() as ladder,
+        tls_proxy(folder, listener) as proxy,
+    ):
         quick = {"retry_seconds": 0.05, "ladder_seconds": 0.5, "worker_token": TOKEN}
         quick |= {"ladder_repository": REPOSITORY.upper()}
-        quick |= {"access_token": TOKEN, "public_url": "https://gate.invalid"}
+        quick |= {"access_token": TOKEN, "public_url": proxy}
         settings = github.service_settings(folder / "home", **ladder.settings, **quick)
         share_seeds(settings.home).db.dispose()
         with (
             pytest.MonkeyPatch.context() as patch,
             coordinate(settings, jobs=1) as service,
-            serving(create_app(service), listen()) as url,
+            serving(create_app(service), listener) as url,
         ):
             patch.setattr(polling, "POLLING", 10**6)
             patch.setattr(control, "COMMANDING", 10**6)
@@ -81,11 +90,18 @@ def test_from_merge_to_rollback(world, caplog):
     trial = concluded(hosted, commit, name=CHECK_NAME)
     assert (trial["conclusion"], trial["statuses"][0]) == ("failure", "in_progress")
     assert trial["output"]["title"].startswith("Clearly below: r2 fell below r1")
-    page = trial["details_url"].replace(workspace.settings.public_url, "")
-    page = github.webhook_url.replace("/webhook", page)
-    assert httpx.get(page).status_code == 401
-    assert "r2 fell below r1" in httpx.get(page, headers={"Authorization": f"Bearer {TOKEN}"}).text
     [comment] = pull.comments
+    link = trial["details_url"]
+    with chromium() as browser, tab(browser, workspace.settings.public_url) as page:
+        assert page.goto(link).status == 401
+        sign_in(page, TOKEN)
+        expect(page.get_by_role("heading", level=1)).to_have_text("The trial of r2")
+        shown = visit(page, link)
+        assert "r2 fell below r1" in shown
+        evidence = re.search(r"evidence of a drop is ([\d.]+)", comment["body"])[1]
+        drawn = page.locator(".chart .mark title").text_content().split()[0]
+        assert float(drawn) == pytest.approx(float(evidence), rel=0.01)
+        assert crawl(page, link)["/replays/N side"]
     assert "| KPI | r1 | r2 | Difference ± SE | Census |" in comment["body"]
     assert "| pearls_by_100 |" in comment["body"]
     assert KEY not in f"{github.calls} {caplog.text}"

@@ -43,7 +43,7 @@ class RunSummary(Value):
             reason=run.report.reason if run.report else "",
             created_at=run.created_at,
             request=run.plan.request,
-            progress=under_way[run.id] if state == "running" else None,
+            progress=under_way.get(run.id) if state == "running" else None,
         )
 
 

@@ -57,6 +57,9 @@ def create_site(
         response = await answer(request)
         for name, value in HEADERS.items():
             response.headers.setdefault(name, value)
+        if location := response.headers.get("location"):
+            # Behind a proxy, the host that a request names may be one that only the proxy reaches.
+            response.headers["location"] = location.removeprefix(str(request.base_url)[:-1])
         return response
 
     return app

@@ -9,7 +9,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 
 from gatekeeper.change.workspace import Workspace
-from gatekeeper.check import history
+from gatekeeper.check import figures, history, presence
 from gatekeeper.check.history import Run
 from gatekeeper.errors import BadInput
 from gatekeeper.jobs.loop import Progress
@@ -75,11 +75,13 @@ class Site:
             raise HTTPException(404, f"There is no run {number}.") from None
 
     def progress(self) -> dict[int, Progress | None]:
-        """Of each run that the service has under way."""
+        """Of each run that is under way. The service knows its own better than the store does."""
+        saved = {run: figures.load(self.store, run) for run in presence.played(self.store)}
+        found = {run: it.progress if it else None for run, it in saved.items()}
         if not self.service:
-            return {}
+            return found
         checks, known = self.service.checks.unconcluded(), self.service.judging.progress
-        return {c.subject: known.get(c.key) for c in checks if isinstance(c.subject, int)}
+        return found | {c.subject: known.get(c.key) for c in checks if isinstance(c.subject, int)}
 
 
 async def _site(request: Request) -> Site:

@@ -11,6 +11,7 @@ from gatekeeper.web.app import create_app
 from gatekeeper.web.server import address, listen, serving
 from tests.repositories import GAIN, HARM, POLICY, baseline_files, params, small_map
 from tests.service.deployment import concluded, share_seeds
+from tests.web.site.browser import chromium
 from tests.web.site.names import FORMULA_MAP, MARKUP, MARKUP_MAP, TOKEN
 
 CLAIM = f"switch: HUNGRY\ntarget: pearls_by_100\npattern: '{MARKUP}'\n"
@@ -48,6 +49,12 @@ def site(tmp_path_factory):
             site.passed = site.link_of(GAIN | {".gatekeeper/changes/hungry.yaml": CLAIM})
             site.crashed = site.link_of(HARM | {"bot/params.h": params(CRASH_IN_ROUND=3)})
             yield site
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

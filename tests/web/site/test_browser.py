@@ -1,59 +1,30 @@
 """The pages in headless Chromium."""
 
-import shutil
 from contextlib import chdir
+from dataclasses import replace
 from unittest.mock import patch
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from gatekeeper.cli.main import app
 from gatekeeper.games.kpis import KpiRequest
+from gatekeeper.service.links import Signer
+from gatekeeper.web.server import listen, serving
+from gatekeeper.web.site.app import create_site
 from tests.games.command import dice
 from tests.repositories import HARM, Repo, baseline_files, params, walker
 from tests.service.deployment import until
-from tests.web.site.names import MARKUP, MARKUP_MAP, TOKEN
-
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
-expect.set_options(timeout=120_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """`scripts/get-browser` provides it. Where none is on PATH, it is Playwright's own."""
-    names = "chromium", "chromium-browser", "google-chrome"
-    with sync_playwright() as playwright:
-        program = next(filter(None, map(shutil.which, names)), None)
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+from tests.web.site.browser import crawl, sign_in, tab, visit
+from tests.web.site.names import MARKUP, MARKUP_MAP
+from tests.web.site.proxy import tls_proxy
 
 
 @pytest.fixture
 def page(browser, site):
-    """Phone-sized. A script error, a blocked style or an outside request fails the test."""
-    context = browser.new_context(base_url=site.url, viewport={"width": 390, "height": 800})
-    context.set_default_timeout(120_000)
-    page, problems = context.new_page(), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda it: "Content Security" in it.text and problems.append(it.text))
-    page.on("request", lambda it: it.url.startswith((site.url, "file:")) or problems.append(it))
-    yield page
-    context.close()
-    assert problems == []
-
-
-def sign_in(page, token=TOKEN):
-    page.get_by_label("Access token").fill(token)
-    page.get_by_role("button", name="Sign in").click()
-
-
-def visit(page, address):
-    """The text of a page that has loaded whole, fits the screen, and made no markup of a name."""
-    assert page.goto(address).ok
-    expect(page.locator("[data-part]:has-text('…')")).to_have_count(0)
-    assert page.locator("[data-part], img, main script").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-    return page.locator("main").text_content()
+    with tab(browser, site.url) as page:
+        yield page
 
 
 def run_command(site, repo, *arguments):
@@ -81,6 +52,14 @@ def test_the_link_of_a_check_leads_to_a_replay(page, site, game):
     assert game.measure(download.value.path().read_bytes(), KpiRequest())[side]["score"].value == 1
     page.get_by_role("link", name="Sign in").click()
     expect(page.get_by_label("Access token")).to_be_visible()
+
+
+def test_every_link_that_a_check_gives_out_leads_to_a_whole_page(page, site):
+    passed, crashed = crawl(page, site.passed), crawl(page, site.crashed)
+    assert passed["/runs/1/games/N"] == 80
+    assert passed["/runs/1/games.csv"] == passed["/runs/1/games page"] - 1 == 1
+    assert passed["/runs/1/games/N/candidate/viewer"] == 1
+    assert crashed["/runs/2/games/N round unit"]
 
 
 def test_signing_in_returns_to_the_page_until_signing_out(page):
@@ -112,6 +91,8 @@ def test_a_running_page_shows_progress_and_then_its_verdict(page, site):
         [check] = until(lambda: site.hosted.checks_on(pull.head_sha, "gatekeeper"))
         assert "build: " in visit(page, check["details_url"])
         expect(page.get_by_role("progressbar")).to_be_visible()
+    page.locator("pre.command").click()
+    assert page.evaluate("getSelection().toString()").startswith("gatekeeper check")
     for job in held:
         executor.dispatch(job)
     expect(page.get_by_role("heading", level=1)).to_contain_text("Fail: candidate fault")
@@ -154,14 +135,50 @@ def test_releases_the_league_the_policy_and_each_study(page, site, tmp_path):
         assert run_command(site, repo, *command) in (0, 1, 3)
     assert "Evidence of a drop" in visit(page, "/releases")
     league = visit(page, "/league")
-    assert all(word in league for word in (name, "exploration", "KNNPBI"))
+    assert all(word in league for word in (name, "exploration", "PWIN"))
     assert "Chance of a pass" in visit(page, "/policy?run=1")
     assert name in visit(page, "/studies")
     for number, says in enumerate(
         ["Pattern", "CAUTION off", "The screen against", "The search"], 1
     ):
         assert says in visit(page, f"/studies/{number}")
+    page.get_by_role("link", name="Releases").click()
+    followed = crawl(page, page.url)
+    assert {"/releases/2 repository", "/league bot repository", "/studies/4"} <= {*followed}
+    assert any(shape.startswith("/replays/N round side twin") for shape in followed)
+
+    visit(page, "/runs/1")
+    page.get_by_role("link", name="Review 1").click()
+    example = page.locator("li:has(a[href*=games])").first
+    when = example.inner_text().split("round ")[1].split()[0]
+    example.get_by_role("link").first.click()
+    expect(page.get_by_role("slider")).to_have_value(when)
+    assert "/runs/1/games/" in page.url
+
+    visit(page, "/league?repository=team/bot")
+    page.get_by_role("link", name=name).click()
+    matrix = page.locator(".matrix thead th").all_inner_texts()
+    assert sorted(matrix[1:]) == sorted(["bot", name])
+    assert "APS: the mean of its scores" in page.locator("main").inner_text()
     visit(page, "/studies/1")
     with page.expect_download() as download:
         page.get_by_role("link", name="download").first.click()
     assert download.value.suggested_filename.endswith(".replay")
+
+
+def test_behind_a_tls_proxy_no_address_leads_past_it(browser, site, tmp_path):
+    workspace, listener = site.service.workspace, listen()
+    with tls_proxy(tmp_path, listener) as proxy, tab(browser, proxy) as page:
+        settings = workspace.settings.model_copy(update={"public_url": proxy})
+        workspace = replace(workspace, settings=settings)
+        with serving(create_site(workspace), listener):
+            link = Signer.of(workspace).link(2)
+            assert link.startswith(proxy)
+            assert crawl(page, link)["/runs/2/games/N/candidate/viewer"]
+            page.goto("/runs/2/games/")
+            sign_in(page)
+            expect(page.get_by_role("heading", level=1)).to_contain_text("games")
+            assert page.url == f"{proxy}/runs/2/games"
+            assert [it["secure"] for it in page.context.cookies()] == [True]
+            page.get_by_role("button", name="Sign out").click()
+            expect(page.get_by_label("Access token")).to_be_visible()

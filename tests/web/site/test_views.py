@@ -12,6 +12,8 @@ from gatekeeper.jobs.steps import CutShort
 from gatekeeper.policy.model import TrialRule
 from gatekeeper.releases import recording
 from gatekeeper.releases.recording import Version
+from gatekeeper.web.server import listen, serving
+from gatekeeper.web.site.app import create_site
 from tests.releases.team import files_of
 from tests.web.site.names import FORMULA_MAP
 
@@ -86,6 +88,36 @@ def test_the_csv_has_every_game_and_no_formula(team):
     assert "'=1+1;'@SUM(1)" in {row["map"] for row in rows}
 
 
+def test_the_csv_gives_the_verdicts_figures_of_the_target(team):
+    saved = team.get("/runs/1/games.csv?stage=census").content.decode("utf-8-sig")
+    rows, target = list(csv.DictReader(io.StringIO(saved))), census(team)["tables"][0]["rows"][0]
+    for arm in "baseline", "candidate":
+        whole, compared, per = (
+            sum(float(row[f"{arm}_{it}"]) for row in rows) for it in ("target", "compared", "per")
+        )
+        assert compared / per == pytest.approx(target[arm])
+        assert whole > compared
+
+
+def test_the_curve_is_given_for_a_claim_on_score_too(team):
+    curve = team.get("/api/v1/policy/curve?run=1").json()
+    [neutral] = (it["pass_probability"] for it in curve["score_points"] if it["elo"] == 0)
+    assert neutral < 0.1
+    assert f"<td>{neutral:.1%}</td>" in team.get("/policy/curve?run=1").text
+
+
+def test_the_list_of_games_has_their_numbers_and_seeds(team):
+    first, page = games(team)[0], team.get("/runs/1/games").text
+    assert f"<small>{first['number']}</small>" in page
+    assert f"seed {first['seed']}" in page
+
+
+@pytest.mark.parametrize("path", ["/runs", "/sign-in", "/sign-out"])
+def test_a_shortened_address_leads_to_the_start(team, path):
+    assert "<h1>Runs</h1>" in team.get(path, follow_redirects=True).text
+    assert "There is no page at this address." in team.get(f"{path}-not").text
+
+
 def test_the_api_answers_as_its_description_says(team):
     described = team.get("/api/v1/openapi.json").json()
     assert {method for methods in described["paths"].values() for method in methods} == {"get"}
@@ -119,6 +151,8 @@ def test_a_removed_replay_is_said_to_be_gone(site, team):
     try:
         assert team.get(f"/runs/1/replays/{blob.name}").status_code == 410
         assert "has removed the replays" in team.get(f"/runs/1/games/{last['number']}").text
+        with serving(create_site(site.service.workspace), listen()) as url:
+            assert "has removed the replays of" in team.get(f"{url}/runs/1/profile").text
     finally:
         moved.rename(blob)
 
@@ -142,6 +176,19 @@ def test_a_confirmation_that_is_cut_short_shows_none_of_its_seeds(site, team, mo
     report = runner.execute(again, service.workspace, service.executor)
     assert (report.verdict, report.games.reused > 20) == ("inconclusive", True)
     assert team.get(f"/api/v1/runs/{again.id}/games").json()["games"] == []
+
+
+def test_a_cancelled_run_reads_the_same_in_the_list_and_on_its_page(site, team):
+    store = site.service.workspace.store
+    whole = history.get(store, 1)
+    run = history.start(store, whole.plan)
+    assert "data-live>" in team.get(f"/runs/{run.id}/games").text
+    history.cancel(store, run.id)
+    history.finish(
+        store, whole.report.model_copy(update={"run": run.id, "verdict": "inconclusive"})
+    )
+    assert "– cancelled" in team.get("/").text
+    assert "– Cancelled:" in team.get(f"/runs/{run.id}").text
 
 
 def test_home_counts_the_games_and_the_pace(team, monkeypatch):
