@@ -1,11 +1,18 @@
-"""Writing so that neither a crash nor a power cut leaves half a file under its name."""
+"""Writing so that a crash or a power cut leaves neither half a file nor a folder for good."""
 
+import fcntl
 import os
 import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PRIVATE = 0o700
 """A team's bots and replays are secrets from its rivals."""
+
+_IN_USE = ".scratch"
 
 
 def write(path: Path, contents: bytes) -> None:
@@ -27,8 +34,32 @@ def publish(draft: Path, path: Path) -> None:
 
 
 def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
+    with _opened(path) as descriptor:
         os.fsync(descriptor)
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """A temporary folder. If its process is killed, the next one that wants a folder removes it."""
+    for other in Path(tempfile.gettempdir()).glob(f"gatekeeper-*{_IN_USE}"):
+        with suppress(OSError), _opened(other, os.O_DIRECTORY) as descriptor:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(other)
+    new = Path(tempfile.mkdtemp(prefix="gatekeeper-"))
+    with _opened(new) as descriptor:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        folder = new.rename(new.with_suffix(_IN_USE))
+        try:
+            yield folder
+        finally:
+            # A process that was started there may still be writing as it is killed.
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _opened(path: Path, flags: int = 0) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY | flags)
+    try:
+        yield descriptor
     finally:
         os.close(descriptor)

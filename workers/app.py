@@ -7,14 +7,13 @@ import queue
 import re
 import signal
 import socket
-import tempfile
 import threading
 import time
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 from celery import signals
 
+from gatekeeper import disk
 from gatekeeper.errors import BadInput
 from gatekeeper.fleet.broker import TASK, Broker, celery_app
 from gatekeeper.fleet.client import ServiceClient, Unreachable
@@ -48,11 +47,11 @@ def work(settings: Settings, name: str | None, jobs: int | None) -> None:
     presence = _Presence(client, worker)
     app = celery_app(broker_url)
 
-    with tempfile.TemporaryDirectory(prefix="gatekeeper-worker-") as scratch, ExitStack() as open_:
+    with disk.scratch() as scratch, ExitStack() as open_:
         # The last one to be used is the first, as its process has the bots loaded.
         idle = queue.LifoQueue[Slot]()
         for number in range(worker.slots):
-            folder = Path(scratch, str(number))
+            folder = scratch / str(number)
             slot = Slot(client, worker, presence.lease_seconds, folder, settings.cache)
             idle.put(open_.enter_context(closing(slot)))
 

@@ -2,6 +2,7 @@
 
 import os
 import queue
+import resource
 import shutil
 import sys
 import threading
@@ -11,8 +12,9 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from gatekeeper.errors import BadInput, MachineFault
-from gatekeeper.games.jobs import JOB
+from gatekeeper.games.jobs import JOB, Broken, GameRecord, Record
 from gatekeeper.games.registry import NATIVE_REFUSAL, Games, runs_natively
+from gatekeeper.jobs.guarded import GAME_LIMITS
 from gatekeeper.jobs.perform import perform
 from gatekeeper.store.blobs import Blobs
 
@@ -32,13 +34,34 @@ def main(scratch: Path, blobs: Path, cache: Path, native: bool) -> None:
             # The last line of defence: whoever sent the job, and whatever it says.
             if runs_natively(job.game) and not native:
                 raise MachineFault(NATIVE_REFUSAL)
-            reply = {"record": perform(job, games.of_job(job), stored)}
+            reply = {"record": _unless_starved(perform(job, games.of_job(job), stored))}
         except (MachineFault, BadInput, OSError) as error:
             reply = {"fault": str(error)}
         except Exception as error:
-            reply = {"fault": "".join(traceback.format_exception(error, limit=-3)).strip()}
+            reply = {"fault": _explained(error)}
         replies.write(to_json(reply) + b"\n")
         replies.flush()
+
+
+def _unless_starved(record: Record) -> Record:
+    """Memory that this machine refuses looks like a bot that has run out of its own."""
+    blames = isinstance(record, Broken) or (isinstance(record, GameRecord) and record.faults)
+    allowed, _ = resource.getrlimit(resource.RLIMIT_DATA)
+    if blames and allowed != resource.RLIM_INFINITY and allowed < GAME_LIMITS.memory:
+        raise MachineFault("a bot failed, perhaps for this machine's `ulimit -d`. Lift that limit")
+    return record
+
+
+def _explained(error: Exception) -> str:
+    said = str(error).partition("\n")[0]
+    if isinstance(error, MemoryError) or "mmap failed" in str(error):
+        said = (
+            "this machine refused memory. Each bot reserves over 4 GiB of addresses, though it "
+            "uses little of them, so lift any `ulimit -v`"
+        )
+    return (
+        f"{said or repr(error)}\n\n{''.join(traceback.format_exception(error, limit=-3))}".strip()
+    )
 
 
 def _listen(jobs: queue.SimpleQueue[bytes], scratch: Path) -> None:

@@ -1,10 +1,10 @@
 """A long-lived child process under limits of time and memory, with no secrets in reach."""
 
+import math
 import os
 import select
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -14,8 +14,10 @@ from typing import IO
 
 import psutil
 
+from gatekeeper import disk
 from gatekeeper.errors import MachineFault
-from gatekeeper.games.jobs import Build, Job, Record
+from gatekeeper.games.bots import COMPILER_STOPPED, BadBot, too_slow_to_compile
+from gatekeeper.games.jobs import Broken, Build, Job, Record
 from gatekeeper.interpreter import this_python
 from gatekeeper.values import Value
 
@@ -31,11 +33,12 @@ class JobLimits:
     memory: int
 
 
-BUILD_LIMITS = JobLimits(cpu_seconds=300, wall_seconds=1800, memory=3 * GIB)
-"""The first build on a machine also compiles the compiler."""
+BUILD_LIMITS = JobLimits(cpu_seconds=900, wall_seconds=1800, memory=3 * GIB)
+"""The first build on a machine also compiles the compiler. A bot's own share is less."""
 GAME_LIMITS = JobLimits(cpu_seconds=2 * 3600, wall_seconds=4 * 3600, memory=7 * GIB)
 """128 dragons that use all of their memory hold 6 GiB."""
 MEMORY_PER_JOB = 2 * GIB
+CGROUP = Path("/sys/fs/cgroup")
 
 
 class Withdrawn(Exception):
@@ -51,7 +54,16 @@ class Reply(Value):
 
 def default_jobs() -> int:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return max(1, min(cores, psutil.virtual_memory().total // MEMORY_PER_JOB))
+    memory = min(psutil.virtual_memory().total, _quota("memory.max"))
+    return max(1, int(min(cores, _quota("cpu.max") + 0.5, memory // MEMORY_PER_JOB)))
+
+
+def _quota(name: str) -> float:
+    """A container's. The file holds "max" or an amount, and for processors a period after it."""
+    with suppress(OSError, ValueError):
+        amount, *period = map(int, (CGROUP / name).read_text().split())
+        return amount / math.prod(period)
+    return math.inf
 
 
 class GuardedProcess:
@@ -73,6 +85,9 @@ class GuardedProcess:
             reply = self._child.ask(job, wanted, limits)
             if reply.record is None:
                 raise MachineFault(reply.fault)
+        except BadBot as error:
+            self.close()
+            return Broken.by(error)
         except (OSError, psutil.Error) as error:
             self.close()
             raise MachineFault(f"the {job.kind} process was lost: {error}") from error
@@ -90,17 +105,15 @@ class GuardedProcess:
 class _Child:
     def __init__(self, arguments: list[str], env: dict[str, str]):
         self._resources = ExitStack()
-        # What the child started may still be writing there as it is killed.
-        scratch = tempfile.TemporaryDirectory(prefix="gatekeeper-", ignore_cleanup_errors=True)
-        folder = self._resources.enter_context(scratch)
-        self._log = self._resources.enter_context(Path(folder, "log").open("ab+"))  # noqa: SIM115
+        folder = self._resources.enter_context(disk.scratch())
+        self._log = self._resources.enter_context((folder / "log").open("ab+"))
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "gatekeeper.jobs.child", folder, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
             cwd=folder,
-            env={"HOME": folder, "TMPDIR": folder, **env},
+            env={"HOME": str(folder), "TMPDIR": str(folder), **env},
             # Ctrl-C is for the parent, which then ends its children in good order.
             start_new_session=True,
         )
@@ -128,9 +141,11 @@ class _Child:
                 raise MachineFault(f"the {job.kind} used over {limits.memory / GIB:g} GiB")
         line = self._replies.readline()
         if not line.endswith(b"\n"):
+            if (status := self._process.wait()) == COMPILER_STOPPED:
+                raise too_slow_to_compile()
             self._log.seek(0)
             said = self._log.read()[-500:].decode(errors="replace").strip()
-            raise MachineFault(f"the {job.kind} process ended with {self._process.wait()}. {said}")
+            raise MachineFault(f"the {job.kind} process ended with {status}\n\n{said}".strip())
         return Reply.model_validate_json(line)
 
     def _cpu_seconds(self) -> float:

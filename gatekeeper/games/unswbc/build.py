@@ -14,7 +14,7 @@ from unswbc import clangtool, sandbox
 from wasmtime import Instance, Linker, Store, Trap
 
 from gatekeeper.errors import MachineFault
-from gatekeeper.games.bots import BadBot, Files, pack
+from gatekeeper.games.bots import BadBot, Files, compile_time_limited, pack
 from gatekeeper.games.unswbc import compiler_log, host
 from gatekeeper.games.unswbc.host import modules
 from gatekeeper.games.unswbc.manifest import read_manifest
@@ -49,7 +49,10 @@ def _wasm(files: Files, cache: Path) -> bytes:
 def _with_compiler(work: Callable[[Path], T], files: Files, cache: Path) -> T:
     try:
         modules.use_for_toolkit(cache)
-        with _workspace(files) as sources:
+        # Beforehand, so that the time which this machine needs for it is not held against a bot.
+        for tool in "clang.wasm", "root/bin/wasm-ld":
+            sandbox.compile_once(clangtool.toolchain() / tool)
+        with _workspace(files) as sources, compile_time_limited():
             made = _attempt(work, sources, files)
             if isinstance(made, BadBot):
                 raise made

@@ -12,19 +12,27 @@ import sys
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from unswbc import clangtool
 
+from gatekeeper import disk
 from gatekeeper.errors import MachineFault
-from gatekeeper.games.bots import BadBot, Diagnostic, Files, pack, unpack
+from gatekeeper.games.bots import (
+    COMPILER_STOPPED,
+    BadBot,
+    Diagnostic,
+    Files,
+    pack,
+    too_slow_to_compile,
+    unpack,
+)
 from gatekeeper.games.unswbc import c_source, versions
 from gatekeeper.games.unswbc.cache import made
 from gatekeeper.interpreter import this_python
 from gatekeeper.values import Value, digest, sha256
 
 MARK = b"__gatekeeper_mark_%d"
-CPU_SECONDS, WALL_SECONDS = 300, 1800
+CPU_SECONDS, WALL_SECONDS = 900, 1800
 """The first run on a machine also compiles the compiler."""
 
 _MARK = re.compile(MARK.replace(b"%d", rb"(\d+)"))
@@ -45,34 +53,40 @@ def marks_read(files: Files, cache: Path) -> dict[str, tuple[int, ...]]:
     packed = pack(files)
 
     def ask(draft: Path) -> None:
-        answer = _ask(packed, cache)
-        if answer.problem:
-            raise BadBot(answer.problem, answer.diagnostics, answer.log)
-        draft.write_text(answer.model_dump_json())
+        draft.write_bytes(_ask(packed, cache).model_dump_json().encode())
 
     kept = made(cache, f"preprocessed/{digest(versions.toolchain(cache), sha256(packed))}", ask)
-    return _Answer.model_validate_json(kept.read_bytes()).marks
+    if (answer := _Answer.model_validate_json(kept.read_bytes())).problem:
+        raise BadBot(answer.problem, answer.diagnostics, answer.log)
+    return answer.marks
 
 
 def _ask(packed: bytes, cache: Path) -> _Answer:
-    with TemporaryDirectory(prefix="gatekeeper-") as folder:
+    with disk.scratch() as folder:
         try:
             child = subprocess.run(
                 [sys.executable, "-P", "-m", __name__, cache.absolute()],
                 input=packed,
                 capture_output=True,
                 cwd=folder,
-                env={"HOME": folder, "TMPDIR": folder, "PYTHONUTF8": "1", **this_python()},
+                env={
+                    "HOME": str(folder),
+                    "TMPDIR": str(folder),
+                    "PYTHONUTF8": "1",
+                    **this_python(),
+                },
                 timeout=WALL_SECONDS,
                 check=False,
             )
         except subprocess.TimeoutExpired:
             raise MachineFault(f"the preprocessor took over {WALL_SECONDS} s") from None
+    if child.returncode == COMPILER_STOPPED:
+        return _refusal(too_slow_to_compile())
     if child.returncode == -signal.SIGXCPU:
         raise MachineFault(f"the preprocessor took over {CPU_SECONDS} s of CPU")
     if child.returncode:
         said = child.stderr[-500:].decode(errors="replace").strip()
-        raise MachineFault(f"the preprocessor ended with {child.returncode}. {said}")
+        raise MachineFault(f"the preprocessor ended with {child.returncode}\n\n{said}")
     return _Answer.model_validate_json(child.stdout)
 
 
@@ -82,8 +96,12 @@ def _answer(files: Files, cache: Path) -> _Answer:
     try:
         texts = preprocess(files if _asks_the_library(files) else _own_code(files), cache)
     except BadBot as error:
-        return _Answer(problem=str(error), diagnostics=error.diagnostics, log=error.log)
+        return _refusal(error)
     return _Answer(marks={unit: tuple(map(int, _MARK.findall(texts[unit]))) for unit in texts})
+
+
+def _refusal(error: BadBot) -> _Answer:
+    return _Answer(problem=str(error), diagnostics=error.diagnostics, log=error.log)
 
 
 def _asks_the_library(files: Files) -> bool:

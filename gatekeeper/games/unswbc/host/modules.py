@@ -1,6 +1,7 @@
 """WebAssembly compiled to native code once a machine, and kept on disk by content."""
 
 import hashlib
+import io
 from collections.abc import Callable
 from functools import cache as once
 from functools import partial
@@ -55,6 +56,23 @@ def use_for_toolkit(cache: Path) -> None:
     """Make the toolkit's Sandbox take its programs from our cache, and never write its own."""
     sandbox.compile_once = partial(_as_the_toolkit_wants, cache=cache)
     clangtool.warm = lambda: False
+    sandbox._open_writable = _open_for_whole_writes
+
+
+_open_writable = sandbox._open_writable
+
+
+class _WholeWrites(io.BufferedRandom):
+    """On a disk that fills, the toolkit would miss a short write, and keep half of a bot."""
+
+    def write(self, contents: Any) -> int:
+        written = super().write(contents)
+        self.flush()
+        return written
+
+
+def _open_for_whole_writes(path: Path, *, truncate: bool) -> _WholeWrites:
+    return _WholeWrites(_open_writable(path, truncate=truncate), buffer_size=1)
 
 
 @once
