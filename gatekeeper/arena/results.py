@@ -10,14 +10,36 @@ from gatekeeper.games.play import Side
 from gatekeeper.values import Value, added
 
 Verdict = Literal["pass", "fail", "inconclusive", "error"]
+ALARM = "Alarm:"
+"""A note that begins so is never folded away."""
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "inconclusive", "pass")
 REPLAY_DIGITS = 10
 """Of a replay's hash, those by which people name it."""
 
 
-class RuleResult(Value):
+class Numbers(Value):
+    """What a rule found, for programs. Each is None where it does not apply."""
+
+    metric: str | None = None
+    estimate: float | None = None
+    """The candidate less the baseline in the metric's unit, or for a limit the candidate's own."""
+    se: float | None = None
+    bound: float | None = None
+    """The worst true value that the rule's test leaves possible."""
+    more_twins: int | None = None
+    """How many more would likely settle it, if the estimate is right."""
+    group: str | None = None
+    """The part of the games that a guard's numbers are about."""
+
+
+class RuleResult(Numbers):
     verdict: Verdict
     summary: str
+
+    @classmethod
+    def of(cls, verdict: Verdict, summary: str, numbers: Numbers) -> "RuleResult":
+        found = {name: getattr(numbers, name) for name in Numbers.model_fields}
+        return cls(verdict=verdict, summary=summary, **found)
 
 
 class Row(Value):

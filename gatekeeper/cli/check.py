@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gatekeeper.cli.output import JobsOption, JsonOption, interrupted, print_json, say
+from gatekeeper.cli.output import AllOption, JobsOption, JsonOption, interrupted, print_json, say
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
@@ -66,6 +66,7 @@ def check(
     server: Annotated[str | None, _text("URL", "Play on this service's workers.")] = None,
     html: HtmlOption = None,
     jobs: JobsOption = None,
+    unfolded: AllOption = False,
     json: JsonOption = False,
 ) -> None:
     """Judge a change to the bot from real games."""
@@ -81,7 +82,7 @@ def check(
     plan = asking_for_more(plan) if more else plan
     game = workspace.games.named(plan.terms.game)
     report = judge(workspace, plan, choose_executor(workspace, server, jobs, game), seconds)
-    print_report(report, json)
+    print_report(report, json, unfolded)
     save_page(workspace, report, html)
     raise typer.Exit(EXIT_CODES[report.verdict])
 
@@ -143,13 +144,13 @@ def save_page(workspace: "Workspace", report: "Report", page: Path | None) -> No
         say(f"Wrote {page}.")
 
 
-def print_report(report: "Report", json: bool, details: bool = False) -> None:
-    from gatekeeper.report import terminal
+def print_report(report: "Report", json: bool, unfolded: bool) -> None:
+    from gatekeeper.report import screen, terminal
 
     if json:
         print_json(report)
     else:
-        print(terminal.render(report, details))
+        print(terminal.render(report) if unfolded else screen.render(report))
 
 
 def action(
@@ -158,6 +159,7 @@ def action(
     ] = None,
     seed_secret: Annotated[str | None, typer.Option(envvar="GATEKEEPER_SEED_SECRET")] = None,
     html: HtmlOption = None,
+    json: JsonOption = False,
 ) -> None:
     """Check the pull request of a GitHub Actions run, and write the step's summary."""
     from gatekeeper.change.options import pin_check
@@ -177,6 +179,6 @@ def action(
     secret = seed_secret or runner.repository_id
     report = judge(workspace, plan, workspace.local_executor(None), seconds, secret)
     runner.summarise(step_summary(report))
-    print_report(report, json=False)
+    print_report(report, json, unfolded=True)
     save_page(workspace, report, html)
     raise typer.Exit(EXIT_CODES[report.verdict])

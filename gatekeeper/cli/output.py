@@ -10,6 +10,8 @@ INTERRUPTED = 130
 _printed_json = threading.Event()
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+AllOption = Annotated[bool, typer.Option("--all", help="Show every table and detail.")]
+LimitOption = Annotated[int, typer.Option(min=1, max=10_000, help="How many.")]
 JobsOption = Annotated[
     int | None,
     typer.Option(

@@ -16,7 +16,7 @@ from gatekeeper.cli.check import (
     print_report,
     save_page,
 )
-from gatekeeper.cli.output import JobsOption, JsonOption, print_json
+from gatekeeper.cli.output import AllOption, JobsOption, JsonOption, print_json
 from gatekeeper.cli.studies import PolicyOption, ServerOption, play_out
 
 
@@ -30,6 +30,7 @@ def release(
     server: ServerOption = None,
     html: HtmlOption = None,
     jobs: JobsOption = None,
+    unfolded: AllOption = False,
     json: JsonOption = False,
 ) -> None:
     """Run every safety gate and a census against the last release, and record a pass."""
@@ -52,7 +53,7 @@ def release(
     if json:
         print_json({**dict(report), "release": made})
     else:
-        print_report(report, json)
+        print_report(report, json, unfolded)
         print(f"\n{render_release(made) if made else 'No release is recorded.'}")
     save_page(workspace, report, html)
     raise typer.Exit(EXIT_CODES[report.verdict])

@@ -6,17 +6,17 @@ from typing import Annotated
 import typer
 
 from gatekeeper.cli.check import print_report
-from gatekeeper.cli.output import JsonOption, answer, print_json
+from gatekeeper.cli.output import JsonOption, LimitOption, answer, print_json
 from gatekeeper.errors import BadInput
 
-app = typer.Typer(help="List, show and cancel runs.", no_args_is_help=True)
+app = typer.Typer(help="List, show and cancel runs, and list their games.", no_args_is_help=True)
 
 RunArgument = Annotated[int, typer.Argument(min=1, max=2**31 - 1, help="The run's number.")]
 
 
 @app.command("list")
 def list_runs(
-    limit: Annotated[int, typer.Option(min=1, max=10_000, help="How many.")] = 20,
+    limit: LimitOption = 20,
     json: JsonOption = False,
 ) -> None:
     """The latest runs."""
@@ -51,7 +51,7 @@ def show(run: RunArgument, json: JsonOption = False) -> None:
     store = Workspace.open().store
     stored = history.get(store, run)
     if stored.report:
-        print_report(stored.report, json, details=True)
+        print_report(stored.report, json, unfolded=True)
         # Only a cancelled run has both.
         if not json and (so_far := figures.load(store, run)) and so_far.table:
             print(f"\n{terminal.render_figures(stored, so_far)}")
@@ -62,6 +62,42 @@ def show(run: RunArgument, json: JsonOption = False) -> None:
         print_json({"run": run, "state": stored.state, "verdict": None, "so_far": so_far})
     else:
         print(terminal.render_figures(stored, so_far))
+
+
+def _only(what: str, *names: str) -> object:
+    return typer.Option(*names, metavar="NAME", help=f"Only those {what}.", show_default=False)
+
+
+@app.command()
+def games(
+    run: RunArgument,
+    stage: Annotated[str, _only("of this stage, such as census")] = "",
+    map: Annotated[str, _only("on this map")] = "",
+    map_class: Annotated[str, _only("on maps of this class", "--class")] = "",
+    opponent: Annotated[str, _only("against this opponent")] = "",
+    outcome: Annotated[str, _only("with this outcome, such as lost or worse")] = "",
+    fault: Annotated[str, _only("with this kind of fault, or any, or none")] = "",
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="How many.", show_default="15, or all with --json")
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """A run's games: faults first, then the twins that differ most."""
+    from gatekeeper.change.plan import READER
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.check import history, listing
+    from gatekeeper.report import games
+
+    store = Workspace.open(host=READER).store
+    if not (report := history.get(store, run).report):
+        raise BadInput(f"Run {run} has no verdict, and its games are listed only with one.")
+    listed = listing.load(store.blobs, report.listing)
+    typed = {"stage": stage, "map": map, "map_class": map_class, "opponent": opponent}
+    matching = games.Filter.typed(listed, **typed, outcome=outcome, fault=fault).apply(listed)
+    if json:
+        print_json({"run": run, "target": listed.target, "games": matching[:limit]})
+    else:
+        print(games.render(run, listed.target, matching, limit or 15))
 
 
 @app.command()

@@ -29,7 +29,7 @@ def demo(jobs: JobsOption = None, json: JsonOption = False) -> None:
     """Watch three pull requests get their verdicts. Needs no account."""
     from gatekeeper.cli.progress import ProgressBar
     from gatekeeper.demo.show import ACTS, stage
-    from gatekeeper.report import terminal
+    from gatekeeper.report import screen, terminal
     from gatekeeper.report.phrases import span
 
     tell = partial(print, file=sys.stderr if json else sys.stdout, flush=True)
@@ -44,7 +44,7 @@ def demo(jobs: JobsOption = None, json: JsonOption = False) -> None:
                 posted, report = here.propose(act.change, bar.show)
             life = " → ".join(dict.fromkeys(posted["statuses"]))
             tell(f"\nCheck '{posted['name']}': {life}, with {posted['conclusion']}\n")
-            tell(terminal.render(report) if report else posted["output"]["summary"])
+            tell(screen.render(report) if report else posted["output"]["summary"])
             reports.append({"change": act.change.title, "report": report})
             endings.append(terminal.wrapped(posted["output"]["title"], f"#{number} "))
             if not act.went_as_expected(report):

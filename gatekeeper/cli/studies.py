@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
@@ -12,7 +13,16 @@ from typing import TYPE_CHECKING, Annotated, NoReturn, TypeVar
 import typer
 
 from gatekeeper.cli.check import EXIT_CODES, choose_executor
-from gatekeeper.cli.output import JobsOption, JsonOption, interrupted, print_json, say
+from gatekeeper.cli.output import (
+    AllOption,
+    JobsOption,
+    JsonOption,
+    LimitOption,
+    answer,
+    interrupted,
+    print_json,
+    say,
+)
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
@@ -23,6 +33,8 @@ if TYPE_CHECKING:
     from gatekeeper.studies.results import Study
 
 T = TypeVar("T")
+
+app = typer.Typer(help="List and show reviews, sweeps and the other studies.", no_args_is_help=True)
 
 ServerOption = Annotated[
     str | None, typer.Option(metavar="URL", help="Use this service's workers.")
@@ -51,7 +63,7 @@ class StudyOptions:
     policy: PolicyOption = None
     server: ServerOption = None
     jobs: JobsOption = None
-    unfolded: Annotated[bool, typer.Option("--all", help="Show every table and detail.")] = False
+    unfolded: AllOption = False
     json: JsonOption = False
 
 
@@ -273,3 +285,48 @@ def review(
             say(f"Wrote {path}. Commit it with the change, then run: gatekeeper check")
             if warning:
                 say(f"Still to do: {warning}")
+
+
+@app.command("list")
+def list_studies(limit: LimitOption = 20, json: JsonOption = False) -> None:
+    """The latest studies."""
+    from gatekeeper.change.plan import READER
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.report.templating import printable
+    from gatekeeper.report.terminal import wrapped
+    from gatekeeper.studies import results
+
+    rows = [
+        {
+            "study": it.id,
+            "started": time.strftime("%Y-%m-%d %H:%M", time.localtime(it.created_at)),
+            "kind": it.result.kind,
+            "subject": it.subject,
+            "summary": it.result.summary,
+            "repository": it.repository.removesuffix("/.git"),
+        }
+        for it in results.latest(Workspace.open(host=READER).store, limit)
+    ]
+    line = "{study:>5}  {started}  {kind} of {subject}  ({repository})"
+    lines = (f"{line.format(**row)}\n{wrapped(str(row['summary']), ' ' * 7)}" for row in rows)
+    answer(rows, printable("\n".join(lines)) or "There are no studies yet.", json)
+
+
+@app.command()
+def show(
+    study: Annotated[int, typer.Argument(min=1, max=2**31 - 1, help="The study's number.")],
+    unfolded: AllOption = False,
+    replays: ReplaysOption = None,
+    json: JsonOption = False,
+) -> None:
+    """A study's result, as it was printed."""
+    from gatekeeper.change.plan import READER
+    from gatekeeper.change.workspace import Workspace
+    from gatekeeper.report import studies
+    from gatekeeper.studies import results
+
+    workspace = Workspace.open(host=READER)
+    stored = results.get(workspace.store, study)
+    if replays:
+        save_replays(workspace, stored, replays)
+    answer(stored, studies.render(stored, unfolded), json)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gatekeeper.cli.output import JsonOption, print_json, say
+from gatekeeper.cli.output import JsonOption, answer, print_json, say
 
 if TYPE_CHECKING:
     from gatekeeper.change.workspace import Workspace
@@ -117,15 +117,16 @@ def import_(
 def upload(
     release: ReleaseArgument = None,
     force: Annotated[bool, typer.Option("--force", help="Even if it did not pass.")] = False,
+    json: JsonOption = False,
 ) -> None:
     """Send a release to the ladder, or activate it if it is there."""
     from gatekeeper.releases.ladder import control
     from gatekeeper.releases.release import choose, releases_of
 
     workspace, repository = _here()
-    print(
-        control.upload(workspace, choose(releases_of(workspace.store, repository), release), force)
-    )
+    chosen = choose(releases_of(workspace.store, repository), release)
+    said = control.upload(workspace, chosen, force)
+    answer({"done": said}, said, json)
 
 
 @app.command()
@@ -134,6 +135,7 @@ def rollback(
     by_hand: Annotated[
         bool, typer.Option("--by-hand", help="Only record that you have. Needs no key.")
     ] = False,
+    json: JsonOption = False,
 ) -> None:
     """Put a release's predecessor back. The release must be the active one."""
     from gatekeeper.releases.ladder import control
@@ -143,4 +145,5 @@ def rollback(
         advice = "Without one, change the bot on the ladder yourself, and add --by-hand."
         workspace.settings.require("ladder_key", advice)
     roll_back = control.record_rollback if by_hand else control.roll_back
-    print(roll_back(workspace, repository, release))
+    said = roll_back(workspace, repository, release)
+    answer({"done": said}, said, json)

@@ -1,7 +1,7 @@
 """Does the bot keep within its points and memory when the game is at its hardest?"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, field_serializer
@@ -11,7 +11,16 @@ from gatekeeper.arena.building import broken_result, build
 from gatekeeper.arena.faults import CandidateFaulted
 from gatekeeper.arena.pinned import Bot, CpuScenarios, PinnedMap, PinnedScenario, Pinner, Setting
 from gatekeeper.arena.queue import GameQueue
-from gatekeeper.arena.results import Detail, GateResult, Row, RuleResult, Table, Verdict, deciding
+from gatekeeper.arena.results import (
+    Detail,
+    GateResult,
+    Numbers,
+    Row,
+    RuleResult,
+    Table,
+    Verdict,
+    deciding,
+)
 from gatekeeper.games.jobs import Audited, Broken, Incident, Match
 from gatekeeper.games.maps import ClassRules
 from gatekeeper.games.play import SIDES
@@ -206,6 +215,7 @@ class _Finding:
     verdict: Verdict
     summary: str
     detail: Detail | None = None
+    numbers: Numbers = field(default_factory=Numbers)
 
 
 @dataclass(frozen=True)
@@ -215,6 +225,11 @@ class _Arm:
     auditor: Auditor
     seats: list[Seated]
     audited: Audited
+
+    @property
+    def points(self) -> Numbers:
+        costliest = self.audited.costliest
+        return Numbers(metric="max_points", estimate=costliest.points if costliest else None)
 
     def failure(self, summary: str, what: str, found: Incident) -> _Finding:
         place = self.auditor.queue.arena.names[self.seats[found.seat][0].map]
@@ -235,10 +250,12 @@ class _Arm:
                 f"a first turn takes {points(first)} points after a start-up of "
                 f"{points(start_up.points)}, which the judge charges to it. Together they are over "
                 f"the line of {points(rules.max_points)}",
+                numbers=Numbers(metric="max_points", estimate=start_up.points + first),
             )
         if largest and largest.memory >= rules.max_memory:
             excess = f"{mebibytes(largest.memory)}, not under {mebibytes(rules.max_memory)}"
-            yield self.failure(f"memory reaches {excess}", f"{largest.memory:,} bytes", largest)
+            found = self.failure(f"memory reaches {excess}", f"{largest.memory:,} bytes", largest)
+            yield replace(found, numbers=Numbers(metric="max_memory", estimate=largest.memory))
 
 
 @dataclass(frozen=True)
@@ -270,7 +287,8 @@ class _Examiner:
                 if each
                 for note in each.auditor.queue.watch.notes()
             )
-            findings.append(self._scenario(stage.scenario, arm, before))
+            found = self._scenario(stage.scenario, arm, before)
+            findings.append(found if found.numbers.metric else replace(found, numbers=arm.points))
             tables.append(_table(stage, arm.audited, before.audited if before else None))
             if findings[-1].verdict == "fail":
                 tables[-1] = tables[-1].model_copy(update={"folded": False})
@@ -381,7 +399,8 @@ class _Examiner:
             advice = "Burn more, or lower `cpu: {fallback: {over: POINTS}}`"
             return _Finding("inconclusive", f"the fallback is untested: {unforced}. {advice}")
         marked = f"{counted(audited.over, 'forced turn')} logged '{fallback.marker}'"
-        return _Finding("pass", f"fallback: {lead}, all {marked}, and none timed out")
+        summary = f"fallback: {lead}, all {marked}, and none timed out"
+        return _Finding("pass", summary, numbers=arm.points)
 
 
 def _headline(ours: Sequence[Audited]) -> str:
@@ -399,7 +418,7 @@ def _result(
         name=NAME,
         verdict=worst.verdict,
         summary=passed if worst.verdict == "pass" else worst.summary,
-        rules=tuple(RuleResult(verdict=f.verdict, summary=f.summary) for f in findings),
+        rules=tuple(RuleResult.of(f.verdict, f.summary, f.numbers) for f in findings),
         notes=tuple(dict.fromkeys(notes)),
         tables=tuple(tables),
         details=tuple(finding.detail for finding in findings if finding.detail),

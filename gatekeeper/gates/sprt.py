@@ -1,5 +1,6 @@
 """Does the candidate beat the baseline, head to head?"""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
@@ -8,7 +9,7 @@ from pydantic import Field, model_validator
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.pinned import PinnedMap, Setting
 from gatekeeper.arena.queue import GameQueue
-from gatekeeper.arena.results import GateResult, Path, Verdict, Waypoint
+from gatekeeper.arena.results import GateResult, Numbers, Path, RuleResult, Verdict, Waypoint
 from gatekeeper.arena.schedules import MIRROR, lay_out
 from gatekeeper.arena.twins import Block
 from gatekeeper.games.kpis import SCORE
@@ -186,8 +187,12 @@ def sprt(
     if 2 * copies > len(tallies):
         verdict, summary = "inconclusive", f"{copies} of {len(tallies)} pairs are copies of others"
     notes = f"{rating.elo:+z.0f} Elo ({spread}).", caution, *queue.watch.notes()
-    path = _path(test, tallies)
-    return GateResult(name=NAME, verdict=verdict, summary=summary, notes=notes, paths=[path]), pairs
+    numbers = Numbers(metric="elo", estimate=rating.elo if math.isfinite(rating.elo) else None)
+    rule, path = RuleResult.of(verdict, summary, numbers), _path(test, tallies)
+    result = GateResult(
+        name=NAME, verdict=verdict, summary=summary, rules=[rule], notes=notes, paths=[path]
+    )
+    return result, pairs
 
 
 def _path(test: PairTest, tallies: list[tuple[int, int, int]]) -> Path:

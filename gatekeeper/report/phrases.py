@@ -10,11 +10,23 @@ from gatekeeper.wording import counted
 
 CLEAR = 2
 """A row is called better or worse when its difference is this many standard errors."""
+VERY_CLEAR = 3
+"""A report leads with a KPI that is worse by so many. Among a dozen, two would often be chance."""
 
 
 def headline(report: Report) -> str:
     verdict = report.verdict.capitalize() + (" (partial run)" if report.partial else "")
     return f"{verdict}: {report.reason}"
+
+
+def setbacks(report: Report) -> str:
+    """The headline KPIs that are clearly worse, but for the one that the headline names."""
+    rules = (rule for gate in report.gates for rule in gate.rules)
+    named = {it.metric for it in rules if it.verdict == "fail" and it.summary in report.reason}
+    rows = (it for gate in report.gates for it in gate.kpis if it.label not in named)
+    worse = sorted((it for it in rows if errors_better(it) <= -VERY_CLEAR), key=errors_better)
+    listed = ", ".join(f"{row.label} {difference(row)}" for row in worse)
+    return f"Clearly worse: {listed}." if worse else ""
 
 
 def finding(gate: GateResult, report: Report) -> str:
@@ -48,11 +60,16 @@ def difference(row: Row | None) -> str:
     return plus_minus(row.candidate - row.baseline, row.se)
 
 
-def lean(row: Row) -> str:
+def errors_better(row: Row) -> float:
+    """By how many standard errors the candidate is better. It is 0 where that has no meaning."""
     if not (row.se and row.better) or row.baseline is None or row.candidate is None:
-        return ""
-    gain = (row.candidate - row.baseline) * (1 if row.better == "higher" else -1)
-    return "" if abs(gain) < CLEAR * row.se else "better" if gain > 0 else "worse"
+        return 0
+    return (row.candidate - row.baseline) / row.se * (1 if row.better == "higher" else -1)
+
+
+def lean(row: Row) -> str:
+    gain = errors_better(row)
+    return "" if abs(gain) < CLEAR else "better" if gain > 0 else "worse"
 
 
 def facts(report: Report) -> Iterator[tuple[str, str]]:
@@ -74,13 +91,13 @@ def facts(report: Report) -> Iterator[tuple[str, str]]:
             base = f" on the baseline {it.baseline[:12]}" if it.baseline else ""
             yield (
                 "Earlier",
-                f"attempt {it.number}{base} was {_past(it.verdict)}{it.reason and ': '}{it.reason}",
+                f"attempt {it.number}{base} was {past(it.verdict)}{it.reason and ': '}{it.reason}",
             )
     yield "Games", f"{report.games.played:,} played, {report.games.reused:,} reused"
     yield "Run", str(report.run)
 
 
-def _past(verdict: Verdict) -> str:
+def past(verdict: Verdict) -> str:
     return {"pass": "a pass", "fail": "a fail", "error": "an error"}.get(verdict, verdict)
 
 

@@ -29,6 +29,7 @@ def template(
     environment.filters.update(
         filters,
         headline=phrases.headline,
+        setbacks=phrases.setbacks,
         finding=phrases.finding,
         facts=phrases.facts,
         cells=phrases.cells,

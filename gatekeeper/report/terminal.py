@@ -16,9 +16,10 @@ MARKS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "error": "!"}
 _UNBROKEN = re.compile(r" ± |`[^`\n]*`|(?<=: )gatekeeper .*?(?=\. |$)", re.MULTILINE)
 
 
-def render(report: Report, details: bool = False) -> str:
+def render(report: Report) -> str:
+    """All of it. `screen.render` gives what fits one screen."""
     page = template("terminal.txt", printable, wrapped=wrapped, columns=columns)
-    return page.render(report=report, marks=MARKS, unfolded=details).strip()
+    return page.render(report=report, marks=MARKS).strip()
 
 
 def render_figures(run: Run, figures: Figures) -> str:
@@ -43,14 +44,18 @@ def wrapped(text: str, lead: str = "") -> str:
 
 
 def columns(rows: list[list[str]], numbers: int = 3) -> str:
+    return "\n".join(aligned(rows, numbers))
+
+
+def aligned(rows: list[list[str]], numbers: int = 3) -> list[str]:
     """Words to the left and numbers to the right, the first column giving way if it must."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     widths[0] = max(12, min(widths[0], WIDTH - sum(width + 2 for width in widths[1:]) - 2))
     lines = []
     for label, *values in rows:
-        if len(label) > widths[0]:
-            lines.append(f"  {label}")
-            label = ""
-        aligned = map(str.rjust, values[:numbers], widths[1:])
-        lines.append("  ".join(["", label.ljust(widths[0]), *aligned, *values[numbers:]]).rstrip())
-    return "\n".join(lines)
+        first = (
+            label.ljust(widths[0]) if len(label) <= widths[0] else f"{label}\n  {'':{widths[0]}}"
+        )
+        figures = map(str.rjust, values[:numbers], widths[1:])
+        lines.append("  ".join(["", first, *figures, *values[numbers:]]).rstrip())
+    return lines

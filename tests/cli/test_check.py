@@ -45,11 +45,19 @@ def test_a_real_gain_passes_and_a_repeat_plays_nothing(gatekeeper, repo):
     done = gatekeeper.run(repo.path, "check")
     assert done.returncode == 0
     assert done.stdout.startswith("Pass: pearls_by_100 improves: it rises")
-    assert max(map(len, done.stdout.splitlines())) <= 80
+    assert max(map(len, done.stdout.splitlines())) <= 80 and done.stdout.count("\n") <= 24
     assert (
-        "deaths_hit_wall by map" in gatekeeper.run(repo.path, "runs", "show", first["run"]).stdout
+        "deaths_hit_wall_rate by map"
+        in gatekeeper.run(repo.path, "runs", "show", first["run"]).stdout
     )
     assert repo.git("status", "--porcelain") == ""
+
+    listed = gatekeeper.json(repo.path, "runs", "games", first["run"], "--outcome", "Better")
+    assert all(it["candidate"]["score"] > it["baseline"]["score"] for it in listed["games"])
+    shown = gatekeeper.run(repo.path, "runs", "games", first["run"], "--outcome", "better").stdout
+    assert shown.endswith(f"gatekeeper show {first['run']}/{listed['games'][0]['number']}\n")
+    refused = gatekeeper.json(repo.path, "runs", "games", first["run"], "--map", "tem")
+    assert "Did you mean 'ten'" in refused["error"]
 
 
 def test_a_harmful_change_fails(gatekeeper, repo):

@@ -7,6 +7,9 @@ import subprocess
 import sys
 
 import pytest
+import typer
+
+from gatekeeper.cli.main import app
 
 COMMAND = [sys.executable, "-P", "-m", "gatekeeper"]
 
@@ -57,3 +60,12 @@ def test_with_json_bad_input_is_json_too(gatekeeper, tmp_path, arguments, words)
     done = gatekeeper.run(tmp_path, *arguments, "--json")
     assert done.returncode == 2
     assert words in json.loads(done.stdout)["error"]
+
+
+def test_every_command_has_json():
+    def lacking(command, name):
+        if below := getattr(command, "commands", None):
+            return [it for word, each in below.items() for it in lacking(each, f"{name} {word}")]
+        return [] if any("--json" in it.opts for it in command.params) else [name]
+
+    assert lacking(typer.main.get_command(app), "gatekeeper") == []

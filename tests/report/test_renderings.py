@@ -12,7 +12,7 @@ from gatekeeper.change.plan import Request
 from gatekeeper.check.attempts import Attempt
 from gatekeeper.check.history import Report
 from gatekeeper.jobs.loop import GameCount
-from gatekeeper.report import markdown, terminal
+from gatekeeper.report import markdown, screen, terminal
 from tests.simulated import FEATURE, World, terms_of
 
 PIECES = [
@@ -103,7 +103,7 @@ def test_what_is_to_be_typed_is_never_split(typed):
 
 def test_a_failure_is_spelt_out_once():
     report = report_of(GateResult(name="build", verdict="fail", summary="a.h:6: no member"))
-    for shown in terminal.render(report), markdown.render(report).summary:
+    for shown in terminal.render(report), screen.render(report), markdown.render(report).summary:
         assert shown.count("no member") == 1
 
 
@@ -115,7 +115,8 @@ def test_a_check_does_not_promise_its_own_numbers_to_a_local_run():
 
 
 def test_a_terminal_gets_no_escape_sequence():
-    assert "\x1b" not in terminal.render(report_saying("\x1b[2JPass"), details=True)
+    for render in terminal.render, screen.render:
+        assert "\x1b" not in render(report_saying("\x1b[2JPass"))
 
 
 def test_a_census_reads_verdict_first_then_rules_then_tables():
@@ -126,7 +127,7 @@ def test_a_census_reads_verdict_first_then_rules_then_tables():
     page = as_html(report)
     assert page.index("no harm to score") < page.index("<table>") < page.index("<details>")
     assert page.count("<table>") == len(report.gates[0].tables)
-    assert max(map(len, terminal.render(report, details=True).splitlines())) <= 80
+    assert max(map(len, terminal.render(report).splitlines())) <= 80
 
 
 def test_a_huge_report_fits_with_its_verdict_and_its_command():
@@ -139,3 +140,58 @@ def test_a_huge_report_fits_with_its_verdict_and_its_command():
     assert output.summary.startswith("❌ **Fail: 悪い")
     assert "```\ngatekeeper check\n```" in output.summary
     assert output.summary.endswith("`gatekeeper runs show 7`.")
+
+
+def crowded(verdict):
+    rows = [
+        Row(label=f"kpi_{n}", baseline=10, candidate=10 - n / 4, se=1, better="higher")
+        for n in range(14)
+    ]
+    rules = [RuleResult(verdict="pass", summary=f"rule {n} " * 12) for n in range(8)]
+    return GateResult(
+        name="census",
+        verdict=verdict,
+        summary="what decided",
+        rules=rules,
+        notes=(*["A long note. " * 9] * 6, "Alarm: it collapses.", "Play more."),
+        tables=[Table(title="KPIs", heading="KPI", of_kpis=True, rows=rows)] * 3,
+        details=[Detail(title="Log", text="line\n" * 99, command="again")],
+    )
+
+
+@pytest.mark.parametrize("verdict", ["pass", "fail", "inconclusive"])
+def test_a_crowded_report_fits_a_screen_and_leads_with_what_matters(verdict):
+    safety = [GateResult(name=f"gate{n}", verdict="pass", summary="fine") for n in range(6)]
+    report = report_of(*safety, crowded(verdict))
+    lines = screen.render(report).splitlines()
+    assert len(lines) <= 24 and max(map(len, lines)) <= 80
+    assert lines[:3] == [
+        f"{verdict.capitalize()}: what decided",
+        "Clearly worse: kpi_13 -3.2 ± 1.0, kpi_12 -3.0 ± 1.0.",
+        "! Alarm: it collapses.",
+    ]
+    assert verdict == "pass" or "  - Play more." in lines
+    assert "Clearly worse" in markdown.render(report).summary
+
+
+def test_a_long_log_is_cut_with_a_mark_and_keeps_its_command():
+    report = report_of(crowded("fail").model_copy(update={"tables": (), "rules": ()}))
+    lines = screen.render(report).splitlines()
+    assert len(lines) <= 24 and {"  line […]", "  again"} <= set(lines)
+    assert terminal.render(report).count("  line\n") == 99
+
+
+def test_each_rule_has_the_numbers_of_its_sentence():
+    found = World(pearls=10, elo=150).census(terms_of(), FEATURE)
+    improves, *others = found.rules
+    row = found.kpis[0]
+    assert (improves.metric, improves.se) == ("pearls", row.se)
+    assert improves.estimate == pytest.approx(row.candidate - row.baseline)
+    assert improves.bound == pytest.approx(float(improves.summary.split()[-1]), abs=0.06)
+    assert all(it.metric == "score" and it.bound < it.estimate for it in others) and others
+
+
+def test_an_unsettled_rule_counts_the_twins_that_it_asks_for():
+    runs = (World(seed, pearls=1).census(terms_of(), FEATURE) for seed in range(20))
+    found = next(it for it in runs if it.rules[0].more_twins)
+    assert f"about {found.rules[0].more_twins:,} more twins" in " ".join(found.notes)

@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field, model_validator
 
 from gatekeeper.arena.pinned import PinnedMap, Setting
-from gatekeeper.arena.results import GateResult, RuleResult
+from gatekeeper.arena.results import GateResult, Numbers, RuleResult, deciding
 from gatekeeper.arena.schedules import (
     BASELINE,
     everyone,
@@ -184,7 +184,8 @@ class Census(Section, Gate):
         first, most = whole_laps(case.setting, RECHECK_TWINS), self.looks(case.setting)[-1]
         design = Design(rules, (first,), RECHECK_ALPHA, RECHECK_ALPHA, early_pass=False)
         again, _ = yield from self._confirm(case, RECHECK, design, max(first, most))
-        line = RuleResult(verdict=again.verdict, summary=f"on this base, {again.summary}")
+        numbers = deciding(again.rules) if again.rules else Numbers()
+        line = RuleResult.of(again.verdict, f"on this base, {again.summary}", numbers)
         if again.verdict != "pass":
             notes = (f"On an earlier base it passed: {result.summary}.", *again.notes)
             found = {"name": result.name, "summary": line.summary, "notes": notes}

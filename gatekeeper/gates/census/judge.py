@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from gatekeeper.arena.results import Verdict, decimals, plus_minus
+from gatekeeper.arena.results import Numbers, RuleResult, Verdict, decimals, plus_minus
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.gates.census import findings
 from gatekeeper.gates.census.design import MIN_BLOCKS, Design
@@ -26,17 +26,32 @@ class Ruling:
     verdict: Verdict
     summary: str
     advice: str = ""
+    numbers: Numbers = field(default_factory=Numbers)
+
+    @property
+    def result(self) -> RuleResult:
+        return RuleResult.of(self.verdict, self.summary, self.numbers)
 
 
-def clearly_bad(design: Design, sample: Sample) -> str | None:
+def clearly_bad(design: Design, sample: Sample) -> Ruling | None:
     """Why a screen stops the change, if it does."""
     for rule, found in findings.screened(design, sample):
         if found.fails and found.gain:
-            return f"{rule.metric}{rule.scope} is clearly worse: {_moved(sample, rule, found.gain)}"
+            why = f"{rule.metric}{rule.scope} is clearly worse: {_moved(sample, rule, found.gain)}"
+            return Ruling("fail", why, numbers=_numbers(sample, rule.metric, found.gain))
     return None
 
 
 def proof_ruling(rule: Proof, found: Finding, design: Design, sample: Sample, look: int) -> Ruling:
+    ruling, pass_z = _in_words(rule, found, design, sample, look), design.bounds[look].pass_z
+    metric = SCORE if isinstance(rule, SelfPlay) else rule.metric
+    tested = isinstance(rule, Improves | NoWorse)
+    numbers = _numbers(sample, metric, found.gain, pass_z if tested else None)
+    more = {"more_twins": ruling.numbers.more_twins}
+    return replace(ruling, numbers=numbers.model_copy(update=more))
+
+
+def _in_words(rule: Proof, found: Finding, design: Design, sample: Sample, look: int) -> Ruling:
     verdict, pass_z = _verdict(found), design.bounds[look].pass_z
     if isinstance(rule, SelfPlay):
         return Ruling(verdict, _self_play(rule, found, sample, pass_z))
@@ -64,32 +79,38 @@ def proof_ruling(rule: Proof, found: Finding, design: Design, sample: Sample, lo
     claim = (
         "to improve" if isinstance(rule, Improves) else f"to be within {rule.by} of the baseline"
     )
-    advice = _advice(rule, sample, design.bounds[-1].pass_z)
-    return Ruling(verdict, f"{what} is not shown {claim}: {moved}", advice)
+    advice, more = _advice(rule, sample, design.bounds[-1].pass_z)
+    return Ruling(
+        verdict, f"{what} is not shown {claim}: {moved}", advice, Numbers(more_twins=more)
+    )
 
 
 def guard_ruling(
     rule: NoHarm, found: Guarded, gains: Mapping[Group, Estimate], sample: Sample, alpha: float
 ) -> Ruling:
-    verdict = _verdict(found)
+    verdict, numbers = _verdict(found), Numbers(metric=rule.metric)
+    # Finding no harm does not prove safety, so say how much harm is still possible.
+    among = [it for it, harm in found.harmed.items() if harm or not found.fails]
+    lows = {it: gains[it].difference - gains[it].reach(z_for(alpha)) for it in among}
+    if worst := min(lows, key=lows.__getitem__, default=None):
+        numbers = _numbers(sample, rule.metric, gains[worst], z_for(alpha))
+        numbers = numbers.model_copy(update={"group": worst.name if worst.grouping else None})
     if found.fails:
         harmed = (
             f"{_place(it)}: {_moved(sample, rule, gains[it])} in {2 * gains[it].blocks} twins"
             for it, harm in found.harmed.items()
             if harm
         )
-        return Ruling(verdict, f"{rule.metric} is harmed{';'.join(harmed)}")
-    if found.passes:
-        # Finding no harm does not prove safety, so say how much harm is still possible.
-        lows = {it: gains[it].difference - gains[it].reach(z_for(alpha)) for it in found.harmed}
-        group = min(lows, key=lows.__getitem__)
-        loss = f"a loss of up to {_size(-lows[group], gains[group])}{_place(group)}"
-        return Ruling(verdict, f"{rule}; {loss} is not ruled out" if lows[group] < 0 else str(rule))
+        return Ruling(verdict, f"{rule.metric} is harmed{';'.join(harmed)}", numbers=numbers)
+    if found.passes and worst:
+        loss = f"a loss of up to {_size(-lows[worst], gains[worst])}{_place(worst)}"
+        summary = f"{rule}; {loss} is not ruled out" if lows[worst] < 0 else str(rule)
+        return Ruling(verdict, summary, numbers=numbers)
     why = "none of its opponents could show a loss" if sample.seed_matters else UNSEEDED
     for group in found.unmeasured[:1]:
         blocks = counted(gains[group].blocks if group in gains else 0, "distinct block")
         why = f"{group.name} has {blocks}, and a guard needs {MIN_GUARD_BLOCKS}"
-    return Ruling(verdict, f"harm to {rule.metric} cannot be judged: {why}")
+    return Ruling(verdict, f"harm to {rule.metric} cannot be judged: {why}", numbers=numbers)
 
 
 def without_a_difference(target: str | None, switched: bool, maps: int) -> Ruling:
@@ -120,6 +141,19 @@ def elo_text(value: float) -> str:
     return f"{value:+z.0f}" if abs(value) < MOST_ELO - 1 else "+∞" if value > 0 else "-∞"
 
 
+def _numbers(sample: Sample, metric: str, gain: Estimate | None, z: float | None = None) -> Numbers:
+    """With the sign that the KPI has, and not that of a gain."""
+    if not gain:
+        return Numbers(metric=metric)
+    sign, low = sample.sign(metric), gain.difference - gain.reach(z) if z else math.inf
+    return Numbers(
+        metric=metric,
+        estimate=sign * gain.difference,
+        se=gain.se if math.isfinite(gain.se) else None,
+        bound=sign * low if math.isfinite(low) else None,
+    )
+
+
 def _moved(sample: Sample, rule: Scoped, gain: Estimate) -> str:
     change = sample.sign(rule.metric) * gain.difference
     by = plus_minus(abs(change), gain.se).removeprefix("+")
@@ -140,19 +174,19 @@ def _sure(rule: Improves | NoWorse, gain: Estimate, sample: Sample, pass_z: floa
     return f"a {'gain of at least' if low > 0 else 'loss of at most'} {size}"
 
 
-def _advice(rule: Improves | NoWorse, sample: Sample, pass_z: float) -> str:
+def _advice(rule: Improves | NoWorse, sample: Sample, pass_z: float) -> tuple[str, int | None]:
+    """Also gives the twins that it asks for."""
     edge = findings.excess(rule, sample)
     assert edge
     what, visible = rule.metric + rule.scope, (pass_z + POWER_Z) * edge.se
     seen = f"The smallest effect on {what} that this run could see is {_size(visible, edge)}."
     if edge.difference <= 0:
-        return f"{seen} The estimate is on the wrong side, so more games are unlikely to pass it."
+        wrong = "The estimate is on the wrong side, so more games are unlikely to pass it."
+        return f"{seen} {wrong}", None
     more = math.ceil(2 * edge.blocks * max((visible / edge.difference) ** 2 - 1, 0.1))
     rounded = round(more, 2 - len(str(more)))
-    return (
-        f"{seen} If the estimate is right, about {rounded:,} more twins ({2 * rounded:,} games) "
-        "would likely settle it."
-    )
+    size = f"about {rounded:,} more twins ({2 * rounded:,} games)"
+    return f"{seen} If the estimate is right, {size} would likely settle it.", rounded
 
 
 def _self_play(rule: SelfPlay, found: Finding, sample: Sample, pass_z: float) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import compress, cycle, islice
 
 from gatekeeper.arena.arena import Arena
-from gatekeeper.arena.results import GateResult, RuleResult, deciding, plus_minus
+from gatekeeper.arena.results import GateResult, deciding, plus_minus
 from gatekeeper.arena.schedules import Seeds, seeded
 from gatekeeper.arena.twins import Slot, TwinQueue
 from gatekeeper.games.kpis import SCORE
@@ -114,7 +114,7 @@ class Stage:
             name=NAME,
             verdict=outcome.verdict,
             summary=outcome.summary,
-            rules=tuple(RuleResult(verdict=it.verdict, summary=it.summary) for it in rulings),
+            rules=tuple(it.result for it in rulings),
             notes=(*self._notes(sample, described=bool(rulings)), *advice),
             tables=tables(sample, f"{title}: {size}", leading, [*request.names, *request.markers]),
         )
@@ -142,14 +142,14 @@ class Stage:
 def screen(stage: Stage) -> Steps[GateResult]:
     """Fails what is clearly bad or inert. Anything else is inconclusive."""
     sample = yield from stage.play_up_to(len(stage.slots))
-    reason = judge.clearly_bad(stage.design, sample)
+    bad = judge.clearly_bad(stage.design, sample)
     if stage.design.target and stage.inert:
-        reason = without_a_difference(stage.design.target, False, _maps(sample)).summary
-    if reason:
-        outcome = Ruling("fail", f"in the screen, {reason}")
-    else:
-        outcome = Ruling("inconclusive", "the screen found nothing clearly wrong")
-    return stage.result("Screen, not an estimate of the effect", sample, outcome)
+        bad = without_a_difference(stage.design.target, False, _maps(sample))
+    outcome = Ruling("inconclusive", "the screen found nothing clearly wrong")
+    if bad:
+        outcome = replace(bad, summary=f"in the screen, {bad.summary}")
+    result = stage.result("Screen, not an estimate of the effect", sample, outcome)
+    return result.model_copy(update={"rules": (outcome.result,) if outcome.numbers.metric else ()})
 
 
 def confirm(stage: Stage) -> Steps[GateResult]:

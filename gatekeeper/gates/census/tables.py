@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gatekeeper.arena.results import Path, Row, Table, Waypoint, plus_minus
+from gatekeeper.arena.results import ALARM, Path, Row, Table, Waypoint, plus_minus
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.gates.census.design import MIN_BLOCKS, Design
 from gatekeeper.gates.census.findings import excess
@@ -103,7 +103,7 @@ def alarms(sample: Sample) -> Iterator[str]:
                 places.append(f"{map_name} ({found.baseline:.3g} to {found.candidate:.3g})")
         if places:
             yield (
-                f"Alarm: {name} collapses on {', '.join(places)}, while overall it moves by "
+                f"{ALARM} {name} collapses on {', '.join(places)}, while overall it moves by "
                 f"{plus_minus(overall.difference, overall.se)}."
             )
 

@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from gatekeeper import clock
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.errors import BadInput
-from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.play import Side
 from gatekeeper.releases.battles import Battle, LadderGame, battles_of, save_battles
 from gatekeeper.releases.ladder.client import WINDOW, GameDetail, LadderTrouble, Missing
@@ -142,9 +141,8 @@ class Poll:
                 found["log"] = (detail.match.log or "").strip()[:MAX_LOG]
                 replay = self._client.replay(game.id)
                 with suppress(BadInput):
-                    both = workspace.game.measure(replay, KpiRequest())
-                    found["side"] = side = detail.side_of(self._connection.ladder.team)
-                    found["kpis"] = {name: (it.value, it.per) for name, it in both[side].items()}
+                    self._connection.contest.labels(replay)  # Raises for what is no replay.
+                    found["side"] = detail.side_of(self._connection.ladder.team)
                     found["replay"] = workspace.store.blobs.put(replay)
             found["inspected"] = True
         except LadderTrouble:

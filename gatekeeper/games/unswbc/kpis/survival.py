@@ -72,7 +72,6 @@ def _deaths(cause: Cause) -> Definition:
         description=f"Dragons that died {_CAUSES[cause]}",
         early_end=SO_FAR,
         at_earlier_end=True,
-        headline=True,
     )
     return Definition(kpi, lambda tally, team: counted_events(tally.deaths[team, cause]))
 
@@ -89,6 +88,7 @@ def _death_rate(cause: Cause) -> Definition:
         early_end=BOTH_SUMS,
         at_earlier_end=True,
         step=1000,
+        headline=True,
     )
     return Definition(kpi, read, long_history=True)
 
