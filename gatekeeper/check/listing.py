@@ -49,13 +49,12 @@ class Arm(Value):
     """The keys of the game's record, and of those that measured more of it."""
 
     def readings(self, store: Store, side: Side) -> Readings:
-        """As its run read them. Runs of 0.2.0 name no records, so theirs is searched for."""
-        key = tables.records.c.key
-        job, text = (sa.type_coerce(it, sa.Text) for it in tables.records.c["job", "record"])
-        searched = job.startswith('{"kind":"play"') & text.contains(self.replay)
-        found: Readings = {}
+        """As its run read them. A run of 0.2.0 names no records, and has those of the game."""
+        table, found = tables.records, Readings()
+        text = sa.type_coerce(table.c.record, sa.Text)
+        named = [table.c.key == it for it in self.records]
         with store.db.connect() as connection:
-            for wanted in [key == it for it in self.records] or [searched]:
+            for wanted in named or [table.c.replay == self.replay]:
                 row = unseal(connection.scalar(sa.select(text).where(wanted).limit(1)))
                 if row and isinstance(record := RECORD.validate_json(row), GameRecord | Measured):
                     found |= record.readings[side]

@@ -1,7 +1,6 @@
 """What a run's page shows, on the service and as a file."""
 
-from collections.abc import Iterable, Mapping
-from operator import attrgetter
+from collections.abc import Mapping
 
 from gatekeeper.change.plan import Request
 from gatekeeper.change.workspace import Workspace
@@ -11,6 +10,7 @@ from gatekeeper.check.history import Report, Run
 from gatekeeper.check.listing import ListedGame
 from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.loop import Progress
+from gatekeeper.report.games import most_telling
 from gatekeeper.report.html.rendering import Reader, render
 from gatekeeper.report.inspection import Inspector, Profile
 from gatekeeper.store.store import Store
@@ -62,10 +62,6 @@ class RunView(Value):
     """By its replay, the number of each listed game that a detail is about."""
     reviews: tuple[int, ...]
     """The studies that have reviewed its games."""
-
-
-def most_telling(games: Iterable[ListedGame]) -> list[ListedGame]:
-    return sorted(games, key=attrgetter("contrast"), reverse=True)
 
 
 def view(run: Run, store: Store, under_way: UnderWay) -> RunView:

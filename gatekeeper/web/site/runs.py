@@ -10,6 +10,7 @@ from gatekeeper.check import listing
 from gatekeeper.check.history import Run
 from gatekeeper.check.listing import Arm, ListedGame, Listing
 from gatekeeper.games.play import Difference
+from gatekeeper.report.games import Filter, choices
 from gatekeeper.report.html import run as run_page
 from gatekeeper.report.html.playback import Playback, playback
 from gatekeeper.report.html.run import ProfileView, RunSummary, RunView
@@ -51,41 +52,8 @@ def _game(listed: ItsGames, number: int) -> ListedGame:
 ThisGame = Annotated[ListedGame, Depends(_game)]
 
 
-class Filter(Value, extra="ignore", defer_build=False):
-    """An empty field lets every game through."""
-
-    stage: str = ""
-    map: str = ""
-    map_class: str = ""
-    opponent: str = ""
-    outcome: str = ""
-    fault: str = ""
+class PagedFilter(Filter, extra="ignore", defer_build=False):
     page: int = Field(1, ge=1)
-
-    def apply(self, listed: Listing) -> list[ListedGame]:
-        wanted = {name: value for name, value in self if value and name != "page"}.items()
-        labelled = ((game, _labels(game)) for game in listed.games)
-        return run_page.most_telling(
-            game for game, has in labelled if all(value in has[name] for name, value in wanted)
-        )
-
-
-def _labels(game: ListedGame) -> dict[str, list[str]]:
-    ours, theirs = game.candidate, game.baseline or game.candidate
-    outcomes = [ours.outcome]
-    if ours.score != theirs.score:
-        outcomes.append(
-            "better than its twin" if ours.score > theirs.score else "worse than its twin"
-        )
-    faults = [fault.kind for fault in (*ours.faults, *theirs.faults)]
-    return {
-        "stage": [game.stage],
-        "map": [game.map],
-        "map_class": [game.map_class],
-        "opponent": [game.opponent],
-        "outcome": outcomes,
-        "fault": ["any", *faults] if faults else ["none"],
-    }
 
 
 class GamesView(Value):
@@ -93,7 +61,7 @@ class GamesView(Value):
     target: str | None
     choices: dict[str, list[str]]
     """For each field of the filter, the values that some game has."""
-    chosen: Filter
+    chosen: PagedFilter
     matching: int
     pages: int
     games: list[ListedGame]
@@ -129,18 +97,14 @@ def profile(site: Here, stored: ThisRun) -> ProfileView:
 
 @views.page("/runs/{run}/games", "games.html")
 def games(
-    site: Here, stored: ThisRun, listed: ItsGames, chosen: Annotated[Filter, Query()]
+    site: Here, stored: ThisRun, listed: ItsGames, chosen: Annotated[PagedFilter, Query()]
 ) -> GamesView:
     """The games that a run has reported: faults first, then the twins that differ most."""
-    choices: dict[str, set[str]] = {}
-    for game in listed.games:
-        for name, values in _labels(game).items():
-            choices.setdefault(name, set()).update(values)
     matching = chosen.apply(listed)
     return GamesView(
         run=RunSummary.of(stored, site.progress()),
         target=listed.target,
-        choices={name: sorted(values, key=str.casefold) for name, values in choices.items()},
+        choices=choices(listed),
         chosen=chosen,
         matching=len(matching),
         pages=math.ceil(len(matching) / PAGE_SIZE),
@@ -149,7 +113,9 @@ def games(
 
 
 @views.file("/runs/{run}/games.csv")
-def games_as_csv(stored: ThisRun, listed: ItsGames, chosen: Annotated[Filter, Query()]) -> Response:
+def games_as_csv(
+    stored: ThisRun, listed: ItsGames, chosen: Annotated[PagedFilter, Query()]
+) -> Response:
     """All the pages of the list."""
     own = "number", "stage", "map", "map_class", "opponent", "seed", "side", "differs"
     arms = [

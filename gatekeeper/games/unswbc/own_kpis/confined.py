@@ -119,7 +119,7 @@ class _Guest:
         value, per = said.value
         for number in (it for it in said.value if math.isnan(it) or abs(it) > MAX_TERM):
             raise kpi.failure(f"it returns {number} for team {side}, which cannot be averaged")
-        if per < 0 or (value and not per):
+        if per < 1 / MAX_TERM and (value or per):
             raise kpi.failure(f"it returns {value:g} per {per:g} for team {side}, which is no rate")
         return Reading(value=kpi.scale * value, per=per)
 

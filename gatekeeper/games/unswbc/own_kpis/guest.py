@@ -45,7 +45,7 @@ def distances(cell: int) -> bytes:
 def say_where(frames: Iterable[tuple[FrameType, int]], problem: str = "") -> None:
     """The frames are given outermost first."""
     places = [(frame.f_code.co_filename, line or 0) for frame, line in frames]
-    say(places=places[-100:], problem=problem[:MAX_TEXT])
+    say(places=places[-100:], problem=problem[:MAX_TEXT].encode(errors="replace").decode())
 
 
 def interrupted() -> None:
