@@ -137,6 +137,8 @@ def stored_games(place, size):
         yield Command(line, FLAT)
     for line in "policy explain", "review --run 1", "league score", "trial status":
         yield Command(line, FLAT)
+    for line in "runs games 1", "studies list", "studies show 1":
+        yield Command(line, FLAT)
     yield Command(example.show.removeprefix("gatekeeper "), FLAT)
     yield Command("trial record old", remark="which searches the last 500 runs")
     yield Command("gc")
@@ -148,6 +150,7 @@ def twins_on_the_pages(place, size):
     census = cycle(game for game in games if game.stage == "census")
     _relist(place.store, run, islice(chain(games, census), size))
     yield from _both("/runs/1", "/runs/1/games?outcome=lost&page=2", "/runs/1/games.csv")
+    yield Command("runs games 1 --json")
     # A reader comes to these from the run's page.
     after = (Request("GET /runs/1"),)
     one = next(game for game in games if game.differs)

@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, ValidationError
 
-from gatekeeper.change.tree import Tree
+from gatekeeper.change.tree import Tree, Unreadable
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import Diagnostic, Files, pack, unpack
 from gatekeeper.games.kpis import Kpi, KpiRequest, OwnKpi
@@ -48,9 +48,7 @@ def read_kpis(tree: Tree, game: Game, blobs: Blobs) -> tuple[OwnKpi, ...]:
     """Raises InvalidFile."""
     if not game.own_kpis:
         return ()
-    files = tree.matching(f"{KPIS_FOLDER}/[!.]*.py")
-    if len(files) > MAX_FILES:
-        raise _invalid(next(iter(files)), 1, f"{KPIS_FOLDER} has over {MAX_FILES} files")
+    files = _files(tree)
     folder, found = _Folder.of(files), dict[str, OwnKpi]()
     for file in folder.modules:
         functions = [*folder.declared(file)]
@@ -64,6 +62,16 @@ def read_kpis(tree: Tree, game: Game, blobs: Blobs) -> tuple[OwnKpi, ...]:
             kpi = _described(function, given, meaning)
             found[name] = OwnKpi(kpi=kpi, file=file, line=line, code=code, scale=given.scale)
     return tuple(found.values())
+
+
+def _files(tree: Tree) -> Files:
+    try:
+        files = tree.matching(f"{KPIS_FOLDER}/[!.]*.py")
+        if len(files) > MAX_FILES:
+            raise _invalid(next(iter(files)), 1, f"{KPIS_FOLDER} has over {MAX_FILES} files")
+        return dict(files)
+    except Unreadable as error:
+        raise InvalidFile(Diagnostic(file=KPIS_FOLDER, line=0, message=str(error))) from None
 
 
 def name_problem(name: str, game: Game, others: Iterable[OwnKpi]) -> str | None:

@@ -146,3 +146,16 @@ def test_a_target_that_cannot_gate_is_refused(tmp_path, repo, source, target, wo
     repo.branch("claim", {FILE: source, **targeting(target)})
     with pytest.raises(BadInput, match=words):
         pin(workspace_at(tmp_path / "home"), repo)
+
+
+def test_a_linked_file_is_refused_and_a_change_can_mend_it(tmp_path, repo):
+    workspace = workspace_at(tmp_path / "home")
+    repo.write({"elsewhere.py": MEALS, ".gatekeeper/kpis/README": ""})
+    (repo.path / FILE).symlink_to("../../elsewhere.py")
+    repo.commit({})
+    repo.branch("claim", targeting("meals"))
+    with pytest.raises(BadInput, match="is a symbolic link"):
+        pin(workspace, repo)
+    repo.write({FILE: None})
+    repo.commit({FILE: MEALS})
+    assert "judged by its own" in pin(workspace, repo).needs_approval[0]

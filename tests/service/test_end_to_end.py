@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+import sqlalchemy as sa
 
 from gatekeeper.check.history import Report
 from gatekeeper.report import markdown
@@ -87,6 +88,23 @@ def test_a_compiler_error_is_an_annotation(deployed, hosted):
     check = check_of(deployed, hosted, {"bot/params.h": params() + "int broken = ;\n"})
     assert check["conclusion"] == "failure"
     assert [(a["path"], a["start_line"]) for a in check["annotations"]] == [("bot/params.h", 5)]
+
+
+def test_a_changes_own_kpi_runs_on_a_worker_and_its_error_is_an_annotation(deployed, hosted):
+    kpi = "from gatekeeper.kpi import kpi\n@kpi(better='higher')\ndef mine(game, team):\n"
+    edits = {
+        ".gatekeeper/kpis/mine.py": f"{kpi}    return len(game.meals) / 0\n",
+        ".gatekeeper/changes/hungry.yaml": "switch: HUNGRY\ntarget: mine\n",
+    }
+    check = check_of(deployed, hosted, GAIN | edits)
+    assert check["conclusion"] not in ("success", "neutral", "skipped")
+    assert check["output"]["title"].startswith("Error: the KPI mine fails at")
+    assert "len(game.meals) / 0" in check["output"]["summary"]
+    places = [(it["path"], it["start_line"]) for it in check["annotations"]]
+    assert places == [(".gatekeeper/kpis/mine.py", 4)]
+    own = tables.records.c.job.cast(sa.Text).contains('"measure own"')
+    by_worker = count(deployed.store, tables.records, own & (tables.records.c.worker == "first"))
+    assert by_worker == count(deployed.store, tables.records, own) > 0
 
 
 def test_a_local_check_borrows_the_fleet_but_not_its_seeds(deployed, tmp_path):
