@@ -32,9 +32,7 @@ def measure_ladder(workspace: Workspace, repository: str, most: int | None = Non
 def _lacking(history: History, workspace: Workspace) -> Iterator[tuple[LadderGame, KpiRequest]]:
     """Every game is owed the standard KPIs, and those of a trial what its release's check named."""
     owed = [(history.battles, KpiRequest())]
-    for release in {
-        it.number: it for it in (*history.releases[-1:], history.active) if it
-    }.values():
+    for release in (it for it in history.releases if it in (history.releases[-1], history.active)):
         own = history.of(release, history.settled)[: release.rule.battles]
         battles = [*history.predecessor(release)[1], *own]
         # Each on its own, so that one that fails takes no other with it.
@@ -61,17 +59,14 @@ def _measure(
         assert played.replay and played.side
         replays = [(f"the ladder's game {played.id}", played.replay)]
         [readings] = yield from measure_replays(game, replays, request, "ladder")
-        so_far, keys = found.get(played.id, played), _keys(game, request)
-        if isinstance(readings, BadInput):
-            update: dict[str, object] = {
-                "unmeasured": so_far.unmeasured | dict.fromkeys(keys.values(), str(readings))
-            }
-        else:
-            ours = readings[played.side]
-            update = {
-                "kpis": so_far.kpis | {k: (ours[n].value, ours[n].per) for n, k in keys.items()}
-            }
-        found[played.id] = so_far.model_copy(update=update)
+        so_far = found.get(played.id, played)
+        kpis, unmeasured = dict(so_far.kpis), dict(so_far.unmeasured)
+        for name, key in _keys(game, request).items():
+            if isinstance(readings, BadInput):
+                unmeasured[key] = str(readings)
+            else:
+                kpis[key] = readings[played.side][name].value, readings[played.side][name].per
+        found[played.id] = so_far.model_copy(update={"kpis": kpis, "unmeasured": unmeasured})
     return found
 
 
