@@ -65,6 +65,10 @@ class Settings(BaseSettings):
     retry_seconds: PositiveFloat = 5
     """The first wait after a failure. Later ones double."""
     sweep_seconds: PositiveFloat = 300
+    progress_twins: Annotated[int, Field(ge=0, le=20_000)] = 240
+    """Of each comparison that follows a default branch's progress. With 0, none is played."""
+    idle_seconds: PositiveFloat = 60
+    """How long the workers must have had nothing to do before those games start."""
     github_write_seconds: Annotated[float, Field(ge=0)] = 1
     """GitHub asks for a second between requests that write."""
 

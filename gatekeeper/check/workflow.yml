@@ -19,6 +19,8 @@ concurrency:
 
 jobs:
   gatekeeper:
+    # A push's check must not count for a pull request whose head is that commit.
+    name: ${{ github.event_name == 'push' && 'gatekeeper push' || 'gatekeeper' }}
     runs-on: ubuntu-latest
     timeout-minutes: 350
     steps:

@@ -136,6 +136,12 @@ class RemoteOrders:
             replies=replies, missing=tuple(missing), capacity=self._executor.capacity
         )
 
+    @property
+    def waiting(self) -> bool:
+        """Whether any caller has a job here."""
+        with self._lock:
+            return any(known.futures for known in self._callers.values())
+
     def drop_silent(self) -> None:
         with self._lock:
             for caller, known in list(self._callers.items()):

@@ -65,6 +65,13 @@ class Pull:
 
 
 @dataclass(frozen=True)
+class Remote:
+    clone_url: str
+    default_branch: str
+    page: str
+
+
+@dataclass(frozen=True)
 class _Session:
     token: str
     expires: float
@@ -155,6 +162,11 @@ class GitHubApp:
         with self._turn(installation := self._installation(repository)):
             self._sessions.pop(installation, None)
             return self._session(installation).token
+
+    def remote(self, repository: str) -> Remote:
+        with self._on(repository) as remote:
+            found = remote.raw_data
+        return Remote(found["clone_url"], found["default_branch"], found["html_url"])
 
     def open_pulls(self, repository: str) -> list[int]:
         with self._on(repository) as remote:

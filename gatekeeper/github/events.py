@@ -56,6 +56,14 @@ class Swept(_Event):
     kind: Literal["sweep"] = "sweep"
 
 
+class Landed(_Event):
+    """The service's own prompt to look at a repository's default branch."""
+
+    kind: Literal["landed"] = "landed"
+    pushed: bool
+    """Whether a webhook has said that it has moved."""
+
+
 class RerunAsked(_Event):
     """By commit, since the event lists no pull request that comes from a fork."""
 
@@ -71,7 +79,7 @@ class ButtonPressed(_Event):
 
 
 Event = Annotated[
-    PullChanged | QueueChanged | Pushed | Swept | RerunAsked | ButtonPressed,
+    PullChanged | QueueChanged | Pushed | Swept | Landed | RerunAsked | ButtonPressed,
     Field(discriminator="kind"),
 ]
 EVENT: TypeAdapter[Event] = TypeAdapter(Event)

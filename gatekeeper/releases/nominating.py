@@ -52,19 +52,21 @@ def nominate(here: Checkout, repository: str, name: str, policy: str | None) -> 
     return Nomination(plan, built)
 
 
-def last_shipped(known: History, bot: Bot, artifact: object = None) -> Release | None:
-    """The latest release of another bot that a person chose, and that has not failed since.
+def shipped(known: History) -> list[Release]:
+    """The releases that a person chose, and that have not failed since. The oldest first.
 
     The service makes a release of every merge, and against the latest of those no drift would show.
     """
-    others = [it for it in known.releases if it.bot.code != bot.code and it.artifact != artifact]
+    sound = (it for it in known.releases if not it.rolled_back_to and it.verdict != "fail")
+    return [it for it in sound if it.examined or not it.pull or known.ladder.submission_of(it)]
 
-    def standing(release: Release) -> tuple[bool, bool, int]:
-        sound = not release.rolled_back_to and release.verdict != "fail"
-        chosen = release.examined or not release.pull or known.ladder.submission_of(release)
-        return sound, bool(chosen), release.number
 
-    return max(others, key=standing, default=None)
+def last_shipped(known: History, bot: Bot, artifact: object = None) -> Release | None:
+    """Of another bot. Where none was shipped, any release is better than no census."""
+    preferred = [*known.releases, *shipped(known)][::-1]
+    return next(
+        (it for it in preferred if it.bot.code != bot.code and it.artifact != artifact), None
+    )
 
 
 def _is_edited(here: Checkout, bot: Bot) -> bool:

@@ -81,6 +81,11 @@ def ending(check: Check, outcome: Report | Obstacle) -> Ending:
     return _offering(state, offers)
 
 
+def landed(outcome: Report | Obstacle) -> CheckState:
+    """It has no buttons, since no merge waits for it."""
+    return _obstructed(outcome) if isinstance(outcome, Obstacle) else _reported(outcome)
+
+
 def granted(grants: tuple[Grant, ...], button: Button, scope: str) -> Grant | None:
     return next((g for g in grants if (g.button, g.scope) == (button.identifier, scope)), None)
 

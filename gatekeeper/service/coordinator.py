@@ -21,9 +21,11 @@ from gatekeeper.jobs.executor import Executor
 from gatekeeper.service.checks import Checks
 from gatekeeper.service.inbox import Inbox
 from gatekeeper.service.judging import Judging
+from gatekeeper.service.landings import Landings
 from gatekeeper.service.links import Signer
 from gatekeeper.service.outbox import Sender
 from gatekeeper.service.releasing import Releasing
+from gatekeeper.service.tracking import Tracking
 from gatekeeper.service.triage import Triage
 from gatekeeper.service.trials import Trials
 from gatekeeper.settings import Settings
@@ -53,7 +55,8 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
     github = GitHubApp(settings, store)
     signer = Signer.of(workspace)
     inbox, checks = Inbox(store, retry), Checks(store, signer)
-    triage = Triage(workspace, github, checks, inbox)
+    landings = Landings(workspace, github, signer)
+    triage = Triage(workspace, github, checks, inbox, landings)
     roster = Roster(store, Engine.of(workspace.game), settings.lease_seconds, triage.start_over)
     with ExitStack() as running:
         running.callback(store.db.dispose)
@@ -70,7 +73,13 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
         running.callback(judging.stop)
         follow = Trials(workspace, github, signer).follow
         trials = Repeating(follow, settings.ladder_seconds, settings.ladder_seconds)
-        releasing = Releasing(workspace, github, executor, trials.wake, threading.Event())
+        stopping = threading.Event()
+        releasing = Releasing(workspace, github, executor, trials.wake, stopping)
+
+        def others_wait() -> bool:
+            return bool(checks.unconcluded()) or orders.waiting
+
+        tracking = Tracking(workspace, executor, signer, others_wait, stopping)
         for repeating in (
             trials,
             Repeating(releasing.release_merges, retry),
@@ -80,9 +89,11 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
             Repeating(triage.handle_next, retry),
             Repeating(triage.sweep, settings.sweep_seconds, settings.sweep_seconds),
             Repeating(orders.drop_silent, retry),
+            Repeating(lambda: landings.judge_next(executor, stopping), retry),
+            Repeating(tracking.step, settings.idle_seconds, settings.idle_seconds),
         ):
             running.enter_context(repeating)
-        running.callback(releasing.stopping.set)
+        running.callback(stopping.set)
         yield Coordinator(workspace, secret, inbox, checks, executor, judging, roster, orders)
 
 

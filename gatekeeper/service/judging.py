@@ -20,12 +20,12 @@ PROGRESS_SECONDS = 60
 UPDATES_AT_A_TIME = 4
 """With more checks running, each waits longer. Updates may count against GitHub's 500 an hour."""
 
-_STORAGE_TROUBLE = OSError, sa.exc.DBAPIError
+STORAGE_TROUBLE = OSError, sa.exc.DBAPIError
 
 log = logging.getLogger(__name__)
 
 
-class _Stopping(Exception):
+class Stopping(Exception):
     """The run stays open, and the next start of the service resumes it."""
 
 
@@ -58,15 +58,15 @@ class Judging:
         try:
             try:
                 self._checks.conclude(check, self._outcome(check))
-            except (_Stopping, *_STORAGE_TROUBLE):
+            except (Stopping, *STORAGE_TROUBLE):
                 raise
             except Exception as error:
                 log.exception("a run crashed", extra={"check": check.key})
                 crash = Obstacle(kind="error", message=f"Gatekeeper crashed: {error!r}")
                 self._checks.conclude(check, crash)
-        except _Stopping:
+        except Stopping:
             pass
-        except _STORAGE_TROUBLE:
+        except STORAGE_TROUBLE:
             log.exception("a run will be resumed", extra={"check": check.key})
             self._stopping.wait(self._workspace.settings.retry_seconds)
         finally:
@@ -89,7 +89,7 @@ class Judging:
         def watch(progress: Progress) -> None:
             nonlocal shown_at
             if self._stopping.is_set():
-                raise _Stopping
+                raise Stopping
             self.progress[check.key] = progress
             turns = max(1, len(self.progress) / UPDATES_AT_A_TIME)
             if time.monotonic() - shown_at >= turns * PROGRESS_SECONDS:

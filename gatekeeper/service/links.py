@@ -53,6 +53,10 @@ class Signer:
         query = urlencode({"repository": release.repository})
         return self._public_url and f"{self._public_url}/releases/{release.number}?{query}"
 
+    def progress_link(self, repository: str) -> str | None:
+        query = urlencode({"repository": repository})
+        return self._public_url and f"{self._public_url}/progress?{query}"
+
     def session(self) -> str:
         """Starts one, and returns its cookie. The database holds nothing that would open it."""
         cookie, now = secrets.token_urlsafe(), clock.now()

@@ -2,13 +2,13 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from gatekeeper.arena.building import build_all
 from gatekeeper.arena.pinned import Bot
-from gatekeeper.change.git import GitError, open_repository
+from gatekeeper.change.git import GitError
 from gatekeeper.change.plan import Plan
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import history
@@ -117,11 +117,12 @@ class Releasing:
         # Apart from the checks' mirror, which only one thread may fetch into.
         folder = workspace.settings.home / "releases" / digest(merge.repository)[:16]
         mirror.fetch(folder, merge.clone_url, self.github.token(merge.repository), merge.number)
-        with open_repository(folder) as repository:
+        with mirror.read(folder) as repository:
             if is_released(repository, known, merge.commit):
                 return
             bot = bot_at(workspace.pinner, repository, merge.commit)
-        runs = self._runs_of(merge, bot)
+            main_line = repository.first_parents(merge.commit)
+        runs = self._runs_of(merge, bot, main_line)
         run = next((run for run in runs if recording.vouches(workspace, run)), None)
         rule = runs[0].plan.terms.policy.trial if runs else known[-1].rule if known else TrialRule()
         baseline = runs and runs[0].plan.baseline
@@ -142,9 +143,11 @@ class Releasing:
         [artifact] = Loop(self.executor, watch).run(build_all(self.workspace.game, [bot]))
         return Version(bot, artifact)
 
-    def _runs_of(self, merge: Merge, bot: Bot) -> list[Run]:
+    def _runs_of(self, merge: Merge, bot: Bot, main_line: Collection[str]) -> list[Run]:
+        """A pass against another branch has not judged what that branch brings along."""
         runs = history.latest(self.workspace.store, RECENT_RUNS, merge.repository)
         own = (run for run in runs if run.plan.request.pull == merge.number)
+        own = (run for run in own if run.plan.request.base_commit in main_line)
         return [run for run in own if _judges_main_bot(run.plan, bot)]
 
 

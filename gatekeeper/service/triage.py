@@ -17,6 +17,7 @@ from gatekeeper.github.app import GitHubApp, Pull
 from gatekeeper.github.events import (
     ButtonPressed,
     Event,
+    Landed,
     PullChanged,
     Pushed,
     QueueChanged,
@@ -29,6 +30,7 @@ from gatekeeper.service.bases import Bases
 from gatekeeper.service.changes import Change, Check, Grant, Obstacle, inputs_digest
 from gatekeeper.service.checks import REPLACED, Checks, CurrentCheck
 from gatekeeper.service.inbox import Inbox
+from gatekeeper.service.landings import Landings
 from gatekeeper.service.pinning import PATIENT_TRIES, basis_at, pin_change
 from gatekeeper.service.releasing import note_merge
 
@@ -41,6 +43,7 @@ class Triage:
     github: GitHubApp
     checks: Checks
     inbox: Inbox
+    landings: Landings
 
     def handle_next(self) -> bool:
         return self.inbox.handle_next(self._handle)
@@ -64,6 +67,9 @@ class Triage:
                 self._push(event)
             case Swept():
                 self._remind_of_all(event.repository)
+                self.inbox.remind(Landed(repository=event.repository, pushed=False))
+            case Landed():
+                self.landings.look(event.repository, event.pushed)
             case RerunAsked():
                 self._rerun(event, tries)
             case ButtonPressed():
@@ -89,6 +95,8 @@ class Triage:
         branch = event.ref.removeprefix("refs/heads/")
         if event.ref.startswith("refs/tags/") or self._gated(branch, event.default_branch):
             self.inbox.remind(Swept(repository=event.repository))
+        if branch == event.default_branch:
+            self.inbox.remind(Landed(repository=event.repository, pushed=True))
         if not merge_queue.pull_of(event.ref):
             self._bases.withdraw_outdated(event.repository, pushed=event.ref)
 
@@ -116,6 +124,7 @@ class Triage:
         for standing in asked:
             self._look(standing.check.change.event, tries, again=standing.concluded)
         if not asked:
+            self.landings.rerun(event.repository, event.head_sha)
             self._remind_of_all(event.repository)
 
     def _press(self, event: ButtonPressed, tries: int) -> None:

@@ -17,11 +17,12 @@ LEAST_SHARED = 0.05
 QUANTILES = 0.35, 0.5, 0.65
 
 
-def locate(leads: Floats, prior: Floats) -> tuple[Floats, Floats]:
+def locate(leads: Floats, prior: Floats, falling: bool = False) -> tuple[Floats, Floats]:
     """For the step up to each version: the chance that it is the jump, and its size if it is.
 
     `leads[version, block]` is its lead over a first version, which has no row. It is NaN where that
-    version has not played that block. `prior` weighs the steps beforehand.
+    version has not played that block. `prior` weighs the steps beforehand. With `falling`, the jump
+    is known to go down.
     """
     played, steps = ~np.isnan(leads), len(leads)
     counts, means = played.sum(axis=0), np.nanmean(leads, axis=0)
@@ -37,7 +38,10 @@ def locate(leads: Floats, prior: Floats) -> tuple[Floats, Floats]:
     explained = information @ np.linalg.inv(information + np.eye(steps) / DRIFT**2)
     precision = (information - explained @ information).diagonal() + 1 / JUMP**2
     pull = pull - explained @ pull
-    chances: Floats = special.softmax((pull**2 / precision - np.log(precision)) / 2 + np.log(prior))
+    evidence = (pull**2 / precision - np.log(precision)) / 2 + np.log(prior)
+    if falling:
+        evidence += special.log_ndtr(-pull / np.sqrt(precision))
+    chances: Floats = special.softmax(evidence)
     return chances, noise * pull / precision
 
 

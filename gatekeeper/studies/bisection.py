@@ -84,15 +84,16 @@ def bisect(
     kpi: str,
     budget: int,
     skipped: Sequence[Skipped] = (),
+    falling: bool = False,
 ) -> Steps[Bisection]:
-    """The arena's mirror must be the oldest build."""
+    """The arena's mirror must be the oldest build. With `falling`, a rise is of no interest."""
     if not builds[1:]:
         only = Level(commit=builds[0].commit, title=builds[0].title, twins=0, row=None)
         summary = "The range holds one build of the bot, so there is no step to look for."
         return Bisection(summary=summary, kpi=kpi, versions=(only,), skipped=skipped)
     search = _Search(arena, terms, builds, kpi, budget)
     overall = yield from search.survey()
-    place, chance, rises = yield from search.narrow()
+    place, chance, rises = yield from search.narrow(falling)
     suspect, proven = yield from search.test(place, chance, rises)
     return Bisection(
         summary=_summary(kpi, builds[place], suspect, proven, overall),
@@ -136,10 +137,10 @@ class _Search:
         yield from self._extend(sizes, SURVEY_STAGE)
         return overall
 
-    def narrow(self) -> Steps[tuple[int, float, bool]]:
+    def narrow(self, falling: bool) -> Steps[tuple[int, float, bool]]:
         """The first build after the likeliest step, its chance, and whether it seems to rise."""
         while True:
-            chances, sizes = changepoint.locate(self._values(), self._prior())
+            chances, sizes = changepoint.locate(self._values(), self._prior(), falling)
             step = int(chances.argmax())
             beside = (len(self.results[it]) for it in (step, step + 1) if it)
             sure = chances[step] > SURE and min(beside) >= SURE_BLOCKS

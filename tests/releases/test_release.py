@@ -67,6 +67,7 @@ def test_old_map_knowledge_counts(team, repo):
     assert release(team)["reason"].startswith("the bot holds map knowledge")
 
 
+@pytest.mark.proofs
 def test_a_copy_of_an_old_version_is_not_tested_by_any_check(team, tmp_path, monkeypatch):
     policy = {POLICY_FILE: POLICY.replace("bot: bot", "versions: [v*]")}
     repo = Repo(tmp_path / "versions")

@@ -66,7 +66,7 @@ def test_the_sweep_passes_over_an_installation_and_a_repository_that_fail(worksp
     store, listed = workspace.store, app.repositories_of
     app.installations = lambda: [INSTALLATION + 1, INSTALLATION]
     app.repositories_of = lambda installation: {"no name": "main"} | listed(installation)
-    Triage(workspace, app, Checks(store), Inbox(store, 1)).sweep()
+    Triage(workspace, app, Checks(store), Inbox(store, 1), None).sweep()
     with store.db.connect() as connection:
         events = [
             EVENT.validate_json(row.event) for row in connection.execute(tables.inbox.select())

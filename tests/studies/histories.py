@@ -2,13 +2,16 @@
 
 import random
 from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
 
 from gatekeeper.arena.pinned import Bot
+from gatekeeper.games.jobs import Built
 from gatekeeper.games.kpis import Reading
 from gatekeeper.games.play import SIDES
 from gatekeeper.jobs.loop import drive
 from gatekeeper.stats.elo import expected_score
-from gatekeeper.studies import bisection
+from gatekeeper.studies import bisection, progress
+from gatekeeper.studies.comparison import against
 from gatekeeper.studies.ranges import DistinctBuild
 from gatekeeper.values import digest
 from tests.simulated import KPIS, World, terms_of
@@ -39,7 +42,9 @@ class Line:
             copy = place and level == levels[place - 1] and dice.random() < self.alike
             self.luck[name] = self.luck[self.builds[-1].artifact] if copy else place
             bot = Bot(spec=f"b{place}", source=name, code=name)
-            self.builds.append(DistinctBuild(f"{place:040}", f"Commit {place}", bot, name))
+            self.builds.append(
+                DistinctBuild(f"{place:010}".ljust(40, "0"), f"Commit {place}", bot, name)
+            )
 
     def record(self, match):
         places = [self.luck.get(bot) for bot in (match.a, match.b)]
@@ -57,8 +62,34 @@ class Line:
         return PLAIN.model_copy(update={"winner": winner, "readings": readings, "course": course})
 
     def gather(self, need):
+        if need.position.stage == "build":
+            return [Built(artifact=job.source) for job in need.jobs]
         self.played.update(job.match for job in need.jobs)
         return [self.record(job.match) for job in need.jobs]
+
+    def follow(self, twins=240, idle_after=1, release=None):
+        """Merges the builds in turn. After each idle time, it yields the points."""
+        arena, points = self.arena(TERMS), []
+
+        def line_up(built):
+            yield from ()
+            return against(arena, built[0][1])
+
+        game = SimpleNamespace(toolchain_version=lambda: "1")
+        tracker = progress.Tracker(game, TERMS, twins, line_up)
+        for number, it in enumerate(self.builds):
+            about = {
+                "commit": it.commit,
+                "title": it.title,
+                "home": "https://example.invalid",
+                "bot": it.bot,
+            }
+            points.append(progress.Point(repository="team/bot", number=number, **about))
+            if number % idle_after and it != self.builds[-1]:
+                continue
+            while point := progress.due(points, release):
+                points[point.number] = drive(tracker.advance(point, points, release), self.gather)
+            yield points
 
     def arena(self, terms):
         arena = World(baseline=self.builds[0].artifact).arena(terms)
@@ -76,3 +107,9 @@ def planted(seed, step=-150, builds=32, **options):
     place = 1 + seed % (builds - 1)
     line = Line(seed, [0] * place + [step] * (builds - place), **options)
     return line, line.builds[place].commit
+
+
+def alarms(line, **options):
+    """For each idle time, the newest point's fall, if it has one."""
+    newest = (points[-1].assessment for points in line.follow(**options))
+    return [it and it.fall for it in newest]

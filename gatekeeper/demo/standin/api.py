@@ -159,6 +159,10 @@ def _repository_routes(github: StandIn) -> APIRouter:
         listed = [repository.json() for repository in list(github.repositories.values())]
         return {"total_count": len(listed), "repositories": listed}
 
+    @routes.get("/repos/{owner}/{name}")
+    def described(owner: str, name: str) -> Json:
+        return _hosted(github, owner, name).json()
+
     @routes.get("/repos/{owner}/{name}/pulls")
     def pulls(owner: str, name: str, state: str) -> list[Json]:
         repository = _hosted(github, owner, name)

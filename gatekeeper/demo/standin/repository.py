@@ -75,7 +75,7 @@ class HostedRepository:
 
     def json(self) -> Json:
         named = {"id": self.id, "full_name": self.name, "clone_url": f"{self.url}.git"}
-        return named | {"default_branch": "main"}
+        return named | {"default_branch": "main", "html_url": self.url}
 
     def pull_json(self, pull: HostedPull) -> Json:
         source = {"full_name": f"{pull.author}/fork"} if pull.fork else self.json()

@@ -1,8 +1,8 @@
 """Where things go in a plot, in percent of its area, so that its text keeps its size."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -49,6 +49,8 @@ class Line:
     role: Role
     points: Sequence[Point]
     marked: Sequence[Point] = ()
+    links: Mapping[int, tuple[str, str]] = field(default_factory=dict)
+    """By x, the address that a marked point leads to, and its name."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 
 from gatekeeper.arena.results import plus_minus
 from gatekeeper.releases.battles import minute
-from gatekeeper.report import league, phrases, studies, trial
+from gatekeeper.report import league, phrases, progress, studies, trial
 from gatekeeper.report.html import plots, spreadsheet
 from gatekeeper.report.templating import printable
 from gatekeeper.report.terminal import MARKS
@@ -87,6 +87,7 @@ def _environment() -> jinja2.Environment:
         plots=plots,
         phrases=phrases,
         spreadsheet=spreadsheet,
+        branches=progress,
         leagues=league,
         studies=studies,
         trials=trial,

@@ -1,4 +1,4 @@
-"""What belongs to a repository as a whole: its policy, its releases and its league."""
+"""What belongs to a repository as a whole: its policy, progress, releases and league."""
 
 from typing import Annotated
 
@@ -9,9 +9,11 @@ from gatekeeper.check import history
 from gatekeeper.policy.explanation import Explanation, explain, sentences
 from gatekeeper.releases.release import Release, releases_of
 from gatekeeper.releases.trial import History, Trial
+from gatekeeper.report.html.progress import Progress
 from gatekeeper.store import tables
 from gatekeeper.studies.league import season
 from gatekeeper.studies.league.scoring import League
+from gatekeeper.studies.progress import points_of
 from gatekeeper.values import Value, digest
 from gatekeeper.web.site.access import team
 from gatekeeper.web.site.publishing import Views
@@ -34,6 +36,10 @@ class PolicyView(_OfRepository):
     run: int | None = None
     origin: str = ""
     sentences: tuple[str, ...] = ()
+
+
+class ProgressView(_OfRepository):
+    progress: Progress
 
 
 class ReleasesView(_OfRepository):
@@ -85,6 +91,15 @@ def curve(site: Here, run: Annotated[int, Query(ge=1, le=MAX_NUMBER)]) -> Explan
     if (key := digest(terms.digest, scores)) not in site.curves:
         site.curves[key] = explain(terms, CURVE_ELOS, None, scores)
     return site.curves[key].model_copy(update={"policy": terms.origin})
+
+
+@views.page("/progress", "progress.html")
+def progress(site: Here, repository: str | None = None) -> ProgressView:
+    """The default branch's strength and headline KPIs, over its versions."""
+    repository, known = _choose(site, tables.progress, repository)
+    name = repository or ""
+    found = Progress.of(points_of(site.store, name), releases_of(site.store, name))
+    return ProgressView(repository=repository, repositories=known, progress=found)
 
 
 @views.page("/releases", "releases.html")

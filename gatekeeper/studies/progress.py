@@ -1,0 +1,258 @@
+"""The default branch's strength over time, and the alarm for a fall that no one change showed.
+
+Each version plays an old anchor, head to head. The newest also plays the last release and the best
+version since, because a bot that has gained much can lose much and still beat its anchor.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.building import build
+from gatekeeper.arena.pinned import Bot
+from gatekeeper.arena.results import Row
+from gatekeeper.arena.schedules import MIRROR, fixed_seeds, lay_out, seeded
+from gatekeeper.change.git import SHORT
+from gatekeeper.games.kpis import SCORE
+from gatekeeper.games.protocol import Game
+from gatekeeper.gates.census.design import MIN_BLOCKS
+from gatekeeper.gates.census.judge import Z_95
+from gatekeeper.gates.census.sample import BlockResult, Sample
+from gatekeeper.gates.census.tables import tables
+from gatekeeper.jobs.steps import Steps
+from gatekeeper.policy.terms import Terms
+from gatekeeper.releases.release import Release
+from gatekeeper.store.store import Store
+from gatekeeper.store.tables import progress
+from gatekeeper.studies import bisection
+from gatekeeper.studies.comparison import blocks_for, elo_of, play
+from gatekeeper.studies.ranges import MAX_VERSIONS, DistinctBuild
+from gatekeeper.studies.results import Elo, Step
+from gatekeeper.values import Value
+
+STAGE = "progress"
+ALPHA = 0.05 / 50 / 3
+"""Fifty merges, each against up to three references, raise a false alarm once in twenty."""
+OUTGROWN = 200
+"""A version that is so many Elo from its anchor becomes the next one, since games then say less."""
+SEARCH = 5
+"""The search for a fall's step may take so many times the games of one duel."""
+BACKLOG = 50
+"""Of the versions that were passed over while the workers were busy, so many are made up for."""
+
+
+class Standing(Value):
+    anchor: int
+    """The number of the point that it played. The first stands against itself."""
+    elo: Elo | None = None
+    """None where the two play alike, or the games bound nothing."""
+    kpis: tuple[Row, ...] = ()
+
+
+class Reference(Value):
+    """A bot that the newest must not have fallen below."""
+
+    name: str
+    bot: Bot
+
+
+class Duel(Value):
+    reference: Reference
+    elo: Elo | None
+    fell: bool
+
+
+class Assessment(Value):
+    references: tuple[Reference, ...]
+    duels: tuple[Duel, ...]
+    """With those that build."""
+    step: Step | None = None
+    """After a fall, where it most likely came."""
+    proven: bool = False
+    """Whether that step's own games bear it out."""
+
+    @property
+    def fall(self) -> Duel | None:
+        """The deepest."""
+        fallen = (it for it in self.duels if it.fell)
+        return min(fallen, key=lambda it: (it.elo and it.elo.estimate) or 0, default=None)
+
+
+class Point(Value):
+    """A version of the bot on the default branch."""
+
+    repository: str
+    number: int
+    commit: str
+    title: str
+    home: str
+    """Its repository's page on GitHub."""
+    bot: Bot
+    builds: bool = True
+    standing: Standing | None = None
+    assessment: Assessment | None = None
+    """Only a point that was the newest when the workers were idle has one."""
+
+
+@dataclass(frozen=True)
+class Height:
+    """A point against the very first, through the anchors between them."""
+
+    value: float = 0
+    below: float = 0
+    above: float = 0
+    """How far its 95% interval reaches."""
+
+    def plus(self, value: float, below: float, above: float) -> "Height":
+        return Height(
+            self.value + value, math.hypot(self.below, below), math.hypot(self.above, above)
+        )
+
+
+def points_of(store: Store, repository: str) -> list[Point]:
+    """The oldest first."""
+    query = progress.select().filter_by(repository=repository).order_by(progress.c.number)
+    with store.db.connect() as connection:
+        return [Point.model_validate_json(row.body) for row in connection.execute(query)]
+
+
+def save(store: Store, point: Point) -> None:
+    key = {"repository": point.repository, "number": point.number}
+    store.replace(progress, [key | {"body": point.model_dump_json()}])
+
+
+def heights(points: Sequence[Point], kpi: str | None = None) -> dict[int, Height]:
+    """By number, those that are measured: in Elo, or else in that KPI."""
+    found: dict[int, Height] = {}
+    for point in points:
+        if standing := point.standing:
+            found[point.number] = found.get(standing.anchor, Height()).plus(*_rise(standing, kpi))
+    return found
+
+
+def _rise(standing: Standing, kpi: str | None) -> tuple[float, float, float]:
+    elo, row = standing.elo, next((it for it in standing.kpis if it.label == kpi), None)
+    if row and row.baseline is not None and row.candidate is not None:
+        return row.candidate - row.baseline, Z_95 * (row.se or 0), Z_95 * (row.se or 0)
+    if kpi or not elo or elo.estimate is None or elo.low is None or elo.high is None:
+        return 0, 0, 0
+    return elo.estimate, elo.estimate - elo.low, elo.high - elo.estimate
+
+
+def due(points: Sequence[Point], release: Release | None) -> Point | None:
+    """The point that needs games next. The newest comes before the backlog."""
+    if not (points := [it for it in points if it.builds]):
+        return None
+    first, newest = points[0], points[-1]
+    if unmeasured := [it for it in (first, newest) if not it.standing]:
+        return unmeasured[0]
+    assessed = newest.assessment.references if newest.assessment else ()
+    if {it.bot.code for it in _references(points, release)} - {it.bot.code for it in assessed}:
+        return newest
+    return next((it for it in points[: -BACKLOG - 1 : -1] if not it.standing), None)
+
+
+def _anchor(points: Sequence[Point], point: Point) -> Point:
+    earlier = [it for it in points if it.builds and it.number < point.number] or [point]
+    far = (
+        it for it in earlier[::-1] if it.standing and abs(_rise(it.standing, None)[0]) > OUTGROWN
+    )
+    return next(far, earlier[0])
+
+
+def _references(points: Sequence[Point], release: Release | None) -> tuple[Reference, ...]:
+    *earlier, newest = [it for it in points if it.builds]
+    levels = heights(earlier)
+    start = _place([*earlier, newest], release.bot) if release else 0
+    since = [it for it in earlier[start:] if it.standing]
+    best = max(since, key=lambda it: levels[it.number].value, default=None)
+
+    def named() -> Iterator[tuple[str, Bot]]:
+        if release:
+            yield f"the last release, {release.name}", release.bot
+        anchor = _anchor(points, newest)
+        yield f"the anchor, {anchor.commit[:SHORT]}", anchor.bot
+        if best:
+            yield f"the best so far, {best.commit[:SHORT]}", best.bot
+
+    found: dict[str, Reference] = {}
+    for name, bot in named():
+        found.setdefault(bot.code, Reference(name=name, bot=bot))
+    return tuple(it for code, it in found.items() if code != newest.bot.code)
+
+
+def _place(points: Sequence[Point], bot: Bot) -> int:
+    """Of the latest point with that bot, or else of the first."""
+    return max((n for n, it in enumerate(points) if it.bot.code == bot.code), default=0)
+
+
+@dataclass(frozen=True)
+class Tracker:
+    game: Game
+    terms: Terms
+    """Without opponents, since a lopsided one would only dilute the games."""
+    twins: int
+    line_up: Callable[[Sequence[tuple[Bot, str]]], Steps[Arena]]
+
+    def advance(
+        self, point: Point, points: Sequence[Point], release: Release | None
+    ) -> Steps[Point]:
+        """The point that is `due`, with what it lacked."""
+        if not (yield from self._built([point.bot])):
+            return point.model_copy(update={"builds": False})
+        if not point.standing:
+            standing = yield from self._measure(point, _anchor(points, point))
+            return point.model_copy(update={"standing": standing})
+        assessment = yield from self._assess([it for it in points if it.builds], release)
+        return point.model_copy(update={"assessment": assessment})
+
+    def _measure(self, point: Point, anchor: Point) -> Steps[Standing]:
+        if not (played := (yield from self._play(anchor.bot, point.bot))):
+            return Standing(anchor=anchor.number)
+        arena, results = played
+        rows = tables(Sample.of(results, arena.kpis), "", [], [])[0].rows
+        return Standing(anchor=anchor.number, elo=elo_of(results, arena), kpis=rows)
+
+    def _assess(self, points: Sequence[Point], release: Release | None) -> Steps[Assessment]:
+        references, duels = _references(points, release), []
+        for reference in references:
+            if played := (yield from self._play(reference.bot, points[-1].bot)):
+                arena, results = played
+                sample = Sample.of(results, {SCORE: arena.kpis[SCORE]})
+                gain = sample.gain(SCORE, sample.labels.everything)
+                fell = gain and gain.blocks >= MIN_BLOCKS and gain.p_below() < ALPHA
+                duels.append(Duel(reference=reference, elo=elo_of(results, arena), fell=bool(fell)))
+        assessment = Assessment(references=references, duels=duels)
+        if not (fall := assessment.fall):
+            return assessment
+        since = points[_place(points, fall.reference.bot) :][-MAX_VERSIONS:]
+        artifacts = yield from self._built([it.bot for it in since])
+        builds = [
+            DistinctBuild(it.commit, it.title, it.bot, artifacts[it.bot])
+            for it in since
+            if it.bot in artifacts
+        ]
+        arena = yield from self.line_up([(it.bot, it.artifact) for it in builds])
+        games = max(SEARCH * self.twins, bisection.least_games(len(builds)))
+        found = yield from bisection.bisect(arena, self.terms, builds, SCORE, games, falling=True)
+        return assessment.model_copy(
+            update={"step": found.likeliest_step, "proven": bool(found.largest_step)}
+        )
+
+    def _play(self, old: Bot, new: Bot) -> Steps[tuple[Arena, list[BlockResult]] | None]:
+        """None if they are one build, or the old one no longer builds."""
+        artifacts = yield from self._built([old, new])
+        if len({*artifacts.values()}) < 2:
+            return None
+        arena = yield from self.line_up([*artifacts.items()])
+        slots = lay_out(self.terms, [MIRROR], blocks_for(self.terms, self.twins))
+        blocks = seeded(slots, arena.opponents, fixed_seeds)
+        results, _ = yield from play(
+            arena, STAGE, [(it, artifacts[old], artifacts[new]) for it in blocks]
+        )
+        return arena, results
+
+    def _built(self, bots: Sequence[Bot]) -> Steps[Mapping[Bot, str]]:
+        built = zip(bots, (yield from build(self.game, bots)), strict=True)
+        return {bot: artifact for bot, artifact in built if isinstance(artifact, str)}

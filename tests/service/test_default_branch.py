@@ -1,0 +1,111 @@
+"""What the service does about the default branch unasked, on real games."""
+
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+from gatekeeper.demo.standin.api import stand_in
+from gatekeeper.releases.release import releases_of
+from gatekeeper.service import landings
+from gatekeeper.service.landings import LANDED_CHECK
+from gatekeeper.service.tracking import PROGRESS_CHECK
+from gatekeeper.store import tables
+from gatekeeper.studies.progress import points_of
+from tests.repositories import GAIN, HARM, baseline_files, params
+from tests.service.deployment import TOKEN, concluded, count, until
+from tests.service.test_pull_requests import running
+
+NOTES = {"notes.txt": "No bot changes.\n"}
+
+
+@pytest.fixture
+def serve(tmp_path):
+    stack = ExitStack()
+
+    def start(**settings):
+        github = stack.enter_context(stand_in(tmp_path / "github"))
+        world = stack.enter_context(running(github, tmp_path / "home", **settings))
+        world.hosted = github.create_repository("team/bot", baseline_files())
+        return world
+
+    with stack:
+        yield start
+
+
+def push(world, edits, branch="main"):
+    world.github.push(world.hosted, edits, branch)
+    world.settle()
+    return world.hosted.git("rev-parse", branch)
+
+
+def landed(world, commit, count=1):
+    return concluded(world.hosted, commit, count, LANDED_CHECK)
+
+
+def test_only_what_lands_without_a_pass_gets_a_check(serve):
+    world = serve(progress_twins=0)
+    pull = world.open(GAIN)
+    assert world.check(pull)["conclusion"] == "success"
+    passed = world.github.merge(world.hosted, pull)
+    world.settle()
+    notes = push(world, NOTES)
+    harm = push(world, {"bot/params.h": HARM["bot/params.h"]})
+    check = landed(world, harm)
+
+    assert (check["conclusion"], check["output"]["title"][:20]) == (
+        "failure",
+        "Fail: score is worse",
+    )
+    assert f"main at {notes[:10]}" in check["output"]["summary"]
+    assert not any(world.hosted.checks_on(it, LANDED_CHECK) for it in (passed, notes))
+    world.github.send(world.hosted, "check_run", action="rerequested", check_run=check)
+    assert landed(world, harm, 2)["output"]["title"] == check["output"]["title"]
+
+    broken = world.github.merge(world.hosted, world.open({"bot/params.h": "not C"}))
+    assert "does not build" in landed(world, broken)["output"]["title"]
+
+
+@pytest.mark.proofs
+def test_a_pass_against_another_branch_vouches_for_nothing(serve):
+    world = serve(progress_twins=0, gated_branches="next")
+    world.hosted.commit("refs/heads/next", "main", {"bot/params.h": HARM["bot/params.h"]})
+    pull = world.open(HARM | {"bot/params.h": params(HUNGRY=1)}, base="next")
+    assert world.check(pull)["conclusion"] == "success"
+    pull.base = "main"
+    commit = world.github.merge(world.hosted, pull)
+
+    assert "main at" in landed(world, commit)["output"]["summary"]
+    [release] = until(lambda: [it for it in releases_of(world.store, world.hosted.name) if it.pull])
+    assert release.doubt == "No finished check has tested these files."
+
+
+@pytest.mark.proofs
+def test_idle_workers_find_a_fall_and_give_way_to_a_pull_request(serve):
+    settings = {"access_token": TOKEN, "public_url": "https://gate.invalid"}
+    world = serve(progress_twins=80, idle_seconds=0.1, **settings)
+    name, executor = world.hosted.name, world.service.executor
+    pull = world.open(GAIN)
+    world.check(pull)
+    with world.stalled():
+        gain = world.github.merge(world.hosted, pull)
+        until(lambda: any(job.kind == "play" for job in executor.all_wanted()))
+        waiting = world.open({"bot/params.h": "// A build, and no game.\n" + params(HUNGRY=1)})
+        until(lambda: [job.kind for job in executor.all_wanted()] == ["build"])
+    assert world.check(waiting)["conclusion"] == "success"
+    assert concluded(world.hosted, gain, name=PROGRESS_CHECK)["conclusion"] == "success"
+
+    back = push(world, {"bot/params.h": params(CAUTION=201)})
+    tip = push(world, NOTES)
+    check = concluded(world.hosted, tip, name=PROGRESS_CHECK)
+
+    assert check["conclusion"] == "failure"
+    assert f"fallen below the anchor, {gain[:10]}" in check["output"]["title"]
+    assert f"The step is at {back[:10]}" in check["output"]["summary"]
+    until(lambda: all(it.standing for it in points_of(world.store, name)))
+    address = check["details_url"].replace("https://gate.invalid", world.github.webhook_url[:-8])
+    page = httpx.get(address, headers={"Authorization": f"Bearer {TOKEN}"}).text
+    assert f'<a href="{world.hosted.url}/pull/{pull.number}"><text class="mark' in page
+    assert "pearls_by_100" in page
+    assert not landings.latest(world.store, pending=True)
+    assert count(world.store, tables.progress, tables.progress.c.repository == name) == 3
