@@ -79,7 +79,7 @@ class Detail(Value):
         """Only a game whose bots have units has a board."""
         if self.replay is None or self.unit is None:
             return None
-        return show_command(self.replay, self.round, self.unit)
+        return show_command(self.replay[:REPLAY_DIGITS], self.round, self.unit)
 
 
 class Example(Value):
@@ -94,16 +94,18 @@ class Example(Value):
     """The same game with a module switched off."""
     number: int | None = added(None)
     """In the list of the run that it comes from."""
+    name: str | None = added(None)
+    """How `gatekeeper show` finds it there. Bots that play alike share a replay, but not points."""
 
     @property
     def show(self) -> str:
-        return show_command(self.replay, self.round, self.unit)
+        return show_command(self.name or self.replay[:REPLAY_DIGITS], self.round, self.unit)
 
 
-def show_command(replay: str, round: int | None, unit: int | None) -> str:
+def show_command(game: str, round: int | None, unit: int | None) -> str:
     options = {"round": round, "unit": unit}
     given = "".join(f" --{name} {value}" for name, value in options.items() if value is not None)
-    return f"gatekeeper show {replay[:REPLAY_DIGITS]}{given}"
+    return f"gatekeeper show {game}{given}"
 
 
 class Waypoint(Value):

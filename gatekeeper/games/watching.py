@@ -1,9 +1,9 @@
 """What it takes to draw a game. A cell is a tile's number, y * width + x."""
 
 from collections.abc import Mapping
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
 
-from gatekeeper.games.play import Fault, Side
+from gatekeeper.games.play import Difference, Fault, Side
 from gatekeeper.values import Value
 
 Series = dict[str, list[int]]
@@ -101,6 +101,9 @@ class Recording(Protocol):
         """The board as text, with a legend."""
 
     def film(self) -> Film: ...
+
+    def parting(self, twin: Self) -> Difference | None:
+        """As the game's `first_difference` gives it, without decoding both again."""
 
 
 class Viewer(Protocol):

@@ -31,7 +31,9 @@ def _blocks(reel: Reel, scene: Scene, title: str) -> Iterator[str]:
     yield reel.recording.drawing(scene.round, marked.id if marked else None)
     if scene.units:
         heading = [word.capitalize(), "Length", "Points", "Head", "Last moves", "Now"]
-        yield _table([heading, *(_row(unit, scene.round) for unit in scene.units)])
+        yield columns([heading, *(_row(it, scene.round) for it in scene.units)], len(heading))
+    if not reel.turns:
+        yield "A replay holds no points. Name a run's game as RUN/GAME to be sure of them."
     yield "\n".join(
         f"{word} {unit.id}: {line}"
         for unit in scene.units
@@ -66,10 +68,6 @@ def _row(unit: Unit, round_: int) -> list[str]:
     before = ", ".join(act.action for act in unit.turns if act.round < round_)
     name, head = _name(unit.id, unit.team, unit.role), str(unit.body[0])
     return [name, str(len(unit.body)), _points(now), head, before, now.action if now else "-"]
-
-
-def _table(rows: list[list[str]]) -> str:
-    return columns(rows, numbers=len(rows[0]))
 
 
 def _events(title: str, events: list[tuple[int, str]], round_: int) -> str:

@@ -24,10 +24,11 @@ def render_text(trial: Trial) -> str:
     return page.render(parts(trial)).strip()
 
 
-def render_markdown(trial: Trial) -> CheckOutput:
+def render_markdown(trial: Trial, link: str | None = None) -> CheckOutput:
     page = template("trial.md", markdown.escape, markup=markdown.Markup)
     title = " ".join([*(["Alert."] if trial.alerts else []), headline(trial)])
-    return CheckOutput(markdown.plain_title(title), page.render(parts(trial)).strip(), "")
+    summary = page.render(parts(trial), link=link).strip()
+    return CheckOutput(markdown.plain_title(title), summary, "")
 
 
 def render_release(release: Release) -> str:

@@ -50,12 +50,13 @@ class Reel:
     replay: bytes
     recording: Recording
     faults: Sequence[Fault]
-    turns: bytes = field(repr=False)
-    """As the record stores them."""
+    turns: bytes | None = field(repr=False)
+    """With their points, as the game's record stores them."""
 
     @cached_property
     def _points(self) -> Mapping[tuple[int, int], int]:
-        return {(when, unit): points for _, when, unit, points, _ in from_json(self.turns)}
+        turns = from_json(self.turns) if self.turns else ()
+        return {(when, unit): points for _, when, unit, points, _ in turns}
 
     def unit(self, id: int | None, round_: int) -> Unit | None:
         """None unless the game has one with that id at some time."""
@@ -142,7 +143,7 @@ class Reels:
             )
         # Of two accounts of one fault, the later says more.
         distinct = {(it.round, it.unit, it.kind): it for it in faults}
-        turns = blobs.get(played.turns) if played and played.turns in blobs else b"[]"
+        turns = blobs.get(played.turns) if played and played.turns in blobs else None
         ordered = [distinct[key] for key in sorted(distinct)]
         return Reel(game, game.viewer, replay, recording, ordered, turns)
 

@@ -57,6 +57,11 @@ class Signer:
         query = urlencode({"repository": repository})
         return self._public_url and f"{self._public_url}/progress?{query}"
 
+    @property
+    def cookie(self) -> str:
+        """The name of a session's. A host's cookies are shared by the services on all its ports."""
+        return f"gatekeeper_{self._signed()[:8]}"
+
     def session(self) -> str:
         """Starts one, and returns its cookie. The database holds nothing that would open it."""
         cookie, now = secrets.token_urlsafe(), clock.now()

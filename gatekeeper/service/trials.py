@@ -127,7 +127,7 @@ def _followed(history: History) -> bool:
 def _check_state(trial: Trial, followed: bool, link: str | None) -> CheckState:
     # With no ladder no battle will ever come, and only the release's doubt is left to act on.
     conclusion = _conclusion(trial) if followed else "action_required"
-    output = render_markdown(trial)
+    output = render_markdown(trial, link)
     return CheckState(
         status="completed" if conclusion else "in_progress",
         conclusion=conclusion,

@@ -91,7 +91,8 @@ def test_from_merge_to_rollback(world, caplog):
     assert (trial["conclusion"], trial["statuses"][0]) == ("failure", "in_progress")
     assert trial["output"]["title"].startswith("Clearly below: r2 fell below r1")
     [comment] = pull.comments
-    link = trial["details_url"]
+    [link] = re.findall(r"\]\((\S+)\)", comment["body"])
+    assert link == trial["details_url"]
     with chromium() as browser, tab(browser, workspace.settings.public_url) as page:
         assert page.goto(link).status == 401
         sign_in(page, TOKEN)
@@ -101,7 +102,7 @@ def test_from_merge_to_rollback(world, caplog):
         evidence = re.search(r"evidence of a drop is ([\d.]+)", comment["body"])[1]
         drawn = page.locator(".chart .mark title").text_content().split()[0]
         assert float(drawn) == pytest.approx(float(evidence), rel=0.01)
-        assert crawl(page, link)["/replays/N side"]
+        assert crawl(page, link, unread="/viewer|/runs|/policy")["/replays/N side"]
     assert "| KPI | r1 | r2 | Difference ± SE | Census |" in comment["body"]
     assert "| pearls_by_100 |" in comment["body"]
     assert KEY not in f"{github.calls} {caplog.text}"

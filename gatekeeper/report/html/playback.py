@@ -53,13 +53,13 @@ class Moment(Value):
 
 def playback(
     reels: Sequence[tuple[str, str, Reel]],
-    difference: Difference | None,
     side: Side | None,
     round_: int | None,
     unit: int | None,
 ) -> Playback:
     """Each reel comes after its name and its address. The last is the one that is judged."""
-    judged = reels[-1][-1]
+    first, judged = reels[0][-1], reels[-1][-1]
+    difference = first.recording.parting(judged.recording) if reels[1:] else None
     round_, unit = judged.opening(round_, unit, difference, side)
     parted = difference.unit if difference else None
     screens = [_screen(*each, parted) for each in reels]
@@ -95,7 +95,8 @@ def _screen(name: str, address: str, reel: Reel, parted: int | None) -> Screen:
 
 
 def _parting(reel: Reel, difference: Difference) -> Parting:
-    unit = reel.unit(difference.unit, difference.round or 0)
+    id, round_ = difference.unit, difference.round or 0
+    unit = None if id is None else reel.recording.unit(id, round_)
     tile = unit.body[0] if unit and unit.body else None
     return Parting(**dict(difference), team=unit and unit.team, tile=tile)
 

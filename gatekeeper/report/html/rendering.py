@@ -67,6 +67,12 @@ def _prose(text: str) -> Markup:
     return Markup(re.sub("`([^`\n]+)`", r"<code>\1</code>", escape(printable(text))))
 
 
+@jinja2.pass_context
+def _repository(page: jinja2.runtime.Context, key: str) -> str:
+    """Its present name, where that is not the one that it is stored under."""
+    return str(page.get("renamed", {}).get(key) or key).removesuffix("/.git")
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -101,6 +107,6 @@ def _environment() -> jinja2.Environment:
         ],
         number=lambda value: "-" if value is None else f"{value:z,.{0 if value % 1 == 0 else 2}f}",
         when=minute,
-        repository=lambda name: name.removesuffix("/.git"),
+        repository=_repository,
     )
     return environment

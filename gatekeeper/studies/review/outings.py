@@ -28,7 +28,8 @@ class Seat:
     """By the game's record or the server's log."""
     fault_round: int | None = None
     number: int | None = None
-    """In the list of the run that it comes from."""
+    name: str | None = None
+    """Both as an Example has them, for a game of a run."""
 
 
 @dataclass(frozen=True)

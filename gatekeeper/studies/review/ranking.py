@@ -95,6 +95,7 @@ class Reviewer:
                     round=tally.round(pattern, outing),
                     replay=outing.seat.replay,
                     number=outing.seat.number,
+                    name=outing.seat.name,
                 )
                 for outing in shown
             ),

@@ -45,7 +45,7 @@ def of_run(workspace: Workspace, number: int, arm: str | None) -> Source:
     games = (
         it for it in listing.load(store.blobs, run.report.listing).games if it.stage in CONTESTED
     )
-    seats = [_seat(game, played) for game in games if (played := getattr(game, arm))]
+    seats = [_seat(number, game, arm) for game in games if getattr(game, arm)]
     kept = [seat for seat in seats if seat.replay in store.blobs]
     missing = "Some of its games are no longer stored."
     if not kept:
@@ -56,7 +56,8 @@ def of_run(workspace: Workspace, number: int, arm: str | None) -> Source:
     return Source(name, kept, run.plan.request.base_commit, notes, run=number)
 
 
-def _seat(game: ListedGame, played: Arm) -> Seat:
+def _seat(run: int, game: ListedGame, arm: str) -> Seat:
+    played: Arm = getattr(game, arm)
     fault = min((it.round for it in played.faults if it.side == game.side), default=None)
     return Seat(
         game=f"{game.map}, seed {game.seed}",
@@ -66,6 +67,7 @@ def _seat(game: ListedGame, played: Arm) -> Seat:
         faulted=fault is not None,
         fault_round=fault,
         number=game.number,
+        name=f"{run}/{game.number}" + " --baseline" * (arm == "baseline"),
     )
 
 

@@ -14,7 +14,6 @@ from gatekeeper.service.links import SESSION_SECONDS
 from gatekeeper.web.guards import MIB, read_body
 from gatekeeper.web.site.state import WINDOW_SECONDS, Here, Site
 
-COOKIE = "gatekeeper_session"
 LOOPBACK_NAMES = "127.0.0.1", "localhost", "::1"
 _OWN_PAGE = re.compile(r"/(\w[!-~]*|\?[!-~]*)?")
 
@@ -36,7 +35,8 @@ class Locked(HTTPException):
 
 
 def has_session(request: Request, site: Site) -> bool:
-    return bool(site.signer and site.signer.is_session(request.cookies.get(COOKIE, "")))
+    signer = site.signer
+    return bool(signer and signer.is_session(request.cookies.get(signer.cookie, "")))
 
 
 def known_reader(request: Request, site: Site) -> Reader:
@@ -85,17 +85,17 @@ async def sign_in(request: Request, site: Here) -> Response:
     secure = behind_tls or request.url.hostname not in LOOPBACK_NAMES
     response = RedirectResponse(after, 303)
     response.set_cookie(
-        COOKIE, site.signer.session(), SESSION_SECONDS, secure=secure, httponly=True
+        site.signer.cookie, site.signer.session(), SESSION_SECONDS, secure=secure, httponly=True
     )
     return response
 
 
 @routes.post("/sign-out")
 def sign_out(request: Request, site: Here) -> Response:
-    if site.signer:
-        site.signer.end_session(request.cookies.get(COOKIE, ""))
     response = RedirectResponse("/", 303)
-    response.delete_cookie(COOKIE)
+    if signer := site.signer:
+        signer.end_session(request.cookies.get(signer.cookie, ""))
+        response.delete_cookie(signer.cookie)
     return response
 
 

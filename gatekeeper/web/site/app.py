@@ -44,7 +44,6 @@ def create_site(
     app.include_router(access.routes)
     for area in home, runs, repository, studies, watching:
         app.include_router(area.views.routes)
-    app.include_router(runs.reels.routes)
 
     @app.get(f"{API}/openapi.json", dependencies=[Depends(access.team)], include_in_schema=False)
     def description() -> Response:

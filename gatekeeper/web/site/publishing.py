@@ -9,6 +9,8 @@ from fastapi.responses import HTMLResponse
 from gatekeeper.report.html.rendering import Reader, render
 from gatekeeper.report.watching import REMOVED
 from gatekeeper.store.blobs import Blobs
+from gatekeeper.store.repositories import present_names
+from gatekeeper.web.site.state import Here
 
 API = "/api/v1"
 
@@ -23,10 +25,12 @@ class Views:
     def page(self, path: str, template: str, api_path: str | None = None) -> Callable[[View], View]:
         def publish(view: View) -> View:
             def as_html(
+                site: Here,
                 reader: Annotated[Reader, Depends(self.guard)],
                 it: Annotated[object, Depends(view)],
             ) -> Response:
-                return HTMLResponse(render(template, reader, it=it))
+                renamed = present_names(site.store)
+                return HTMLResponse(render(template, reader, it=it, renamed=renamed))
 
             self.routes.get(path, include_in_schema=False)(as_html)
             return self.routes.get(API + (api_path or path))(view)

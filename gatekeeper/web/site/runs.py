@@ -150,13 +150,14 @@ def twins(
     named = ("baseline", listed.baseline), ("candidate", listed.candidate)
     arms = {name: arm for name, arm in named if arm}
     removed = any(arm.replay not in site.store.blobs for arm in arms.values())
-    parting, shown = site.inspector.parting(version, listed), None
+    shown = None
     if not removed and site.games.named(version).viewer:
         opened = [
             (name.capitalize(), f"{address}/{name}", site.reels.of_arm(version, arm))
             for name, arm in arms.items()
         ]
-        shown = playback(opened, parting, listed.side, round_, unit)
+        shown = playback(opened, listed.side, round_, unit)
+    parting = shown.parting if shown else site.inspector.parting(version, listed)
     run = RunSummary.of(stored, {})
     return TwinsView(run=run, game=listed, removed=removed, parting=parting, playback=shown)
 
@@ -176,8 +177,7 @@ def _reel(
     return site.reels.of_arm(stored.plan.terms.game, played)
 
 
-reels = Views(team_or_link)
-publish_reels(reels, "/runs/{run}/games/{number}/{arm}", _reel)
+publish_reels(views, "/runs/{run}/games/{number}/{arm}", _reel)
 
 
 @views.page("/runs/{run}/games/{number}/parting", "parting.html")

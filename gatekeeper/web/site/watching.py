@@ -89,11 +89,10 @@ def watch(
     """A stored replay and, from an ablation, its twin without the module."""
     address = f"replays/{sha256(reel.replay)}"
     if not twin or twin not in site.store.blobs:
-        return playback([("The game", address, reel)], None, side, round_, unit)
+        return playback([("The game", address, reel)], side, round_, unit)
     other = _open(site, twin)
     reels = [("Module off", f"replays/{twin}", other), ("Module on", address, reel)]
-    difference = reel.game.first_difference(other.replay, reel.replay)
-    return playback(reels, difference, side, round_, unit)
+    return playback(reels, side, round_, unit)
 
 
 publish_reels(views, "/replays/{replay}", _reel)

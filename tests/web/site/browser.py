@@ -75,10 +75,10 @@ def visit(page, address):
     return " ".join(page.locator("main").text_content().split())
 
 
-def crawl(page, start):
+def crawl(page, start, unread="/viewer"):
     """Follows every link. Of the pages that differ only in numbers, it reads the first.
 
-    Returns how many addresses of each shape it has followed.
+    Those that match `unread` are only fetched. Returns how many of each shape it has followed.
     """
     waiting, seen, shapes = [start], {start}, Counter()
     while waiting:
@@ -90,7 +90,7 @@ def crawl(page, start):
             _check_figures(answer.body(), labels=8)
         elif answer.headers["content-type"].startswith("text/html"):
             assert answer.text().startswith("<!doctype html>"), address
-            if shapes[shape] == 1 and "/viewer" not in shape:
+            if shapes[shape] == 1 and not re.search(unread, shape):
                 visit(page, address)
                 links = page.locator("a:not(a[href='/'].end)").evaluate_all(
                     "(links) => links.map((it) => it.href.split('#')[0])"

@@ -1,4 +1,4 @@
-import re
+from collections import defaultdict
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -11,8 +11,7 @@ from gatekeeper.errors import BadInput
 from gatekeeper.service.links import Signer
 from gatekeeper.settings import Settings
 from gatekeeper.web.server import listen, serving
-from gatekeeper.web.site import home, repository, runs, studies
-from gatekeeper.web.site.access import COOKIE
+from gatekeeper.web.site import home, repository, runs, studies, watching
 from gatekeeper.web.site.app import create_site
 from gatekeeper.web.site.state import MOST_GUESSES, Guesses
 from tests.web.site.names import TOKEN
@@ -20,10 +19,15 @@ from tests.web.site.names import TOKEN
 
 def paths(*areas, run=1):
     found = [route.path for area in areas for route in area.views.routes.routes]
-    return [re.sub(r"{\w+}", "1", path.replace("{run}", str(run))) for path in found]
+    values = defaultdict(lambda: 1, run=run, arm="candidate", name="webview.js")
+    return [path.format_map(values) for path in found]
 
 
-TEAM_PATHS = [*paths(home, repository, studies), "/api/v1/openapi.json"]
+TEAM_PATHS = [*paths(home, repository, studies, watching), "/api/v1/openapi.json"]
+
+
+def cookie_of(site):
+    return Signer.of(site.service.workspace).cookie
 
 
 def key_of(link):
@@ -41,11 +45,13 @@ def with_token(site, token):
         {},
         {"Authorization": "Bearer workers"},
         {"Authorization": b"Bearer \xff"},
-        {"Cookie": f"{COOKIE}={TOKEN}"},
-        {"Cookie": f"{COOKIE}={jwt.encode({'exp': 2**33}, None, 'none')}"},
+        {"Cookie": f"COOKIE={TOKEN}"},
+        {"Cookie": f"COOKIE={jwt.encode({'exp': 2**33}, None, 'none')}"},
     ],
 )
-def test_a_stranger_reads_nothing_and_cannot_tell_which_runs_exist(stranger, headers):
+def test_a_stranger_reads_nothing_and_cannot_tell_which_runs_exist(site, stranger, headers):
+    if "Cookie" in headers:
+        headers = {"Cookie": headers["Cookie"].replace("COOKIE", cookie_of(site))}
     for path in *TEAM_PATHS, *paths(runs), *paths(runs, run=999), *paths(runs, run="x"):
         answer = stranger.get(path, headers=headers, params={"key": "é" * 32})
         assert (path, answer.status_code) == (path, 401)
@@ -75,9 +81,11 @@ def test_every_check_run_of_a_commit_carries_its_link(site):
 @pytest.mark.parametrize("token", [None, "another token of the same team"])
 def test_links_and_sessions_end_with_their_token(site, token):
     session = Signer.of(site.service.workspace).session()
+    signer = Signer.of(with_token(site, token))
+    cookies = {signer.cookie if signer else cookie_of(site): session}
     with (
         serving(create_site(with_token(site, token)), listen()) as url,
-        httpx.Client(base_url=url, cookies={COOKIE: session}) as client,
+        httpx.Client(base_url=url, cookies=cookies) as client,
     ):
         for path in *TEAM_PATHS, *paths(runs):
             answer = client.get(path, params={"key": key_of(site.passed)})
@@ -88,7 +96,7 @@ def test_links_and_sessions_end_with_their_token(site, token):
 
 def test_a_session_expires(site, stranger, monkeypatch):
     monkeypatch.setattr("gatekeeper.service.links.SESSION_SECONDS", -1)
-    stranger.cookies = {COOKIE: Signer.of(site.service.workspace).session()}
+    stranger.cookies = {cookie_of(site): Signer.of(site.service.workspace).session()}
     assert stranger.get("/").status_code == 401
 
 
@@ -97,7 +105,7 @@ def test_signing_out_ends_the_session_for_every_copy_of_its_cookie(site, strange
     stranger.post("/sign-in", data={"token": TOKEN})
     copied = dict(stranger.cookies)
     stranger.post("/sign-out")
-    for cookies, status in (copied, 401), ({COOKIE: other}, 200):
+    for cookies, status in (copied, 401), ({cookie_of(site): other}, 200):
         stranger.cookies = cookies
         assert stranger.get("/").status_code == status
 
@@ -160,7 +168,7 @@ def test_guesses_at_the_token_run_out_until_the_next_minute(site, monkeypatch, b
         assert {tried(f"guess {n}") for n in range(1, MOST_GUESSES)} == {401}
         assert (tried("one more"), tried(TOKEN)) == (429, 429)
         assert client.get("/runs/1", params={"key": key_of(site.passed)}).status_code == 200
-        client.cookies = {COOKIE: session}
+        client.cookies = {cookie_of(site): session}
         assert client.get("/").status_code == 200
         monkeypatch.setattr("gatekeeper.web.site.state.WINDOW_SECONDS", 0)
         assert tried(TOKEN) == 200

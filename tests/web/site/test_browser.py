@@ -8,16 +8,18 @@ import pytest
 from playwright.sync_api import expect
 from typer.testing import CliRunner
 
+from gatekeeper.change.workspace import Workspace
 from gatekeeper.cli.main import app
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.service.links import Signer
+from gatekeeper.settings import Settings
 from gatekeeper.web.server import listen, serving
 from gatekeeper.web.site.app import create_site
 from tests.games.command import dice
 from tests.repositories import HARM, Repo, baseline_files, params, walker
 from tests.service.deployment import until
 from tests.web.site.browser import crawl, sign_in, tab, visit
-from tests.web.site.names import MARKUP, MARKUP_MAP
+from tests.web.site.names import MARKUP, MARKUP_MAP, TOKEN
 from tests.web.site.proxy import tls_proxy
 
 
@@ -143,7 +145,7 @@ def test_releases_the_league_the_policy_and_each_study(page, site, tmp_path):
     ):
         assert says in visit(page, f"/studies/{number}")
     page.get_by_role("link", name="Releases").click()
-    followed = crawl(page, page.url)
+    followed = crawl(page, page.url, unread="/viewer|/games|/policy")
     assert {"/releases/2 repository", "/league bot repository", "/studies/4"} <= {*followed}
     assert any(shape.startswith("/replays/N round side twin") for shape in followed)
 
@@ -182,3 +184,15 @@ def test_behind_a_tls_proxy_no_address_leads_past_it(browser, site, tmp_path):
             assert [it["secure"] for it in page.context.cookies()] == [True]
             page.get_by_role("button", name="Sign out").click()
             expect(page.get_by_label("Access token")).to_be_visible()
+
+
+def test_a_second_gatekeeper_on_another_port_keeps_its_own_session(page, site, tmp_path):
+    other = Workspace.open(Settings(home=tmp_path, access_token=TOKEN))
+    page.goto("/")
+    sign_in(page)
+    with serving(create_site(other), listen()) as url:
+        assert page.request.post(f"{url}/sign-in", form={"token": TOKEN}).ok
+        assert page.request.get(url).ok
+        assert page.goto("/").ok
+        page.request.post(f"{url}/sign-out")
+        assert page.goto("/").ok

@@ -12,6 +12,7 @@ from gatekeeper.jobs.steps import CutShort
 from gatekeeper.policy.model import TrialRule
 from gatekeeper.releases import recording
 from gatekeeper.releases.recording import Version
+from gatekeeper.store.repositories import learn
 from gatekeeper.web.server import listen, serving
 from gatekeeper.web.site.app import create_site
 from tests.releases.team import files_of
@@ -212,3 +213,9 @@ def test_releases_come_ten_to_a_page(site, team):
     numbers = [[each["number"] for each in page["releases"]] for page in (first, second)]
     assert (numbers, second["older"]) == ([[*range(12, 2, -1)], [2, 1]], None)
     assert "before=3" in team.get("/releases?repository=team/old").text
+
+
+def test_a_renamed_repository_is_shown_by_its_present_name(site, team):
+    learn(site.service.workspace.store, site.hosted.id, "team/renamed")
+    for path in "/", "/runs/1":
+        assert "team/renamed" in team.get(path).text

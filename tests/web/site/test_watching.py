@@ -15,7 +15,15 @@ from playwright.sync_api import expect
 
 from gatekeeper.check import figures, history, listing
 from gatekeeper.store.store import Store
-from tests.games.unswbc.scripted import board, eastward, moves, play
+from tests.games.unswbc.scripted import (
+    as_bytes,
+    as_dict,
+    as_the_server_keeps,
+    board,
+    eastward,
+    moves,
+    play,
+)
 from tests.releases.team import Team
 from tests.repositories import GAIN, HARM, POLICY, Gatekeeper, Repo, baseline_files, params
 from tests.service.deployment import kill, until
@@ -81,6 +89,14 @@ def test_show_finds_a_stored_replay_and_its_points_by_its_hash(team, here):
     assert all(dragon["turns"][-1]["points"] for dragon in by_hash["dragons"])
 
 
+def test_a_reviews_command_shows_its_example(team, here):
+    printed = team.run("review", "--run", 1, "--bot", "baseline", "--jobs", 1).out
+    replay, command = re.search(r"(\w+)\.replay .*?\n +gatekeeper (.*?)\n", printed, re.S).groups()
+    shown = team.json(*command.split())
+    assert shown["rounds"] == team.json("show", replay)["rounds"] > CRASH + 1
+    assert all(dragon["turns"][0]["points"] for dragon in shown["dragons"])
+
+
 def test_show_gives_a_files_board_at_the_start_of_a_round(team, here):
     shown = team.json("show", here.file, "--round", 1)
     assert [(it["id"], it["team"], it["body"]) for it in shown["dragons"]] == [
@@ -90,6 +106,15 @@ def test_show_gives_a_files_board_at_the_start_of_a_round(team, here):
     assert team.json("show", here.file)["marked"]["turns"][-1]["action"] == "split 9"
     assert f"dragon 1: {LOGGED}" in team.run("show", here.file, "--round", 0).out
     assert [it["id"] for it in team.json("show", here.file, "--round", 2)["dragons"]] == [0]
+
+
+def test_a_replay_from_the_server_opens_at_its_timeout(team, here):
+    replay = as_dict(play(board(eastward(2, 2), eastward(2, 7)), moves("EEEEE"), moves("EEEE")))
+    [event for event in replay["events"] if "dragonAction" in event][5]["dragonAction"] = {"id": 1}
+    Path("ladder.replay").write_bytes(as_the_server_keeps(as_bytes(replay)))
+    shown = team.run("show", "ladder.replay").words
+    assert "The start of round 2." in shown
+    assert "round 2: dragon 1 (B), timeout" in shown
 
 
 @pytest.mark.parametrize(

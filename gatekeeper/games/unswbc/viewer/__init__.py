@@ -15,8 +15,7 @@ from gatekeeper.games.unswbc.replay.events import Kind
 from gatekeeper.games.unswbc.viewer.recording import QUEEN, BattlecodeRecording
 from gatekeeper.games.watching import Recording, Series
 
-_UNDRAWN = Kind.COUNTDOWN, Kind.PING
-_UNPLOTTED = *_UNDRAWN, Kind.ACTION, Kind.LOG, Kind.INDICATOR, Kind.COMPLAINT
+_UNPLOTTED = Kind.COUNTDOWN, Kind.ACTION, Kind.PING, Kind.LOG, Kind.INDICATOR, Kind.COMPLAINT
 
 
 class BattlecodeViewer:
@@ -32,7 +31,7 @@ class BattlecodeViewer:
         }
 
     def recording(self, replay: bytes) -> Recording:
-        return BattlecodeRecording(decode(replay, skipping=_UNDRAWN))
+        return BattlecodeRecording(decode(replay))
 
     def own_files(self) -> dict[str, bytes]:
         return _own_files()

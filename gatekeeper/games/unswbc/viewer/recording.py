@@ -1,11 +1,14 @@
 """A replay's view, with what the bots asked for and logged."""
 
+from collections.abc import Iterator
+from typing import Self
+
 import numpy as np
 
-from gatekeeper.games.play import SIDES, Side
+from gatekeeper.games.play import SIDES, Difference, Fault, Side
 from gatekeeper.games.unswbc import view
 from gatekeeper.games.unswbc.maps.walks import Walks
-from gatekeeper.games.unswbc.replay import faults
+from gatekeeper.games.unswbc.replay import faults, first_difference
 from gatekeeper.games.unswbc.replay.events import NOBODY, QUEENS, Replay, Verb
 from gatekeeper.games.unswbc.replay.viewing import tables
 from gatekeeper.games.unswbc.viewer.drawing import as_text, picture
@@ -30,21 +33,27 @@ class BattlecodeRecording:
         self.picture = picture(replay.board)
         self.teams: list[Side] = [SIDES[team] for team in replay.teams.tolist()]
         self.deaths = list(map(_death, self._game.deaths))
-        self.faults = faults(replay)
+        self.faults = [*faults(replay), *_timeouts(replay)]
         self._fates = {death.id: death for death in self.deaths}
+        # The view's own dragons are made for all rounds at once, which a first frame cannot await.
+        parts = self._tables["positions"], self._tables["survivors"]
+        rounds, self._ids, self._ends, self._lengths = (
+            np.concatenate([part[name] for part in parts])
+            for name in ("round", "dragon", "end", "length")
+        )
+        self._starts = rounds.searchsorted(np.arange(self.rounds + 2)).tolist()
 
     def living(self, round_: int) -> list[int]:
-        return [dragon.id for dragon in self._game.at(round_).dragons]
+        return list(map(int, self._ids[self._starts[round_] : self._starts[round_ + 1]]))
 
     def unit(self, id: int, round_: int) -> Unit:
-        bodies = (dragon.body for dragon in self._game.at(round_).dragons if dragon.id == id)
         turns = np.flatnonzero(self._replay.turns.dragon == id)
         taken = turns[self._replay.round_at[self._replay.turns.at[turns]] <= round_]
         return Unit(
             id=id,
             team=self.teams[id],
             role=_role(id),
-            body=next(bodies, ()),
+            body=self._body(id, round_),
             turns=tuple(map(self._act, taken[-LAST_TURNS:])),
             death=self._fates.get(id),
         )
@@ -59,23 +68,28 @@ class BattlecodeRecording:
 
     def film(self) -> Film:
         game, pearls = self._tables["game"], self._tables["pearls"]
-        parts = self._tables["positions"], self._tables["survivors"]
-        rounds, units, ends, lengths = (
-            np.concatenate([part[name] for part in parts])
-            for name in ("round", "dragon", "end", "length")
-        )
         cell = self._replay.board.grid.cell
         return Film(
             trail=game["trail"].tolist(),
-            starts=rounds.searchsorted(np.arange(self.rounds + 2)).tolist(),
-            units=units.tolist(),
-            ends=ends.tolist(),
-            lengths=lengths.tolist(),
+            starts=self._starts,
+            units=self._ids.tolist(),
+            ends=self._ends.tolist(),
+            lengths=self._lengths.tolist(),
             teams="".join(self.teams),
             leaders=list(range(QUEENS)),
             food=np.column_stack([pearls[it] for it in ("cell", "since", "until")]).tolist(),
             deaths=[(death.round, cell(*death.tile)) for death in self.deaths],
         )
+
+    def parting(self, twin: Self) -> Difference | None:
+        return first_difference(self._replay, twin._replay)
+
+    def _body(self, id: int, round_: int) -> list[Tile]:
+        if id not in (living := self.living(round_)):
+            return []
+        row = self._starts[round_] + living.index(id)
+        cells = self._tables["game"]["trail"][: self._ends[row]][::-1][: self._lengths[row]]
+        return list(map(self._replay.board.grid.point, cells.tolist()))
 
     def _act(self, turn: int) -> Act:
         replay, starts = self._replay, self._replay.turns.at
@@ -103,6 +117,14 @@ class BattlecodeRecording:
             case Verb.SPLIT:
                 return f"split {actions.size[row]}"
         return "timeout" if actions.verb[row] == Verb.UNRECORDED else "nothing"
+
+
+def _timeouts(replay: Replay) -> Iterator[Fault]:
+    """Only the contest's server writes them into a replay."""
+    at, dragons, verbs, _ = replay.actions
+    for row in np.flatnonzero(verbs == Verb.UNRECORDED):
+        side, when = SIDES[replay.teams[dragons[row]]], replay.round_at[at[row]]
+        yield Fault(kind="timeout", side=side, round=when, unit=dragons[row], detail="")
 
 
 def _role(dragon: int) -> str:
