@@ -83,6 +83,8 @@ class Recording(Protocol):
     """A decoded replay. The round after its last stands for the end of the game."""
 
     rounds: int
+    stopped: bool
+    """Whether it was played only for its first rounds. Then it has no winner."""
     winner: Side | None
     picture: Picture
     teams: list[Side]

@@ -26,6 +26,7 @@ def _blocks(reel: Reel, scene: Scene, title: str) -> Iterator[str]:
     word, marked = reel.game.unit, scene.marked
     when = "The end" if scene.round == scene.rounds else f"The start of round {scene.round}"
     outcome = f"{scene.winner} wins" if scene.winner else "It is a draw"
+    outcome = "It was stopped" if scene.stopped else outcome
     lead = f"{when}. {outcome} after {counted(scene.rounds, 'round')}."
     yield "\n".join(map(wrapped, filter(None, [title, lead])))
     yield reel.recording.drawing(scene.round, marked.id if marked else None)

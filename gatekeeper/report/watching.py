@@ -31,6 +31,7 @@ class Scene(Value):
 
     round: int
     rounds: int
+    stopped: bool
     winner: Side | None
     width: int
     height: int
@@ -80,6 +81,7 @@ class Reel:
         return Scene(
             round=round_,
             rounds=recording.rounds,
+            stopped=recording.stopped,
             winner=recording.winner,
             width=recording.picture.width,
             height=recording.picture.height,

@@ -13,6 +13,7 @@ class Screen(Value):
     address: str
     """The path below which its film, its moments and the contest's viewer are."""
     rounds: int
+    stopped: bool
     winner: Side | None
     deaths: dict[Side, list[int]]
     """The rounds that have any."""
@@ -87,6 +88,7 @@ def _screen(name: str, address: str, reel: Reel, parted: int | None) -> Screen:
         name=name,
         address=address,
         rounds=recording.rounds,
+        stopped=recording.stopped,
         winner=recording.winner,
         deaths={side: sorted(rounds) for side, rounds in deaths.items()},
         faults=reel.faults,

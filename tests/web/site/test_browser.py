@@ -133,6 +133,7 @@ def test_releases_the_league_the_policy_and_each_study(page, site, tmp_path):
         ["ablate", "CAUTION=8", "--twins", 8, "--jobs", 1],
         ["sweep", "HUNGRY=0,1", "--twins", 8, "--jobs", 1],
         ["tune", "HUNGRY=0..1", "--games", 220, "--games-per-point", 4, "--jobs", 1],
+        ["compare", "bot", name, "--twins", 8, "--jobs", 1],
     ):
         assert run_command(site, repo, *command) in (0, 1, 3)
     assert "Evidence of a drop" in visit(page, "/releases")
@@ -146,7 +147,7 @@ def test_releases_the_league_the_policy_and_each_study(page, site, tmp_path):
         assert says in visit(page, f"/studies/{number}")
     page.get_by_role("link", name="Releases").click()
     followed = crawl(page, page.url, unread="/viewer|/games|/policy")
-    assert {"/releases/2 repository", "/league bot repository", "/studies/4"} <= {*followed}
+    assert {"/releases/2 repository", "/league bot repository", "/studies/5"} <= {*followed}
     assert any(shape.startswith("/replays/N round side twin") for shape in followed)
 
     visit(page, "/runs/1")

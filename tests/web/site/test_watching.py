@@ -117,6 +117,14 @@ def test_a_replay_from_the_server_opens_at_its_timeout(team, here):
     assert "round 2: dragon 1 (B), timeout" in shown
 
 
+def test_a_game_that_was_stopped_early_has_no_winner(team, page, here):
+    replay = as_dict(play(board(eastward(2, 2), eastward(2, 7)), moves("EEE"), moves("EE")))
+    replay["result"]["endReason"] = "roundLimit"
+    name = here.store.blobs.put(as_bytes(replay))
+    assert "It was stopped after 3 rounds." in team.run("show", name).words
+    assert "stopped after 3 rounds" in visit(page, f"/replays/{name}?{here.key}")
+
+
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [
