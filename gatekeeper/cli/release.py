@@ -46,10 +46,9 @@ def release(
         found, _ = play_out(workspace, nominate(here, repository, version, policy), server, jobs)
     plan = asking_for_more(found.plan) if more else found.plan
     report = judge(workspace, plan, choose_executor(workspace, server, jobs), seconds)
-    made = None
-    if report.verdict == "pass" and found.version:
-        run = history.get(workspace.store, report.run)
-        made = record_examined(workspace, repository, found.version, run)
+    run, made = history.get(workspace.store, report.run), None
+    if found.version:
+        made = record_examined(workspace, repository, found.version, run, found.release)
     if json:
         print_json({**dict(report), "release": made})
     else:

@@ -10,6 +10,7 @@ from typing import Any
 from gatekeeper.change.plan import Plan
 from gatekeeper.check.history import Report
 from gatekeeper.games.protocol import Game
+from gatekeeper.gates.audits import points
 from gatekeeper.gates.census.design import applying
 from gatekeeper.gates.cpu import Cpu
 from gatekeeper.gates.generality import Generality
@@ -47,6 +48,8 @@ def shortfalls(plan: Plan, report: Report, game: Game) -> Iterator[str]:
         played = {it.scenario.name for it in terms.cpu.scenarios}
         if missing := [it.name for it in game.safety.scenarios if it.name not in played]:
             yield f"the CPU census in {listed(missing)}"
+        if policy.cpu.max_points > Cpu().max_points:
+            yield f"the CPU line of {points(Cpu().max_points)} points"
         if not policy.cpu.fallback:
             yield "a test of the forced fallback"
     elif game.safety:

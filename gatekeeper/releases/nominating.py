@@ -25,6 +25,8 @@ class Nomination:
     plan: Plan
     version: Version | None
     """None for a bot that does not build. Its run says why."""
+    release: Release | None
+    """The one that it was named by, if any."""
 
 
 def nominate(here: Checkout, repository: str, name: str, policy: str | None) -> Steps[Nomination]:
@@ -49,7 +51,7 @@ def nominate(here: Checkout, repository: str, name: str, policy: str | None) -> 
     if name == "HEAD" and _is_edited(here, found.bot):
         plan = plan.model_copy(update={"warnings": (UNCOMMITTED,)})
     built = Version(found.bot, artifact, found.commit) if isinstance(artifact, str) else None
-    return Nomination(plan, built)
+    return Nomination(plan, built, found.release)
 
 
 def shipped(known: History) -> list[Release]:

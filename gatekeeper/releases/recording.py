@@ -110,15 +110,23 @@ def record(
     return release
 
 
-def record_examined(workspace: Workspace, repository: str, version: Version, run: Run) -> Release:
-    """Where that bot is the latest release already, the run becomes its check."""
-    if release := record(workspace, repository, version, run, run.plan.terms.policy.trial):
+def record_examined(
+    workspace: Workspace, repository: str, version: Version, run: Run, named_as: Release | None
+) -> Release | None:
+    """A pass makes a release. Where the bot is one already, a pass or a fail becomes its check."""
+    if run.state not in ("pass", "fail"):
+        return None
+    rule = run.plan.terms.policy.trial
+    fresh = run.state == "pass" and not named_as
+    if fresh and (release := record(workspace, repository, version, run, rule)):
         return release
     with _lock(workspace):
         known = releases_of(workspace.store, repository)
-        same = next(it for it in known[::-1] if version.is_that_of(it))
-        update(workspace.store, release := _as_tested(workspace, same, run, known))
-    return release
+        wanted = named_as.number if named_as else len(known)
+        for same in (it for it in known if it.number == wanted and version.is_that_of(it)):
+            update(workspace.store, release := _as_tested(workspace, same, run, known))
+            return release
+    return None
 
 
 def _lock(workspace: Workspace) -> BaseFileLock:

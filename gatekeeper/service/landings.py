@@ -39,7 +39,7 @@ from gatekeeper.studies import progress
 from gatekeeper.studies.progress import Point
 from gatekeeper.values import Value
 
-LANDED_CHECK = f"{CHECK_NAME} push"
+LANDED_CHECK = f"{CHECK_NAME} (push)"
 """Not a pull request's name, or it would count for one whose head is this commit."""
 
 log = logging.getLogger(__name__)
@@ -193,7 +193,8 @@ class Landings:
 def _has_passed(store: Store, plan: Plan) -> bool:
     """Whether passes lead from the bot that stood before to the one that has landed.
 
-    It may take several, where merges come together. A pass against any other bot is of no use.
+    It may take several, where merges come together. One against another bot, or under other
+    rules, is of no use.
     """
     edits_frozen = any(_code(it.before) != _code(it.after) for it in plan.releases)
     if isinstance(plan.proposed, Broken) or edits_frozen:
@@ -202,7 +203,8 @@ def _has_passed(store: Store, plan: Plan) -> bool:
         return True
     passes = defaultdict(set)
     for run in history.latest(store, RECENT_RUNS, plan.request.repository):
-        if run.state == "pass" and run.report and not run.report.partial and not run.plan.untouched:
+        whole = run.state == "pass" and not (run.plan.request.only or run.plan.untouched)
+        if whole and run.plan.terms.digest == plan.terms.digest:
             passes[_code(run.plan.baseline)].add(_code(run.plan.candidate))
     reached, found = set[str](), {_code(plan.baseline)}
     while found:

@@ -29,7 +29,7 @@ from gatekeeper.studies.comparison import line_up
 from gatekeeper.studies.progress import Assessment, Tracker
 from gatekeeper.values import digest
 
-PROGRESS_CHECK = f"{CHECK_NAME} progress"
+PROGRESS_CHECK = f"{CHECK_NAME} (progress)"
 
 
 class _GivingWay(Exception):

@@ -4,7 +4,8 @@ import pytest
 
 from gatekeeper.releases.nominating import last_shipped
 from gatekeeper.releases.release import update
-from tests.releases.team import Team
+from tests.releases.standin import Ladder
+from tests.releases.team import REPOSITORY, Team
 from tests.repositories import GAIN, POLICY, Repo, params, walker
 
 POLICY_FILE = ".gatekeeper/policy.yaml"
@@ -55,6 +56,8 @@ def test_a_fault_fails_though_it_is_tolerated_and_the_last_release_has_it(team, 
     repo.commit({"bot/params.h": params(CRASH_IN_ROUND=2, HUNGRY=1)})
     report = release(team)
     assert (report["verdict"], report["release"]) == ("fail", None)
+    assert release(team, "r1")["release"]["verdict"] == "fail"
+    assert "ended as fail" in team.run("trial", "upload", "r1").words
     assert "crash" in report["reason"]
     assert "the baseline has too" in report["reason"]
 
@@ -99,3 +102,14 @@ def test_the_last_release_is_none_that_only_a_merge_made_or_that_failed(team):
     for it, changes in zip(later, [{"pull": 7}, {"verdict": "fail"}, {}], strict=True):
         update(team.workspace.store, it.model_copy(update=changes))
     assert last_shipped(team.history, later[-1].bot) == first
+
+
+def test_an_upload_says_what_its_release_has_lacked(team):
+    team.release(77)
+    lacking = {"run": 1, "verdict": "pass", "tested": True, "lacks": ("50 unseen maps",)}
+    update(team.workspace.store, team.history.releases[-1].model_copy(update=lacking))
+    with Ladder() as ladder:
+        team.set(**ladder.settings, ladder_repository=REPOSITORY)
+        done = team.run("trial", "upload")
+    assert (done.code, len(ladder.uploads)) == (0, 1)
+    assert "it lacks 50 unseen maps. To test it: gatekeeper release r" in done.words
