@@ -55,6 +55,7 @@ def simulated(runs, store):
         yield f"quick: an old fault in 20% of games, now in {ours:.0%}, is stopped", measure
     useless = partial(rates.a_useless_change, runs, store, rates.QUICK)
     yield "a useless change passes in one attempt, and in three", useless
+    yield "the same, with a target that the opening settles", partial(useless, until=100)
     for elo in 0, 50:
         yield (
             f"games for five changes of {elo} Elo",

@@ -1,132 +1,133 @@
-"""Core-seconds for five verdicts on one baseline, against the same method done by hand.
+"""Core time for a team's questions about a realistic bot, against an earlier commit.
 
-Run as `python -m benchmarks.verdicts [BOT]...`. Ours is five whole `gatekeeper check` commands from
-an empty store. By hand is a toolkit process for each game of both arms, at the fixed size that has
-the same error rates. That would take hours, so a sample of our own games is played again with the
-toolkit, which must give the same replays. Its builds and its KPI scripts are not charged.
+Run as `python -m benchmarks.verdicts [QUESTION]...`. Both sides run whole commands from an empty
+store, on the same seeds and with one job each. Builds, native code and safety gates are charged.
+At full size `standard` takes hours: `--units` makes the armies smaller.
 """
 
-import re
+import argparse
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
 import sqlalchemy as sa
 
 from benchmarks import toolkit
-from gatekeeper.arena import schedules
-from gatekeeper.check import history
-from gatekeeper.demo.examples import MAPS, example
+from benchmarks.commits import BEFORE, Version, side_by_side
+from benchmarks.workloads import BRAINS, cage, swarm
 from gatekeeper.games.jobs import JOB, RECORD, Play
 from gatekeeper.games.play import Setup
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import records
-from tests.repositories import Gatekeeper, Repo
+from tests.repositories import Repo
 
-SAMPLE = 12
-MUST = 3
-SEQUENTIAL_MARKUP = 1.1
-"""Three looks need this much more than a fixed size for the same errors."""
-POLICY = f"""\
-extends: standard
-bot: bot
-registration: optional
-maps: [{", ".join(MAPS)}]
-opponents: {{panel: [grazer], aggressive: [rammer]}}
-cpu: off
-unseen: off
-census:
-  screen: {{twins: 24}}
-  confirm: {{twins: 240, look_every: 80}}
-  rules:
-    - no_worse: {{metric: score, by: 75 elo}}
-    - no_harm: {{metric: score, per: [class, set]}}
-"""
-RETUNINGS = {"WANDER": 3, "PEARL_PULL": 12, "DEAD_END_COST": 0, "SPLIT_LENGTH": 8, "MAX_DRAGONS": 3}
-SEARCH = b"""\
-#include <chrono>
-// Stands for a search: 15M points a turn, with about 1,200 readings of the clock.
-inline void search() {
-    static volatile unsigned best = 1;
-    using Clock = std::chrono::steady_clock;
-    for (auto end = Clock::now() + std::chrono::milliseconds(15); Clock::now() < end;)
-        for (int node = 0; node < 1200; node++) best = best * 1664525 + node;
+TOOLKIT_SAMPLE = 8
+OPENING = "switch: EARLY_SPLITS\ntarget: pearls_by_100\n"
+CHANGES = {
+    "opening-gain": (OPENING, {"EARLY_SPLITS": 1}),
+    "late-gain": ("kind: retune\ntarget: longest_dragon\n", {"SPLIT_UNTIL": 300}),
+    "neutral-fix": ("kind: fix\n", {"WANDER": 2}),
+    "harmful": ("kind: fix\n", {"ROOM_WORTH": 0}),
+    "inert": ("kind: fix\n", {"LAST_ROUND": 600}),
 }
-"""
+"""Each one's registration, and the parameters that it sets."""
 
 
-def searching():
-    files = example("forager")
-    ending = re.compile(rb"(unswbc::)?end_turn\(\);")
-    return {**files, "main.cpp": SEARCH + ending.sub(rb"search(); \g<0>", files["main.cpp"])}
+class Team:
+    def __init__(self, version: Version, preset: str, brain: str, **params: int):
+        self._version, self._bot = version, partial(swarm, brain, **params)
+        policy = {".gatekeeper/policy.yaml": f"extends: {preset}\nbot: bot\n"}
+        self._repo = Repo(version.folder / "repo", policy | self._files())
+        self.seconds, self.games, self.told = 0.0, 0, []
+
+    def _files(self, **params: int) -> dict[str, bytes]:
+        return {f"bot/{name}": contents for name, contents in self._bot(**params).items()}
+
+    def check(self, name: str, registration: str, params: dict[str, int]) -> None:
+        claim = {f".gatekeeper/changes/{name}.yaml": registration}
+        self._repo.branch(name, claim | self._files(**params))
+        self.run(name, "check")
+
+    def run(self, name: str, *command: object) -> None:
+        seconds, report = self._version.gatekeeper(self._repo.path, *command)
+        verdict, games = report.get("result", report)["verdict"], report["games"]["played"]
+        assert verdict != "error", report
+        self.seconds, self.games = self.seconds + seconds, self.games + games
+        print(f"  {self._version.name:6} {name:12} {verdict:12} {games:4} games {seconds:5.0f} s")
 
 
-BOTS = {
-    "light": lambda: example("forager"),
-    "clock": searching,
-    "python": lambda: example("forager_py"),
+def five_verdicts(preset: str, version: Version, given: argparse.Namespace) -> Team:
+    team = Team(version, preset, given.brain, UNITS=given.units)
+    for name, change in CHANGES.items():
+        team.check(name, *change)
+    return team
+
+
+def switched_off(version: Version, given: argparse.Namespace) -> Team:
+    team = Team(version, "quick", given.brain, UNITS=given.units)
+    team.check("switched-off", OPENING, {})
+    return team
+
+
+def tuning(version: Version, given: argparse.Namespace) -> Team:
+    team = Team(version, "quick", given.brain, UNITS=given.units)
+    size = "--games", given.games, "--games-per-point", 40
+    team.run("tuning", "tune", "HEAD_FEAR=0..200", "--kpi", "pearls_by_100", *size)
+    return team
+
+
+QUESTIONS = {
+    "quick": (partial(five_verdicts, "quick"), 2),
+    "standard": (partial(five_verdicts, "standard"), 2),
+    "switched-off": (switched_off, 6),
+    "tuning": (tuning, 6),
 }
+"""Each with the ratio that it must reach."""
 
 
-def in_folder(folder, files):
-    return {f"{folder}/{name}": contents for name, contents in files.items()}
-
-
-def ours(bot, scratch):
-    files = {".gatekeeper/policy.yaml": POLICY, **in_folder("bot", bot)}
-    for name in "grazer", "rammer":
-        files |= in_folder(name, example(name))
-    repo, gatekeeper = Repo(scratch / "repo", files), Gatekeeper(scratch / "home")
-    [params] = [name for name in bot if name.startswith("params.")]
-    seconds, reports = 0, []
-    for knob, value in RETUNINGS.items():
-        retuned = re.sub(rf"\b{knob} = \d+".encode(), f"{knob} = {value}".encode(), bot[params])
-        repo.branch(knob, {f"bot/{params}": retuned})
-        started = toolkit.children_seconds()
-        reports.append(gatekeeper.json(repo.path, "check"))
-        seconds += toolkit.children_seconds() - started
-        assert reports[-1]["verdict"] != "error", reports[-1]["reason"]
-    return seconds, reports
-
-
-def toolkit_seconds_a_game(store):
-    """The sample runs evenly from our quickest game to our slowest."""
+def toolkit_seconds_a_game(store: Store) -> float:
+    """The sample runs evenly from our quickest whole game to our slowest."""
     with store.db.connect() as connection:
         rows = connection.execute(sa.select(records.c.job, records.c.record)).all()
     stored = [(JOB.validate_json(job), RECORD.validate_json(record)) for job, record in rows]
-    games = sorted((g for g in stored if isinstance(g[0], Play)), key=lambda g: g[1].seconds)
+    whole = [(job.match, it) for job, it in stored if isinstance(job, Play) and not job.match.until]
+    games = sorted((it for it in whole if not it[1].faults), key=lambda it: it[1].seconds)
     times = []
-    for index in range(SAMPLE):
-        job, record = games[len(games) * (2 * index + 1) // (2 * SAMPLE)]
-        board, a, b = map(store.blobs.get, (job.match.map, job.match.a, job.match.b))
-        # The quicker of two, since the first game of a bot fills the toolkit's caches.
-        setup = Setup(board.decode(), (a, b), job.match.seed)
-        seconds, replay = min(toolkit.play(setup) for _ in range(2))
-        assert replay == store.blobs.get(record.replay), "the replays differ"
+    for index in range(TOOLKIT_SAMPLE):
+        match, record = games[len(games) * (2 * index + 1) // (2 * TOOLKIT_SAMPLE)]
+        bots = store.blobs.get(match.a), store.blobs.get(match.b)
+        toolkit.play(Setup(cage().text, bots, 0))  # This fills its caches.
+        seconds, replay = toolkit.play(Setup(store.blobs.get(match.map).decode(), bots, match.seed))
+        assert match.stressed or replay == store.blobs.get(record.replay), "the replays differ"
         times.append(seconds)
     return fmean(times)
 
 
-def measure(name):
-    with tempfile.TemporaryDirectory() as scratch:
-        seconds, reports = ours(BOTS[name](), Path(scratch))
-        store = Store.open(Path(scratch, "home"))
-        terms = history.get(store, 1).plan.terms
-        each = toolkit_seconds_a_game(store)
-    screen = schedules.twin_games(terms.policy.census.screen_slots(terms))
-    fixed = schedules.twin_games(terms.policy.census.slots(terms)) / SEQUENTIAL_MARKUP
-    confirmed = sum(report["attempt"] is not None for report in reports)
-    games = len(reports) * screen + confirmed * fixed
-    played = sum(report["games"]["played"] for report in reports)
-    print(
-        f"{name}: ours {played} games, {seconds:.0f} s; by hand {games:.0f} games, "
-        f"{games * each:.0f} s; {games * each / seconds:.1f}x "
-        f"({', '.join(report['verdict'] for report in reports)})",
-        flush=True,
-    )
-    return games * each / seconds >= MUST
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("questions", nargs="*", default=QUESTIONS)
+    parser.add_argument("--before", default=BEFORE, metavar="COMMIT")
+    parser.add_argument("--brain", choices=BRAINS[:-1], default="flood")
+    parser.add_argument("--units", type=int, default=32, help="the dragons that a team splits to")
+    parser.add_argument("--games", type=int, default=2240, help="the budget of the tuning")
+    given, missed = parser.parse_args(), False
+    sys.stdout.reconfigure(line_buffering=True)
+    for name in given.questions:
+        ask, must = QUESTIONS[name]
+        with tempfile.TemporaryDirectory() as folder:
+            before = Version.of("before", Path(folder), given.before)
+            now = Version.of("now", Path(folder), native=True)
+            then, ours = side_by_side(partial(ask, given=given), [before, now])
+            ratio = then.seconds / ours.seconds
+            print(f"{name}: {then.seconds:.0f} s then, {ours.seconds:.0f} s now: {ratio:.1f}x")
+            if name in ("quick", "standard"):
+                by_hand = then.games * toolkit_seconds_a_game(Store.open(now.home))
+                print(f"The toolkit, by a sample: {by_hand:.0f} s, {by_hand / ours.seconds:.1f}x")
+        missed |= ratio < must
+    sys.exit(missed)
 
 
 if __name__ == "__main__":
-    sys.exit(not all([measure(name) for name in sys.argv[1:] or BOTS]))  # noqa: C419
+    main()

@@ -22,7 +22,7 @@ int worth_of(World const& world, int first) {
                     continue;
                 auto child = std::make_shared<Path>(*path);
                 child->cells.push_back(to);
-                child->worth += 60 + 200 * world.pearl(to, depth) / int(depth + 1);
+                child->worth += ROOM_WORTH + 200 * world.pearl(to, depth) / int(depth + 1);
                 longer.push_back(child);
             }
         std::ranges::stable_sort(longer, std::greater{}, &Path::worth);

@@ -16,7 +16,7 @@ int worth_of(World const& world, int first) {
             for (int tries = 0; tries < 2 * STEPS && length < STEPS; tries++)
                 if (int const to = world.step(at, random() >> 8 & 3); to >= 0 && visited[to] != walk) {
                     visited[at = to] = walk;
-                    worth += 60 + 200 * world.pearl(at, length) / (length + 1);
+                    worth += ROOM_WORTH + 200 * world.pearl(at, length) / (length + 1);
                     length++;
                 }
             best = std::max(best, worth);

@@ -17,5 +17,5 @@ int worth_of(World const& world, int first) {
                 open.push(to);
             }
     }
-    return 40 * std::min(room, 16) + pull;
+    return ROOM_WORTH * std::min(room, 16) + pull;
 }

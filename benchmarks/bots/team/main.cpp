@@ -9,10 +9,10 @@
 using namespace unswbc;
 
 bool splits(Controller const& self, int round) {
-    if (self.get_unit_count() >= UNITS || (self.get_id() < 2 && round >= QUEEN_SPLITS_UNTIL))
+    if (self.get_unit_count() >= UNITS || round >= SPLIT_UNTIL)
         return false;
 #if EARLY_SPLITS
-    if (round < 100)
+    if (round < 60)
         return self.get_length() >= 4;
 #endif
     return self.get_length() >= SPLIT_LENGTH;

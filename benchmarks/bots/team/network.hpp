@@ -36,7 +36,7 @@ int worth_of(World const& world, int first) {
         inputs[3 * index] = 1.f / (steps + 1);
         inputs[3 * index + 1] = world.pearl(at, steps);
         inputs[3 * index + 2] = world.heads_beside(at);
-        known += 40 * (index < 16) + 200.f * world.pearl(at, steps) / ((steps + 1) * (steps + 1));
+        known += ROOM_WORTH * (index < 16) + 200.f * world.pearl(at, steps) / ((steps + 1) * (steps + 1));
         for (int way = 0; way < 4; way++)
             if (int const to = world.step(at, way);
                 to >= 0 && !std::ranges::count(reached, to, &std::pair<int, int>::first))
