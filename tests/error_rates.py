@@ -93,7 +93,7 @@ def without_tables():
     return patch.multiple(stages, tables=lambda *_: (), paths=lambda *_: (), alarms=lambda _: ())
 
 
-def a_useless_change(runs, store, terms, moves=10):
+def a_useless_change(runs, store, terms, moves=10, until=None):
     """How often it ever passes in its first attempt, and in any of three.
 
     Its author waits out every base move, and asks for more games each time. It wins clearly more,
@@ -104,7 +104,7 @@ def a_useless_change(runs, store, terms, moves=10):
         for attempt in 1, 2, 3:
             edit = f"edit {attempt}"
             for move in range(moves + 1):
-                world = World(seed, elo=150).on_base((attempt, move), edit)
+                world = World(seed, elo=150, until=until).on_base((attempt, move), edit)
                 result, entered = world.check(store, terms, FEATURE, edit, more=str(move))
                 assert entered.number == attempt
                 if result.verdict == "pass":

@@ -70,6 +70,8 @@ class World:
     """By map, the Elo that side A is worth."""
     baseline: str = BASELINE
     candidate: str = CANDIDATE
+    until: int | None = None
+    """The rounds that settle pearls."""
     edit: object = None
     """Changes a record, given its match."""
     played: set = field(default_factory=set)
@@ -111,7 +113,7 @@ class World:
         }
         record = GameRecord(
             winner=winner,
-            rounds=500,
+            rounds=match.until or 500,
             replay=sha256(REPLAY),
             course=f"{match.map} {match.seed} {(differs and side) or None}",
             turns=sha256(REPLAY),
@@ -134,7 +136,7 @@ class World:
         return Arena(
             rules="1",
             measuring=MEASURING,
-            kpis=KPIS,
+            kpis=KPIS | {"pearls": KPIS["pearls"].model_copy(update={"until": self.until})},
             unit="dragon",
             baseline=self.baseline,
             candidates=frozenset([self.candidate]),
@@ -162,7 +164,7 @@ class World:
         test = terms.policy.sprt.pair_test(len(terms.maps))
         return drive(sprt(self.arena(terms), test, blocks, self.candidate), self.gather)[0]
 
-    def check(self, store, terms, claim=FIX, edit="the edit", more=None):
+    def check(self, store, terms, claim=FIX, edit="the edit", more=None, kind=None):
         """One run of the policy's census or SPRT, through the ledger. Gives its attempt too."""
         bots = dict.fromkeys(["candidate", "candidate_code", "head_code"], self.candidate)
         names = {"repository": str(self.seed), "name": "change", "claim": digest(claim)}
@@ -170,16 +172,20 @@ class World:
             baseline=self.baseline, edit={"lines": edit}, more=more, **names, **bots
         )
         attempt = attempts.enter(store, key)
-        seeds = schedules.attempt_seeds("secret", attempt.first_baseline, attempt.number)
-        draw = Draw(attempt.number, self.candidate, seeds, attempt.extensions, attempt.evidence)
-        situation = Situation(Kind.FEATURE if claim.target else Kind.FIX, claim, True, True)
-        builds = Builds(self.baseline, *[self.candidate] * 3)
-        pinner = Pinner(None, store.blobs)
-        case = Case(
-            situation, terms, "bot", None, None, (), builds, self.arena(terms), pinner, draw
-        )
+        case = self.case(store, terms, claim, attempt, kind)
         result = drive((terms.policy.census or terms.policy.sprt).run(case), self.gather)
         return result, attempts.count(store, key, attempt, result, [result])
+
+    def case(self, store, terms, claim, attempt=None, kind=None, held=False):
+        attempt = attempt or attempts.Attempt(number=1, candidate=self.candidate, earlier=())
+        seeds = schedules.attempt_seeds("secret", attempt.first_baseline, attempt.number)
+        kept = attempt.extensions, attempt.evidence, held
+        draw = Draw(attempt.number, self.candidate, seeds, *kept)
+        kind = kind or (Kind.FEATURE if claim.target else Kind.FIX)
+        builds = Builds(self.baseline, *[self.candidate] * 3)
+        sources, pinner = ("bot", None, None, ()), Pinner(None, store.blobs)
+        situation = Situation(kind, claim, True, True)
+        return Case(situation, terms, *sources, builds, self.arena(terms), pinner, draw)
 
     def on_base(self, number, edit="the edit", **changes):
         """The same edit on another base, where both arms are other bots with other luck."""

@@ -40,6 +40,9 @@ class Arena:
     own_kpis: tuple[OwnKpi, ...] = ()
     own_version: str = ""
     """That of the code which runs them."""
+    until: int | None = None
+    """The number of rounds after which its games are stopped."""
+    clock: int = 1
 
     @classmethod
     def of(cls, game: Game, request: KpiRequest) -> Self:
@@ -66,13 +69,40 @@ class Arena:
                 names.setdefault(artifact, bot.spec)
         return replace(self, names=names)
 
+    def settling(self, kpis: Iterable[str]) -> Self:
+        """With games as short as those KPIs allow, which is not at all for most.
+
+        Short games say nothing of score or safety. So only what they settle is read from them,
+        with the bot's markers, and their faults are noted without being held against anyone.
+        """
+        ends = [self.kpis[name].until or 0 for name in kpis]
+        if not (ends and all(ends)):
+            return self
+        until, markers = max(ends), self.measuring.request.markers
+        kept = {
+            name: it
+            for name, it in self.kpis.items()
+            if name in markers or (it.until and it.until <= until)
+        }
+        own = tuple(it for it in self.own_kpis if it.name in kept)
+        return replace(self, until=until, kpis=kept, own_kpis=own, candidates=frozenset())
+
+    def paced(self, match: Match) -> Match:
+        """As it is played here."""
+        usual = (self.until, self.clock) == (None, 1)
+        return (
+            match if usual else match.model_copy(update={"until": self.until, "clock": self.clock})
+        )
+
     def job(self, match: Match) -> Play:
         return Play(rules=self.rules, match=match, measuring=self.measuring)
 
     def command(self, match: Match) -> str:
         names = [self.names[match.map], self.names[match.a], self.names[match.b]]
-        stress = f" --stress {match.stressed}" if match.stressed else ""
-        return f"gatekeeper play {shlex.join(names)} --seed {match.seed}{stress} --replays replays"
+        options = {"stress": match.stressed, "until": match.until}
+        options["fast-clock"] = match.clock if match.clock > 1 else None
+        given = "".join(f" --{name} {value}" for name, value in options.items() if value)
+        return f"gatekeeper play {shlex.join(names)} --seed {match.seed}{given} --replays replays"
 
     def place(self, match: Match) -> str:
         return f"map {self.names[match.map]}, seed {match.seed}"

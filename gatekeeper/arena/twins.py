@@ -55,7 +55,8 @@ def twin_matches(
     # Where games do not repeat, one lucky baseline game must not count for many changes, nor
     # for both sides of a mirror block. The same comparison still finds its own games again.
     takes = {side: "" if arena.repeats else digest(arms, side) for side in SIDES}
-    return [b.match(arm, side, takes[side]) for b in blocks for side in SIDES for arm in arms]
+    games = (b.match(arm, side, takes[side]) for b in blocks for side in SIDES for arm in arms)
+    return [*map(arena.paced, games)]
 
 
 class TwinQueue:

@@ -113,7 +113,7 @@ class Evaluation:
         return replace(outcome, warnings=(*outcome.warnings, *case.arena.ratchet.shared()))
 
     def _attempt(self, gates: Sequence[Gate], case: Case, outcome: Outcome) -> Steps[Outcome]:
-        """The gates that play on fresh seeds. Their rehearsals come first, and cost no attempt."""
+        """The gates that play on fresh seeds. Their rehearsals come first."""
         key, request = self._key(case), self.plan.request
         attempt = self.enter(key)
         case = self._drawn(case, attempt)
@@ -121,6 +121,8 @@ class Evaluation:
         for gate in gates:
             if rehearsal := gate.rehearse(case):
                 after = yield from self._run(gate.name, rehearsal, outcome)
+                if after.results[-1].evidence:
+                    return replace(after, attempt=(key, attempt))
                 if after.stopped:
                     return after
                 rehearsed[gate.name] = after.results[-1]
@@ -151,11 +153,9 @@ class Evaluation:
         arena, played = case.arena, attempt.candidate
         names = {played: arena.names[case.builds.on], **arena.names}
         arena = replace(arena, candidates=arena.candidates | {played}, names=names)
-        return replace(
-            case,
-            arena=arena,
-            drawn=Draw(attempt.number, played, seeds, attempt.extensions, attempt.evidence),
-        )
+        held = bool(self._why_held(attempt))
+        draw = Draw(attempt.number, played, seeds, attempt.extensions, attempt.evidence, held)
+        return replace(case, arena=arena, drawn=draw)
 
     def _batches(self, gates: Sequence[Gate], case: Case) -> list[Batches]:
         """In the order in which `steps` plays them."""
@@ -217,7 +217,7 @@ def _steps(gate: Gate, case: Case) -> Steps[GateResult]:
 
 
 def _waiting(gate: Gate, rehearsed: GateResult | None, reason: str) -> GateResult:
-    if rehearsed:
+    if rehearsed and rehearsed.summary:
         return rehearsed.model_copy(update={"summary": f"{rehearsed.summary}; {reason}"})
     return GateResult(name=gate.name, verdict="inconclusive", summary=reason)
 

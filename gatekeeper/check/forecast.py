@@ -75,10 +75,11 @@ class Timings:
     def _likenesses(self, match: Match) -> Iterator[Hashable]:
         """The closest first."""
         bots = frozenset([match.a, match.b])
-        yield match.map, bots, match.stressed
-        yield match.map, bots - self.arms, match.stressed, "either arm"
-        # A scenario's games say nothing about ordinary ones.
-        if bots <= self._players and not match.stressed:
+        how = match.stressed, match.until, match.clock
+        yield match.map, bots, how
+        yield match.map, bots - self.arms, how, "either arm"
+        # Staged, short or hurried games say nothing about ordinary ones.
+        if bots <= self._players and how == (None, None, 1):
             yield match.map if match.map in self._maps else _ELSEWHERE
 
 

@@ -22,11 +22,11 @@ from gatekeeper.store import tables
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.store.sealed import unseal
 from gatekeeper.store.store import Store
-from gatekeeper.values import Value
+from gatekeeper.values import Value, added
 
 GENERATED = "generated"
 """In place of the class of a map that was made for one attempt."""
-ITSELF = "itself"
+ITSELF, STOPPED = "itself", "stopped"
 
 Game = tuple[Match, GameRecord]
 
@@ -35,7 +35,8 @@ class Arm(Value):
     """One arm's game, from its own side."""
 
     outcome: str
-    score: float
+    score: float | None
+    """None for a game that was stopped early."""
     target: float | None
     rounds: int
     max_points: int
@@ -78,6 +79,9 @@ class ListedGame(Value):
     compared: tuple[float, float, float, float] | None = None
     """The target as a verdict reads it, and what that is per: the baseline's, the candidate's."""
 
+    short: bool = added(False)
+    """Whether it was played only for its first rounds."""
+
     @property
     def contrast(self) -> tuple[float, ...]:
         """Larger for the games that say more: a fault, then the result, the target, the length."""
@@ -85,7 +89,7 @@ class ListedGame(Value):
         faulted = any(fault.side == self.side for fault in ours.faults)
         moved = abs((ours.target or 0) - (theirs.target or 0))
         longer = abs(ours.rounds - theirs.rounds)
-        return faulted, abs(ours.score - theirs.score), moved, longer, self.differs
+        return faulted, abs((ours.score or 0) - (theirs.score or 0)), moved, longer, self.differs
 
 
 class Listing(Value):
@@ -194,6 +198,7 @@ class GameRecorder:
             candidate=self._arm(noted, match, record),
             baseline=self._arm(noted, *noted.baseline) if noted.baseline else None,
             differs=bool(noted.baseline and noted.baseline[1].course != record.course),
+            short=bool(match.until),
             compared=self._compared(noted),
         )
 
@@ -215,9 +220,10 @@ class GameRecorder:
         target = readings.get(self._target or "")
         jobs = noted.arena.job(match), *jobs_for(noted.arena, record, noted.twin_of(record))
         firsts = {(fault.side, fault.kind): fault for fault in record.faults[::-1]}
+        stopped = record.rounds == match.until
         return Arm(
-            outcome={side: "won", None: "drew"}.get(record.winner, "lost"),
-            score=readings[SCORE].value,
+            outcome=STOPPED if stopped else {side: "won", None: "drew"}.get(record.winner, "lost"),
+            score=None if stopped else readings[SCORE].value,
             target=target.number if target else None,
             rounds=record.rounds,
             max_points=record.usage[side].max_points,

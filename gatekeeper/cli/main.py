@@ -71,6 +71,7 @@ app.command()(service.serve)
 app.command()(service.worker)
 app.add_typer(service.github_app, name="app")
 app.command()(service.doctor)
+app.command()(service.fetch_native)
 app.command("gc")(service.collect_garbage)
 app.command(hidden=True)(check.action)
 

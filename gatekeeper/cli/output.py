@@ -9,6 +9,9 @@ import typer
 INTERRUPTED = 130
 _printed_json = threading.Event()
 
+FastClockOption = Annotated[
+    int, typer.Option(min=1, max=64, metavar="N", help="Run the bots' clock N times as fast.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 AllOption = Annotated[bool, typer.Option("--all", help="Show every table and detail.")]
 LimitOption = Annotated[int, typer.Option(min=1, max=10_000, help="How many.")]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from gatekeeper.cli.output import JobsOption, JsonOption, print_json
+from gatekeeper.cli.output import FastClockOption, JobsOption, JsonOption, print_json
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
@@ -29,6 +29,10 @@ def play(
         Literal["A", "B"] | None,
         typer.Option(help="Give this side the worst input, as the cpu gate does."),
     ] = None,
+    until: Annotated[
+        int | None, typer.Option(min=1, max=499, metavar="N", help="Stop after so many rounds.")
+    ] = None,
+    fast_clock: FastClockOption = 1,
     jobs: JobsOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -49,6 +53,8 @@ def play(
     game, blobs = workspace.game, workspace.store.blobs
     if stress and not game.safety:
         raise BadInput("This game has no worst input to give. Leave --stress out.")
+    if (until or fast_clock > 1) and not game.safety:
+        raise BadInput("Gatekeeper does not run this game's rounds or its clock.")
     with Checkout(workspace) as here:
         game_map, bots = find_map(here, map), [usable_bot(here, bot_a), usable_bot(here, bot_b)]
     if replays:
@@ -56,7 +62,8 @@ def play(
     with workspace.local_executor(jobs) as executor, ProgressBar() as progress:
         a, b = Loop(executor, progress.show).run(build_all(game, bots))
         text = blobs.put(game_map.text.encode())
-        matches = [Match(map=text, a=a, b=b, seed=number, stressed=stress) for number in seeds]
+        match = Match(map=text, a=a, b=b, seed=0, stressed=stress, until=until, clock=fast_clock)
+        matches = [match.model_copy(update={"seed": number}) for number in seeds]
         records = Loop(executor, progress.show, reuse=False).run(
             play_all(game, matches, (bot_a, bot_b))
         )
@@ -70,7 +77,7 @@ def play(
     if json:
         print_json(games)
     else:
-        print("\n".join(line for summary in games for line in _lines(summary, game.unit)))
+        print("\n".join(line for summary in games for line in _lines(summary, game.unit, until)))
 
 
 def _seed(text: str) -> int:
@@ -83,11 +90,12 @@ def _seed(text: str) -> int:
     return number
 
 
-def _lines(game: "GameSummary", unit: str) -> list[str]:
+def _lines(game: "GameSummary", unit: str, until: int | None) -> list[str]:
     from gatekeeper.report.templating import printable
     from gatekeeper.wording import counted
 
     outcome = f"{game.winner} wins" if game.winner else "a draw"
+    outcome = "stopped" if game.rounds == until else outcome
     lines = [f"seed {game.seed}: {outcome} after {counted(game.rounds, 'round')}"]
     for side, team in game.teams.items():
         usage = f"at most {team.max_points / 1e6:.1f}M points a turn"

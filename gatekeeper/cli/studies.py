@@ -15,6 +15,7 @@ import typer
 from gatekeeper.cli.check import EXIT_CODES, choose_executor
 from gatekeeper.cli.output import (
     AllOption,
+    FastClockOption,
     JobsOption,
     JsonOption,
     LimitOption,
@@ -179,13 +180,14 @@ def sweep(
         int | None, count_option("Of the screen.", 20_000, "the policy's, or 88")
     ] = None,
     finalists: Annotated[int, count_option("The most that are confirmed.", 10, least=1)] = 3,
+    fast_clock: FastClockOption = 1,
     patch: PatchOption = None,
 ) -> None:
     """Screen switch values, and confirm the best on fresh seeds."""
     from gatekeeper.studies.experiments import sweeping
 
     workspace, subject = options.open()
-    experiment = sweeping(subject, grid or (), variant or (), twins, finalists)
+    experiment = sweeping(subject, grid or (), variant or (), twins, finalists, fast_clock)
     study = conduct(workspace, experiment, options)
     _finish(workspace, study, patch)
 
@@ -205,13 +207,16 @@ def tune(
         int | None, count_option("For each build.", 10_000, "what a build costs")
     ] = None,
     seed: Annotated[int, count_option("Of the search.", 2**31 - 1, least=0)] = 0,
+    fast_clock: FastClockOption = 1,
     patch: PatchOption = None,
 ) -> None:
     """Optimise knobs, and confirm the result on fresh seeds."""
     from gatekeeper.studies.experiments import TuneOptions, tuning
 
     workspace, subject = options.open()
-    experiment = tuning(subject, TuneOptions(knobs, optimiser, games, games_per_point, seed))
+    experiment = tuning(
+        subject, TuneOptions(knobs, optimiser, games, games_per_point, seed, fast_clock)
+    )
     study = conduct(workspace, experiment, options)
     _finish(workspace, study, patch)
 

@@ -29,6 +29,9 @@ class Match(Value):
     stressed: Side | None = None
     take: str = ""
     """Sets apart games of one setup that must each be played, as they may not repeat."""
+    until: int | None = added(None)
+    clock: int = added(1)
+    """These two are as in a Setup. Such a game never counts for score or safety in a verdict."""
 
     def artifact(self, side: Side) -> str:
         return self.a if side == "A" else self.b

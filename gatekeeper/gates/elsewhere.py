@@ -36,7 +36,7 @@ def only_elsewhere(case: Case, played: Collection[str]) -> list[PinnedMap]:
 def same_everywhere(case: Case, result: GateResult, other_maps: int) -> GateResult:
     """The result, for a change that differs neither on the policy's maps nor on the others."""
     claim, maps = case.situation.claim, len(case.setting.maps) + other_maps
-    found = without_a_difference(claim.target, bool(claim.switch), maps)
+    found = without_a_difference(claim.target, bool(claim.switch), maps, case.arena.until)
     return result.model_copy(update={"verdict": found.verdict, "summary": found.summary})
 
 

@@ -94,6 +94,8 @@ class Draw:
     """How often the author has asked for more games."""
     evidence: Mapping[str, str] = field(default_factory=dict)
     """By gate, the blob of what the attempt has played before."""
+    held: bool = False
+    """Whether no game may be played on these seeds yet, as for a draft."""
 
 
 class _InContext(Protocol):
@@ -235,7 +237,10 @@ class Gate:
         raise NotImplementedError
 
     def rehearse(self, case: Case) -> Steps[GateResult] | None:
-        """Games on fixed seeds, which can fail a change before any gate spends its attempt."""
+        """Cheap games, which can stop a change before any gate plays its own.
+
+        They spend no attempt, unless their result keeps evidence. That result is the run's last.
+        """
         return None
 
     def batches(self, case: Case) -> Batches:

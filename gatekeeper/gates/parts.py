@@ -1,7 +1,6 @@
 """Does each of a change's several claims hold, beside the others?"""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from gatekeeper.arena.building import broken_result, build
 from gatekeeper.arena.pinned import Bot
@@ -10,7 +9,7 @@ from gatekeeper.games.jobs import Broken
 from gatekeeper.gates.census.gate import Census
 from gatekeeper.gates.gate import COMPARED, Batches, Builds, Case, Gate, Kind, Situation
 from gatekeeper.gates.registration import GAINS, Registration
-from gatekeeper.jobs.steps import Steps, T
+from gatekeeper.jobs.steps import Steps, T, edited
 from gatekeeper.values import Value
 
 
@@ -101,11 +100,4 @@ class PartCensus(Gate):
 
 
 def _as_stage(steps: Steps[T], stage: str) -> Steps[T]:
-    records: Any = None
-    try:
-        while True:
-            need = steps.send(records)
-            records = yield replace(need, position=replace(need.position, stage=stage))
-    except StopIteration as stop:
-        result: T = stop.value
-        return result
+    return edited(steps, lambda need: replace(need, position=replace(need.position, stage=stage)))

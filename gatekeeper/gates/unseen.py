@@ -9,15 +9,14 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field
 
 from gatekeeper.arena.arena import Arena
-from gatekeeper.arena.pinned import Setting
-from gatekeeper.arena.results import Detail, GateResult, Row, Table
-from gatekeeper.arena.schedules import BASELINE, MIRROR
-from gatekeeper.arena.twins import Block, Slot, Twin, TwinQueue, twin_matches
-from gatekeeper.games.jobs import Audited
+from gatekeeper.arena.pinned import PinnedMap, Setting
+from gatekeeper.arena.queue import GameQueue
+from gatekeeper.arena.results import Detail, GateResult
+from gatekeeper.games.jobs import Audited, Match
+from gatekeeper.games.play import SIDES
 from gatekeeper.games.protocol import Game
 from gatekeeper.games.safety import SILENT
 from gatekeeper.gates.audits import Auditor, Seated, points
-from gatekeeper.gates.census.sample import BlockResult, Sample
 from gatekeeper.gates.gate import Batches, Case, Edit, Gate, list_edits
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.reading.document import Problems, unknown_names
@@ -79,21 +78,19 @@ class Unseen(Section, Gate):
     looser_when_higher: ClassVar = {"maps": False, "held_out": None, "silent_deaths": None}
 
     def run(self, case: Case) -> Steps[GateResult]:
-        blocks = self._blocks(case)
-        arena = case.shipping_arena.naming(block.slot.map for block in blocks)
-        version = case.safety.version
-        return _unseen(arena, version, self.silent_deaths, blocks, case.builds.committed)
+        maps = self._maps(case)
+        queue = GameQueue(case.shipping_arena.naming(maps), NAME, _matches(case, maps))
+        return _unseen(queue, case.safety.version, self.silent_deaths)
 
     def batches(self, case: Case) -> Batches:
-        arena, bot = case.arena, case.builds.committed
-        return [twin_matches(arena, self._blocks(case), arena.baseline or bot, bot)]
+        return [_matches(case, self._maps(case))]
 
-    def _blocks(self, case: Case) -> list[Block]:
+    def _maps(self, case: Case) -> list[PinnedMap]:
         game, maps = case.pinner.game, list(case.setting.held_out)
         for index, family in zip(range(self.maps), cycle(self.families or game.map_families())):
             fresh = game.generate_map(family, case.draw.seeds(NAME, "map", index))
             maps.append(case.pinner.map(fresh, fresh.name, game.map_classes()))
-        return case.blocks([Slot(it, BASELINE, MIRROR, lap=0) for it in maps], fresh_for=NAME)
+        return maps
 
     @property
     def map_sets(self) -> Mapping[str, tuple[MapSet, ...]]:
@@ -105,8 +102,8 @@ class Unseen(Section, Gate):
     def sentences(self, setting: Setting) -> Iterator[str]:
         more = f" and {len(setting.held_out)} held out" if setting.held_out else ""
         yield (
-            f"A bot that changes must play both sides of {counted(self.maps, 'fresh map')}{more} "
-            "without a fault. Its results there do not gate."
+            f"A bot that changes must play itself on {counted(self.maps, 'fresh map')}{more} "
+            "without a fault."
         )
         silent = self.silent_deaths
         unmarked = f" that does not log '{silent.marker}'" if silent.marker else ""
@@ -117,7 +114,7 @@ class Unseen(Section, Gate):
             yield f"A silent death there{unmarked}{beyond} fails the run."
 
     def most_games(self, setting: Setting) -> int:
-        return 3 * (self.maps + len(setting.held_out))
+        return self.maps + len(setting.held_out)
 
     def edits(self, old: Self, before: Setting, after: Setting) -> Iterator[Edit]:
         held_out = [[it.name for it in setting.held_out] for setting in (before, after)]
@@ -130,39 +127,38 @@ class Unseen(Section, Gate):
             yield Edit.of(now.cap > was.cap, text)
 
 
-def _unseen(
-    arena: Arena, version: str, silent: SilentDeaths, blocks: list[Block], candidate: str
-) -> Steps[GateResult]:
-    """Without a baseline the candidate stands in for it, and so plays itself."""
-    queue = TwinQueue(arena, NAME, blocks, arena.baseline or candidate, candidate)
-    auditor = Auditor(version, queue.games, silent.marker)
-    played: list[list[Twin]] = []
+def _matches(case: Case, maps: Sequence[PinnedMap]) -> list[Match]:
+    """No result gates here, so the bot takes both sides at once. Only a fault needs a twin."""
+    bot, seeds = case.builds.committed, case.draw.seeds
+    return [Match(map=it.text, a=bot, b=bot, seed=seeds(NAME, it.text)) for it in maps]
+
+
+def _unseen(queue: GameQueue, version: str, silent: SilentDeaths) -> Steps[GateResult]:
+    arena, auditor = queue.arena, Auditor(version, queue, silent.marker)
+    [candidate] = arena.candidates
     audits: list[Audited] = []
-    for block in blocks:
-        twins = yield from queue.next_block()
-        seats = [(block.match(candidate, t.side), t.candidate, t.side) for t in twins]
+    for job in queue.jobs:
+        [game] = yield from queue.take(1)
+        seats = [(job.match, game, side) for side in SIDES]
         found = yield from auditor.audit(*([seat] for seat in seats))
         for seat, audited in zip(seats, found, strict=True):
             if audited.discrepancies:
                 return _discrepancy(arena, seat, audited.discrepancies)
             if audited.unmarked > silent.cap:
                 return _silent_deaths(auditor, silent, seat, audited)
-        played.append(twins)
         audits += found
 
-    notes = [*_forfeits(audits, silent), *queue.games.watch.notes()]
+    notes = [*_forfeits(audits, silent), *queue.watch.notes()]
     most = max((audited.costliest.points for audited in audits if audited.costliest), default=0)
     notes.append(f"The costliest turn took {points(most)} points.")
-    tables = [_difference(arena, played)] if arena.baseline else []
     faults = "fault but those tolerated" if arena.tolerated else "fault"
     faults = f"new {faults}" if arena.ratchet.records[candidate].made else faults
-    games = f"on both sides of {counted(len(blocks), 'unseen map')}"
+    games = f"on both sides of {counted(len(queue.jobs), 'unseen map')}"
     return GateResult(
         name=NAME,
         verdict="pass",
         summary=f"no {faults} {games}, and every result checks out",
         notes=tuple(notes),
-        tables=tuple(tables),
     )
 
 
@@ -208,17 +204,3 @@ def _forfeits(audits: Sequence[Audited], silent: SilentDeaths) -> list[str]:
         causes[SILENT] = unmarked
     listed = (f"{count:,} {cause.replace('_', ' ')}" for cause, count in (+causes).most_common())
     return [f"Deaths for want of a valid action: {', '.join(listed)}."]
-
-
-def _difference(arena: Arena, played: list[list[Twin]]) -> Table:
-    """Each map has one block, so the standard error is over maps."""
-    sample = Sample.of([BlockResult.of(it, arena.kpis) for it in played], arena.kpis)
-    rows = [
-        Row(label=name, baseline=e.baseline, candidate=e.candidate, se=e.se, better=kpi.better)
-        for name, kpi in arena.kpis.items()
-        if kpi.headline and (e := sample.estimate(name, sample.labels.everything))
-    ]
-    if len(played) == 1:
-        rows = [row.model_copy(update={"se": None}) for row in rows]
-    title = f"Unseen maps, which do not gate on these: {counted(len(played), 'map')} as the units"
-    return Table(title=title, heading="KPI", of_kpis=True, rows=tuple(rows), folded=True)

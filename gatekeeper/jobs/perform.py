@@ -77,7 +77,8 @@ def _measure_own(job: jobs.MeasureOwn, own: OwnKpis, blobs: Blobs) -> jobs.Measu
 def _play(job: jobs.Play, game: Game, blobs: Blobs) -> jobs.GameRecord:
     started = time.monotonic()
     map_text, a, b = map(blobs.get, job.inputs)
-    setup = Setup(map_text.decode(), (a, b), job.match.seed, job.labels, job.match.stressed)
+    how = job.match.model_dump(include={"stressed", "until", "clock"})
+    setup = Setup(map_text.decode(), (a, b), job.match.seed, job.labels, **how)
     played = game.play(setup, job.measuring.request)
     usage = {}
     for side in SIDES:

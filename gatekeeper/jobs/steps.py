@@ -46,5 +46,16 @@ def asking(jobs: Sequence[Job], stage: str) -> Steps[list[Any]]:
     return (yield Need(jobs, Position(stage, 0, len(jobs))))
 
 
+def edited(steps: Steps[T], edit: Callable[[Need], Need]) -> Steps[T]:
+    """The same steps, with each need as `edit` gives it."""
+    records: Any = None
+    try:
+        while True:
+            records = yield edit(steps.send(records))
+    except StopIteration as stop:
+        result: T = stop.value
+        return result
+
+
 class CutShort(Exception):
     """Thrown into a gate whose run may not wait for more games. The message says why."""

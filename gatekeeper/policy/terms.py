@@ -7,7 +7,8 @@ from gatekeeper.arena.pinned import CpuScenarios, PinnedMap, PinnedOpponent
 from gatekeeper.errors import BadInput
 from gatekeeper.games.kpis import KpiRequest, OwnKpi
 from gatekeeper.games.protocol import Game
-from gatekeeper.gates.census.gate import CLAIM_CENSUS, kpi_problems
+from gatekeeper.gates.census.gate import CLAIM_CENSUS
+from gatekeeper.gates.census.validation import kpi_problems
 from gatekeeper.gates.registration import Registration
 from gatekeeper.policy.model import Policy
 from gatekeeper.reading.document import Problems, Where, unknown_names

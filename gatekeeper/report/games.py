@@ -63,7 +63,7 @@ def most_telling(games: Iterable[ListedGame]) -> list[ListedGame]:
 def _labels(game: ListedGame) -> dict[str, list[str]]:
     ours, theirs = game.candidate, game.baseline or game.candidate
     outcomes = [ours.outcome]
-    if ours.score != theirs.score:
+    if ours.score is not None and theirs.score is not None and ours.score != theirs.score:
         outcomes.append(f"{'better' if ours.score > theirs.score else 'worse'} than its twin")
     faults = [fault.kind for fault in (*ours.faults, *theirs.faults)]
     return {

@@ -189,7 +189,7 @@ def _sweep(sweep: Sweep) -> Iterator[Part]:
     title = (
         f"The difference in {sweep.target} from the bot as it is, ± SE. The screen "
         f"({sweep.screen_twins} twins) flatters its best; only the confirmation is evidence."
-    )
+    ) + f" The screen's games {sweep.how}." * bool(sweep.how)
     yield Part(title, cells=[["Variant", "Screen", "Confirmation", "Verdict"], *rows])
     yield Part(points=[f"{each.name}: {each.outcome}." for each in sweep.contenders])
     for contender in sweep.contenders:

@@ -39,7 +39,8 @@ def ablate(
         diagnoses.append(diagnosis)
         effects.setdefault(effect, []).append(module.switch)
     found = (f"{effect.capitalize()}: {listed(names)}." for effect, names in effects.items())
-    summary = f"The effect on {lab.target}. {' '.join(found)}"
+    how = f", in games that {lab.how}" if lab.how else ""
+    summary = f"The effect on {lab.target}{how}. {' '.join(found)}"
     return Ablation(summary=summary, target=lab.target, diagnoses=tuple(diagnoses))
 
 
@@ -51,15 +52,17 @@ def _diagnose(
     artifact = (yield from build(variant, Position(stage, 0, 1), later)).artifact
     if artifact == lab.baseline:
         raise VariantFailed("it is the same build: the switch is off already, or nothing reads it")
-    queue = TwinQueue(lab.arena_of(variant, artifact), stage, blocks, lab.baseline, artifact)
+    arena = lab.arena_for_target(variant, artifact)
+    queue = TwinQueue(arena, stage, blocks, lab.baseline, artifact)
     played = []
     for _ in blocks:
         played.append((yield from staged(queue.next_block(), stage, later[:1])))
-    sample = Sample.of([BlockResult.of(it, lab.arena.kpis) for it in played], lab.arena.kpis)
+    sample = Sample.of([BlockResult.of(it, arena.kpis) for it in played], arena.kpis)
     twins = [twin for block in played for twin in block]
     differed = sum(twin.differs for twin in twins)
+    early = f" in the first {arena.until} rounds" if arena.until else ""
     effect, reading = (
-        _reading(sample, lab.target) if differed else ("none", "no game changes without it")
+        _reading(sample, lab.target) if differed else ("none", f"no game changes without it{early}")
     )
     # Where games do not repeat, twins differ whether or not the module acts.
     traceable = module.marker or lab.arena.repeats
@@ -119,17 +122,19 @@ def _fired_and_lost(
         )
 
     acted = list(filter(fired, twins))
-    lost = [twin for twin in acted if twin.baseline.winner == other(twin.side)]
-    lost.sort(key=lambda twin: twin.candidate.winner != twin.side)
-    regrets = sum(twin.candidate.winner == twin.side for twin in lost)
     how = "fired in" if module.marker else "has no marker in the policy. It changed"
-    sentence = (
-        f"{module.switch} {how} {counted(len(acted), 'game')}, of which {len(lost)} were lost."
-    )
-    if regrets:
-        sentence += f" {regrets} of those were won without it, and come first."
+    sentence = f"{module.switch} {how} {counted(len(acted), 'game')}"
+    if lab.arena.kpis[lab.target].until:
+        # Nobody loses a short game.
+        shown, sentence = acted, f"{sentence}."
+    else:
+        shown = [twin for twin in acted if twin.baseline.winner == other(twin.side)]
+        shown.sort(key=lambda twin: twin.candidate.winner != twin.side)
+        sentence += f", of which {len(shown)} were lost."
+        if regrets := sum(twin.candidate.winner == twin.side for twin in shown):
+            sentence += f" {regrets} of those were won without it, and come first."
     examples = []
-    for twin in lost[:EXAMPLES]:
+    for twin in shown[:EXAMPLES]:
         examples.append((yield from _example(lab, module, twin)))
     return sentence, tuple(examples)
 

@@ -21,9 +21,9 @@ from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Match
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.gates.census.design import MIN_BLOCKS
-from gatekeeper.gates.census.gate import kpi_problems
 from gatekeeper.gates.census.judge import Z_95
 from gatekeeper.gates.census.sample import BlockResult, Sample
+from gatekeeper.gates.census.validation import kpi_problems
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.policy.terms import Terms
 from gatekeeper.reading.document import Document

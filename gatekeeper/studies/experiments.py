@@ -61,14 +61,20 @@ def ablation(subject: Subject, switches: Sequence[str], twins: int) -> Experimen
 
 
 def sweeping(
-    subject: Subject, grid: Sequence[str], listed: Sequence[str], twins: int | None, places: int
+    subject: Subject,
+    grid: Sequence[str],
+    listed: Sequence[str],
+    twins: int | None,
+    places: int,
+    clock: int = 1,
 ) -> Experiment:
     terms, settings = subject.terms, arguments.variants(grid, listed)
     subject.require_any(settings)
     slots = screen_slots(terms, twins)
+    _require_clock(subject, clock)
 
     def steps() -> Steps[Sweep]:
-        lab = yield from subject.lab()
+        lab = replace((yield from subject.lab()), clock=clock)
         finals = finals_of(terms, subject.target, lab.arena)
         return _proposed(subject, (yield from sweep(lab, settings, slots, finals, places)))
 
@@ -84,6 +90,7 @@ class TuneOptions:
     games: int | None
     games_per_point: int | None
     seed: int
+    clock: int = 1
 
 
 def tuning(subject: Subject, options: TuneOptions) -> Experiment:
@@ -92,6 +99,7 @@ def tuning(subject: Subject, options: TuneOptions) -> Experiment:
         raise BadInput(f"--optimiser: {unknown('optimiser', optimiser, OPTIMISERS)}")
     if (options.games_per_point or 0) % 2:
         raise BadInput("--games-per-point must be even, as each seed is played from both sides.")
+    _require_clock(subject, options.clock)
     reserve = most_games(terms, (census_of(terms).slots(terms), 1))
     budget = options.games or reserve + SEARCH_GAMES
     knobs = arguments.knobs(options.knobs, subject)
@@ -104,12 +112,17 @@ def tuning(subject: Subject, options: TuneOptions) -> Experiment:
         )
 
     def steps() -> Steps[Tuning]:
-        lab = yield from subject.lab()
+        lab = replace((yield from subject.lab()), clock=options.clock)
         blocks = search_blocks(terms, lab.arena, brief.games, brief.seed)
         finals = finals_of(terms, subject.target, lab.arena)
         return _proposed(subject, (yield from tune(lab, brief, blocks, finals)))
 
     return _experiment(subject, budget, steps())
+
+
+def _require_clock(subject: Subject, clock: int) -> None:
+    if clock > 1 and not subject.pinner.game.safety:
+        raise BadInput("Gatekeeper does not run this game's clock. Leave --fast-clock out.")
 
 
 def _proposed(subject: Subject, result: Contest) -> Contest:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.faults import CandidateFaulted
@@ -10,9 +9,10 @@ from gatekeeper.arena.results import Detail, GateResult, Row
 from gatekeeper.arena.schedules import Seeds
 from gatekeeper.arena.twins import Slot
 from gatekeeper.games.jobs import Broken, Build, Built, Job
+from gatekeeper.gates.census import opening
 from gatekeeper.gates.census import stages as census
 from gatekeeper.gates.census.design import Design
-from gatekeeper.jobs.steps import Need, Position, Steps, T
+from gatekeeper.jobs.steps import Need, Position, Steps, T, edited
 from gatekeeper.studies.results import Contender, Values
 
 
@@ -41,10 +41,23 @@ class Lab:
     """The bot as it is."""
     target: str
     variant: Callable[[Values], Variant]
+    clock: int = 1
+    """That of a search or a screen. A confirmation always has the real one."""
 
     def arena_of(self, variant: Variant, artifact: str) -> Arena:
         names = {artifact: variant.spec, **self.arena.names}
         return replace(self.arena, candidates=frozenset([artifact]), names=names)
+
+    @property
+    def how(self) -> str:
+        """What sets the games of a search or a screen apart from the contest's, if anything."""
+        until = self.arena.kpis[self.target].until
+        ways = [f"stopped after {until} rounds"] * bool(until)
+        return " and ".join(ways + [f"had a clock {self.clock} times as fast"] * (self.clock > 1))
+
+    def arena_for_target(self, variant: Variant, artifact: str) -> Arena:
+        """For games that are only asked about the target."""
+        return replace(self.arena_of(variant, artifact).settling([self.target]), clock=self.clock)
 
 
 def builds(variants: Sequence[Variant]) -> list[Job]:
@@ -64,15 +77,13 @@ def build(variant: Variant, position: Position, later: Sequence[Job]) -> Steps[B
 
 def staged(steps: Steps[T], stage: str | Position, later: Sequence[Job] = ()) -> Steps[T]:
     """One variant's games as a stage of a study, beside other work. Raises VariantFailed."""
-    records: Any = None
+
+    def beside(need: Need) -> Need:
+        position = replace(need.position, stage=stage) if isinstance(stage, str) else stage
+        return Need(need.jobs, position, [*later, *need.later], need.ripe)
+
     try:
-        while True:
-            need = steps.send(records)
-            position = replace(need.position, stage=stage) if isinstance(stage, str) else stage
-            records = yield Need(need.jobs, position, [*later, *need.later], need.ripe)
-    except StopIteration as stop:
-        result: T = stop.value
-        return result
+        return (yield from edited(steps, beside))
     except CandidateFaulted as fault:
         raise VariantFailed(f"it faults: {fault.what}", fault.detail) from None
 
@@ -116,7 +127,7 @@ def confirm(lab: Lab, finals: Finals, finalists: Sequence[Entrant]) -> Steps[lis
         design = replace(finals.design, alpha=finals.design.alpha / len(finalists))
         arena = lab.arena_of(finalist.variant, finalist.artifact)
         stage = f"confirm {place} of {len(finalists)}" if finalists[1:] else "confirm"
-        steps = census.confirm(
+        steps = opening.confirm(
             census.Stage(census.NAME, arena, design, finals.slots, seeds, finalist.artifact)
         )
         details: tuple[Detail, ...] = ()

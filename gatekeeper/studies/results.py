@@ -126,6 +126,8 @@ class Sweep(Value):
     verdict: Verdict
     target: str
     screen_twins: int
+    how: str = added("")
+    """What set the screen's games apart from the contest's."""
     alpha: float
     """Each finalist's part of the policy's."""
     contenders: tuple[Contender, ...]

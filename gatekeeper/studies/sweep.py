@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gatekeeper.arena.results import Row, Verdict
 from gatekeeper.arena.schedules import fixed_seeds
@@ -45,6 +46,7 @@ def sweep(
         verdict=min(verdicts, key=BEST_FIRST.index, default="inconclusive"),
         target=lab.target,
         screen_twins=2 * len(screen),
+        how=lab.how,
         alpha=finals.design.alpha / max(1, len(finalists)),
         contenders=tuple(sorted([*finalists, *out], key=lambda each: -_gain(lab, each.screen))),
         winner=winner.values if winner else None,
@@ -65,9 +67,10 @@ def _screen(
             if artifact in known:
                 raise VariantFailed(f"it is the same build as {known[artifact]}")
             known[artifact] = variant.name
-            arena = lab.arena_of(variant, artifact)
+            arena = lab.arena_for_target(variant, artifact)
+            readable = replace(design, rules=design.rules_on(arena.kpis))
             steps = census.screen(
-                census.Stage(census.SCREEN, arena, design, slots, fixed_seeds, artifact)
+                census.Stage(census.SCREEN, arena, readable, slots, fixed_seeds, artifact)
             )
             result = yield from staged(steps, stage, later[:1])
         except VariantFailed as setback:

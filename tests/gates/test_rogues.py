@@ -130,7 +130,6 @@ def test_the_clean_bot_passes_every_gate(gallery):
     )
     assert all(row.baseline for row in rows.values())
     assert "3 unseen maps" in unseen.summary
-    assert unseen.tables[0].rows[0].se > 0
     terms = gallery.plan.terms
     most = terms.policy.cpu.most_games(terms) + terms.policy.unseen.most_games(terms)
     assert report.games.played + report.games.reused == most

@@ -96,8 +96,7 @@ def test_the_claims_and_the_seeds_of_every_stage(tmp_path, repo):
         stages[game["stage"]].append((game["map_text"], game["opponent"], game["seed"]))
     assert {stage: digest(played)[:12] for stage, played in stages.items()} == {
         "equivalence": "a28a53bfce21",
-        "screen": "a28a53bfce21",
-        "unseen": "cf0d99b137d5",
+        "unseen": "f9be327ba829",
         "census": "e407afcdd06d",
         "sprt": "f346b0177470",
     }

@@ -1,6 +1,6 @@
 """Which rules a change must meet, and when they are looked at."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from gatekeeper.games.kpis import SCORE
@@ -39,6 +39,12 @@ class Design:
     @property
     def sizes(self) -> tuple[int, ...]:
         return *self.looks, *(self.looks[-1] * (2 + index) for index in range(self.extensions))
+
+    def rules_on(self, kpis: Collection[str]) -> tuple[Rule, ...]:
+        """Those of its rules that read no other KPI."""
+        return tuple(
+            it for it in self.rules if (SCORE if isinstance(it, SelfPlay) else it.metric) in kpis
+        )
 
     @property
     def bounds(self) -> tuple[Bounds, ...]:

@@ -28,6 +28,8 @@ from gatekeeper.stats.sequential import z_for
 
 SCREEN_Z = z_for(0.001)
 """A screen stops a change only on evidence this strong."""
+DOUBT_Z = z_for(0.1)
+"""A confirmation's first blocks must look this bad for a screen to be worth its games."""
 
 Proof = Improves | NoWorse | Threshold | SelfPlay
 
@@ -59,13 +61,19 @@ def find(design: Design, sample: Sample, look: int) -> tuple[PerRun, dict[Rule, 
     return proven | futile | (look + 1 == len(design.sizes)), found
 
 
-def screened(design: Design, sample: Sample) -> Iterator[tuple[Scoped, Finding]]:
+def screened(
+    design: Design, sample: Sample, z: float = SCREEN_Z
+) -> Iterator[tuple[Scoped, Finding]]:
     """A screen fails only what is clearly bad, and passes nothing."""
     for rule in (it for it in design.rules if isinstance(it, Improves | NoWorse)):
         gain, edge = sample.gain(rule.metric, sample.proving(rule)), excess(rule, sample)
         if gain and edge:
-            bad = (edge.difference < 0) & (gain.difference < -gain.reach(SCREEN_Z))
+            bad = (edge.difference < 0) & (gain.difference < -gain.reach(z))
             yield rule, Finding(fails=bad, gain=gain)
+
+
+def in_doubt(design: Design, sample: Sample) -> PerRun:
+    return some([found.fails for _, found in screened(design, sample, DOUBT_Z)])
 
 
 def every(truths: list[PerRun]) -> PerRun:

@@ -19,12 +19,12 @@ from gatekeeper.arena.schedules import (
     whole_laps,
 )
 from gatekeeper.arena.twins import Slot, twin_matches
-from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Match
-from gatekeeper.games.kpis import SCORE, KpiRequest
+from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.protocol import Game
-from gatekeeper.gates.census import simulation, stages
+from gatekeeper.gates.census import simulation, stages, validation
 from gatekeeper.gates.census.design import MIN_BLOCKS, RESERVE, Design, applying
+from gatekeeper.gates.census.opening import Opening, joined, marked, parted
 from gatekeeper.gates.census.rules import (
     TARGET,
     Improves,
@@ -36,7 +36,7 @@ from gatekeeper.gates.census.rules import (
     rule_edits,
     rule_sentence,
 )
-from gatekeeper.gates.census.sample import BlockResult, Labels, relabelled
+from gatekeeper.gates.census.sample import BlockResult, relabelled
 from gatekeeper.gates.census.stages import NAME, SCREEN, Stage
 from gatekeeper.gates.elsewhere import judged_on, look_elsewhere, only_elsewhere, same_everywhere
 from gatekeeper.gates.gate import (
@@ -53,9 +53,8 @@ from gatekeeper.gates.gate import (
 )
 from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.steps import Steps
-from gatekeeper.reading.document import Problems, Where, unknown_names
+from gatekeeper.reading.document import Problems, unknown_names
 from gatekeeper.reading.fields import (
-    Amount,
     ErrorRate,
     Name,
     Section,
@@ -76,6 +75,7 @@ _NO_FRESH_DRAW = (
     "A moving base gives no fresh draw. An edit to the bot's code, or another claim, starts the "
     "next attempt."
 )
+_UNSCREENED = GateResult(name=NAME, verdict="inconclusive", summary="")
 
 
 class Screen(Section):
@@ -146,12 +146,30 @@ class Census(Section, Gate):
             applying(self.rules, situation.claim, kind is Kind.DORMANT)
         )
 
-    def rehearse(self, case: Case) -> Steps[GateResult] | None:
+    def rehearse(self, case: Case) -> Steps[GateResult]:
+        """The screen and the opening. Each is played only if what is cheaper has found nothing."""
+        opening, result = self._opening(case), _UNSCREENED
         screens = self.screen and not case.earlier(NAME, list[BlockResult])
-        return self._screen(case) if screens else None
+        if opening and screens:
+            result = yield from self._screen(replace(case, arena=opening.arena), opening.design)
+        if result.verdict == "fail" or (opening and not opening.rest):
+            return result
+        if opening and not case.draw.held:
+            opened, played = yield from self._open(case, opening)
+            if opened and opened.verdict != "pass":
+                return (yield from self._kept(case, opened, played))
+        return (yield from self._screen(case, self._design_for(case))) if screens else result
 
-    def _screen(self, case: Case) -> Steps[GateResult]:
-        slots, design = self.screen_slots(case.setting), self._design_for(case)
+    @property
+    def _spares_the_screen(self) -> bool:
+        return bool(self.screen and {*self.screen.against} == {*self.confirm.against})
+
+    def _screen(self, case: Case, design: Design) -> Steps[GateResult]:
+        if self._spares_the_screen and not case.draw.held:
+            first = self._stage(case, NAME, design, MIN_BLOCKS, case.setting.maps)
+            if not (yield from stages.may_need_a_screen(first)):
+                return _UNSCREENED
+        slots = self.screen_slots(case.setting)
         stage = Stage(SCREEN, case.arena, design, slots, fixed_seeds, case.draw.candidate)
         result = yield from stages.screen(stage)
         if not (stage.inert and result.verdict == "fail"):
@@ -163,14 +181,44 @@ class Census(Section, Gate):
         return GateResult(name=NAME, verdict="inconclusive", summary=fires)
 
     def run(self, case: Case) -> Steps[GateResult]:
-        design, earlier = self._design_for(case), case.earlier(NAME, list[BlockResult])
+        design, opened, played = self._design_for(case), None, list[BlockResult]()
+        if opening := self._opening(case):
+            opened, played = yield from self._open(case, opening)
+        if opening and opened:
+            if opened.verdict != "pass" or not opening.rest:
+                return (yield from self._kept(case, opened, played))
+            design = opening.rest
+        _, earlier = parted(case.earlier(NAME, list[BlockResult]))
         result, stage = yield from self._confirm(case, NAME, design, design.sizes[-1], earlier)
-        if stage.inert:
+        result = joined(opened, result) if opened else result
+        return (yield from self._kept(case, result, played + stage.results[len(earlier) :]))
+
+    def _kept(self, case: Case, result: GateResult, played: list[BlockResult]) -> Steps[GateResult]:
+        """With the attempt's evidence: that of earlier bases, and what was played on this one."""
+        earlier = case.earlier(NAME, list[BlockResult])
+        if not any(it.differing for it in earlier + played):
             # Identical games prove nothing about a later base, on which the change may fire.
             return result
         if earlier:
             result = yield from self.after_a_base_move(case, result)
-        return case.keeping(result, stage.results)
+        return case.keeping(result, earlier + played)
+
+    def _opening(self, case: Case) -> Opening | None:
+        short, whole = parted(case.earlier(NAME, list[BlockResult]))
+        # An attempt that began on whole games would get a fresh draw from short ones.
+        return None if whole and not short else Opening.of(case.arena, self._design_for(case))
+
+    def _open(
+        self, case: Case, opening: Opening
+    ) -> Steps[tuple[GateResult | None, list[BlockResult]]]:
+        """Its result and new blocks. It has none where whole games must judge the target too."""
+        earlier, _ = parted(case.earlier(NAME, list[BlockResult]))
+        design, short = opening.design, replace(case, arena=opening.arena)
+        result, stage = yield from self._confirm(short, NAME, design, design.sizes[-1], earlier)
+        # A gain on other maps than the policy's must be weighed against the score on the same ones.
+        if opening.rest and stage.slots[0].map not in case.setting.maps:
+            return None, []
+        return result, marked(stage.results[len(earlier) :])
 
     def after_a_base_move(self, case: Case, result: GateResult) -> Steps[GateResult]:
         """The result rests on games of an earlier base. If it is a pass, look for harm on this."""
@@ -201,15 +249,7 @@ class Census(Section, Gate):
         earlier: Sequence[BlockResult] = (),
     ) -> Steps[tuple[GateResult, Stage]]:
         """On the policy's maps or, for a change that does nothing there, where it does."""
-
-        def stage_on(maps: Sequence[PinnedMap]) -> Stage:
-            slots = lay_out(case.setting, self.confirm.against, blocks, maps)
-            seeds, arena = partial(case.draw.seeds, name), case.arena.naming(maps)
-            stage = Stage(name, arena, design, slots, seeds, case.draw.candidate, case.context)
-            return replace(
-                stage, results=relabelled(earlier, slots), reference=case.builds.baseline
-            )
-
+        stage_on = partial(self._stage, case, name, design, blocks, earlier=earlier)
         elsewhere = only_elsewhere(case, {it.labels[0] for it in earlier})
         result = yield from stages.confirm(stage := stage_on(elsewhere or case.setting.maps))
         if stage.inert:
@@ -219,17 +259,42 @@ class Census(Section, Gate):
             result = yield from stages.confirm(stage := stage_on(elsewhere))
         return (judged_on(result, elsewhere) if elsewhere else result), stage
 
+    def _stage(
+        self,
+        case: Case,
+        name: str,
+        design: Design,
+        blocks: int,
+        maps: Sequence[PinnedMap],
+        earlier: Sequence[BlockResult] = (),
+    ) -> Stage:
+        slots = lay_out(case.setting, self.confirm.against, blocks, maps)
+        seeds, arena = partial(case.draw.seeds, name), case.arena.naming(maps)
+        stage = Stage(name, arena, design, slots, seeds, case.draw.candidate, case.context)
+        return replace(stage, results=relabelled(earlier, slots), reference=case.builds.baseline)
+
     def rehearsal_batches(self, case: Case) -> Batches:
-        earlier = case.earlier(NAME, list[BlockResult])
-        return [] if earlier else [_twins(case, self.screen_slots(case.setting))]
+        earlier, opening = case.earlier(NAME, list[BlockResult]), self._opening(case)
+        short = replace(case, arena=opening.arena) if opening else case
+        screened = case if opening and opening.rest else short
+        screens = not earlier and (case.draw.held or not self._spares_the_screen)
+        screen = [_twins(screened, self.screen_slots(case.setting))] if screens else []
+        opens = opening and not case.draw.held
+        return [*self._looks(short, parted(earlier)[0]), *screen] if opens else screen
 
     def batches(self, case: Case) -> Batches:
-        design, earlier = self._design_for(case), case.earlier(NAME, list[BlockResult])
-        if earlier and not design.extensions:
+        opening, (_, earlier) = self._opening(case), parted(case.earlier(NAME, list[BlockResult]))
+        if opening and not opening.rest:
+            return []
+        if earlier and not case.draw.extensions:
             return [self.recheck_games(case)]
-        slots = lay_out(case.setting, self.confirm.against, design.sizes[-1])
+        return self._looks(case, earlier)
+
+    def _looks(self, case: Case, earlier: Sequence[BlockResult]) -> Batches:
+        sizes = self._design_for(case).sizes
+        slots = lay_out(case.setting, self.confirm.against, sizes[-1])
         done = sum(not it.guard for it in earlier)
-        ends = [done, *(size for size in design.sizes if size > done)]
+        ends = [done, *(size for size in sizes if size > done)]
         return [_twins(case, slots[start:end], NAME) for start, end in pairwise(ends)]
 
     def recheck_games(self, case: Case) -> list[Match]:
@@ -249,7 +314,7 @@ class Census(Section, Gate):
             yield (
                 f"A screen of {2 * len(screen)} twins against {listed(_opponents(screen))}, on "
                 "fixed seeds, stops what is clearly bad or inert."
-            )
+            ) + " It is skipped where the confirmation starts well." * self._spares_the_screen
         sizes = [2 * blocks for blocks in self.looks(setting)]
         stops = "pass or stop as futile" if self.confirm.early_pass else "stop as futile"
         early = f" It may {stops} at {listed(sizes[:-1], 'or')} twins." if sizes[1:] else ""
@@ -268,7 +333,8 @@ class Census(Section, Gate):
 
     def odds(self, setting: Setting, assumed: Assumptions) -> list[Odds]:
         design = self.design(setting, assumed.claim)
-        return simulation.odds(design, self.screen_slots(setting), self.slots(setting), assumed)
+        schedules = self.screen_slots(setting), self.slots(setting)
+        return simulation.odds(design, *schedules, assumed, self._spares_the_screen)
 
     def edits(self, old: Self, before: Setting, after: Setting) -> Iterator[Edit]:
         yield from rule_edits(*([entry.rule for entry in it.rules] for it in (old, self)))
@@ -281,57 +347,22 @@ class Census(Section, Gate):
         yield from [*self._unknown_names(setting, game)] or self._hopeless_rules(setting)
 
     def claim_problems(self, claim: Registration, setting: Setting, game: Game) -> Problems:
-        """By their places in the registration."""
-        if not claim.target:
-            return
-        yield from kpi_problems(("target",), claim.target, setting, game, decides=True)
-        yield from _unit_problems(("by",), claim.target, claim.by)
-        for _, rule in self._scoped_rules():
-            if rule.metric == TARGET and isinstance(rule, NoWorse):
-                for where, misfit in _unit_problems(("target",), claim.target, rule.by):
-                    yield where, f"the policy's margin for the target does not fit it: {misfit}"
-        classes = [pinned.map_class for pinned in setting.maps]
-        rule = Improves(metric=TARGET, classes=claim.classes)
-        strangers = [*unknown_names(("classes",), "class", claim.classes, classes)]
-        yield from strangers or self._too_small(("classes",), rule, setting)
-
-    def _scoped_rules(self) -> Iterator[tuple[Where, Scoped]]:
-        for index, entry in enumerate(self.rules):
-            yield from ((("rules", index, k), it) for k, it in entry if isinstance(it, Scoped))
+        return validation.claim_problems(claim, self.rules, self.slots(setting), setting, game)
 
     def _unknown_names(self, setting: Setting, game: Game) -> Problems:
         sets = [name for _, name in everyone(setting)]
         for key, stage in ("screen", self.screen), ("confirm", self.confirm):
             against = stage.against if stage else ()
             yield from unknown_names((key, "against"), "opponent set", against, sets)
-        classes = [pinned.map_class for pinned in setting.maps]
-        maps = [pinned.name.lower() for pinned in setting.maps]
-        for where, rule in self._scoped_rules():
-            unfit = [*kpi_problems((*where, "metric"), rule.metric, setting, game, decides=True)]
-            if unfit and rule.metric != TARGET:
-                yield from unfit
-                continue
-            for key, value in rule:
-                yield from _unit_problems((*where, key), rule.metric, value)
-            yield from unknown_names((*where, "against"), "opponent set", rule.against, sets)
-            yield from unknown_names((*where, "classes"), "class", rule.classes, classes)
-            yield from unknown_names((*where, "maps"), "map", rule.maps, maps)
+        yield from validation.misnamed(self.rules, setting, game)
 
     def _hopeless_rules(self, setting: Setting) -> Problems:
-        for where, rule in self._scoped_rules():
-            yield from self._too_small(where, rule, setting)
+        yield from validation.hopeless(self.rules, self.slots(setting))
         sets = self.confirm.against
         wanted = {rival.name for rival in setting.opponents if not sets or rival.set in sets}
         if left_out := sorted(wanted - {slot.opponent for slot in self.slots(setting)}):
             mend = "Raise `twins`, or list fewer opponents"
             yield ("confirm",), f"{left_out[0]} would never be played. {mend}"
-
-    def _too_small(self, where: Where, rule: Scoped, setting: Setting) -> Problems:
-        # A guard's group is given the games that it lacks, if it has any.
-        blocks = Labels.of(self.slots(setting)).within(rule).sum()
-        if blocks < (needed := 1 if isinstance(rule, NoHarm) else MIN_BLOCKS):
-            shortfall = f"it covers {blocks} blocks, and needs {needed}"
-            yield where, f"this can never pass: {shortfall}. Raise `twins`, or widen it"
 
 
 CLAIM_CENSUS = Census.model_validate(
@@ -348,32 +379,3 @@ def _twins(case: Case, slots: Sequence[Slot], fresh_for: str | None = None) -> l
 def _opponents(slots: Sequence[Slot]) -> list[str]:
     names = dict.fromkeys(slot.opponent for slot in slots)
     return ["the baseline" if name == BASELINE else name for name in names]
-
-
-def kpi_problems(where: Where, name: str, setting: Setting, game: Game, decides: bool) -> Problems:
-    if name in setting.markers:
-        if decides:
-            yield where, f"'{name}' counts the bot's own log lines, so it cannot decide a verdict"
-        return
-    try:
-        request = KpiRequest(names=(name,)).among(setting.kpis)
-        # With all of the team's own, so that a misspelt one is suggested.
-        kpi = game.kpis(request.model_copy(update={"own": setting.kpis}))[name]
-    except BadInput as error:
-        yield where, str(error)
-        return
-    if decides and kpi.can_be_missing:
-        yield where, f"'{name}' is missing in some games, so it cannot decide a verdict"
-    elif decides and not kpi.better:
-        yield where, f"'{name}' has no better direction, so it cannot decide a verdict"
-
-
-def _unit_problems(where: Where, metric: str, amount: object) -> Problems:
-    if not isinstance(amount, Amount):
-        return
-    if amount.unit and metric != SCORE:
-        yield where, f"'{amount}' is for score; give a plain number in the unit of {metric}"
-    elif metric == SCORE and abs(amount.size) >= 0.5:
-        # That is every game against an equal. As a margin, it would let any change through.
-        mend = "write a difference such as 50 elo, 5% or 0.05"
-        yield where, f"score is from 0 to 1, so '{amount}' is too large; {mend}"

@@ -113,11 +113,14 @@ def guard_ruling(
     return Ruling(verdict, f"harm to {rule.metric} cannot be judged: {why}", numbers=numbers)
 
 
-def without_a_difference(target: str | None, switched: bool, maps: int) -> Ruling:
+def without_a_difference(
+    target: str | None, switched: bool, maps: int, until: int | None
+) -> Ruling:
     """Identical games give no bound on anything. They say only where the bots are the same."""
     same = f"it plays the same games on {counted(maps, 'map')}"
     if target:
-        return Ruling("fail", f"the change never fired: {same}")
+        when = f" in the first {until} rounds, which settle {target}" if until else ""
+        return Ruling("fail", f"the change never fired{when}: {same}")
     if switched:
         return Ruling("inconclusive", f"the change never fired, so its switch is untested: {same}")
     return Ruling("pass", same)

@@ -23,6 +23,8 @@ Mask = NDArray[np.bool_]
 Pair = tuple[float, float]
 MOST_ELO = 1200
 """A clean sweep has no finite Elo, and a bound beyond this one says nothing."""
+OPENING = "opening"
+"""In place of a guard, it marks a block of short games."""
 
 
 class BlockResult(NamedTuple):
@@ -50,7 +52,7 @@ class BlockResult(NamedTuple):
         slot = twins[0].block.slot
         a, b = (as_compared((it.baseline, it.candidate), it.side, kpis) for it in twins)
         games = [(game, twin.side) for twin in twins for game in (twin.baseline, twin.candidate)]
-        scores = [game.readings[side][SCORE].value for game, side in games]
+        scores = [it.readings[side][SCORE].value if SCORE in kpis else 0.5 for it, side in games]
         return cls(
             context,
             _labels(slot),
@@ -217,7 +219,8 @@ class Sample:
 
     def _idleness(self) -> Iterator[tuple[str, str, paired.PerRun]]:
         """The mirror is never idle: the baseline's faults are part of what is compared."""
-        for name, mask in self.labels.groups("opponent", self.labels.by["set"] != MIRROR):
+        scored = (self.labels.by["set"] != MIRROR) & (SCORE in self.sums)
+        for name, mask in self.labels.groups("opponent", scored):
             points, games = self.sums[SCORE][mask].sum(axis=(0, 1))
             yield name, "won every game in both arms", points == 0
             yield name, "lost every game in both arms", points == games
@@ -237,6 +240,8 @@ _CELLS: tuple[Grouping, ...] = "map", "opponent"
 
 def scores_by_opponent(blocks: Sequence[BlockResult]) -> dict[str, Pair]:
     """The baseline's, on each side. Half a win and half a loss keep them off 0 and 1."""
+    if not (blocks := [it for it in blocks if it.guard != OPENING]):
+        return {}
     labels, wins = Labels.of(blocks), np.array([it.scores for it in blocks])[:, :, 0]
     found = labels.groups("opponent", labels.everything)
     means = {name: (wins[mask].sum(axis=0) + 0.5) / (mask.sum() + 1) for name, mask in found}

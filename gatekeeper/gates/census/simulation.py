@@ -12,10 +12,9 @@ from gatekeeper.arena.schedules import MIRROR, twin_games
 from gatekeeper.arena.twins import Slot
 from gatekeeper.games.kpis import SCORE, Kpi
 from gatekeeper.gates.census import guards
-from gatekeeper.gates.census.design import Design
-from gatekeeper.gates.census.findings import Finding, every, find, screened, some
+from gatekeeper.gates.census.design import MIN_BLOCKS, Design
+from gatekeeper.gates.census.findings import Finding, every, find, in_doubt, screened, some
 from gatekeeper.gates.census.guards import Group, Guarded
-from gatekeeper.gates.census.rules import SelfPlay
 from gatekeeper.gates.census.sample import Labels, Mask, Sample
 from gatekeeper.gates.gate import Assumptions, Odds
 from gatekeeper.stats.paired import Floats, PerRun
@@ -31,17 +30,16 @@ _KPIS = {SCORE: Kpi(name=SCORE, unit="", better="higher", description="", early_
 
 
 def odds(
-    design: Design, screen: list[Slot], confirmation: list[Slot], assumed: Assumptions
+    design: Design, screen: list[Slot], confirmation: list[Slot], assumed: Assumptions, spared: bool
 ) -> list[Odds]:
-    """Rules on other KPIs than score count as met."""
-    on_score = (it for it in design.rules if isinstance(it, SelfPlay) or it.metric == SCORE)
-    design = replace(design, rules=tuple(on_score))
+    """Rules on other KPIs than score count as met. With `spared`, a screen needs a doubt."""
+    design = replace(design, rules=design.rules_on([SCORE]))
     stacks = math.ceil(SIMULATED_RUNS * len(screen + confirmation) / MAX_STACKED_BLOCKS)
     totals = np.zeros((len(assumed.elos), 3))
     for seed, runs in enumerate(np.array_split(range(SIMULATED_RUNS), min(stacks, SIMULATED_RUNS))):
         for total, elo in zip(totals, assumed.elos, strict=True):
             stack = _Stack(design, assumed.scores, elo, len(runs), seed)
-            total += stack.outcomes(screen, confirmation).sum(axis=1)
+            total += stack.outcomes(screen, confirmation, spared).sum(axis=1)
     return [Odds(*means) for means in (totals / SIMULATED_RUNS).tolist()]
 
 
@@ -55,15 +53,19 @@ class _Stack:
     runs: int
     seed: int
 
-    def outcomes(self, screen: list[Slot], slots: list[Slot]) -> Floats:
+    def outcomes(self, screen: list[Slot], slots: list[Slot], spared: bool) -> Floats:
         """For each run: whether it passes, whether later gates are played, and its games."""
         passed, went_on, games = outcomes = np.zeros((3, self.runs))
         going, design = np.ones(self.runs, dtype=bool), self.design
-        games += twin_games(screen)
-        if screen:
-            for runs, sample in _alike(Labels.of(screen), self._play(screen, 0), going):
-                going[runs] = ~some([found.fails for _, found in screened(design, sample)])
-        scores = self._play(slots, 1)
+        scores, doubted, first = self._play(slots, 1), going & bool(screen), slots[:MIN_BLOCKS]
+        if screen and spared:
+            for runs, sample in _alike(Labels.of(first), scores[:MIN_BLOCKS], going):
+                doubted[runs] = in_doubt(design, sample)
+        for runs, sample in (
+            _alike(Labels.of(screen), self._play(screen, 0), doubted) if screen else ()
+        ):
+            going[runs] = ~some([found.fails for _, found in screened(design, sample)])
+        games += doubted * twin_games(screen) + (spared & ~going) * twin_games(first)
         for look, size in enumerate(design.looks):
             for runs, sample in _alike(Labels.of(slots[:size]), scores[:size], going):
                 stops, proofs = find(design, sample, look)

@@ -11,13 +11,13 @@ from gatekeeper.arena.schedules import Seeds, seeded
 from gatekeeper.arena.twins import Slot, TwinQueue
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.gates.census import findings, guards, judge
-from gatekeeper.gates.census.design import Design
+from gatekeeper.gates.census.design import MIN_BLOCKS, Design
 from gatekeeper.gates.census.guards import Group
 from gatekeeper.gates.census.judge import Ruling, without_a_difference
 from gatekeeper.gates.census.rules import Improves, NoHarm
 from gatekeeper.gates.census.sample import BlockResult, Labels, Sample
 from gatekeeper.gates.census.tables import alarms, paths, tables
-from gatekeeper.jobs.steps import Steps
+from gatekeeper.jobs.steps import Need, Steps, edited
 from gatekeeper.stats.paired import Estimate
 from gatekeeper.stats.sequential import z_for
 from gatekeeper.wording import counted
@@ -41,6 +41,9 @@ class Stage:
     reference: str | None = None
     """The arm that the candidate is set against, where that is not the arena's baseline."""
     _queues: dict[str, TwinQueue] = field(default_factory=dict)
+
+    def anew(self, arena: Arena, design: Design) -> "Stage":
+        return replace(self, arena=arena, design=design, results=[], _queues={})
 
     def play_up_to(self, blocks: int) -> Steps[Sample]:
         yield from self._play("", self.slots, self.seeds, blocks)
@@ -109,6 +112,8 @@ class Stage:
         request = self.arena.measuring.request
         leading = [name for name in (self.design.target, SCORE) if name]
         size = f"{2 * len(sample.scores)} twins on {counted(_maps(sample), 'map')}"
+        size += f", stopped after {self.arena.until} rounds" if self.arena.until else ""
+        size += f", with the clock {self.arena.clock} times as fast" * (self.arena.clock > 1)
         advice = (it.advice for it in rulings if it.advice and outcome.verdict != "fail")
         return GateResult(
             name=NAME,
@@ -123,11 +128,16 @@ class Stage:
         blocks = len(sample.scores)
         differed = sample.differing
         winners = int((sample.scores[:, :, 0] != sample.scores[:, :, 1]).sum())
-        if self.arena.repeats:
+        if until := self.arena.until:
+            yield (
+                f"{differed} of {2 * blocks} twins differed in the first {until} rounds. "
+                "Games this short say nothing of score or safety."
+            )
+        elif self.arena.repeats:
             yield f"{differed} of {2 * blocks} twins differed at all, and {winners} in who won."
         else:
             yield "The game is not known to repeat, so twins may differ without the change."
-        if described:
+        if described and not until:
             yield from judge.elo_note(sample)
         if copies := blocks - int(sample.distinct.sum()):
             yield f"{copies} of {blocks} blocks are copies of others, and add no certainty."
@@ -144,7 +154,7 @@ def screen(stage: Stage) -> Steps[GateResult]:
     sample = yield from stage.play_up_to(len(stage.slots))
     bad = judge.clearly_bad(stage.design, sample)
     if stage.design.target and stage.inert:
-        bad = without_a_difference(stage.design.target, False, _maps(sample))
+        bad = without_a_difference(stage.design.target, False, _maps(sample), stage.arena.until)
     outcome = Ruling("inconclusive", "the screen found nothing clearly wrong")
     if bad:
         outcome = replace(bad, summary=f"in the screen, {bad.summary}")
@@ -152,12 +162,27 @@ def screen(stage: Stage) -> Steps[GateResult]:
     return result.model_copy(update={"rules": (outcome.result,) if outcome.numbers.metric else ()})
 
 
+def may_need_a_screen(stage: Stage) -> Steps[bool]:
+    """Reads the first blocks of a confirmation, which are then not played again.
+
+    They are not shown, since a change that the screen stops has spent no attempt.
+    """
+    sample = yield from edited(stage.play_up_to(MIN_BLOCKS), _unlisted)
+    return bool((stage.design.target and stage.inert) or findings.in_doubt(stage.design, sample))
+
+
+def _unlisted(need: Need) -> Need:
+    return Need(need.jobs, replace(need.position, stage=SCREEN), need.later, need.ripe)
+
+
 def confirm(stage: Stage) -> Steps[GateResult]:
     design, samples = stage.design, []
     for look, size in enumerate(design.sizes):
         sample = yield from stage.play_up_to(size)
         if stage.inert:
-            same = without_a_difference(design.target, design.switched, _maps(sample))
+            same = without_a_difference(
+                design.target, design.switched, _maps(sample), stage.arena.until
+            )
             return stage.result("Confirmation", sample, same)
         samples.append(sample)
         stops, proofs = findings.find(design, sample, look)
@@ -195,7 +220,7 @@ def _suspicious(design: Design, sample: Sample, rulings: list[Ruling]) -> str | 
         isinstance(rule, Improves) and rule.metric != SCORE and ruling.verdict != "pass"
         for rule, ruling in zip(design.rules, rulings, strict=True)
     )
-    score = sample.estimate(SCORE, sample.labels.everything)
+    score = sample.estimate(SCORE, sample.labels.everything) if SCORE in sample.kpis else None
     if unmoved and score and score.difference > score.reach(z_for(design.guard_alpha)):
         return f"Winning more without it ({plus_minus(score.difference, score.se)}) is suspicious"
     return None

@@ -28,7 +28,7 @@ def tables(
     Without `by_map`, the tables by map are folded.
     """
     headline = [name for name, kpi in sample.kpis.items() if kpi.headline]
-    shown = list(dict.fromkeys([*leading, *asked, *headline]))
+    shown = [it for it in dict.fromkeys([*leading, *asked, *headline]) if it in sample.kpis]
     others = [name for name in sample.kpis if name not in shown]
     everything = sample.labels.everything
 
@@ -64,7 +64,8 @@ def tables(
     found = [overall(stage, shown, folded=False)]
     for name in shown:
         found += [by(name, ["set", "class"]), by(name, ["map"])]
-    found += [by(SCORE, ["opponent"]), overall("Other KPIs", others, folded=True)]
+    found += [by(SCORE, ["opponent"])] if SCORE in sample.kpis else []
+    found.append(overall("Other KPIs", others, folded=True))
     return [table for table in found if table.rows]
 
 

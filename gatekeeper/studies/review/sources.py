@@ -43,13 +43,15 @@ def of_run(workspace: Workspace, number: int, arm: str | None) -> Source:
     if not run.report:
         raise BadInput(f"Run {number} is {run.state}. To finish it: {run.plan.request.command}")
     games = (
-        it for it in listing.load(store.blobs, run.report.listing).games if it.stage in CONTESTED
+        it
+        for it in listing.load(store.blobs, run.report.listing).games
+        if it.stage in CONTESTED and not it.short
     )
     seats = [_seat(number, game, arm) for game in games if getattr(game, arm)]
     kept = [seat for seat in seats if seat.replay in store.blobs]
     missing = "Some of its games are no longer stored."
     if not kept:
-        why = missing if seats else "It ended before its census."
+        why = missing if seats else "It played no whole game of a census. Try --play."
         raise BadInput(f"Run {number} has no games of its {arm} to review. {why}")
     notes = [missing] if len(kept) < len(seats) else []
     name = f"the {arm} of run {number}"

@@ -149,6 +149,8 @@ def _confirmed(lab: Lab, variant: Variant, finals: Finals) -> Steps[Contender]:
 
 
 def _notes(search: Search, tuned: Values) -> Iterator[str]:
+    if how := search.lab.how:
+        yield f"The search's games {how}."
     if search.setbacks:
         point, setback = search.setbacks[0]
         failed = counted(len(search.setbacks), "point")
@@ -177,8 +179,8 @@ def play_step(
             step.setbacks.append((point, setback))
             continue
         step.build_seconds.append(built.seconds)
-        arena = lab.arena_of(point, built.artifact)
-        matches = [block.match(built.artifact, side) for block in blocks for side in SIDES]
+        arena = lab.arena_for_target(point, built.artifact)
+        matches = [arena.paced(it.match(built.artifact, side)) for it in blocks for side in SIDES]
         queues[place] = GameQueue(arena, at.stage, matches)
 
     reference: tuple[GameQueue, list[GameRecord]] | None = None

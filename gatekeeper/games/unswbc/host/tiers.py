@@ -19,7 +19,9 @@ from gatekeeper.values import digest, sha256
 MOST_WASTE = 0.05
 """The share of a bot's work that may go on games which must be played again."""
 REPAID_WITHIN = 50
-"""A bot is compiled to native code only if so many of its games would take as long as that does."""
+MOST_WAIT = 4
+"""A bot is compiled to native code once it has run for as long as that takes, if that was within
+so many games. A lighter one must first run for so many times as long."""
 COMPARE_ONE_IN = 100
 
 
@@ -31,7 +33,8 @@ class _Work:
 
     def repays(self, cost: int) -> bool:
         """Waiting until as much is spent keeps a single game or a short run from paying for it."""
-        return self.games > len(SIDES) and self.points >= cost * max(1, self.games / REPAID_WITHIN)
+        wait = 1 if self.games <= REPAID_WITHIN else MOST_WAIT
+        return self.games > len(SIDES) and self.points >= wait * cost
 
 
 _work: defaultdict[str, _Work] = defaultdict(_Work)

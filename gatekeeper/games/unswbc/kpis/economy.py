@@ -25,6 +25,10 @@ NEVER = 200
 NOT_BY_THEN = f"{NEVER} if not by then, with twins compared at the earlier win"
 
 
+def _before_the_end(round_: int) -> int | None:
+    return round_ if round_ < MAX_ROUNDS else None
+
+
 def units_at(round_: int) -> Definition:
     kpi = Kpi(
         name=f"units_at_{round_}",
@@ -33,6 +37,7 @@ def units_at(round_: int) -> Definition:
         description=f"Living dragons at the start of round {round_}",
         early_end=CARRIED,
         headline=True,
+        until=_before_the_end(round_),
     )
     return Definition(kpi, lambda tally, team: built_up(tally.units[team, : round_ + 1]))
 
@@ -48,6 +53,7 @@ def unit_lead_at(round_: int) -> Definition:
         description=f"Living dragons less the opponent's at the start of round {round_}",
         early_end=LEAD,
         at_earlier_end=True,
+        until=_before_the_end(round_),
     )
     return Definition(kpi, read)
 
@@ -60,6 +66,7 @@ def pearls_by(round_: int) -> Definition:
         description=f"Pearls eaten before round {round_}, from beds and corpses",
         early_end="The total so far, with twins compared at the earlier win",
         headline=True,
+        until=_before_the_end(round_),
     )
     return Definition(kpi, lambda tally, team: built_up(tally.pearls[team, : round_ + 1]))
 
@@ -78,6 +85,7 @@ def _opening_rate() -> Definition:
         early_end=BOTH_SUMS,
         at_earlier_end=True,
         step=100,
+        until=OPENING.stop,
     )
     return Definition(kpi, read, long_history=True)
 
@@ -101,6 +109,7 @@ def _first_fast_bed() -> Definition:
         ),
         early_end=NOT_BY_THEN,
         can_be_missing=True,
+        until=NEVER,
     )
     return Definition(kpi, read)
 
@@ -125,6 +134,7 @@ def _first_best_bed() -> Definition:
             "(5% of them, at least 8, with ties)"
         ),
         early_end=NOT_BY_THEN,
+        until=NEVER,
     )
     return Definition(kpi, read)
 
@@ -155,6 +165,7 @@ def _spawns_nearer() -> list[Definition]:
         ),
         early_end=BOTH_SUMS,
         at_earlier_end=True,
+        until=EARLY.stop,
     )
     late = Kpi(
         name="spawns_nearer_late",

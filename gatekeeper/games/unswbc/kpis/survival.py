@@ -107,6 +107,7 @@ def _queen_life() -> list[Definition]:
         better="lower",
         description="The queen died before round 100",
         early_end="0 if she outlived the game",
+        until=100,
     )
     return [
         Definition(alive, lambda tally, team: Reading(value=int(tally.queen_length[team, -1] > 0))),

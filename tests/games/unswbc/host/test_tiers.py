@@ -100,7 +100,7 @@ def test_a_bot_that_keeps_trapping_is_seldom_played_twice(history, uncompiled, c
     assert history.count("LEAN") <= 2
 
 
-def test_a_light_bot_is_never_compiled(history, uncompiled, cache, monkeypatch):
+def test_a_light_bot_is_not_compiled_in_a_short_run(history, uncompiled, cache, monkeypatch):
     setup = c_probe("CLOCKS", cache)
     each = tiers._executed(host.play(setup, uncompiled).turns, "A")
     monkeypatch.setattr(Compiled, "cost", each * (tiers.REPAID_WITHIN + 5))

@@ -1,0 +1,73 @@
+"""Judging a gain on short games, where the first rounds settle its KPI.
+
+The opening has its own sequential test, and the other rules then have theirs on whole games. Each
+of the two must pass, so neither needs a smaller alpha.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.results import GateResult
+from gatekeeper.gates.census import stages
+from gatekeeper.gates.census.design import Design
+from gatekeeper.gates.census.rules import Improves, NoWorse, Threshold
+from gatekeeper.gates.census.sample import OPENING, BlockResult
+from gatekeeper.jobs.steps import Steps
+
+MOST_ROUNDS = 200
+"""A longer opening costs too much of a game to be played before whole ones."""
+
+
+@dataclass(frozen=True)
+class Opening:
+    arena: Arena
+    design: Design
+    rest: Design | None
+    """The rules that need whole games, if any do."""
+
+    @classmethod
+    def of(cls, arena: Arena, design: Design) -> Self | None:
+        gains = [it for it in design.rules if isinstance(it, Improves | Threshold)]
+        settled = tuple(it for it in gains if arena.kpis[it.metric].until)
+        others = tuple(it for it in design.rules if it not in settled)
+        short = arena.settling(it.metric for it in settled)
+        if not short.until or (others and short.until > MOST_ROUNDS):
+            return None
+        # Only a proof can stop a census early.
+        early_pass = design.early_pass and any(isinstance(it, Improves | NoWorse) for it in others)
+        rest = replace(design, rules=others, early_pass=early_pass) if others else None
+        return cls(short, replace(design, rules=settled), rest)
+
+
+def joined(opening: GateResult, rest: GateResult) -> GateResult:
+    """An opening that has passed, and the whole games that followed."""
+    both = {
+        "summary": opening.summary if rest.verdict == "pass" else rest.summary,
+        "rules": opening.rules + rest.rules,
+        "paths": opening.paths + rest.paths,
+        "tables": rest.tables + opening.tables[:1],
+    }
+    return rest.model_copy(update=both)
+
+
+def confirm(stage: stages.Stage) -> Steps[GateResult]:
+    """For a study, which has no earlier games to carry."""
+    if not (opening := Opening.of(stage.arena, stage.design)):
+        return (yield from stages.confirm(stage))
+    first = yield from stages.confirm(stage.anew(opening.arena, opening.design))
+    if first.verdict != "pass" or not opening.rest:
+        return first
+    return joined(first, (yield from stages.confirm(stage.anew(stage.arena, opening.rest))))
+
+
+def marked(blocks: Sequence[BlockResult]) -> list[BlockResult]:
+    """An opening's blocks, as an attempt keeps them beside those of whole games."""
+    return [it._replace(guard=OPENING) for it in blocks]
+
+
+def parted(kept: Sequence[BlockResult]) -> tuple[list[BlockResult], list[BlockResult]]:
+    """The opening's blocks, and the others."""
+    short = [it._replace(guard="") for it in kept if it.guard == OPENING]
+    return short, [it for it in kept if it.guard != OPENING]
