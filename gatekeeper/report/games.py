@@ -30,9 +30,9 @@ class Filter(Value):
     @classmethod
     def typed(cls, listed: Listing, **typed: str) -> Self:
         """A slip of the keyboard must not read as no such games. Raises BadInput."""
-        found, known = {}, choices(listed) | _ALWAYS_KNOWN
+        found, known = {}, choices(listed)
         for name, text in ((name, text.lower()) for name, text in typed.items() if text):
-            values = known.get(name, [])
+            values = dict.fromkeys([*_ALWAYS_KNOWN.get(name, []), *known.get(name, [])])
             spelt = (it for it in values if it.lower() in (text, f"{text} than its twin"))
             if not (value := next(spelt, None)):
                 raise BadInput(f"In this run: {unknown(name.replace('_', ' '), text, values)}")

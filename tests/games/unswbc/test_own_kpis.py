@@ -1,8 +1,10 @@
 """A team's functions, run in the toolkit's WebAssembly Python on real replays."""
 
+from dataclasses import replace
 from pathlib import Path
 from textwrap import dedent
 
+import numpy as np
 import pytest
 
 from gatekeeper import kpi as public
@@ -11,6 +13,7 @@ from gatekeeper.change.kpis import KPIS_FOLDER, read_kpis
 from gatekeeper.change.tree import GitTree, Node
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.kpis import KpiRequest
+from gatekeeper.games.play import Setup
 from gatekeeper.games.unswbc.own_kpis import confined
 from gatekeeper.games.unswbc.replay import decode
 from gatekeeper.games.unswbc.replay.viewing import tables
@@ -19,6 +22,7 @@ from gatekeeper.store.blobs import Blobs
 from gatekeeper.values import digest
 from tests.games.unswbc import built_in_again
 from tests.games.unswbc.scripted import brawl
+from tests.repositories import small_map, walker
 
 GAME = "trophy", 230
 GAMES = [GAME, ("portals", 150), ("slithery_fight", 40), ("default", 40), ("Colosseum", 500)]
@@ -136,6 +140,17 @@ def test_until_and_missing_values(measure):
     source = mine("return len(game.rounds) if team == 'A' else None", ", until=30, {}")
     found = measure(source.replace("{}", "can_be_missing=True"))
     assert (found["A"]["mine"].number, found["B"]["mine"].number) == (30, None)
+
+
+def test_a_game_that_is_stopped_at_until_gives_the_full_games_value(measure, game):
+    bot = game.build({path[4:]: text.encode() for path, text in walker(HUNGRY=1).items()})
+    whole = Setup(small_map(12), (bot, bot), seed=1)
+    played = [game.play(replace(whole, until=it), KpiRequest()) for it in (30, 35, None)]
+    assert [it.rounds for it in played[:2]] == [30, 35] and played[2].rounds > 35
+    np.testing.assert_equal(*(tables(decode(it.replay), 30) for it in played[::2]))
+    seen = "return len(game.meals) + len(game.end.pearls) + game.at(499).dragons[0].length"
+    values = [measure(mine(seen, ", until=30"), it.replay) for it in played]
+    assert values == values[:1] * 3 and values[0]["A"]["mine"].value > 3
 
 
 def test_the_view_changes_only_with_the_version(game):
