@@ -11,13 +11,17 @@ from pydantic import BeforeValidator, Field
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.pinned import PinnedMap, Setting
 from gatekeeper.arena.queue import GameQueue
-from gatekeeper.arena.results import Detail, GateResult
+from gatekeeper.arena.results import Detail, GateResult, Table
+from gatekeeper.arena.schedules import BASELINE, MIRROR
+from gatekeeper.arena.twins import Block, Slot, TwinQueue, twin_matches
 from gatekeeper.games.jobs import Audited, Match
 from gatekeeper.games.play import SIDES
 from gatekeeper.games.protocol import Game
 from gatekeeper.games.safety import SILENT
 from gatekeeper.gates.audits import Auditor, Seated, points
-from gatekeeper.gates.gate import Batches, Case, Edit, Gate, list_edits
+from gatekeeper.gates.census.sample import BlockResult, Sample
+from gatekeeper.gates.census.tables import tables
+from gatekeeper.gates.gate import Batches, Builds, Case, Edit, Gate, Kind, list_edits
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.reading.document import Problems, unknown_names
 from gatekeeper.reading.fields import (
@@ -80,10 +84,16 @@ class Unseen(Section, Gate):
     def run(self, case: Case) -> Steps[GateResult]:
         maps = self._maps(case)
         queue = GameQueue(case.shipping_arena.naming(maps), NAME, _matches(case, maps))
-        return _unseen(queue, case.safety.version, self.silent_deaths)
+        result = yield from _unseen(queue, case.safety.version, self.silent_deaths)
+        if result.verdict == "pass" and (blocks := _against_the_last_release(case, maps)):
+            table = yield from _difference(queue.arena, blocks, case.builds)
+            return result.model_copy(update={"tables": (table,)})
+        return result
 
     def batches(self, case: Case) -> Batches:
-        return [_matches(case, self._maps(case))]
+        maps, arms = self._maps(case), (case.builds.baseline, case.builds.committed)
+        twins = twin_matches(case.arena, _against_the_last_release(case, maps), *arms)
+        return [_matches(case, maps) + twins]
 
     def _maps(self, case: Case) -> list[PinnedMap]:
         game, maps = case.pinner.game, list(case.setting.held_out)
@@ -131,6 +141,20 @@ def _matches(case: Case, maps: Sequence[PinnedMap]) -> list[Match]:
     """No result gates here, so the bot takes both sides at once. Only a fault needs a twin."""
     bot, seeds = case.builds.committed, case.draw.seeds
     return [Match(map=it.text, a=bot, b=bot, seed=seeds(NAME, it.text)) for it in maps]
+
+
+def _against_the_last_release(case: Case, maps: Sequence[PinnedMap]) -> list[Block]:
+    slots = [Slot(it, BASELINE, MIRROR, lap=0) for it in maps]
+    return case.blocks(slots, fresh_for=NAME) if case.situation.kind is Kind.RELEASE else []
+
+
+def _difference(arena: Arena, blocks: Sequence[Block], builds: Builds) -> Steps[Table]:
+    """Each map has one block, so the standard error is over maps."""
+    queue, results = TwinQueue(arena, NAME, blocks, builds.baseline, builds.committed), []
+    for _ in blocks:
+        results.append(BlockResult.of((yield from queue.next_block()), arena.kpis))
+    title = f"On {counted(len(blocks), 'unseen map')}, whose results do not gate"
+    return tables(Sample.of(results, arena.kpis), title, [], [])[0]
 
 
 def _unseen(queue: GameQueue, version: str, silent: SilentDeaths) -> Steps[GateResult]:

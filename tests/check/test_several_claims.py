@@ -24,6 +24,7 @@ def verdicts(report):
     return {gate["name"]: gate["verdict"] for gate in report["gates"]}
 
 
+@pytest.mark.proofs
 def test_a_feature_that_another_makes_redundant_fails(gatekeeper, repo):
     """Each passes alone, but HUNGRY avoids traps too."""
     both = {"bot/params.h": params(HUNGRY=1, AVOID_TRAPS=1)}
@@ -50,8 +51,8 @@ def test_each_claim_and_the_whole_pass_and_share_an_arm(gatekeeper, repo):
         "pearls + traps",
         ["pearls", "traps"],
     )
-    # Three bots play 40 blocks. Two are opponents too, and meet themselves in 20.
-    assert report["games"]["played"] + report["games"]["reused"] == 3 * 80 - 2 * 20
+    # Three bots play 40 blocks, short and whole. Two are opponents too, and meet themselves in 20.
+    assert report["games"]["played"] + report["games"]["reused"] == 2 * (3 * 80 - 2 * 20)
 
 
 def test_a_feature_does_not_cover_for_a_harmful_fix(gatekeeper, repo):

@@ -46,6 +46,8 @@ def test_releases_are_held_to_every_gate_and_to_the_last_one(team, repo):
     recorded = team.json("trial", "record")
     better = release(team)
     assert (recorded["number"], recorded["lacks"]) == (2, None)
+    unseen = next(it for it in better["gates"] if it["name"] == "unseen")
+    assert unseen["tables"][0]["title"].startswith("On 2 unseen maps")
     assert better["request"]["base"].startswith("r1")
     assert (better["release"]["number"], "census" in better["release"]["gates"]) == (2, True)
 
