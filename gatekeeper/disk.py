@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-PRIVATE = 0o700
+PRIVATE, PRIVATE_FILE = 0o700, 0o600
 """A team's bots and replays are secrets from its rivals."""
 
 _IN_USE = ".scratch"
@@ -18,6 +18,7 @@ _IN_USE = ".scratch"
 def write(path: Path, contents: bytes) -> None:
     draft = path.with_name(f"{path.name}.{secrets.token_hex(8)}")
     try:
+        draft.touch(PRIVATE_FILE)
         draft.write_bytes(contents)
         publish(draft, path)
     except BaseException:

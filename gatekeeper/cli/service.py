@@ -1,10 +1,11 @@
-"""An operator's commands: `gatekeeper serve`, `worker`, `app create`, `doctor` and `gc`."""
+"""An operator's commands: `gatekeeper serve`, `worker`, `app create`, `doctor` and the like."""
 
 import gc
 import shlex
 import sys
 import threading
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -33,6 +34,7 @@ def serve(
     from gatekeeper.service.coordinator import coordinate
     from gatekeeper.service.logs import start_logging
     from gatekeeper.settings import Settings
+    from gatekeeper.upkeep.retention import pruning
     from gatekeeper.web.app import create_app
     from gatekeeper.web.server import listen, serving
     from gatekeeper.web.site.app import create_site
@@ -46,7 +48,8 @@ def serve(
             settings.require("access_token", "Choose 20 characters or more, and sign in with them.")
             app = create_site(Workspace.open(settings, host=READER))
         else:
-            app = create_app(running.enter_context(coordinate(settings, jobs)))
+            app = create_app(service := running.enter_context(coordinate(settings, jobs)))
+            running.enter_context(pruning(service.workspace))
         url = running.enter_context(serving(app, listener))
         logging.getLogger(__name__).info("the service is ready", extra={"url": url})
         if json:
@@ -89,8 +92,9 @@ def create(
     json: JsonOption = False,
 ) -> None:
     """Create the App in a browser, and save its credentials. Set GATEKEEPER_PUBLIC_URL first."""
+    from gatekeeper.github.setup import SETTINGS_FILE
     from gatekeeper.settings import Settings
-    from gatekeeper.web.creation import SETTINGS_FILE, create_github_app
+    from gatekeeper.web.creation import create_github_app
 
     def invite(page: str) -> None:
         say(f"Open {page}\nFrom another machine, first: ssh -L {port}:127.0.0.1:{port} THIS-HOST")
@@ -174,3 +178,27 @@ def collect_garbage(
         f"Kept {counted(done.spared, 'old game')}, as evidence or for a league."
     )
     answer(done, text, json)
+
+
+def backup(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Best on another disk.")],
+    json: JsonOption = False,
+) -> None:
+    """Copy the store into a folder, or bring that copy up to date. The service may run."""
+    from gatekeeper.settings import Settings
+    from gatekeeper.upkeep.backup import back_up
+
+    copied = back_up(Settings(), folder)
+    answer(copied, f"Backed up and verified {copied.summary}", json)
+
+
+def restore(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="That of a backup.")],
+    json: JsonOption = False,
+) -> None:
+    """Put a backup in the store's place. Stop the service first."""
+    from gatekeeper.settings import Settings
+    from gatekeeper.upkeep import backup
+
+    copied = backup.restore(Settings(), folder)
+    answer(copied, f"Verified and restored {copied.summary}", json)

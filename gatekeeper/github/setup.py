@@ -9,6 +9,7 @@ from github import Github, GithubException
 from gatekeeper.errors import BadInput
 from gatekeeper.github.app import CLIENT_OPTIONS, PERMISSIONS, GitHubApp, GitHubError
 
+KEY_FILE, SETTINGS_FILE = "github-app.pem", "gatekeeper.env"
 APP_PERMISSIONS = PERMISSIONS | {"merge_queues": "read"}
 EVENTS = ("merge_group", "pull_request", "push")
 """An App that writes checks gets `check_run` and `check_suite` unasked."""
@@ -70,12 +71,20 @@ class Requirement:
     required: bool
     up_to_date: bool | None = None
     """None under classic branch protection, which shows this to administrators only."""
+    sources: frozenset[int | None] = frozenset()
+    """The Apps whose check it asks for. None stands for any source."""
+
+
+class NotOnThisPlan(GitHubError):
+    """GitHub's free plan has no rules for the branches of a private repository."""
 
 
 def requirement(github: GitHubApp, repository: str, branch: str, check: str) -> Requirement:
     try:
         rules = github.read(repository, f"rules/branches/{quote(branch)}?per_page=100")
     except GitHubError as error:
+        if error.status == 403 and "Upgrade to GitHub" in str(error):
+            raise NotOnThisPlan(str(error), error.status) from None
         # Older servers have no rulesets.
         if error.status != 404:
             raise
@@ -84,8 +93,12 @@ def requirement(github: GitHubApp, repository: str, branch: str, check: str) -> 
     ours = [c for c in checks if any(s["context"] == check for s in c["required_status_checks"])]
     if ours:
         queued = any(rule["type"] == "merge_queue" for rule in rules)
+        strict = any(c["strict_required_status_checks_policy"] for c in ours)
+        named = (s for c in ours for s in c["required_status_checks"] if s["context"] == check)
         return Requirement(
-            True, queued or any(c["strict_required_status_checks_policy"] for c in ours)
+            True, queued or strict, frozenset(s.get("integration_id") for s in named)
         )
     classic = github.read(repository, f"branches/{quote(branch)}").get("protection") or {}
-    return Requirement(check in (classic.get("required_status_checks") or {}).get("contexts", []))
+    asked = classic.get("required_status_checks") or {}
+    sources = (it.get("app_id") for it in asked.get("checks", []) if it["context"] == check)
+    return Requirement(check in asked.get("contexts", []), sources=frozenset(sources))

@@ -14,6 +14,7 @@ class DatabaseFault(OSError):
 
     def __init__(self, cause: object):
         super().__init__(f"The database cannot be used: {cause}. Run `gatekeeper doctor`.")
+        self.cause = cause
 
 
 class Sealed(sa.TypeDecorator[str]):

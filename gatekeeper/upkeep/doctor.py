@@ -26,6 +26,7 @@ from gatekeeper.jobs.guarded import GIB
 from gatekeeper.jobs.loop import Loop
 from gatekeeper.service.changes import CHECK_NAME
 from gatekeeper.settings import Settings
+from gatekeeper.store import damage
 from gatekeeper.store.store import Store
 
 LEAST_FREE_BYTES = 2 * GIB
@@ -70,13 +71,17 @@ def prove(settings: Settings, watch: Callable[[int, int], None]) -> Finding:
 
 def _storage(settings: Settings) -> Findings:
     store = Store.open(settings.home, settings.database_url)
-    store.db.dispose()
+    try:
+        if problem := damage.find(store.db):
+            yield "problem", problem
+    finally:
+        store.db.dispose()
     free = shutil.disk_usage(settings.home).free
     found = f"{free / GIB:.1f} GiB are free in {settings.home}"
     if free < LEAST_FREE_BYTES:
         yield "problem", f"Only {found}. Run `gatekeeper gc`, or enlarge the disk."
-    else:
-        yield "ok", f"The {store.db.dialect.name} database opens, and {found}."
+    elif not problem:
+        yield "ok", f"The {store.db.dialect.name} database is whole, and {found}."
 
 
 def _git(_: Settings) -> Findings:
@@ -122,22 +127,34 @@ def _github(settings: Settings) -> Findings:
     if not (repositories := github.repositories()):
         yield "problem", "The App is installed nowhere. Install it from its page on GitHub."
     for repository, branch in repositories.items():
-        yield _protection(github, repository, branch)
+        yield _protection(github, app["id"], repository, branch)
 
 
-def _protection(github: GitHubApp, repository: str, branch: str) -> tuple[State, str]:
+def _protection(github: GitHubApp, app_id: int, repository: str, branch: str) -> tuple[State, str]:
     where, current = f"{branch} of {repository}", "'Require branches to be up to date'"
     try:
         requirement = setup.requirement(github, repository, branch, CHECK_NAME)
+    except setup.NotOnThisPlan:
+        return "unknown", (
+            f"On GitHub's free plan a private repository cannot require a check, so on {where} "
+            f"`{CHECK_NAME}` is only advice, and a change that fails can be merged. To require it, "
+            "make the repository public, or move to GitHub Pro or Team."
+        )
     except GitHubError as error:
         return "unknown", f"The rules for {where} cannot be read ({error}). Check them yourself."
     if not requirement.required:
         return "problem", f"{where} merges without `{CHECK_NAME}`. Require it, with {current}."
+    if requirement.sources and app_id not in requirement.sources:
+        source = "any source" if requirement.sources <= {None, -1} else "another App"
+        return (
+            "problem",
+            f"{where} takes `{CHECK_NAME}` from {source}. Choose this App in the rule.",
+        )
     if requirement.up_to_date is None:
         return "unknown", f"{where} requires the check. See for yourself that {current} is on."
     if not requirement.up_to_date:
         return "problem", f"{where} can merge on a pass against an old base. Turn on {current}."
-    return "ok", f"{where} requires the check, on up-to-date branches."
+    return "ok", f"{where} requires this App's check, on up-to-date branches."
 
 
 def _broker(settings: Settings) -> Findings:

@@ -1,36 +1,45 @@
 """Removing what is old, and is neither shown anywhere nor evidence against a change."""
 
+import logging
+import math
 import re
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from filelock import FileLock
 from pydantic import BaseModel
 
+from gatekeeper import clock
 from gatekeeper.arena.pinned import Bot
 from gatekeeper.change.plan import Switched
+from gatekeeper.change.workspace import Workspace
 from gatekeeper.check.attempts import Attempt
 from gatekeeper.games.jobs import JOB, RECORD, Broken, GameRecord, Match, Play
 from gatekeeper.games.play import SIDES
 from gatekeeper.games.registry import prune_cache
+from gatekeeper.jobs.background import Repeating
+from gatekeeper.jobs.guarded import GIB
 from gatekeeper.releases.release import repositories
 from gatekeeper.releases.trial import History
-from gatekeeper.store import tables
+from gatekeeper.store import damage, tables
 from gatekeeper.store.blobs import Blobs
+from gatekeeper.store.damage import BATCH
 from gatekeeper.store.sealed import Sealed
 from gatekeeper.store.store import DAY, Store
 from gatekeeper.studies.league.season import Season, fixtures
 
 REDELIVERY_DAYS = 7
 """For so long, GitHub can be asked to send a webhook again."""
-BATCH = 500
+PRUNE_SECONDS = 3600
 
 _HASH = re.compile("[0-9a-f]{64}")
+
+log = logging.getLogger(__name__)
 
 Artifacts = Mapping[str, Sequence[str]]
 """Of each source, the newest last. Each toolchain builds its own."""
@@ -56,19 +65,75 @@ class _Done:
     outputs: tuple[str, ...]
     match: Match | None
     faulted: bool
+    row_bytes: int
 
 
-def collect(store: Store, cache: Path, days: int) -> Collected:
+def collect(store: Store, cache: Path, days: int, limit: float = math.inf) -> Collected:
     """A job that is removed and wanted again is done again.
 
-    Only blobs that the database names can go, so a wrong GATEKEEPER_DATABASE_URL loses none.
+    If the store then holds over `limit` bytes, the oldest games go too, whatever they show, up to
+    those of the last day. Only blobs that the database names can go, so a wrong
+    GATEKEEPER_DATABASE_URL loses none.
     """
-    now = time.time()
+    now = clock.now()
     before = now - days * DAY
+    with collecting(store):
+        damage.remove_damaged_records(store.db)
+        games, spared, freed = _remove(store, before, now, sparing=True)
+        if crowded := _crowded_until(store, limit):
+            more, _, more_freed = _remove(store, min(crowded, now - DAY), now, sparing=False)
+            games, spared, freed = games + more, max(0, spared - more), freed + more_freed
+        for draft in store.blobs.folder.glob("*/*.*"):
+            freed += _unlink(draft, now - DAY)
+    return Collected(games, spared, freed, prune_cache(cache, min(before, now - DAY)))
+
+
+def pruning(workspace: Workspace) -> Repeating:
+    """The service's own `gc`, as it starts and then every hour."""
+    settings = workspace.settings
+
+    def prune() -> None:
+        done = collect(
+            workspace.store, settings.cache, settings.keep_days, settings.store_gib * GIB
+        )
+        log.info("the store was pruned", extra=asdict(done))
+
+    return Repeating(prune, PRUNE_SECONDS, PRUNE_SECONDS)
+
+
+def collecting(store: Store) -> FileLock:
+    """Whoever holds it sees no blob go."""
+    return FileLock(store.blobs.folder.with_name("gc.lock"))
+
+
+def hashes_in(store: Store, table: sa.Table) -> Iterator[str]:
+    texts = [column for column in table.c if isinstance(column.type, sa.String | Sealed)]
+    for row in _rows(store, *texts) if texts else ():
+        yield from _HASH.findall(" ".join(filter(None, row)))
+
+
+def _crowded_until(store: Store, limit: float) -> float | None:
+    """The time before which all games must go, if the store is to fit."""
+    if limit == math.inf:
+        return None
+    done = sorted(_done(store), key=lambda job: job.created_at)
+    sizes = {name: _size(store.blobs.path(name)) for name in store.blobs}
+    excess = sum(sizes.values()) + sum(job.row_bytes for job in done) - limit
+    named, until = _named_by_rows(store), None
+    for job in (job for job in done if job.match):
+        if excess <= 0:
+            break
+        excess -= job.row_bytes + sum(sizes.pop(it, 0) for it in job.outputs if it not in named)
+        until = math.nextafter(job.created_at, math.inf)
+    return until
+
+
+def _remove(store: Store, before: float, now: float, sparing: bool) -> tuple[int, int, int]:
+    """Returns the old games that went and that stayed, and the bytes of blobs that went."""
     done = sorted(_done(store), key=lambda job: job.created_at)
     old = [job for job in done if job.match and job.created_at < before]
-    wanted = _wanted(store, done)
-    games = {job.key for job in old if not job.faulted and job.match not in wanted}
+    wanted = _wanted(store, done) if sparing else set()
+    games = {job.key for job in old if not (sparing and job.faulted) and job.match not in wanted}
     ladder = list(_ladder_replays(store))
 
     held = _named_by_rows(store) | {replay for replay, kept in ladder if kept}
@@ -83,14 +148,9 @@ def collect(store: Store, cache: Path, days: int) -> Collected:
     doomed -= {*_blobs([job for job in done if not job.match and job.key not in stale])}
 
     # Blobs go first, since only their rows could lead a later call to them.
-    blob_bytes = sum(_unlink(store.blobs, name, before) for name in doomed)
+    freed = sum(_unlink(store.blobs.path(name), before) for name in doomed)
     _delete_rows(store, [*games, *stale], now - REDELIVERY_DAYS * DAY)
-    return Collected(
-        games=len(games),
-        spared=len(old) - len(games),
-        blob_bytes=blob_bytes,
-        cache_bytes=prune_cache(cache, idle),
-    )
+    return len(games), len(old) - len(games), freed
 
 
 def _rows(store: Store, *columns: sa.ColumnElement[Any]) -> Iterator[sa.Row[Any]]:
@@ -103,7 +163,8 @@ def _done(store: Store) -> Iterator[_Done]:
         job, record = JOB.validate_json(row.job), RECORD.validate_json(row.record)
         match = job.match if isinstance(job, Play) else None
         faulted = isinstance(record, GameRecord) and bool(record.faults)
-        yield _Done(row.key, job.kind, row.created_at, job.inputs, record.outputs, match, faulted)
+        blobs, size = (job.inputs, record.outputs), len(row.job) + len(row.record)
+        yield _Done(row.key, job.kind, row.created_at, *blobs, match, faulted, size)
 
 
 def _blobs(jobs: Sequence[_Done]) -> Iterator[str]:
@@ -112,12 +173,8 @@ def _blobs(jobs: Sequence[_Done]) -> Iterator[str]:
 
 def _named_by_rows(store: Store) -> set[str]:
     """By plans, reports, releases, leagues, studies, and any table that is added later."""
-    named = set()
-    for table in set(tables.metadata.sorted_tables) - {tables.records, tables.battles}:
-        texts = [column for column in table.c if isinstance(column.type, sa.String | Sealed)]
-        for row in _rows(store, *texts) if texts else ():
-            named.update(_HASH.findall(" ".join(filter(None, row))))
-    return named
+    naming = set(tables.metadata.sorted_tables) - {tables.records, tables.battles}
+    return {name for table in naming for name in hashes_in(store, table)}
 
 
 def _ladder_replays(store: Store) -> Iterator[tuple[str, bool]]:
@@ -207,10 +264,16 @@ def _last_put(blobs: Blobs, name: str) -> float:
     return 0
 
 
-def _unlink(blobs: Blobs, name: str, before: float) -> int:
+def _size(path: Path) -> int:
+    with suppress(FileNotFoundError):
+        return path.stat().st_size
+    return 0
+
+
+def _unlink(path: Path, before: float) -> int:
     """Unless a command has begun to use it meanwhile."""
     with suppress(FileNotFoundError):
-        if (found := blobs.path(name).stat()).st_mtime < before:
-            blobs.path(name).unlink()
+        if (found := path.stat()).st_mtime < before:
+            path.unlink()
             return found.st_size
     return 0

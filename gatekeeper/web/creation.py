@@ -13,10 +13,9 @@ from fastapi.responses import HTMLResponse, PlainTextResponse
 
 from gatekeeper.errors import BadInput
 from gatekeeper.github import setup
+from gatekeeper.github.setup import KEY_FILE, SETTINGS_FILE
 from gatekeeper.settings import variable
 from gatekeeper.web.server import address, listen, serving
-
-KEY_FILE, SETTINGS_FILE = "github-app.pem", "gatekeeper.env"
 
 _FORM = """<!doctype html><meta charset="utf-8"><title>Gatekeeper</title>
 <form method="post" action="{action}"><input type="hidden" name="manifest" value="{manifest}">

@@ -7,6 +7,7 @@ import pytest
 
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Build, Built
+from gatekeeper.games.play import Fault
 from gatekeeper.games.unswbc.host import modules, python_bots
 from gatekeeper.store import tables
 from gatekeeper.store.store import DAY, Store
@@ -112,6 +113,32 @@ def test_an_old_build_stays_while_its_source_is_in_use(tmp_path):
     collect(store, tmp_path, 30)
     assert [bool(store.find(job)) for job in builds] == [True, False]
     assert len([*store.blobs.folder.glob("*/*")]) == 2
+
+
+def test_past_the_limit_the_oldest_games_go_even_if_they_are_evidence(tmp_path):
+    store, days = Store.open(tmp_path), [5, 4, 3, 2, 0]
+    fault = Fault(side="A", unit=0, round=1, kind="crash", detail="")
+    for day in days:
+        store.save(play(day), record := game_record(store.blobs, os.urandom(10**5), (fault,)))
+        then = time.time() - day * DAY
+        os.utime(store.blobs.path(record.replay), (then - 1,) * 2)
+        with store.db.begin() as connection:
+            this = tables.records.update().filter_by(key=play(day).key)
+            connection.execute(this.values(created_at=then))
+    for limit, left in (10**6, days), (350_000, [3, 2, 0]), (1, [0]):
+        collect(store, tmp_path, 1, limit)
+        assert [day for day in days if store.find(play(day))] == left
+        assert len([*store.blobs]) == len(left) + 1
+
+
+def test_a_blob_that_a_crash_left_half_written_goes(tmp_path):
+    store = Store.open(tmp_path)
+    old, new = (store.blobs.path(store.blobs.put(b"")).with_suffix(it) for it in (".old", ".new"))
+    for draft in old, new:
+        draft.touch()
+    age(old)
+    collect(store, tmp_path, 0)
+    assert (old.exists(), new.exists()) == (False, True)
 
 
 def test_with_the_wrong_database_no_blob_goes(tmp_path):

@@ -2,31 +2,32 @@
 
 import json
 import logging
-import os
-import re
-import subprocess
+from functools import partial
 from pathlib import Path
 
 import httpx
 import pytest
 from ruamel.yaml import YAML
 
-from gatekeeper.demo.standin.github import MAINTAINER, Trouble
+from gatekeeper.demo.standin.github import APP_ID, MAINTAINER, Trouble
 from gatekeeper.errors import BadInput
 from gatekeeper.service.logs import JsonLines
 from gatekeeper.settings import Settings, variable
 from gatekeeper.store import tables
 from gatekeeper.store.store import Store
 from gatekeeper.upkeep import doctor
+from gatekeeper.upkeep.retention import collect
 from gatekeeper.web.creation import KEY_FILE, SETTINGS_FILE
 from tests.repositories import LEAK, baseline_files
-from tests.service.deployment import TOKEN, Deployment, concluded, count, free_port, kill
+from tests.service.deployment import TOKEN, Deployment, concluded, count, free_port, kill, until
+from tests.service.fakes import game_record, play
+from tests.store.test_store import altered
 
 ROOT = Path(__file__).parents[2]
 
 
-def rules(strict):
-    asked = {"required_status_checks": [{"context": "gatekeeper"}]}
+def rules(strict, source=APP_ID):
+    asked = {"required_status_checks": [{"context": "gatekeeper", "integration_id": source}]}
     strictness = {"strict_required_status_checks_policy": strict}
     return [{"type": "required_status_checks", "parameters": asked | strictness}]
 
@@ -72,6 +73,36 @@ def test_doctor_reads_the_rules_of_the_branch(deployed, findings):
     assert "cannot be read" in findings("GitHub", "unknown")
 
 
+@pytest.mark.parametrize(("source", "named"), [(None, "any source"), (15368, "another App")])
+def test_doctor_wants_the_check_from_this_app(deployed, findings, source, named):
+    deployed.hosted.rules = rules(strict=True, source=source)
+    assert f"from {named}" in findings("GitHub")
+
+
+def test_doctor_explains_the_free_plan(deployed, findings):
+    said = "Upgrade to GitHub Pro or make this repository public to enable this feature."
+    deployed.github.troubles.append(Trouble(403, path="/rules/", message=said))
+    assert "is only advice" in findings("GitHub", "unknown")
+
+
+def test_doctor_reads_all_of_the_database(findings, tmp_path):
+    store = Store.open(tmp_path)
+    for seed in range(30):
+        store.save(play(seed), game_record(store.blobs))
+    store = altered(store, b'"seed":7', b'"seed":8')
+    assert "(1 row of records). Run `gatekeeper gc`" in findings("storage", home=tmp_path)
+    collect(store, tmp_path, 30)
+    assert (findings("storage", home=tmp_path), count(store, tables.records)) == ("", 29)
+    store.db.dispose()
+    file = tmp_path / "gatekeeper.sqlite"
+    file.write_bytes(file.read_bytes()[:-4096] + bytes(4096))
+    assert "gatekeeper restore" in findings("storage", home=tmp_path)
+
+
+def test_the_service_prunes_its_own_store(deployed):
+    until(lambda: "the store was pruned" in deployed.log("service"))
+
+
 def test_doctor_names_each_broken_setting(deployed, findings, monkeypatch):
     nowhere = f"127.0.0.1:{free_port()}"
     assert "App's id and private key" in findings("GitHub", github_app_id="2")
@@ -89,11 +120,10 @@ def test_a_service_without_workers_needs_no_worker_token(findings):
     assert "GATEKEEPER_WORKER_TOKEN" in findings("service", worker_token=None)
 
 
-def test_a_backup_by_the_manual_restores_over_a_crash(tmp_path):
-    backup, restore = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/service.md").read_text(), re.S)
+def test_a_backup_of_a_running_service_restores_over_a_crash(tmp_path):
     with Deployment(tmp_path, broker_url=None, access_token=TOKEN) as deployed:
         github, home = deployed.github, deployed.settings.home
-        env = {**os.environ, "GATEKEEPER_HOME": str(home), "BACKUP": str(tmp_path / "backup")}
+        run = partial(deployed.command_line(home).run, tmp_path)
         for name in KEY_FILE, SETTINGS_FILE:
             (home / name).write_text(name)
         hosted = github.create_repository("team/bot", baseline_files())
@@ -101,14 +131,15 @@ def test_a_backup_by_the_manual_restores_over_a_crash(tmp_path):
         pull = github.open_pull(hosted, LEAK)
         github.press(hosted, concluded(hosted, pull.head_sha), "override", MAINTAINER)
         overridden = concluded(hosted, pull.head_sha, 2)
-        subprocess.run(["bash", "-ec", backup * 2], env=env, check=True)
+        assert run("backup", "backup").stdout.startswith("Backed up and verified 1 run and")
+        assert "Another service" in run("restore", "backup").stderr
         records = count(deployed.store, tables.records)
         later = github.open_pull(hosted, {"notes.txt": ""})
         lost = concluded(hosted, later.head_sha)["details_url"]
         kill(deployed.service)
         assert (home / "gatekeeper.sqlite-wal").stat().st_size
 
-        subprocess.run(["bash", "-ec", restore], env=env, check=True)
+        assert "before-restore-1" in run("restore", "backup").stdout
         store = Store.open(home)
         assert count(store, tables.runs) == 1
         deployed.start_service()
@@ -122,10 +153,11 @@ def test_a_backup_by_the_manual_restores_over_a_crash(tmp_path):
         assert {path.stat().st_mode & 0o777 for path in (home, tmp_path / "backup")} == {0o700}
 
 
-def test_the_compose_file_sets_known_variables_once_each():
+def test_the_compose_file_passes_on_every_setting_and_no_other():
     services = YAML(typ="safe").load(ROOT / "compose.yaml")["services"]
     known = {*map(variable, Settings.model_fields), "FORWARDED_ALLOW_IPS"}  # That one is uvicorn's.
-    assert services["service"]["environment"].keys() <= known
+    in_the_image = {*map(variable, ["home", "cache"])}
+    assert services["service"]["environment"].keys() == known - in_the_image
 
 
 def test_logs_are_json_without_secrets():

@@ -1,0 +1,270 @@
+"""Backups. A folder holds one: the database as a SQLite file, the blobs, and the App's credentials.
+
+Nothing in it is replaced until its replacement has been written and read back. Rows are copied one
+by one, so that a backup of either kind of database restores into either.
+"""
+
+import hashlib
+import itertools
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from gatekeeper import disk
+from gatekeeper.errors import BadInput, MachineFault
+from gatekeeper.github.setup import KEY_FILE, SETTINGS_FILE
+from gatekeeper.service.coordinator import only_service
+from gatekeeper.settings import Settings
+from gatekeeper.store import damage, tables
+from gatekeeper.store.blobs import Blobs
+from gatekeeper.store.store import DATABASE_FILE, Store
+from gatekeeper.upkeep.retention import collecting, hashes_in
+from gatekeeper.wording import counted
+
+SUMS_FILE = "SHA256SUMS"
+DAMAGED_FILE = "damaged.sqlite"
+CREDENTIALS = KEY_FILE, SETTINGS_FILE
+
+
+@dataclass(frozen=True)
+class Copied:
+    runs: int
+    blobs: int
+    damaged_blobs: int
+    """They were left out. The jobs that made them are done again when they are wanted."""
+    set_aside: Path | None = None
+    """Where a restore has put what it replaced."""
+
+    @property
+    def summary(self) -> str:
+        lines = [f"{counted(self.runs, 'run')} and {counted(self.blobs, 'blob')}."]
+        if self.damaged_blobs:
+            lines.append(
+                f"Left out {counted(self.damaged_blobs, 'damaged blob')}. Check that disk."
+            )
+        if self.set_aside:
+            lines.append(f"What was there before is in {self.set_aside}.")
+        return "\n".join(lines)
+
+
+def back_up(settings: Settings, folder: Path) -> Copied:
+    """The service may run meanwhile."""
+    home, folder = settings.home, folder.resolve()
+    if not (settings.database_url or (home / DATABASE_FILE).exists()):
+        raise BadInput(f"There is no store in {home} to back up. Check GATEKEEPER_HOME.")
+    if folder.is_relative_to(home.resolve()) or (folder / "migration.lock").exists():
+        raise BadInput(f"{folder} is part of a store. Choose a folder apart, on another disk.")
+    if folder.is_file():
+        raise BadInput(f"{folder} is a file. A backup needs a folder.")
+    with _opened(home, settings.database_url) as store, collecting(store):
+        if problem := damage.find(store.db):
+            raise MachineFault(f"{problem} Nothing was backed up.")
+        _require_successor(store, folder)
+        folder.mkdir(disk.PRIVATE, parents=True, exist_ok=True)
+        draft = folder / ".draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        try:
+            return _write(store, home, draft, folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def restore(settings: Settings, folder: Path) -> Copied:
+    """The backup is verified before anything is touched, and nothing is deleted."""
+    home = settings.home
+    if folder.resolve() == home.resolve():
+        raise BadInput(f"{folder} is the store itself. Name the folder of a backup.")
+    with _verified(folder) as backup:
+        home.mkdir(disk.PRIVATE, parents=True, exist_ok=True)
+        with only_service(settings):
+            if settings.database_url:
+                _require_empty(settings)
+            blobs, damaged = _copy_blobs(Blobs(folder / "blobs"), Blobs(home / "blobs"))
+            credentials = [name for name in CREDENTIALS if (folder / name).exists()]
+            # A database's log would be mixed into whichever took its name.
+            database = [] if settings.database_url else home.glob(f"{DATABASE_FILE}*")
+            aside = _set_aside(home, [*database, *(home / name for name in credentials)])
+            for name in credentials:
+                disk.write(home / name, (folder / name).read_bytes())
+            with _opened(home, settings.database_url) as store:
+                _copy_rows(backup, store)
+                return Copied(len(_runs(store)), blobs, damaged, aside)
+
+
+def _write(store: Store, home: Path, draft: Path, folder: Path) -> Copied:
+    with _opened(draft) as copy:
+        _copy_rows(store, copy)
+        runs, named = len(_runs(copy)), _named_blobs(copy)
+    # After the database, which names them.
+    kept = Blobs(folder / "blobs")
+    blobs, damaged = _copy_blobs(store.blobs, kept)
+    for name in CREDENTIALS:
+        if (home / name).exists():
+            disk.write(draft / name, (home / name).read_bytes())
+    names = [name for name in (*CREDENTIALS, DATABASE_FILE) if (draft / name).exists()]
+    sums = "".join(_sum(draft / name) for name in names)
+    # While the files change, the old ones and the new ones are both right.
+    present = (folder / name for name in names if (folder / name).exists())
+    vouched = _sums(folder) if (folder / SUMS_FILE).exists() else "".join(map(_sum, present))
+    disk.write(folder / SUMS_FILE, (vouched + sums).encode())
+    for name in names:
+        # Only GitHub could tell which of two keys is the good one.
+        if name in CREDENTIALS and (folder / name).exists() and _sum(folder / name) not in sums:
+            (folder / name).replace(folder / f"{name}.earlier")
+        (draft / name).chmod(disk.PRIVATE_FILE)
+        disk.publish(draft / name, folder / name)
+    others = (folder / name for name in CREDENTIALS if name not in names)
+    sums += "".join(_sum(it) for it in others if it.exists())
+    disk.write(folder / SUMS_FILE, sums.encode())
+    if not (folder / DAMAGED_FILE).exists():
+        for name in {*kept} - named - {*store.blobs}:
+            kept.path(name).unlink()
+    return Copied(runs, blobs, damaged)
+
+
+def _require_successor(store: Store, folder: Path) -> None:
+    """A store that is new, or another team's, or restored from an older backup, replaces none."""
+    if not (folder / DATABASE_FILE).exists():
+        return
+    try:
+        with _verified(folder) as earlier:
+            lost = _identity(earlier) - _identity(store)
+    except _Damaged:
+        # Much of it may still be read, and nothing says that this store has all that it held.
+        shutil.copy(folder / DATABASE_FILE, folder / DAMAGED_FILE)
+        return
+    if lost:
+        raise BadInput(
+            f"The backup in {folder} has runs, releases or secrets that this store lacks, so it "
+            "was left as it is. Check GATEKEEPER_HOME, or choose another folder."
+        )
+
+
+def _identity(store: Store) -> set[tuple[object, ...]]:
+    """Rows that are never removed or changed."""
+    secrets, releases = tables.secrets.c["name", "value"], tables.releases.primary_key
+    with store.db.connect() as connection:
+        found = (connection.execute(sa.select(*columns)).all() for columns in (secrets, releases))
+        return {*map(tuple, itertools.chain(*found)), *_runs(store)}
+
+
+def _runs(store: Store) -> set[tuple[object, ...]]:
+    with store.db.connect() as connection:
+        return {*map(tuple, connection.execute(sa.select(*tables.runs.c["id", "created_at"])))}
+
+
+def _require_empty(settings: Settings) -> None:
+    with _opened(settings.home, settings.database_url) as store, store.db.connect() as connection:
+        if any(connection.execute(it.select()).first() for it in tables.metadata.sorted_tables):
+            raise BadInput(
+                "The database of GATEKEEPER_DATABASE_URL is not empty. Restore into a new one."
+            )
+
+
+class _Damaged(BadInput):
+    def __init__(self, folder: Path, problem: str):
+        super().__init__(f"The backup in {folder} is damaged, and nothing was restored: {problem}")
+
+
+@contextmanager
+def _verified(folder: Path) -> Iterator[Store]:
+    """A copy of the backup's database, as opening it may migrate it."""
+    file = folder / DATABASE_FILE
+    if not file.is_file():
+        raise BadInput(f"There is no backup in {folder}: it has no {DATABASE_FILE}.")
+    # One that was made by hand has no sums.
+    for name in (DATABASE_FILE, *CREDENTIALS) if (folder / SUMS_FILE).exists() else ():
+        if (folder / name).exists() and _sum(folder / name) not in _sums(folder):
+            raise _Damaged(folder, f"{name} does not match {SUMS_FILE}.")
+    if not file.stat().st_size:
+        raise _Damaged(folder, "its database is empty.")
+    with disk.scratch() as scratch:
+        for part in folder.glob(f"{DATABASE_FILE}*"):
+            shutil.copyfile(part, scratch / part.name)
+        try:
+            store = Store.open(scratch)
+        except BadInput as error:
+            if isinstance(error.__cause__, sa.exc.DBAPIError):
+                raise _Damaged(folder, f"{error.__cause__.orig}.") from error
+            raise
+        try:
+            if damage.find(store.db):
+                raise _Damaged(folder, "its database fails its checks.")
+            yield store
+        finally:
+            store.db.dispose()
+
+
+@contextmanager
+def _opened(home: Path, url: str | None = None) -> Iterator[Store]:
+    store = Store.open(home, url)
+    try:
+        yield store
+    finally:
+        store.db.dispose()
+
+
+def _copy_rows(source: Store, target: Store) -> None:
+    """As they stood at one moment. Whoever was signed in signs in again."""
+    with source.db.connect() as reading, target.db.begin() as writing:
+        if source.db.dialect.name == "sqlite":
+            reading.exec_driver_sql("BEGIN")
+        else:
+            reading.execution_options(isolation_level="REPEATABLE READ")
+        for table in (it for it in tables.metadata.sorted_tables if it is not tables.sessions):
+            rows = reading.execute(table.select().execution_options(yield_per=damage.BATCH))
+            for batch in rows.mappings().partitions():
+                writing.execute(table.insert(), [*map(dict, batch)])
+            if (
+                target.db.dialect.name == "postgresql"
+                and (it := table.autoincrement_column) is not None
+            ):
+                counter = sa.func.pg_get_serial_sequence(table.name, it.name)
+                writing.execute(sa.select(sa.func.setval(counter, sa.func.max(it))))
+    if problem := damage.find(target.db):
+        raise MachineFault(f"What was written cannot be read back. {problem}")
+
+
+def _copy_blobs(source: Blobs, target: Blobs) -> tuple[int, int]:
+    """Returns how many are whole in the target, and how many are whole in neither."""
+    target.folder.mkdir(disk.PRIVATE, exist_ok=True)
+    whole = damaged = 0
+    for name in source:
+        if not target.is_whole(name):
+            if (compressed := source.whole(name)) is None:
+                damaged += 1
+                continue
+            target.put_compressed(name, compressed)
+            if not target.is_whole(name):
+                raise MachineFault(f"{target.path(name)} cannot be read back as it was written.")
+        whole += 1
+    return whole, damaged
+
+
+def _named_blobs(store: Store) -> set[str]:
+    return {name for table in tables.metadata.sorted_tables for name in hashes_in(store, table)}
+
+
+def _set_aside(home: Path, paths: list[Path]) -> Path | None:
+    if not (paths := [path for path in paths if path.exists()]):
+        return None
+    folders = (home / f"before-restore-{number}" for number in itertools.count(1))
+    aside = next(folder for folder in folders if not folder.exists())
+    aside.mkdir(disk.PRIVATE)
+    for path in paths:
+        path.rename(aside / path.name)
+    return aside
+
+
+def _sum(file: Path) -> str:
+    """A line as `sha256sum` writes it."""
+    with file.open("rb") as opened:
+        return f"{hashlib.file_digest(opened, 'sha256').hexdigest()}  {file.name}\n"
+
+
+def _sums(folder: Path) -> str:
+    return (folder / SUMS_FILE).read_text(errors="replace")
