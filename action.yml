@@ -25,41 +25,90 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        # The job's own environment is left as it is, so Python's library is named here.
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -m venv gatekeeper-venv
         gatekeeper-venv/bin/pip install --quiet \
           --constraint "$GITHUB_ACTION_PATH/requirements.lock" "$GITHUB_ACTION_PATH"
 
-    - name: Restore the games played so far
-      uses: actions/cache/restore@0057852bfaa89a56745cba8c7296529d2fc39830 # v4.3.0
+    - id: games
+      name: Restore the games played so far
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
-        path: ${{ runner.temp }}/gatekeeper-state
-        key: gatekeeper-${{ runner.os }}-${{ runner.arch }}-${{ github.run_id }}-${{ github.run_attempt }}
-        restore-keys: gatekeeper-${{ runner.os }}-${{ runner.arch }}-
+        path: ${{ runner.temp }}/gatekeeper-home
+        key: gatekeeper-games-${{ runner.os }}-${{ runner.arch }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: gatekeeper-games-${{ runner.os }}-${{ runner.arch }}-
+
+    - id: compiled
+      name: Restore the compiled compiler
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: |
+          ${{ runner.temp }}/gatekeeper-cache/*
+          !${{ runner.temp }}/gatekeeper-cache/tools
+        key: gatekeeper-compiled-${{ runner.os }}-${{ runner.arch }}-newest
+        restore-keys: gatekeeper-compiled-${{ runner.os }}-${{ runner.arch }}-
 
     - name: Check the change
       shell: bash
       env:
-        GATEKEEPER_HOME: ${{ runner.temp }}/gatekeeper-state/home
-        GATEKEEPER_CACHE: ${{ runner.temp }}/gatekeeper-state/cache
+        GATEKEEPER_HOME: ${{ runner.temp }}/gatekeeper-home
+        GATEKEEPER_CACHE: ${{ runner.temp }}/gatekeeper-cache
         GATEKEEPER_SEED_SECRET: ${{ inputs.seed-secret }}
+        # Only the merge queue needs it, to read the pull request's pass.
+        GITHUB_TOKEN: ${{ github.event_name == 'merge_group' && github.token || '' }}
+        PYTHON: ${{ steps.python.outputs.python-path }}
         BUDGET: ${{ inputs.budget }}
       run: |
-        "$RUNNER_TEMP/gatekeeper-venv/bin/gatekeeper" gc --days 7
-        exec "$RUNNER_TEMP/gatekeeper-venv/bin/gatekeeper" action --budget "$BUDGET" \
-          --html "$RUNNER_TEMP/gatekeeper.html"
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        gatekeeper="$RUNNER_TEMP/gatekeeper-venv/bin/gatekeeper"
+        # Games use these tools once they are there, and do without them until then.
+        "$gatekeeper" fetch-native >"$RUNNER_TEMP/gatekeeper-native.log" 2>&1 &
+        exec "$gatekeeper" action --budget "$BUDGET" --html "$RUNNER_TEMP/gatekeeper.html" \
+          --hand-over "$RUNNER_TEMP/gatekeeper-pass.json"
+
+    # Enterprise Server takes neither of these two uploads, which must not fail a pass.
+    - name: Keep the pass for the merge queue
+      if: github.event_name == 'pull_request'
+      continue-on-error: true
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: gatekeeper-pass-${{ github.event.pull_request.head.sha }}
+        path: ${{ runner.temp }}/gatekeeper-pass.json
+        overwrite: true
 
     - name: Keep the run's page
       if: always()
-      uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+      continue-on-error: true
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         name: gatekeeper-page
         path: ${{ runner.temp }}/gatekeeper.html
         if-no-files-found: ignore
         overwrite: true
 
+    # A restore that was cancelled half way must not become the newest entry.
     - name: Save the games, whatever the verdict
-      if: always()
-      uses: actions/cache/save@0057852bfaa89a56745cba8c7296529d2fc39830 # v4.3.0
+      if: always() && steps.games.outcome == 'success'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
-        path: ${{ runner.temp }}/gatekeeper-state
-        key: gatekeeper-${{ runner.os }}-${{ runner.arch }}-${{ github.run_id }}-${{ github.run_attempt }}
+        path: ${{ runner.temp }}/gatekeeper-home
+        key: ${{ steps.games.outputs.cache-primary-key }}
+
+    - id: large
+      name: Name the compiled compiler by its large files
+      if: always() && steps.compiled.outcome == 'success'
+      shell: bash
+      run: |
+        mkdir -p "$RUNNER_TEMP/gatekeeper-cache/modules" && cd "$_"
+        files=$(find . -name '*.cwasm' -size +20M | sort | sha256sum | cut -c-16)
+        echo "key=gatekeeper-compiled-$RUNNER_OS-$RUNNER_ARCH-$files" >>"$GITHUB_OUTPUT"
+
+    - name: Save the compiled compiler, if it is new
+      if: always() && steps.large.outputs.key && steps.large.outputs.key != steps.compiled.outputs.cache-matched-key
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: |
+          ${{ runner.temp }}/gatekeeper-cache/*
+          !${{ runner.temp }}/gatekeeper-cache/tools
+        key: ${{ steps.large.outputs.key }}

@@ -5,6 +5,7 @@ import re
 from importlib import resources
 from pathlib import Path
 
+from pydantic import Field
 from pydantic_core import from_json
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -22,8 +23,17 @@ class Runner(BaseSettings):
 
     event_name: str = ""
     event_path: Path = Path()
+    repository: str = ""
     repository_id: str = ""
+    api_url: str = ""
+    token: str = Field(default="", repr=False)
     step_summary: Path = Path()
+
+    @property
+    def queue_ref(self) -> str:
+        """The merge group's branch, if this is a run of the merge queue."""
+        group = from_json(self.event_path.read_bytes()).get("merge_group", {})
+        return str(group.get("head_ref", "")) if self.event_name == "merge_group" else ""
 
     def options(self) -> CheckOptions:
         if self.event_name not in ("pull_request", "merge_group", "push"):
@@ -37,6 +47,9 @@ class Runner(BaseSettings):
         subject = event[self.event_name]
         if self.event_name == "merge_group":
             return CheckOptions(base=subject["base_sha"], head=subject["head_sha"])
+        # An edit of its text starts a run even once it has landed, and the branch then holds it.
+        if subject.get("merged"):
+            return CheckOptions(base=subject["base"]["sha"], head=subject["head"]["sha"])
         # The event's own base commit may be behind the branch.
         return CheckOptions(base=f"origin/{subject['base']['ref']}", head=subject["head"]["sha"])
 

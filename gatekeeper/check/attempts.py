@@ -7,7 +7,8 @@ evidence is what the gates of its latest rows have kept.
 import json
 import threading
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -119,6 +120,25 @@ def count(
             update.values(number=now.number, verdict=decider.verdict, lineage=lineage)
         )
     return now.model_copy(update={"row": row})
+
+
+def export(store: Store, row: int) -> tuple[list[dict[str, Any]], set[str]]:
+    """The ledger of the change that a row belongs to, and the blobs of its evidence."""
+    with store.db.connect() as connection:
+        own = connection.execute(attempts.select().filter_by(id=row)).one()
+        query = attempts.select().filter_by(repository=own.repository, lineage=own.lineage)
+        rows = [it._asdict() for it in connection.execute(query.order_by(attempts.c.id))]
+    bodies = (json.loads(it["body"] or "{}") for it in rows)
+    return rows, {blob for body in bodies for blob in body.get("evidence", {}).values()}
+
+
+def adopt(store: Store, repository: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Enters what another store has exported, once."""
+    with _counting, store.db.begin() as connection:
+        known = set(connection.scalars(sa.select(attempts.c.created_at)))
+        for row in (it for it in rows if it["created_at"] not in known):
+            columns = {name: row[name] for name in row.keys() - {"id"}}
+            connection.execute(attempts.insert(), columns | {"repository": repository})
 
 
 def forget_evidence(store: Store, artifacts: Collection[str]) -> None:

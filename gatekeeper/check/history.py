@@ -18,7 +18,7 @@ from gatekeeper.gates.census.gate import Census
 from gatekeeper.gates.census.sample import BlockResult, scores_by_opponent
 from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.loop import GameCount
-from gatekeeper.store.store import Store
+from gatekeeper.store.store import Store, inserted_id
 from gatekeeper.store.tables import records, runs
 from gatekeeper.values import Value
 
@@ -83,7 +83,7 @@ def start(store: Store, plan: Plan) -> Run:
         repository=plan.request.repository, policy_digest=plan.terms.digest, plan="", created_at=now
     )
     with store.db.begin() as connection:
-        number = connection.execute(insert.returning(runs.c.id)).scalar_one()
+        number = inserted_id(connection.execute(insert))
         command = plan.request.command or f"gatekeeper check --run {number}"
         plan = plan.model_copy(
             update={"request": plan.request.model_copy(update={"command": command})}

@@ -159,6 +159,9 @@ def action(
     ] = None,
     seed_secret: Annotated[str | None, typer.Option(envvar="GATEKEEPER_SEED_SECRET")] = None,
     html: HtmlOption = None,
+    hand_over: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save a pass for the merge queue.")
+    ] = None,
     json: JsonOption = False,
 ) -> None:
     """Check the pull request of a GitHub Actions run, and write the step's summary."""
@@ -167,18 +170,27 @@ def action(
     from gatekeeper.change.workspace import Workspace
     from gatekeeper.check.action import Runner
     from gatekeeper.report.markdown import step_summary
+    from gatekeeper.service.handover import Handover, take_over
+    from gatekeeper.settings import Settings
+    from gatekeeper.upkeep.salvage import salvage
 
     runner = Runner()
     options = runner.options()
     try:
+        if not salvage(Settings()):
+            say("The cached store cannot be used, so this run starts with an empty one.")
         seconds, workspace = budget_seconds(budget), Workspace.open(host=ACTION)
         plan = pin_check(workspace, options)
     except BadInput as error:
         runner.summarise(step_summary(error))
         raise
-    secret = seed_secret or runner.repository_id
-    report = judge(workspace, plan, workspace.local_executor(None), seconds, secret)
-    runner.summarise(step_summary(report))
+    report, note = take_over(workspace, plan, runner)
+    if not report:
+        secret = seed_secret or runner.repository_id
+        report = judge(workspace, plan, workspace.local_executor(None), seconds, secret)
+        save_page(workspace, report, html)
+    runner.summarise(f"{step_summary(report)}\n\n{note}".strip())
     print_report(report, json, unfolded=True)
-    save_page(workspace, report, html)
+    if hand_over and report.verdict == "pass":
+        hand_over.write_text(Handover.of(workspace, plan, report).model_dump_json(), "utf-8")
     raise typer.Exit(EXIT_CODES[report.verdict])

@@ -1,0 +1,75 @@
+"""What a pull request's pass in the Action hands to its run in the merge queue.
+
+GitHub keeps the two runs' caches apart. Without this, the queue would judge a change that has
+passed as a new one, on other seeds.
+"""
+
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from gatekeeper.change.plan import Plan
+from gatekeeper.change.workspace import Workspace
+from gatekeeper.check import attempts
+from gatekeeper.check.action import Runner
+from gatekeeper.check.history import Report
+from gatekeeper.errors import BadInput
+from gatekeeper.fleet.wire import Parcel
+from gatekeeper.github import artifacts
+from gatekeeper.github.app import GitHubError
+from gatekeeper.report.markdown import fenced
+from gatekeeper.service import merge_queue
+from gatekeeper.service.changes import inputs_digest
+from gatekeeper.values import Value, digest
+
+ARTIFACT = "gatekeeper-pass"
+"""As action.yml names it, before the commit."""
+
+
+class Handover(Value):
+    inputs: str
+    report: Report
+    ledger: tuple[dict[str, Any], ...]
+    evidence: Parcel
+
+    @classmethod
+    def of(cls, workspace: Workspace, plan: Plan, report: Report) -> Self:
+        store = workspace.store
+        rows, evidence = attempts.export(store, report.attempt.row) if report.attempt else ([], [])
+        parcel = Parcel.of(store.blobs, filter(store.blobs.is_whole, evidence))
+        return cls(inputs=_inputs(workspace, plan), report=report, ledger=rows, evidence=parcel)
+
+
+def take_over(workspace: Workspace, plan: Plan, runner: Runner) -> tuple[Report | None, str]:
+    """The pull request's pass, if the group has the same inputs, and a note for the summary.
+
+    Otherwise its attempt goes on here, and asks only whether the change has become harmful.
+    """
+    if not (number := merge_queue.pull_of(runner.queue_ref)):
+        return None, ""
+    try:
+        handover = _fetch(runner, number)
+        handover.evidence.unpack(workspace.store.blobs)
+    except (GitHubError, BadInput) as error:
+        lead = f"The pass of pull request {number} cannot be read, so the change is judged afresh."
+        return None, f"{lead}\n\n{fenced(str(error))}"
+    if handover.report.verdict == "pass" and handover.inputs == _inputs(workspace, plan):
+        note = f"This is the pass of pull request {number}. Its inputs are the same here."
+        return handover.report, note
+    attempts.adopt(workspace.store, plan.request.repository, handover.ledger)
+    return None, ""
+
+
+def _fetch(runner: Runner, number: int) -> Handover:
+    url = f"{runner.api_url}/repos/{runner.repository}"
+    if not (runner.token and (found := artifacts.of_pull(url, runner.token, number, ARTIFACT))):
+        raise BadInput("It has left none, or that has expired.")
+    try:
+        return Handover.model_validate_json(found)
+    except ValidationError:
+        raise BadInput("Another version of Gatekeeper has written it.") from None
+
+
+def _inputs(workspace: Workspace, plan: Plan) -> str:
+    game = workspace.games.named(plan.terms.game)
+    return digest(inputs_digest(plan), game.rules_version(), game.kpi_version())
