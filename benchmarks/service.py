@@ -1,4 +1,4 @@
-"""What the service and its fleet cost: python -m benchmarks.service [webhooks|records|celery]"""
+"""The service's costs: python -m benchmarks.service [webhooks|records|celery|merge]"""
 
 import base64
 import json
@@ -28,11 +28,12 @@ from gatekeeper.jobs.guarded import GuardedProcess, Reply
 from gatekeeper.store import tables
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.values import sha256
-from tests.service.deployment import TOKEN, Deployment, concluded, count, until
+from tests.service.deployment import TOKEN, Deployment, concluded, count, kill, until
 
 JOBS = 2
 WEBHOOKS = 500
 PAIRS = 5
+OPEN_PULLS = 30
 FAKE_GAMES = 2_000
 FAKE_SLOTS = 8
 QUEUES = ["gatekeeper", *(f"gatekeeper\x06\x16{priority}" for priority in (3, 6))]
@@ -218,8 +219,30 @@ def celery():
     return {"Celery adds at most 5% of wall time and of CPU": max(wall, cpu) <= 0.05}
 
 
+def merge():
+    """Until no open pull request shows its pass on the old base, with posts a second apart."""
+    with deployed(80, broker_url=None, github_write_seconds=0) as deployment:
+        github, hosted = deployment.github, deployment.hosted
+        deployment.start_service()
+        pulls = [github.open_pull(hosted, {f"{number}.txt": ""}) for number in range(OPEN_PULLS)]
+        assert {concluded(hosted, pull.head_sha)["conclusion"] for pull in pulls} == {"success"}
+        until(lambda: not count(deployment.store, tables.outbox))
+        kill(deployment.service)
+        deployment.settings = deployment.settings.model_copy(update={"github_write_seconds": 1})
+        # The sweep that it starts with keeps it busy pinning changes.
+        deployment.start_service()
+        merged = github.open_pull(hosted, in_folder("bot", examples.GAIN.files))
+        service = psutil.Process(deployment.service.pid)
+        github.merge(hosted, merged)
+        started, cpu = time.monotonic(), sum(service.cpu_times())
+        until(lambda: all(len(hosted.checks_on(it.head_sha, "gatekeeper")) > 1 for it in pulls))
+        seconds, cpu = time.monotonic() - started, sum(service.cpu_times()) - cpu
+    print(f"{OPEN_PULLS} passes were gone {seconds:.2f} s after a merge, for {cpu:.2f} s of CPU")
+    return {f"{OPEN_PULLS} passes gone within 5 s of a merge": seconds <= 5}
+
+
 def main():
-    parts = {part.__name__: part for part in (webhooks, records, celery)}
+    parts = {part.__name__: part for part in (webhooks, records, celery, merge)}
     chosen = [parts[name] for name in sys.argv[1:] or parts]
     if missed := [target for part in chosen for target, met in part().items() if not met]:
         raise SystemExit(f"Missed: {'; '.join(missed)}")

@@ -12,7 +12,7 @@ KEEP_DAYS = 7
 
 
 def salvage(settings: Settings) -> bool:
-    """Prunes it. If it cannot be used, it is put aside until the next run, and this returns False."""
+    """Prunes it, and returns whether it can be used. If not, it is put aside for one run."""
     shutil.rmtree(aside := settings.home / "unusable", ignore_errors=True)
     try:
         store = Store.open(settings.home, settings.database_url)

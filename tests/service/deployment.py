@@ -89,14 +89,14 @@ def kill(process):
 
 
 class Redis:
-    def __init__(self, folder):
-        self._folder, self.port = folder, free_port()
-        self.url = f"redis://:redis-password@127.0.0.1:{self.port}"
+    def __init__(self, folder, host="127.0.0.1"):
+        self._folder, self._host, self.port = folder, host, free_port()
+        self.url = f"redis://:redis-password@{host}:{self.port}"
         self.client = redis.Redis.from_url(self.url)
         self.start()
 
     def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        options = ["--bind", self._host, "--port", str(self.port), "--save", ""]
         command = [program("redis-server"), *options, "--requirepass", "redis-password"]
         self._process = subprocess.Popen(command, cwd=self._folder, stdout=subprocess.DEVNULL)
         self.pid = self._process.pid
@@ -111,12 +111,12 @@ class Redis:
 
 
 class Deployment(ExitStack):
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, host="127.0.0.1", **settings):
         super().__init__()
-        self.folder, self.port = folder, free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.folder, self.host, self.port = folder, host, free_port()
+        self.url = f"http://{host}:{self.port}"
         self.github = self.enter_context(stand_in(folder / "github"))
-        self.redis = Redis(folder)
+        self.redis = Redis(folder, host)
         self.callback(self.redis.stop)
         fleet = {"broker_url": self.redis.url, "public_url": self.url, "worker_token": TOKEN}
         quick = {"retry_seconds": 0.1, "lease_seconds": 6}
@@ -139,13 +139,17 @@ class Deployment(ExitStack):
 
     def start_service(self):
         env = self.command_line(self.settings.home).env
-        self.service = self._start("service", env, "serve", "--port", str(self.port))
+        self.service = self._start(
+            "service", env, "serve", "--host", self.host, "--port", str(self.port)
+        )
         until(self._healthy, "the service")
 
-    def start_worker(self, name, jobs=1):
+    def start_worker(self, name, jobs=1, within=()):
         home = self.folder / name
         env = self.command_line(home, "public_url", "broker_url", "worker_token").env
-        process = self._start(name, env, "worker", "--name", name, "--jobs", str(jobs))
+        process = self._start(
+            name, env, "worker", "--name", name, "--jobs", str(jobs), within=within
+        )
 
         def ready():
             assert process.poll() is None, self.log(name)
@@ -157,10 +161,10 @@ class Deployment(ExitStack):
     def log(self, name):
         return (self.folder / f"{name}.log").read_text()
 
-    def _start(self, name, env, *arguments):
+    def _start(self, name, env, *arguments, within=()):
         (scratch := self.folder / "tmp").mkdir(exist_ok=True)
         with (self.folder / f"{name}.log").open("w") as log:
-            command = [sys.executable, "-P", "-m", "gatekeeper", *arguments]
+            command = [*within, sys.executable, "-P", "-m", "gatekeeper", *arguments]
             env = env | {"TMPDIR": str(scratch)}
             process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=log)
         self.callback(kill, process)
