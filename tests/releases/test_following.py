@@ -1,5 +1,6 @@
 """The commands against the stand-in for the contest server."""
 
+import httpx
 import pytest
 
 from gatekeeper import clock
@@ -301,3 +302,15 @@ def test_a_drop_is_rolled_back_only_when_asked(team, ladder, monkeypatch, rollba
     ladder.activate(third)
     team.run("trial", "status", "--follow")
     assert ladder.active == third
+
+
+def test_an_upload_waits_for_its_answer_as_long_as_the_toolkit_does(team, monkeypatch):
+    send, waits = httpx.Client.send, {}
+
+    def noting(client, request, **options):
+        waits[request.method, request.url.path] = request.extensions["timeout"]["read"]
+        return send(client, request, **options)
+
+    monkeypatch.setattr(httpx.Client, "send", noting)
+    team.run("trial", "upload", "r2", "--force")
+    assert waits["POST", "/api/v1/submissions"] == 120

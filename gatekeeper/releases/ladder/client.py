@@ -23,6 +23,8 @@ WINDOW = 200
 """The server lists no more battles than this, and has no second page."""
 MINUTE = 60
 TIMEOUT_SECONDS = 30
+UPLOAD_SECONDS = 120
+"""As long as the toolkit waits for the answer."""
 MAX_ANSWER_MEBIBYTES = 256
 _LOOPBACK = "127.0.0.1", "::1", "localhost"
 
@@ -167,7 +169,7 @@ class LadderClient:
     def upload(self, name: str, description: str, language: str, archive: bytes) -> None:
         fields = {"name": name, "description": description, "language": language}
         file = f"{name}.zip", archive, "application/zip"
-        self._call("POST", "submissions", data=fields, files={"zip": file})
+        self._call("POST", "submissions", data=fields, files={"zip": file}, timeout=UPLOAD_SECONDS)
 
     def activate(self, submission: int) -> None:
         self._call("POST", f"submissions/{submission}/activate")
