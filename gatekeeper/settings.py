@@ -9,6 +9,7 @@ from pydantic import (
     Field,
     ModelWrapValidatorHandler,
     PositiveFloat,
+    PositiveInt,
     SecretStr,
     ValidationError,
     model_validator,
@@ -60,6 +61,10 @@ class Settings(BaseSettings):
     """Patterns, with commas between them. Each repository's default branch is always gated."""
     spot_check_share: Annotated[float, Field(ge=0, le=1)] = 0.02
     """Of the fleet's games, those that a second worker plays too."""
+    keep_days: PositiveInt = 30
+    """The service removes games that have not been used for so long."""
+    store_gib: PositiveFloat = 20
+    """Past this, it removes the oldest games, evidence too."""
     lease_seconds: PositiveFloat = 30
     """How long a worker may be silent before its jobs move on."""
     retry_seconds: PositiveFloat = 5

@@ -12,10 +12,14 @@ on:
 
 permissions:
   contents: read
+  # So that the merge queue can read a pull request's pass.
+  actions: read
+  pull-requests: read
 
 concurrency:
   group: gatekeeper-${{ github.event.pull_request.number || github.sha }}
-  cancel-in-progress: true
+  # An edit of the title or the description is no reason to stop a run.
+  cancel-in-progress: ${{ github.event.action != 'edited' || github.event.changes.base != null }}
 
 jobs:
   gatekeeper:

@@ -34,7 +34,7 @@ class Bases:
         at_risk = [it for it in at_risk if it.change.number in still_open]
         basis = cache(partial(basis_at, self.workspace, repository))
         try:
-            url = self.github.pull(repository, still_open[0]).clone_url
+            url = self.github.remote(repository).clone_url
             mirror.fetch(mirror_of(self.workspace, repository), url, self.github.token(repository))
             outdated = [it for it in at_risk if it.basis and it.basis != basis(it.change.base_ref)]
         except Exception:
