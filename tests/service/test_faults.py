@@ -8,6 +8,7 @@ import re
 import resource
 import shutil
 import subprocess
+import tarfile
 import threading
 import time
 from contextlib import suppress
@@ -17,11 +18,16 @@ from tempfile import TemporaryDirectory
 import psutil
 import pytest
 
+from gatekeeper.check import history
 from gatekeeper.check.history import Report
 from gatekeeper.demo.standin.github import Trouble, Webhook
 from gatekeeper.fleet.broker import Broker
 from gatekeeper.report import markdown
+from gatekeeper.settings import Settings
 from gatekeeper.store import tables
+from gatekeeper.store.store import Store
+from gatekeeper.upkeep.backup import back_up, restore
+from gatekeeper.upkeep.retention import collect
 from tests.repositories import GAIN, POLICY, Gatekeeper, Repo, baseline_files, params
 from tests.service.deployment import (
     Deployment,
@@ -34,6 +40,7 @@ from tests.service.deployment import (
     tables_of,
     until,
 )
+from tests.store.keep import KEPT
 
 LEASE_SECONDS = 3
 # Enough games to outlast all the trouble.
@@ -248,6 +255,20 @@ def test_postgresql_through_a_restart(tmp_path, undisturbed, postgresql):
         collected = run.command_line(run.settings.home).run(tmp_path, "gc", "--days", 0)
         assert collected.returncode == 0
         assert count(run.store, tables.records) < 10
+
+
+@pytest.mark.contracts
+def test_a_backup_goes_into_postgresql_and_out_again(tmp_path, postgresql):
+    with tarfile.open(min(KEPT.iterdir())) as archive:
+        archive.extractall(tmp_path / "first", filter="data")
+    settings = Settings(home=tmp_path / "home", database_url=postgresql)
+    restored = restore(settings, tmp_path / "first")
+    store = Store.open(settings.home, postgresql)
+    assert history.start(store, history.get(store, 1).plan).id == restored.runs + 1
+    collect(store, tmp_path, 10**4, limit=2**40)
+    store.db.dispose()
+    assert back_up(settings, tmp_path / "second").runs == restored.runs + 1
+    assert restore(Settings(home=tmp_path / "back"), tmp_path / "second").runs == restored.runs + 1
 
 
 @pytest.fixture
