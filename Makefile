@@ -3,7 +3,7 @@ BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test faults proofs contracts robocode lint install bench install-check lock
+.PHONY: demo test faults proofs contracts robocode lint install bench install-check versions lock
 
 demo: install
 	$(BIN)/gatekeeper demo
@@ -45,7 +45,7 @@ lint: install
 install: .venv/installed
 
 .venv/installed: pyproject.toml requirements.lock
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Gatekeeper needs Python 3.11 or newer: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("Gatekeeper needs Python 3.11 to 3.14: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --editable .
@@ -62,6 +62,11 @@ bench: install
 # The demo, from a wheel and from a Git URL, each installed outside the checkout.
 install-check:
 	scripts/install-check $(PYTHON)
+
+# The lowest and the newest versions that pyproject.toml allows, and the oldest SQLite. Needs uv.
+versions:
+	scripts/get-redis .tools
+	for end in lowest newest sqlite; do scripts/versions-check $$end || exit; done
 
 # Needs uv.
 lock:

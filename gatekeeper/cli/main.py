@@ -73,6 +73,8 @@ app.add_typer(service.github_app, name="app")
 app.command()(service.doctor)
 app.command()(service.fetch_native)
 app.command("gc")(service.collect_garbage)
+app.command()(service.backup)
+app.command()(service.restore)
 app.command(hidden=True)(check.action)
 
 
