@@ -3,7 +3,10 @@
 import statistics
 import sys
 import tempfile
+import time
 from pathlib import Path
+
+import psutil
 
 from benchmarks.workloads import parade
 from tests.repositories import BOT_TOML, POLICY, Gatekeeper, Repo
@@ -48,6 +51,11 @@ def swarm_map():
     return parade(64).text.replace("TILE_COUNT 0", "\n".join(beds))
 
 
+def processor_ms():
+    """Of the server and the browser, which are this process's descendants."""
+    return 1000 * sum(sum(it.cpu_times()[:2]) for it in psutil.Process().children(recursive=True))
+
+
 def main(scratch):
     def bot(parting):
         return {"bot/bot.toml": BOT_TOML, "bot/main.c": BOT.replace("PARTING", str(parting))}
@@ -63,11 +71,15 @@ def main(scratch):
 
     with chromium() as browser, viewing(gatekeeper, repo.path, "1/1", "--no-browser") as address:
         page = browser.new_page(viewport={"width": 1280, "height": 900})
+        # The browser goes on starting for a while, which is no part of a page's cost.
+        time.sleep(5)
+        before = processor_ms()
         page.goto(address, wait_until="commit")
-        first = page.evaluate(AT_THE_FIRST_FRAME)
+        first, spent = page.evaluate(AT_THE_FIRST_FRAME), processor_ms() - before
         frames = page.evaluate(STEPPING)
     usual, slow = statistics.median(frames), statistics.quantiles(frames, n=20)[-1]
     print(f"The first frame, from a server that has just started: {first:.0f} ms")
+    print(f"Processor time until then, of the server and the browser: {spent:.0f} ms")
     print(f"A round: {usual:.1f} ms, and {slow:.1f} ms at the 95th percentile")
     return first <= FIRST_FRAME_MS and usual <= FRAME_MS
 
