@@ -11,6 +11,7 @@ from gatekeeper.arena.schedules import BASELINE
 from gatekeeper.change.plan import Plan
 from gatekeeper.check import listing
 from gatekeeper.check.listing import ITSELF, Arm, ListedGame
+from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.play import SIDES, Difference
 from gatekeeper.games.registry import Games
 from gatekeeper.games.watching import Viewer
@@ -92,6 +93,11 @@ class Inspector:
     def _closeup(self, version: str | None, listed: ListedGame) -> Closeup:
         game = self._games.named(version)
         ours, *theirs = (arm.readings(self._store, listed.side) for arm in _arms(listed))
+        if stops := [arm.rounds for arm in _arms(listed) if arm.score is None]:
+            # The engine still names a winner, and whatever rests on later rounds is as false.
+            known = game.kpis(KpiRequest())
+            late = {name for name, it in known.items() if not it.until or it.until > stops[0]}
+            ours = {name: it for name, it in ours.items() if name not in late}
         before = {name: it.number for each in theirs for name, it in each.items()}
         rows = (Row(label=n, baseline=before.get(n), candidate=it.number) for n, it in ours.items())
         viewer = game.viewer

@@ -14,6 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 from gatekeeper.check import figures, history, listing
+from gatekeeper.report.inspection import Inspector
 from gatekeeper.store.store import Store
 from tests.games.unswbc.scripted import (
     as_bytes,
@@ -123,6 +124,14 @@ def test_a_game_that_was_stopped_early_has_no_winner(team, page, here):
     name = here.store.blobs.put(as_bytes(replay))
     assert "It was stopped after 3 rounds." in team.run("show", name).words
     assert "stopped after 3 rounds" in visit(page, f"/replays/{name}?{here.key}")
+
+    arm = here.game.candidate.model_copy(update={"score": None, "rounds": 50})
+    stopped = here.game.model_copy(update={"candidate": arm})
+    inspector = Inspector(team.workspace.games, here.store)
+    table = inspector.closeup(history.get(here.store, 1).plan, stopped).kpis
+    assert {row.label for row in table.rows} & {"score", "units_at_50", "units_at_100"} == {
+        "units_at_50"
+    }
 
 
 @pytest.mark.parametrize(
