@@ -37,8 +37,9 @@ def stand_in(folder: Path) -> Iterator[StandIn]:
         app.include_router(routes(github))
 
     @app.get("/{owner}/{name}/pull/{number}")
-    def page(number: int) -> Response:
-        return HTMLResponse(f"<title>Pull request {number}</title><h1>A stand-in for GitHub</h1>")
+    @app.get("/{owner}/{name}/commit/{number}")
+    def page() -> Response:
+        return HTMLResponse("<title>GitHub</title><h1>A stand-in for GitHub</h1>")
 
     with github.http, serving(app, listener):
         yield github

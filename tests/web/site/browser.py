@@ -93,14 +93,17 @@ def crawl(page, start, unread="/viewer"):
             if shapes[shape] == 1 and not re.search(unread, shape):
                 visit(page, address)
                 links = page.locator("a:not(a[href='/'].end)").evaluate_all(
-                    "(links) => links.map((it) => it.href.split('#')[0])"
+                    "(links) => links.map((it) => new URL(it.getAttribute('href'), location).href.split('#')[0])"
                 )
                 for link in (it for it in dict.fromkeys(links) if it not in seen):
                     seen.add(link)
                     if link.startswith("data:"):
                         _check_figures(base64.b64decode(link.partition(",")[2]), labels=1)
-                    else:
+                    elif urlsplit(link).netloc == urlsplit(address).netloc:
                         waiting.append(link)
+                    else:
+                        # It leads to GitHub, whose pages are not ours to judge.
+                        assert page.request.get(link).ok, link
     return shapes
 
 

@@ -134,6 +134,7 @@ def test_releases_the_league_the_policy_and_each_study(page, site, tmp_path):
         ["sweep", "HUNGRY=0,1", "--twins", 8, "--jobs", 1],
         ["tune", "HUNGRY=0..1", "--games", 220, "--games-per-point", 4, "--jobs", 1],
         ["compare", "bot", name, "--twins", 8, "--jobs", 1],
+        ["compare", "bot", name, "--twins", 8, "--jobs", 1],
     ):
         assert run_command(site, repo, *command) in (0, 1, 3)
     assert "Evidence of a drop" in visit(page, "/releases")
@@ -142,7 +143,7 @@ def test_releases_the_league_the_policy_and_each_study(page, site, tmp_path):
     assert "Chance of a pass" in visit(page, "/policy?run=1")
     assert name in visit(page, "/studies")
     for number, says in enumerate(
-        ["Pattern", "CAUTION off", "The screen against", "The search"], 1
+        ["Pattern", "CAUTION off", "The screen against", "The search", "Elo is by"], 1
     ):
         assert says in visit(page, f"/studies/{number}")
     page.get_by_role("link", name="Releases").click()
