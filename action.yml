@@ -55,8 +55,8 @@ runs:
         GATEKEEPER_HOME: ${{ runner.temp }}/gatekeeper-home
         GATEKEEPER_CACHE: ${{ runner.temp }}/gatekeeper-cache
         GATEKEEPER_SEED_SECRET: ${{ inputs.seed-secret }}
-        # Only the merge queue needs it, to read the pull request's pass.
-        GITHUB_TOKEN: ${{ github.event_name == 'merge_group' && github.token || '' }}
+        # Only the merge queue and a push need it, to read the pull request's pass.
+        GITHUB_TOKEN: ${{ github.event_name != 'pull_request' && github.token || '' }}
         PYTHON: ${{ steps.python.outputs.python-path }}
         BUDGET: ${{ inputs.budget }}
       run: |

@@ -30,6 +30,10 @@ class Runner(BaseSettings):
     step_summary: Path = Path()
 
     @property
+    def repository_url(self) -> str:
+        return f"{self.api_url}/repos/{self.repository}"
+
+    @property
     def queue_ref(self) -> str:
         """The merge group's branch, if this is a run of the merge queue."""
         group = from_json(self.event_path.read_bytes()).get("merge_group", {})

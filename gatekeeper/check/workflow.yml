@@ -12,7 +12,7 @@ on:
 
 permissions:
   contents: read
-  # So that the merge queue can read a pull request's pass.
+  # So that the merge queue and a merge's push can read a pull request's pass.
   actions: read
   pull-requests: read
 
@@ -24,7 +24,7 @@ concurrency:
 jobs:
   gatekeeper:
     # A push's check must not count for a pull request whose head is that commit.
-    name: ${{ github.event_name == 'push' && 'gatekeeper push' || 'gatekeeper' }}
+    name: ${{ github.event_name == 'push' && 'gatekeeper (push)' || 'gatekeeper' }}
     runs-on: ubuntu-latest
     timeout-minutes: 350
     steps:

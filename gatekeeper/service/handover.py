@@ -1,6 +1,6 @@
-"""What a pull request's pass in the Action hands to its run in the merge queue.
+"""What a pull request's pass in the Action hands to its runs in the merge queue and on its merge.
 
-GitHub keeps the two runs' caches apart. Without this, the queue would judge a change that has
+GitHub keeps those runs' caches apart. Without this, each would judge a change that has
 passed as a new one, on other seeds.
 """
 
@@ -41,17 +41,17 @@ class Handover(Value):
 
 
 def take_over(workspace: Workspace, plan: Plan, runner: Runner) -> tuple[Report | None, str]:
-    """The pull request's pass, if the group has the same inputs, and a note for the summary.
+    """The pull request's pass, if this run has the same inputs, and a note for the summary.
 
     Otherwise its attempt goes on here, and asks only whether the change has become harmful.
     """
-    if not (number := merge_queue.pull_of(runner.queue_ref)):
-        return None, ""
     try:
+        if not (number := _pull_of(runner)):
+            return None, ""
         handover = _fetch(runner, number)
         handover.evidence.unpack(workspace.store.blobs)
     except (GitHubError, BadInput) as error:
-        lead = f"The pass of pull request {number} cannot be read, so the change is judged afresh."
+        lead = "A pass of its pull request cannot be read, so the change is judged afresh."
         return None, f"{lead}\n\n{fenced(str(error))}"
     if handover.report.verdict == "pass" and handover.inputs == _inputs(workspace, plan):
         note = f"This is the pass of pull request {number}. Its inputs are the same here."
@@ -60,8 +60,14 @@ def take_over(workspace: Workspace, plan: Plan, runner: Runner) -> tuple[Report 
     return None, ""
 
 
+def _pull_of(runner: Runner) -> int | None:
+    if runner.event_name == "push" and runner.token:
+        return artifacts.merged_as(runner.repository_url, runner.token, str(runner.options().head))
+    return merge_queue.pull_of(runner.queue_ref)
+
+
 def _fetch(runner: Runner, number: int) -> Handover:
-    url = f"{runner.api_url}/repos/{runner.repository}"
+    url = runner.repository_url
     if not (runner.token and (found := artifacts.of_pull(url, runner.token, number, ARTIFACT))):
         raise BadInput("It has left none, or that has expired.")
     try:

@@ -100,6 +100,10 @@ def uploads(gatekeeper, monkeypatch):
             raise HTTPException(403)
         return {"head": {"sha": "a" * 40}}
 
+    @app.get("/repos/team/bot/commits/{commit}/pulls")
+    def pulls_with(commit: str):
+        return [{"number": 7, "merged_at": "2026-01-01T00:00:00Z", "merge_commit_sha": commit}]
+
     @app.get("/repos/team/bot/actions/artifacts")
     def listed(name: str):
         runs = [
@@ -145,6 +149,8 @@ def test_the_merge_queue_goes_on_from_the_pull_requests_pass(
     repo.commit({"README.md": "Nothing that a game reads."})
     code, summary, jobs = queued(GAIN)
     assert (code, "Its inputs are the same" in summary, jobs) == (0, True, 0)
+    repo.git("switch", "--quiet", "main")
+    assert "Its inputs are the same" in act(GAIN, "push")[1]
 
     repo.git("switch", "--quiet", "main")
     repo.commit({"bot/main.c": walker()["bot/main.c"].replace("1013904223", "12345")})

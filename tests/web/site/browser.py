@@ -93,7 +93,8 @@ def crawl(page, start, unread="/viewer"):
             if shapes[shape] == 1 and not re.search(unread, shape):
                 visit(page, address)
                 links = page.locator("a:not(a[href='/'].end)").evaluate_all(
-                    "(links) => links.map((it) => new URL(it.getAttribute('href'), location).href.split('#')[0])"
+                    "(links) => links.map((it) => new URL(it.getAttribute('href'), location))"
+                    ".map((it) => it.href.split('#')[0])"
                 )
                 for link in (it for it in dict.fromkeys(links) if it not in seen):
                     seen.add(link)
