@@ -28,6 +28,9 @@ class Bases:
     def withdraw_outdated(self, repository: str, pushed: str | None = None) -> None:
         """If the ref that was `pushed` cannot be read, the checks against it go unexamined."""
         at_risk = [it.check for it in self.checks.standing(repository=repository) if it.may_pass]
+        # A sweep fetches in any case, as it goes on to look for merge groups.
+        if pushed and not at_risk:
+            return
         # The pull request whose merge has moved the base keeps its pass.
         if not (still_open := self.github.open_pulls(repository)):
             return

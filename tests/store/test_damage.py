@@ -1,4 +1,7 @@
-"""Each kind of stored file is damaged in turn. The verdict is then the right one, or an error."""
+"""Each kind of stored file is damaged in turn. The verdict is then the right one, or an error.
+
+`make test` damages the database, and then all the rest at once. `make faults` takes each alone.
+"""
 
 import json
 import random
@@ -105,30 +108,31 @@ def judged(tmp_path_factory, cache, game):
     return Judged(tmp_path_factory.mktemp("damage"), cache)
 
 
+IN_TURN = [
+    pytest.param(
+        [kind], damage, seed, marks=pytest.mark.faults, id=f"{kind}-{damage.__name__}-{seed}"
+    )
+    for kind in KINDS
+    for damage in DAMAGES
+    for seed in range(10 if kind == "database" else 1)
+]
+
+
 @pytest.mark.parametrize(
-    ("kind", "damage", "seed"),
-    [
-        pytest.param(
-            kind,
-            damage,
-            seed,
-            marks=() if (damage, seed) == (zero_a_sector, 0) else pytest.mark.faults,
-        )
-        for kind in KINDS
-        for damage in DAMAGES
-        for seed in range(10 if kind == "database" else 1)
-    ],
+    ("kinds", "damage", "seed"),
+    [(KINDS[:1], zero_a_sector, 0), (KINDS[1:], zero_a_sector, 0), *IN_TURN],
 )
-def test_damage_gives_the_right_verdict_or_a_plain_error(judged, kind, damage, seed):
+def test_damage_gives_the_right_verdict_or_a_plain_error(judged, kinds, damage, seed):
     judged.reset()
-    dice, files = random.Random(seed), judged.files(kind)
-    assert files
-    for file in files:
-        file.write_bytes(damage(file.read_bytes(), dice))
+    dice = random.Random(seed)
+    for files in [judged.files(kind) for kind in kinds]:
+        assert files
+        for file in files:
+            file.write_bytes(damage(file.read_bytes(), dice))
     report = judged.check()
     if said := report.get("error") or (report["verdict"] == "error" and report["reason"]):
         assert "crashed" not in said and "Traceback" not in said
-        if kind == "database":
+        if "database" in kinds:
             return
         report = judged.check()
     assert (report["verdict"], report["reason"]) == ("pass", judged.right["reason"])

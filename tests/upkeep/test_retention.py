@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import partial
 
 import pytest
 
@@ -69,14 +70,15 @@ def test_a_league_and_a_studys_examples_stay_and_its_variants_go(tmp_path, monke
 
     assert "Kept 4 old games" in team.run("gc", "--days=0").out
     # The variant's build stays for a day, as a study may be under way.
-    assert count(store, tables.records) == 4 + 3
+    jobs = partial(count, store, tables.records, ~tables.records.c.job.contains('"compare"'))
+    assert jobs() == 4 + 3
     for path in store.blobs.folder.glob("*/*"):
         age(path)
     team.run("gc", "--days=0")
 
     assert examples
     assert all(map(store.blobs.get, examples))
-    assert count(store, tables.records) == 4 + 2
+    assert jobs() == 4 + 2
     again = team.json(*league)
     assert (again["ranking"], again["games"]["played"]) == (ranking, 0)
 
