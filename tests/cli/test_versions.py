@@ -40,6 +40,7 @@ def test_one_bot_under_two_names_plays_no_game(team):
     assert (done.code, "build to the same bytes" in done.words) == (0, True)
 
 
+@pytest.mark.proofs
 def test_history_names_the_commit_and_skips_what_does_not_build(team, repo):
     commits = [
         repo.git("rev-parse", "HEAD"),

@@ -64,6 +64,7 @@ def test_a_fault_fails_though_it_is_tolerated_and_the_last_release_has_it(team, 
     assert "the baseline has too" in report["reason"]
 
 
+@pytest.mark.proofs
 def test_old_map_knowledge_counts(team, repo):
     knows = params() + 'static const char *const WHERE = "Colosseum";\n'
     repo.commit({"bot/params.h": knows})
