@@ -62,7 +62,13 @@ def test_a_merge_group_can_pass(act):
     assert act({"notes.txt": ""}, "merge_group")[0] == 0
 
 
-@pytest.mark.parametrize("damage", ["cut short", "emptied", "zeroed", "newer"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "cut short",
+        *(pytest.param(it, marks=pytest.mark.faults) for it in ("emptied", "zeroed", "newer")),
+    ],
+)
 def test_a_cache_that_cannot_be_used_is_left_behind(act, gatekeeper, tmp_path, monkeypatch, damage):
     monkeypatch.setitem(gatekeeper.env, "GATEKEEPER_HOME", str(tmp_path / "home"))
     store = Store.open(tmp_path / "home")
