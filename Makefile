@@ -52,7 +52,7 @@ install: .venv/installed
 	touch $@
 
 # Each one runs even if an earlier one misses its target.
-BENCHMARKS := games team_games footprint checks estimates verdicts kpis statistics service league studies histories player growth
+BENCHMARKS := games team_games footprint own_kpis checks estimates verdicts kpis statistics service league studies histories player growth
 bench: install
 	scripts/get-redis .tools
 	missed=; for name in $(BENCHMARKS); do \

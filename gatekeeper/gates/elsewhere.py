@@ -1,11 +1,15 @@
 """Where no game of a schedule differs, looking for a difference on the maps that it leaves out."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from gatekeeper.arena.pinned import PinnedMap
+from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.results import GateResult
 from gatekeeper.arena.schedules import lay_out
-from gatekeeper.arena.twins import TwinQueue
+from gatekeeper.arena.twins import Block
+from gatekeeper.games.jobs import Match
+from gatekeeper.games.play import SIDES
 from gatekeeper.gates.census.judge import without_a_difference
 from gatekeeper.gates.gate import Case
 from gatekeeper.jobs.steps import Steps
@@ -18,12 +22,25 @@ def look_elsewhere(case: Case) -> Steps[tuple[int, list[PinnedMap]]]:
     """Plays each of them once, on a fixed seed. Gives their number, and those that differ."""
     maps = _other_maps(case)
     blocks = case.blocks(lay_out(case.setting, (), len(maps), maps))
-    arms = case.builds.baseline, case.draw.candidate
-    queue, differing = TwinQueue(case.arena.naming(maps), STAGE, blocks, *arms), []
-    for block in blocks:
-        if any(twin.differs for twin in (yield from queue.next_block())):
+    pairs = [[*_pairs(it, case.builds.baseline, case.draw.candidate)] for it in blocks]
+    matches = [case.arena.paced(match) for each in pairs for pair in each for match in pair]
+    queue, differing = GameQueue(case.arena.naming(maps), STAGE, matches), []
+    for block, each in zip(blocks, pairs, strict=True):
+        courses = [game.course for game in (yield from queue.take(2 * len(each)))]
+        if courses[::2] != courses[1::2]:
             differing.append(block.slot.map)
     return len(maps), differing
+
+
+def _pairs(block: Block, baseline: str, candidate: str) -> Iterator[tuple[Match, Match]]:
+    """Games that are the same if and only if the block's twins are.
+
+    A candidate that repeats the baseline's self-play on both sides at once repeats it on each.
+    """
+    if block.opponent == baseline:
+        yield replace(block, opponent=candidate).match(candidate, "A"), block.match(baseline, "A")
+    else:
+        yield from ((block.match(candidate, it), block.match(baseline, it)) for it in SIDES)
 
 
 def only_elsewhere(case: Case, played: Collection[str]) -> list[PinnedMap]:
