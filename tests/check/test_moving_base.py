@@ -94,6 +94,7 @@ def test_an_error_after_fresh_seeds_costs_no_attempt(gatekeeper, repo):
         connection.exec_driver_sql(
             "CREATE TRIGGER trouble BEFORE INSERT ON records "
             f"WHEN instr(NEW.job, '{sha256(small_map(10).encode())}') "
+            "AND NOT instr(NEW.job, 'until') "
             "BEGIN SELECT RAISE(FAIL, 'no game on this map can be stored'); END"
         )
     broken = gatekeeper.json(repo.path, "check")

@@ -31,7 +31,10 @@ def test_identical_play_passes_as_a_fix_and_says_where(gatekeeper, repo, policy)
 
 def test_a_feature_that_fires_nowhere_fails_only_after_every_map(gatekeeper, repo):
     report = check(gatekeeper, repo, POLICY, FASTER, "target: pearls_by_100")
-    assert report["reason"] == "the change never fired: it plays the same games on 38 maps"
+    assert report["reason"] == (
+        "the change never fired in the first 100 rounds, which settle pearls_by_100: "
+        "it plays the same games on 38 maps"
+    )
 
 
 def test_harm_on_the_other_maps_alone_is_found(gatekeeper, repo):

@@ -39,7 +39,7 @@ def test_a_real_gain_passes_and_a_repeat_plays_nothing(gatekeeper, repo):
     assert score["label"] == "score"
 
     again = gatekeeper.json(repo.path, "check", "--jobs", "1")
-    assert (again["games"]["played"], again["games"]["reused"]) == (0, 140)
+    assert (again["games"]["played"], again["games"]["reused"]) == (0, 70 + 140)
     assert (again["gates"], again["attempt"]["number"]) == (first["gates"], 1)
 
     done = gatekeeper.run(repo.path, "check")
@@ -348,8 +348,8 @@ def test_an_interrupted_check_leaves_no_process_and_resumes(tmp_path, stop):
     assert [folder for folder in folders if folder.exists()] == []
 
     report = gatekeeper.json(repo.path, "check")
-    assert (report["verdict"], total_games(report), report["attempt"]["number"]) == ("pass", 420, 1)
-    assert 10 < report["games"]["reused"] < 420
+    assert (report["verdict"], total_games(report), report["attempt"]["number"]) == ("pass", 490, 1)
+    assert 10 < report["games"]["reused"] < 490
 
 
 def test_an_opponent_in_a_folder_called_baseline_is_not_the_baseline(gatekeeper, repo):

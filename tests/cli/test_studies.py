@@ -59,7 +59,7 @@ def test_a_sweep_outlives_its_broken_variants_and_resumes_without_playing(team, 
     assert done.code == 0
     assert "Winner: HUNGRY=on." in done.words
     assert "Variant Screen Confirmation Verdict" in done.words
-    assert "CRASH_IN_ROUND=5: it faults: crash" in done.words
+    assert "CRASH_IN_ROUND=5: in the screen, pearls_by_100 is clearly worse" in done.words
     assert "CAUTION=oops: it does not build" in done.words
     assert "HUNGRY=off: it is the same build as the bot as it is" in done.words
     commands = ("  gatekeeper play", "Reproduce")
@@ -92,7 +92,9 @@ def test_an_ablation_of_the_policys_modules_saves_the_games_that_it_names(team, 
     repo.commit({".gatekeeper/policy.yaml": POLICY + PATTERNS})
     done = team.run("ablate", "--twins", 16, "--replays", "lost", *SMALL)
     assert done.code == 0
-    assert done.out.startswith("The effect on pearls_by_100. Helps: CAUTION.\n")
+    assert done.words.startswith(
+        "The effect on pearls_by_100, in games that stopped after 100 rounds. Helps: CAUTION. "
+    )
     assert "not a verdict" in done.words
     assert re.search(r"pearls_by_100 .* helps\n", done.out)
     assert "CAUTION: it helps overall" in done.words

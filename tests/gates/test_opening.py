@@ -8,6 +8,7 @@ from gatekeeper.arena.faults import CandidateFaulted
 from gatekeeper.arena.queue import StageGames
 from gatekeeper.arena.schedules import FIRST_FRESH_SEED
 from gatekeeper.games.play import Fault
+from gatekeeper.gates.census import opening
 from gatekeeper.gates.gate import Kind
 from gatekeeper.jobs.loop import drive
 from gatekeeper.store.store import Store
@@ -18,6 +19,11 @@ from tests.simulated import CANDIDATE, FEATURE, FIX, World, side_of, won_by
 @pytest.fixture
 def store(tmp_path):
     return Store.open(tmp_path)
+
+
+@pytest.fixture
+def never_plain(monkeypatch):
+    monkeypatch.setattr(opening, "PLAIN_Z", 99)
 
 
 def lengths(world):
@@ -50,6 +56,14 @@ def test_a_target_that_does_not_move_costs_no_whole_game_and_spends_the_attempt(
     assert result.evidence
 
 
+def test_a_plain_gain_goes_to_whole_games_after_forty_twins(store):
+    world = World(elo=50, pearls=6, until=100)
+    result, _ = world.check(store, QUICK, FEATURE)
+    assert result == World(elo=50, pearls=6).check(store, QUICK, FEATURE)[0]
+    assert sum(bool(match.until) for match in world.played) == 3 * 20
+
+
+@pytest.mark.usefixtures("never_plain")
 def test_a_gain_in_the_opening_must_still_hold_its_score_in_whole_games(store):
     good, bad = World(1, elo=50, pearls=6, until=100), World(2, elo=-250, pearls=6, until=100)
     passed, failed = (it.check(store, QUICK, FEATURE)[0] for it in (good, bad))
@@ -60,6 +74,7 @@ def test_a_gain_in_the_opening_must_still_hold_its_score_in_whole_games(store):
     assert lengths(good) == lengths(bad) == {100, None}
 
 
+@pytest.mark.usefixtures("never_plain")
 def test_who_leads_in_a_short_game_counts_for_nothing(store):
     def leading(match, record):
         side = side_of(CANDIDATE, match)
@@ -103,6 +118,7 @@ def test_a_moving_base_gives_an_opening_no_fresh_draw(store):
     assert lucky.check(store, QUICK, FEATURE)[0] == more
 
 
+@pytest.mark.usefixtures("never_plain")
 def test_a_pass_keeps_both_kinds_of_game_over_a_base_move(store):
     world = World(elo=50, pearls=6, until=100)
     first, _ = world.check(store, QUICK, FEATURE)

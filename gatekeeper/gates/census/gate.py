@@ -24,7 +24,7 @@ from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.census import simulation, stages, validation
 from gatekeeper.gates.census.design import MIN_BLOCKS, RESERVE, Design, applying
-from gatekeeper.gates.census.opening import Opening, joined, marked, parted
+from gatekeeper.gates.census.opening import Opening, is_plain, joined, marked, parted
 from gatekeeper.gates.census.rules import (
     TARGET,
     Improves,
@@ -211,9 +211,12 @@ class Census(Section, Gate):
     def _open(
         self, case: Case, opening: Opening
     ) -> Steps[tuple[GateResult | None, list[BlockResult]]]:
-        """Its result and new blocks. It has none where whole games must judge the target too."""
+        """Its result and new blocks. It has none where whole games are to judge the target too."""
         earlier, _ = parted(case.earlier(NAME, list[BlockResult]))
         design, short = opening.design, replace(case, arena=opening.arena)
+        first = self._stage(short, NAME, design, MIN_BLOCKS, case.setting.maps)
+        if opening.rest and not earlier and (yield from is_plain(first)):
+            return None, []
         result, stage = yield from self._confirm(short, NAME, design, design.sizes[-1], earlier)
         # A gain on other maps than the policy's must be weighed against the score on the same ones.
         if opening.rest and stage.slots[0].map not in case.setting.maps:
@@ -279,8 +282,11 @@ class Census(Section, Gate):
         screened = case if opening and opening.rest else short
         screens = not earlier and (case.draw.held or not self._spares_the_screen)
         screen = [_twins(screened, self.screen_slots(case.setting))] if screens else []
-        opens = opening and not case.draw.held
-        return [*self._looks(short, parted(earlier)[0]), *screen] if opens else screen
+        if not opening or case.draw.held:
+            return screen
+        if opening.rest and not earlier:  # Only a doubt about the gain brings more short games.
+            return [_twins(short, self.slots(case.setting)[:MIN_BLOCKS], NAME), *screen]
+        return [*self._looks(short, parted(earlier)[0]), *screen]
 
     def batches(self, case: Case) -> Batches:
         opening, (_, earlier) = self._opening(case), parted(case.earlier(NAME, list[BlockResult]))

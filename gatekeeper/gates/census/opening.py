@@ -10,14 +10,17 @@ from typing import Self
 
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.results import GateResult
-from gatekeeper.gates.census import stages
+from gatekeeper.gates.census import findings, stages
 from gatekeeper.gates.census.design import Design
 from gatekeeper.gates.census.rules import Improves, NoWorse, Threshold
 from gatekeeper.gates.census.sample import OPENING, BlockResult
 from gatekeeper.jobs.steps import Steps
+from gatekeeper.stats.sequential import z_for
 
 MOST_ROUNDS = 200
 """A longer opening costs too much of a game to be played before whole ones."""
+PLAIN_Z = z_for(0.025)
+_GAINS = Improves, Threshold
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Opening:
 
     @classmethod
     def of(cls, arena: Arena, design: Design) -> Self | None:
-        gains = [it for it in design.rules if isinstance(it, Improves | Threshold)]
+        gains = [it for it in design.rules if isinstance(it, _GAINS)]
         settled = tuple(it for it in gains if arena.kpis[it.metric].until)
         others = tuple(it for it in design.rules if it not in settled)
         short = arena.settling(it.metric for it in settled)
@@ -41,6 +44,16 @@ class Opening:
         return cls(short, replace(design, rules=settled), rest)
 
 
+def is_plain(stage: stages.Stage) -> Steps[bool]:
+    """Whether the first short games show the gain so well that more of them would save nothing.
+
+    Whole games then test it on the same seeds and against the same bounds, so this adds no error.
+    """
+    sample = yield from stages.peek(stage)
+    gains = (findings.excess(it, sample) for it in stage.design.rules if isinstance(it, _GAINS))
+    return all(it and it.difference > it.reach(PLAIN_Z) for it in gains)
+
+
 def joined(opening: GateResult, rest: GateResult) -> GateResult:
     """An opening that has passed, and the whole games that followed."""
     both = {
@@ -50,16 +63,6 @@ def joined(opening: GateResult, rest: GateResult) -> GateResult:
         "tables": rest.tables + opening.tables[:1],
     }
     return rest.model_copy(update=both)
-
-
-def confirm(stage: stages.Stage) -> Steps[GateResult]:
-    """For a study, which has no earlier games to carry."""
-    if not (opening := Opening.of(stage.arena, stage.design)):
-        return (yield from stages.confirm(stage))
-    first = yield from stages.confirm(stage.anew(opening.arena, opening.design))
-    if first.verdict != "pass" or not opening.rest:
-        return first
-    return joined(first, (yield from stages.confirm(stage.anew(stage.arena, opening.rest))))
 
 
 def marked(blocks: Sequence[BlockResult]) -> list[BlockResult]:

@@ -42,9 +42,6 @@ class Stage:
     """The arm that the candidate is set against, where that is not the arena's baseline."""
     _queues: dict[str, TwinQueue] = field(default_factory=dict)
 
-    def anew(self, arena: Arena, design: Design) -> "Stage":
-        return replace(self, arena=arena, design=design, results=[], _queues={})
-
     def play_up_to(self, blocks: int) -> Steps[Sample]:
         yield from self._play("", self.slots, self.seeds, blocks)
         return Sample.of(self.played()[:blocks], self.arena.kpis)
@@ -162,12 +159,16 @@ def screen(stage: Stage) -> Steps[GateResult]:
     return result.model_copy(update={"rules": (outcome.result,) if outcome.numbers.metric else ()})
 
 
-def may_need_a_screen(stage: Stage) -> Steps[bool]:
-    """Reads the first blocks of a confirmation, which are then not played again.
+def peek(stage: Stage) -> Steps[Sample]:
+    """The first blocks of a confirmation, to choose what else to play. They are not played again.
 
-    They are not shown, since a change that the screen stops has spent no attempt.
+    They are not shown, since a change that the screen then stops has spent no attempt.
     """
-    sample = yield from edited(stage.play_up_to(MIN_BLOCKS), _unlisted)
+    return edited(stage.play_up_to(MIN_BLOCKS), _unlisted)
+
+
+def may_need_a_screen(stage: Stage) -> Steps[bool]:
+    sample = yield from peek(stage)
     return bool((stage.design.target and stage.inert) or findings.in_doubt(stage.design, sample))
 
 
