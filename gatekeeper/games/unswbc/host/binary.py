@@ -6,7 +6,7 @@ from typing import NamedTuple
 from unswbc import metering
 from unswbc.metering import put_uleb, uleb
 
-CUSTOM, TYPES, IMPORTS, FUNCTIONS, GLOBALS, EXPORTS, CODE = 0, 1, 2, 3, 6, 7, 10
+CUSTOM, TYPES, IMPORTS, FUNCTIONS, MEMORIES, GLOBALS, EXPORTS, CODE = 0, 1, 2, 3, 5, 6, 7, 10
 FUNCTION, MEMORY, GLOBAL = 0, 2, 3
 """The kinds of import and export."""
 _HEADER = b"\0asm\1\0\0\0"

@@ -52,7 +52,7 @@ def play(setup: Setup, cache: Path) -> Hosted:
         return hosted
     reference, _ = exactly(tiers | dict.fromkeys(natives, Tier.FULL), setup, cache)
     for compiled in natives.values():
-        compiled.note(agrees=hosted == reference)
+        compiled.note(agrees=hosted == reference, whole=not setup.until)
     return reference
 
 
@@ -80,12 +80,12 @@ def _tier(bot: bytes, cache: Path) -> Tier:
     if not compiled.exists and work.repays(compiled.cost):
         compiled.make()
         work.games = work.points = work.wasted = 0  # If that failed, it must be earned again.
-    return Tier.NATIVE if compiled.exists and compiled.agrees is not False else Tier.LEAN
+    return Tier.NATIVE if compiled.exists and not compiled.differs else Tier.LEAN
 
 
 def _is_compared(setup: Setup, compiled: Compiled) -> bool:
     sampled = int(digest(setup.map_text, setup.seed), 16) % COMPARE_ONE_IN == 0
-    return sampled or compiled.agrees is None
+    return sampled or not compiled.is_proved(whole=not setup.until)
 
 
 def _executed(turns: Iterable[Turn], side: Side) -> int:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 import pytest
+from wasmtime import wat2wasm
 
 from gatekeeper.games.unswbc import host, replay
 from gatekeeper.games.unswbc.host import tiers
@@ -115,8 +116,10 @@ def test_native_code_is_earned_compared_and_dropped_if_it_differs(
     monkeypatch.setattr(compiling, "POINTS_A_BYTE", 1)
     setup = c_probe("CLOCKS", cache)
     first = host.play(setup, uncompiled)
-    assert [host.play(setup, uncompiled) for _ in range(3)] == [first] * 3
-    assert history == ["LEAN", "LEAN", "NATIVE", "FULL", "NATIVE"]
+    for _ in range(3):
+        host.play(replace(setup, until=2), uncompiled)
+    assert [host.play(setup, uncompiled) for _ in range(2)] == [first] * 2
+    assert history == ["LEAN", "LEAN", *["NATIVE", "FULL", "NATIVE"] * 2]
     assert not compiling.disagreements(uncompiled)
 
     def miscounting(chosen, *rest, right=tiers.play_on):
@@ -141,6 +144,13 @@ def test_without_a_compiler_games_go_on(trouble, history, uncompiled, cache, mon
     for _ in range(4):
         assert not host.play(c_probe("CLOCKS", cache), uncompiled).faults
     assert history == ["LEAN"] * 4
+
+
+def test_a_module_with_a_memory_of_its_own_is_not_compiled(uncompiled):
+    text = """(module (import "env" "memory" (memory 1 65536 shared)) (memory 1)
+      (func (export "_start") (i32.store 1 (i32.const 0) (i32.const 1))))"""
+    with pytest.raises(compiling.Unfit, match="a memory of its own"):
+        Compiled(bytes(wat2wasm(text)), uncompiled).path()
 
 
 def test_a_fast_clock_runs_so_many_times_as_fast(tier, cache):

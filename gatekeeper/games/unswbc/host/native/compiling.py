@@ -61,7 +61,7 @@ _BOT_EDITS = {
     "force_read(result);": "typedef t1 __attribute__((aligned(1), may_alias)) any; "
     "result = *(volatile any*)MEM_ADDR(mem, addr, 0);",
 }
-_AGREES, _DIFFERS = b"agrees", b"differs"
+_AGREED = {True: b"agrees", False: b"agrees in a short game"}
 
 
 class Import(NamedTuple):
@@ -95,13 +95,21 @@ class Compiled:
         return POINTS_A_BYTE * len(binary.sections(self._wasm)[binary.CODE])
 
     @property
-    def agrees(self) -> bool | None:
-        """Whether its games were wasmtime's. None until one has been compared."""
-        return self._verdict.read_bytes() == _AGREES if self._verdict.exists() else None
+    def differs(self) -> bool:
+        """Whether it has played a game other than wasmtime's."""
+        return self._found not in (b"", *_AGREED.values())
 
-    def note(self, agrees: bool) -> None:
-        if self.agrees is not False:
-            disk.write(self._verdict, _AGREES if agrees else _DIFFERS)
+    def is_proved(self, whole: bool) -> bool:
+        """A short game does not speak for whole ones, as it runs none of the late code."""
+        return self._found in (_AGREED[True], _AGREED[whole])
+
+    def note(self, agrees: bool, whole: bool) -> None:
+        if not (self.differs or (agrees and self.is_proved(whole))):
+            disk.write(self._verdict, _AGREED[whole] if agrees else b"differs")
+
+    @property
+    def _found(self) -> bytes:
+        return self._verdict.read_bytes() if self._verdict.exists() else b""
 
     def make(self) -> None:
         """Gives up if it cannot, or if another process is at it: wasmtime can play meanwhile."""
@@ -139,7 +147,7 @@ class Compiled:
 
 def disagreements(cache: Path) -> int:
     """The number of bots whose native code played a game other than wasmtime's."""
-    return sum(it.read_bytes() != _AGREES for it in cache.glob("native/*.compared"))
+    return sum(it.read_bytes() not in _AGREED.values() for it in cache.glob("native/*.compared"))
 
 
 def _glue() -> str:
@@ -176,6 +184,8 @@ def _edited(code: str, edits: dict[str, str]) -> str:
 def _renamed(wasm: bytes) -> bytes:
     """With the imports and exports that glue.c expects, and a memory that is not shared."""
     parts = binary.sections(wasm)
+    if binary.MEMORIES in parts:
+        raise Unfit("it has a memory of its own, for which glue.c has no place")
     host, exported = binary.sized(b"host"), binary.exports(parts)
     wanted = [
         host + binary.sized(b"call%d" % number) + bytes([binary.FUNCTION]) + metering.put_uleb(kind)
