@@ -78,7 +78,7 @@ class Watch:
         yield from self._compare_while(
             lambda: not record.worse and any(it.in_doubt for it in record.made),
             artifact,
-            _reseeded(played, MOST_TWINS),
+            _reseeded([*dict.fromkeys(played)], MOST_TWINS),
             at,
         )
         yield from self._hold(artifact, at)
@@ -93,7 +93,7 @@ class Watch:
         if ratchet.new(artifact):
             own = [it for it in self._schedule if artifact in (it.a, it.b)][:MOST_TWINS]
             yield from self._compare_while(
-                lambda: 0 < max((it.ours for it in ratchet.new(artifact)), default=0) < NEW_AFTER,
+                lambda: 0 < max([0, *(len(it.ours) for it in ratchet.new(artifact))]) < NEW_AFTER,
                 artifact,
                 [*own, *_reseeded(own, LEAST_SEARCH - len(own))],
                 at,

@@ -50,16 +50,17 @@ class Tally:
     cause: str
     example: tuple[Seen, Fault] | None = None
     """The candidate's first. Until it has one, the fault is the baseline's alone."""
-    ours: int = 0
-    theirs: int = 0
-    """The games that have it."""
+    ours: set[Match] = field(default_factory=set)
+    theirs: set[Match] = field(default_factory=set)
+    """The twins that have it, by the candidate's game. Both sides of one game share their luck."""
     _leads: Counter[object] = field(default_factory=Counter)
     _signs: Counter[int] = field(default_factory=Counter)
 
     def add(self, block: object, ours: Seen, theirs: Seen) -> None:
         made, known = ([f for f in it.faults if cause_of(f) == self.cause] for it in (ours, theirs))
         self.example = self.example or ((ours, made[0]) if made else None)
-        self.ours, self.theirs = self.ours + bool(made), self.theirs + bool(known)
+        self.ours |= {ours.match} if made else set()
+        self.theirs |= {ours.match} if known else set()
         # A bot that only lives longer has more time for an old fault.
         end = min(ours.game.rounds, theirs.game.rounds)
         self._signs[_sign(self._leads[block])] -= 1
@@ -82,12 +83,10 @@ class Record:
     """What one candidate has done, beside the baseline in the same games."""
 
     compared: set[Match] = field(default_factory=set)
-    twins: int = 0
     tallies: dict[str, Tally] = field(default_factory=dict)
 
     def add(self, block: object, ours: Seen, theirs: Seen) -> None:
         self.compared.add(ours.match)
-        self.twins += 1
         for cause in dict.fromkeys(map(cause_of, [*ours.faults, *theirs.faults])):
             self.tallies.setdefault(cause, Tally(cause)).add(block, ours, theirs)
 
@@ -102,7 +101,8 @@ class Record:
         return next((it for it in made if it.evidence > math.log(len(made) / ALPHA)), None)
 
     def counts(self, tally: Tally) -> str:
-        return f"{tally.ours} of {counted(self.twins, 'game')}, and the baseline in {tally.theirs}"
+        games = counted(len(self.compared), "game")
+        return f"{len(tally.ours)} of {games}, and the baseline in {len(tally.theirs)}"
 
 
 @dataclass

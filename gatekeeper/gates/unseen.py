@@ -171,6 +171,7 @@ def _unseen(queue: GameQueue, version: str, silent: SilentDeaths) -> Steps[GateR
             if audited.unmarked > silent.cap:
                 return _silent_deaths(auditor, silent, seat, audited)
         audits += found
+    yield from queue.settle_faults()
 
     notes = [*_forfeits(audits, silent), *queue.watch.notes()]
     most = max((audited.costliest.points for audited in audits if audited.costliest), default=0)

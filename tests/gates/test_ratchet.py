@@ -1,12 +1,17 @@
 """Faults are a ratchet: an old one may stay, and may not grow."""
 
 import re
+from unittest.mock import Mock
 
 import pytest
 
 from gatekeeper.arena.faults import NEW_AFTER, CandidateFaulted
+from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.ratchet import cause_of
+from gatekeeper.games.jobs import Audit, Match
 from gatekeeper.games.play import SIDES, Fault
+from gatekeeper.gates.unseen import SilentDeaths, _unseen
+from gatekeeper.jobs.loop import drive
 from tests.error_rates import QUICK, stopped_for_faults, with_an_old_fault
 from tests.repositories import GAIN, POLICY, Repo, baseline_files, params, walker
 from tests.simulated import BASELINE, CANDIDATE, World, side_of, terms_of
@@ -83,6 +88,39 @@ def test_living_longer_is_not_making_more():
         return record.model_copy(update={"faults": faults, "rounds": rounds})
 
     assert World(elo=200, edit=edit).census(QUICK).verdict == "pass"
+
+
+def self_play(world, games):
+    arena = world.arena(QUICK)
+    setups = ({"map": QUICK.maps[0].text, "seed": 1000 * seed} for seed in range(games))
+    return GameQueue(arena, "unseen", [Match(a=CANDIDATE, b=CANDIDATE, **it) for it in setups])
+
+
+def test_a_game_against_itself_counts_once_though_both_sides_fault():
+    def edit(match, record):
+        made = match.seed < 4000 if match.a == CANDIDATE else match.seed >= 4000
+        return record.model_copy(update={"faults": [*map(fault, SIDES)] * made})
+
+    queue = self_play(world := World(edit=edit), 8)
+    for _ in queue.jobs:
+        drive(queue.take(1), world.gather)
+    [told] = queue.arena.ratchet.shared()
+    assert told.endswith("in 4 of 8 games, and the baseline in 4.")
+
+
+def test_unseen_plays_on_while_an_old_fault_may_have_grown():
+    def edit(match, record):
+        made = match.a == CANDIDATE or match.seed == 0
+        return record.model_copy(update={"faults": [fault()] * made})
+
+    def gather(need):
+        if isinstance(need.jobs[0], Audit):
+            return [Mock(discrepancies=(), unmarked=0, costliest=None, forfeits={})] * 2
+        return world.gather(need)
+
+    queue = self_play(world := World(edit=edit), 6)
+    with pytest.raises(CandidateFaulted):
+        drive(_unseen(queue, "1", SilentDeaths()), gather)
 
 
 def test_a_cause_leaves_out_the_numbers():
