@@ -27,6 +27,8 @@ KPIS_FOLDER = ".gatekeeper/kpis"
 MAX_FILES = 64
 MAX_KPIS = 200
 
+_REFLECTION = {"globals", "locals", "vars", "getattr", "eval", "exec", "__dict__"}
+"""Code that uses one of these can read a name without mentioning it."""
 _Size = Annotated[float, Field(ge=1e-9, le=1e9)]
 
 
@@ -179,7 +181,7 @@ class _Folder:
     def defining(self, file: str, name: str) -> list[_Statement]:
         """The top-level statements that a function rests on, so that its neighbours may change.
 
-        A statement that defines names counts if one of them is mentioned. Any other always does.
+        A statement that only defines a name counts if that is mentioned. Any other always does.
         """
         every = [each for it in self.needed(file) for each in self.statements[it]]
         defining: dict[str | None, list[int]] = {}
@@ -190,6 +192,8 @@ class _Folder:
         while wanted:
             for place in set(defining.pop(wanted.pop(), ())) - kept:
                 kept.add(place)
+                if every[place].mentions & _REFLECTION:
+                    return every
                 wanted += every[place].mentions
         return [every[place] for place in sorted(kept)]
 
@@ -216,8 +220,10 @@ def _imports(module: ast.Module) -> list[str]:
 
 def _defines(statement: ast.stmt) -> Sequence[str | None]:
     """None stands for an effect that has no name."""
+    if _runs_code(statement):
+        return [None]
     match statement:
-        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+        case ast.FunctionDef(name=name):
             return [name]
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
             return [name]
@@ -226,6 +232,16 @@ def _defines(statement: ast.stmt) -> Sequence[str | None]:
         case ast.Expr(value=ast.Constant()):
             return []
     return [None]
+
+
+def _runs_code(statement: ast.stmt) -> bool:
+    """Whether it may do more than its form says when its file is imported."""
+    evaluated: list[ast.AST] = [statement]
+    if isinstance(statement, ast.FunctionDef):
+        if not all(ast.unparse(it).startswith("kpi(") for it in statement.decorator_list):
+            return True
+        evaluated = [statement.args, *filter(None, [statement.returns])]
+    return any(isinstance(it, ast.Call | ast.NamedExpr) for at in evaluated for it in ast.walk(at))
 
 
 def _mentions(statement: ast.stmt) -> Iterator[str]:

@@ -68,10 +68,21 @@ def test_the_decorator_and_its_reader_agree():
         (MEALS.replace("higher", "lower"), False),
         (MEALS + "LAST += 1\n", False),
         (MEALS + "def len(it):\n    return 0\n", False),
+        (MEALS + "def later(it=2):\n    return max(it, 3)\n", True),
+        (MEALS + "_ = globals().update(LAST=5)\n", False),
+        (MEALS + "_ = (LAST := 5)\n", False),
+        (MEALS + "def later(it=globals().update(LAST=5)): ...\n", False),
+        (MEALS + "@early\ndef later(): ...\n", False),
+        (MEALS + "class Later:\n    global LAST\n    LAST = 5\n", False),
     ],
 )
 def test_its_meaning_is_the_code_that_it_rests_on(read, edited, same):
     assert (read(MEALS)[0].kpi.key == read(edited)[0].kpi.key) == same
+
+
+def test_a_name_that_is_looked_up_by_its_text_is_part_of_the_meaning(read):
+    indirect = MEALS.replace("< LAST", "< globals()['LAST']")
+    assert read(indirect)[0].kpi.key != read(indirect.replace("100", "99"))[0].kpi.key
 
 
 @pytest.mark.parametrize(
