@@ -3,7 +3,7 @@ import math
 import pytest
 
 from gatekeeper.arena.faults import CandidateFaulted
-from gatekeeper.games.kpis import Reading
+from gatekeeper.games.kpis import OwnKpi, Reading
 from gatekeeper.games.play import SIDES, Fault, other
 from gatekeeper.gates.census.stages import screen
 from gatekeeper.gates.registration import Registration
@@ -161,6 +161,22 @@ def test_a_small_edge_in_self_play_alone_is_no_gain():
     result = world.census(terms, Registration(target="score"))
     assert [rule.verdict for rule in result.rules] == ["pass", "inconclusive"]
     assert "no gain on its own" in result.summary
+
+
+@pytest.mark.parametrize(("restates", "verdict"), [(True, "inconclusive"), (False, "pass")])
+def test_nor_is_it_under_the_name_of_a_teams_own_kpi(restates, verdict):
+    def edit(match, record):
+        side = side_of(CANDIDATE, match)
+        record = won_by(side, record) if side and match.seed % 20 == 0 else record
+        for it in record.readings.values() if restates else ():
+            it["pearls"] = Reading(value=10 * it["score"].value + it["pearls"].value / 1000)
+        return record
+
+    own = OwnKpi(kpi=KPIS["pearls"], file="a.py", line=1, code="0" * 64)
+    terms = with_rules(
+        "improves: target", "self_play: 55%", confirm="{against: mirror, twins: 600}"
+    ).model_copy(update={"kpis": (own,)})
+    assert World(afresh=0, pearls=2, edit=edit).census(terms, FEATURE).verdict == verdict
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,13 @@ import pytest
 from gatekeeper.arena.faults import CandidateFaulted
 from gatekeeper.arena.queue import StageGames
 from gatekeeper.arena.schedules import FIRST_FRESH_SEED
-from gatekeeper.games.play import Fault
 from gatekeeper.gates.census import opening
 from gatekeeper.gates.gate import Kind
+from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.loop import drive
 from gatekeeper.store.store import Store
 from tests.error_rates import QUICK, STANDARD
+from tests.gates.test_census import faulting, with_rules
 from tests.simulated import CANDIDATE, FEATURE, FIX, World, side_of, won_by
 
 
@@ -85,18 +86,30 @@ def test_who_leads_in_a_short_game_counts_for_nothing(store):
 
 
 def test_a_fault_in_a_short_game_is_noted_and_left_to_the_whole_ones(store):
-    def faulting(match, record):
-        if not (side := side_of(CANDIDATE, match)):
-            return record
-        fault = Fault(kind="crash", side=side, round=3, unit=0, detail="")
-        return record.model_copy(update={"faults": (fault,)})
-
-    world = World(pearls=6, until=100, edit=faulting)
+    world = World(pearls=6, until=100, edit=faulting(CANDIDATE))
     result, _ = world.check(store, QUICK, FEATURE, kind=Kind.DORMANT)
     assert result.verdict == "pass"
     assert "Faults of candidate: crash in 100 games." in result.notes
     with pytest.raises(CandidateFaulted):
         replace(world, seed=1).check(store, QUICK, FEATURE)
+
+
+def test_what_ships_plays_whole_games_even_if_only_its_target_is_judged(store):
+    world = World(pearls=6, until=100, edit=faulting(CANDIDATE))
+    with pytest.raises(CandidateFaulted):
+        world.check(store, with_rules("improves: target"), FEATURE)
+
+
+@pytest.mark.parametrize(
+    ("claim", "least", "verdict"), [(Registration(target="score"), -5, "pass"), (FIX, 5, "fail")]
+)
+def test_a_change_that_fires_late_is_not_judged_on_an_opening(store, claim, least, verdict):
+    def late(match, record):
+        return record.model_copy(update={"course": str(match.seed)}) if match.until else record
+
+    terms = with_rules(f"threshold: {{metric: pearls, at_least: {least}}}", "no_harm: score")
+    world = World(elo=300, until=100, edit=late)
+    assert (world.check(store, terms, claim)[0].verdict, lengths(world)) == (verdict, {None})
 
 
 def test_a_long_opening_is_played_only_where_no_whole_game_follows(store):

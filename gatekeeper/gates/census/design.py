@@ -40,6 +40,12 @@ class Design:
     def sizes(self) -> tuple[int, ...]:
         return *self.looks, *(self.looks[-1] * (2 + index) for index in range(self.extensions))
 
+    @property
+    def gains(self) -> list[str]:
+        """The KPIs that must improve."""
+        metrics = (it.metric for it in self.rules if not isinstance(it, SelfPlay))
+        return [name for name in metrics if any(_asks_for_gain(it, name) for it in self.rules)]
+
     def rules_on(self, kpis: Collection[str]) -> tuple[Rule, ...]:
         """Those of its rules that read no other KPI."""
         return tuple(
@@ -52,12 +58,14 @@ class Design:
         return bounds(self.looks, self.alpha, self.early_pass, self.reserve, later)
 
 
-def applying(entries: Sequence[RuleEntry], claim: Registration, dormant: bool) -> tuple[Rule, ...]:
-    """The policy's rules, as they apply to one claim."""
+def applying(
+    entries: Sequence[RuleEntry], claim: Registration, dormant: bool, own: Collection[str] = ()
+) -> tuple[Rule, ...]:
+    """The policy's rules, as they apply to one claim. `own` names the team's own KPIs."""
     if dormant:
         # Win rates never gate the early work on a feature that stays switched off.
         entries = [it for it in entries if it.improves and it.improves.metric == TARGET]
-    rules = [_applied(entry.rule, claim) for entry in entries]
+    rules = [_applied(entry.rule, claim, own) for entry in entries]
     if not any(_asks_for_gain(rule, claim.target) for rule in rules):
         # A team's own list replaces the preset's, and a claimed gain must never pass unmeasured.
         rules.insert(0, _applied(Improves(metric=TARGET), claim))
@@ -70,9 +78,10 @@ def _asks_for_gain(rule: Rule | None, metric: str | None) -> bool:
     return isinstance(rule, Improves) and rule.metric == metric
 
 
-def _applied(rule: Rule, claim: Registration) -> Rule | None:
+def _applied(rule: Rule, claim: Registration, own: Collection[str] = ()) -> Rule | None:
     if isinstance(rule, SelfPlay):
-        return rule if claim.target == SCORE else None
+        # A team's own KPI may be the score under another name, which only its games can show.
+        return rule if claim.target in (SCORE, *own) else None
     if not claim.target and (isinstance(rule, Improves) or rule.metric == TARGET):
         return None
     if rule.metric != TARGET:

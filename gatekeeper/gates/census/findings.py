@@ -30,6 +30,8 @@ SCREEN_Z = z_for(0.001)
 """A screen stops a change only on evidence this strong."""
 DOUBT_Z = z_for(0.1)
 """A confirmation's first blocks must look this bad for a screen to be worth its games."""
+LIKE_SCORE = 0.9
+"""A KPI whose differences have this correlation with those of score only restates who won."""
 
 Proof = Improves | NoWorse | Threshold | SelfPlay
 
@@ -96,6 +98,17 @@ def excess(
     return sample.gain(rule.metric, sample.proving(rule) & among, asked, fair)
 
 
+def claims_score(design: Design, sample: Sample) -> bool:
+    """Whether a gain in score is claimed, under any name."""
+
+    def restates(name: str) -> bool:
+        ours, theirs = (np.diff(sample.sums[it][:, :, 0])[:, 0] for it in (name, SCORE))
+        spreads = np.cov(ours, theirs)
+        return bool(spreads[0, 1] ** 2 > LIKE_SCORE**2 * spreads[0, 0] * spreads[1, 1])
+
+    return SCORE in design.gains or any(map(restates, design.gains))
+
+
 def gains_beyond_self_play(sample: Sample, pass_z: float) -> PerRun:
     mirror = sample.labels.by["set"] == MIRROR
     gain = sample.gain(SCORE, sample.proving(Scoped(metric=SCORE)) & ~mirror)
@@ -105,6 +118,8 @@ def gains_beyond_self_play(sample: Sample, pass_z: float) -> PerRun:
 def _finding(rule: Proof, design: Design, sample: Sample, look: int) -> Finding:
     bounds = design.bounds[look]
     if isinstance(rule, SelfPlay):
+        if not claims_score(design, sample):
+            return Finding(passes=np.True_)
         own = sample.estimate(SCORE, sample.labels.by["set"] == MIRROR)
         over = np.round(own.candidate - rule.over, 9) > 0 if own else np.False_
         return Finding(passes=over | gains_beyond_self_play(sample, bounds.pass_z), gain=own)

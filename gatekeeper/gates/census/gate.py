@@ -129,7 +129,7 @@ class Census(Section, Gate):
     def design(
         self, setting: Setting, claim: Registration, dormant: bool = False, attempt: int = 1
     ) -> Design:
-        rules = applying(self.rules, claim, dormant)
+        rules = applying(self.rules, claim, dormant, [it.name for it in setting.kpis])
         # Only a proof can stop a census early, and a bare threshold means the size that is written.
         early_pass = (
             self.confirm.early_pass
@@ -206,7 +206,10 @@ class Census(Section, Gate):
     def _opening(self, case: Case) -> Opening | None:
         short, whole = parted(case.earlier(NAME, list[BlockResult]))
         # An attempt that began on whole games would get a fresh draw from short ones.
-        return None if whole and not short else Opening.of(case.arena, self._design_for(case))
+        opening = None if whole and not short else Opening.of(case.arena, self._design_for(case))
+        # Only whole games hold a fault against what ships.
+        dormant = case.situation.kind is Kind.DORMANT
+        return opening if opening and (opening.rest or dormant) else None
 
     def _open(
         self, case: Case, opening: Opening

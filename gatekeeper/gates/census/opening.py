@@ -35,8 +35,11 @@ class Opening:
         gains = [it for it in design.rules if isinstance(it, _GAINS)]
         settled = tuple(it for it in gains if arena.kpis[it.metric].until)
         others = tuple(it for it in design.rules if it not in settled)
+        # Only where they settle the target does a change fail for leaving short games as they were.
+        if design.target not in {it.metric for it in settled}:
+            return None
         short = arena.settling(it.metric for it in settled)
-        if not short.until or (others and short.until > MOST_ROUNDS):
+        if others and (short.until or 0) > MOST_ROUNDS:
             return None
         # Only a proof can stop a census early.
         early_pass = design.early_pass and any(isinstance(it, Improves | NoWorse) for it in others)
