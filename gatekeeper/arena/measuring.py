@@ -18,7 +18,7 @@ from gatekeeper.games.jobs import (
     Measuring,
     Record,
 )
-from gatekeeper.games.kpis import KpiRequest, OwnKpi, Readings
+from gatekeeper.games.kpis import Kpi, KpiRequest, OwnKpi, Readings
 from gatekeeper.games.play import Side
 from gatekeeper.games.protocol import Game
 from gatekeeper.jobs.steps import LOOK_AHEAD, Need, Position, Steps
@@ -53,14 +53,11 @@ def own_jobs(
 
     A built-in KPI keeps its history for this. A function has none, so it is shown less of the game.
     """
-    groups = defaultdict(list)
-    for it in kpis:
-        sees_past_it = stop and not it.kpi.of_whole_game and (it.kpi.until or stop + 1) > stop
-        groups[it.code, it.file, it.kpi.until, stop if sees_past_it else None].append(it)
-    return [
-        MeasureOwn(version=version, replay=replay, kpis=tuple(group), cut=cut)
-        for (*_, cut), group in groups.items()
-    ]
+
+    def cut(kpi: Kpi) -> int | None:
+        return stop if stop and not kpi.of_whole_game and (kpi.until or stop + 1) > stop else None
+
+    return [MeasureOwn(version=version, replay=replay, kpi=it, cut=cut(it.kpi)) for it in kpis]
 
 
 def jobs_for(arena: Arena, game: GameRecord, twin: GameRecord | None) -> list[Job]:

@@ -108,12 +108,12 @@ class Measure(Value):
 
 
 class MeasureOwn(Value):
-    """A team's KPIs that have one file and see the same rounds."""
+    """One of a team's KPIs. It runs alone, so that no other can alter what it reads."""
 
     kind: Literal["measure own"] = "measure own"
     version: str
     replay: Hash
-    kpis: Annotated[tuple[OwnKpi, ...], Field(min_length=1)]
+    kpi: OwnKpi
     cut: int | None = None
     """The game is read as it stood after so many rounds, as its twin ended there."""
 
@@ -127,7 +127,7 @@ class MeasureOwn(Value):
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return self.replay, self.kpis[0].code
+        return self.replay, self.kpi.code
 
 
 class Compare(Value):

@@ -124,6 +124,7 @@ class Reading(Value):
 
 
 Readings = dict[str, Reading]
+MISSING = Reading(value=0, per=0)
 
 
 class LossPattern(Value):

@@ -1,6 +1,6 @@
 """All that the rest of Gatekeeper knows about a game."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Protocol
 
 from gatekeeper.games.bots import Files, Switch, SwitchValue
@@ -36,7 +36,7 @@ class OwnKpis(Protocol):
         """A file that defines a KPI of that name."""
 
     def measure(
-        self, replay: bytes, files: Files, kpis: Sequence[OwnKpi], cut: int | None
+        self, replay: bytes, files: Files, kpi: OwnKpi, cut: int | None
     ) -> dict[Side, Readings]:
         """Raises BadKpi, or BadInput for the replay. Only for a guarded child process."""
 

@@ -67,7 +67,7 @@ def _measure(job: jobs.Measure, game: Game, blobs: Blobs) -> jobs.Measured | job
 def _measure_own(job: jobs.MeasureOwn, own: OwnKpis, blobs: Blobs) -> jobs.Measured | jobs.Broken:
     replay, code = map(blobs.get, job.inputs)
     try:
-        return jobs.Measured(readings=own.measure(replay, unpack(code), job.kpis, job.cut))
+        return jobs.Measured(readings=own.measure(replay, unpack(code), job.kpi, job.cut))
     except BadKpi as error:
         return jobs.Broken(problem=str(error), diagnostics=(error.place,))
     except BadInput as error:

@@ -33,7 +33,7 @@ def test_the_longer_game_is_read_up_to_its_twins_end():
     short = long.model_copy(update={"rounds": 40})
 
     def cuts(game, twin):
-        return {it.name: job.cut for job in jobs_for(games.arena, game, twin) for it in job.kpis}
+        return {job.kpi.name: job.cut for job in jobs_for(games.arena, game, twin)}
 
     assert cuts(long, short) == {"plain": 40, "early": None, "late": 40, "length": None}
     assert set(cuts(short, long).values()) == set(cuts(long, long).values()) == {None}

@@ -98,7 +98,7 @@ class Battlecode:
         decoded = replay.decode(hosted.replay)
         faults = [*hosted.faults, *replay.faults(decoded)]
         return Played(
-            winner=hosted.winner,
+            winner=None if decoded.stopped else hosted.winner,
             rounds=hosted.rounds,
             replay=hosted.replay,
             course=replay.course(decoded),

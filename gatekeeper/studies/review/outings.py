@@ -58,6 +58,8 @@ def measure(
             raise readings
         if isinstance(readings, BadInput):
             problems.append(str(readings))
+        elif readings[seat.side][SCORE].number is None:
+            problems.append(f"{seat.game}: the game was stopped before its end, so nobody lost it")
         else:
             outings.append(Outing(seat, readings[seat.side]))
     return outings, problems

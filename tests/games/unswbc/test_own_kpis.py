@@ -136,6 +136,12 @@ def test_it_sees_nothing_of_this_machine_or_of_another_game(measure, tmp_path, m
         assert (found.value, found.per) == (0, 1)
 
 
+def test_a_kpi_cannot_alter_what_its_neighbour_reads(measure):
+    neighbour = mine("return len(game.rounds) + len(SEEN)").replace("mine", "yours")
+    meddler = mine("game.rounds = ()\nSEEN.add(1)\nreturn 0")
+    assert measure(f"SEEN = set()\n{meddler}{neighbour}")["A"]["yours"].value == 231
+
+
 def test_until_and_missing_values(measure):
     source = mine("return len(game.rounds) if team == 'A' else None", ", until=30, {}")
     found = measure(source.replace("{}", "can_be_missing=True"))
@@ -151,6 +157,8 @@ def test_a_game_that_is_stopped_at_until_gives_the_full_games_value(measure, gam
     seen = "return len(game.meals) + len(game.end.pearls) + game.at(499).dragons[0].length"
     values = [measure(mine(seen, ", until=30"), it.replay) for it in played]
     assert values == values[:1] * 3 and values[0]["A"]["mine"].value > 3
+    for arguments in "", ", until=31":
+        assert measure(mine(seen, arguments), played[0].replay)["A"]["mine"].number is None
 
 
 def test_the_view_changes_only_with_the_version(game):

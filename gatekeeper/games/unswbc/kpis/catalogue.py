@@ -5,7 +5,7 @@ import re
 from functools import cache
 
 from gatekeeper.errors import BadInput
-from gatekeeper.games.kpis import Kpi, KpiRequest, Reading, Readings
+from gatekeeper.games.kpis import MISSING, Kpi, KpiRequest, Reading, Readings
 from gatekeeper.games.play import SIDES, Side
 from gatekeeper.games.unswbc.kpis import economy, endings, markers, outcome, survival
 from gatekeeper.games.unswbc.kpis.definition import Definition
@@ -34,6 +34,8 @@ def measure(replay: Replay, request: KpiRequest) -> dict[Side, Readings]:
     definitions, tally = _definitions(request), Tally(replay)
 
     def read(name: str, team: int) -> Reading:
+        if name not in request.markers and not replay.settles(definitions[name].kpi.until):
+            return MISSING
         reading = definitions[name].read(tally, team)
         brief = definitions[name].long_history and name not in request.names
         return Reading(value=reading.value, per=reading.per) if brief else reading

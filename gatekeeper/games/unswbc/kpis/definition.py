@@ -28,10 +28,6 @@ class Definition:
     """Whether its history is kept only where it is asked for by name, to keep records small."""
 
 
-def missing() -> Reading:
-    return Reading(value=0, per=0)
-
-
 def built_up(by_round: Ints | Floats) -> Reading:
     return Reading(value=by_round[-1], by_round=_history(by_round))
 

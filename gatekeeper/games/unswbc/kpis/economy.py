@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 
-from gatekeeper.games.kpis import Kpi, Reading
+from gatekeeper.games.kpis import MISSING, Kpi, Reading
 from gatekeeper.games.unswbc.kpis.definition import (
     BOTH_SUMS,
     CARRIED,
     LEAD,
     Definition,
     built_up,
-    missing,
     ratio,
 )
 from gatekeeper.games.unswbc.kpis.races import MAX_STEPS
@@ -97,7 +96,7 @@ def _first_beside(beds: Flags, tally: Tally, team: int) -> Reading:
 def _first_fast_bed() -> Definition:
     def read(tally: Tally, team: int) -> Reading:
         beds = tally.replay.board.fast_beds
-        return _first_beside(beds, tally, team) if beds.any() else missing()
+        return _first_beside(beds, tally, team) if beds.any() else MISSING
 
     kpi = Kpi(
         name="first_fast_bed",
@@ -123,7 +122,7 @@ def _first_best_bed() -> Definition:
             return _first_beside(gaps <= best[-1], tally, team)
         # Pearls that spawn where the map shows no bed mean that the server has hidden the gaps.
         hidden = len(tally.fresh_spawns[0]) > 0
-        return missing() if hidden else _first_beside(np.isfinite(gaps), tally, team)
+        return MISSING if hidden else _first_beside(np.isfinite(gaps), tally, team)
 
     kpi = Kpi(
         name="first_best_bed",
@@ -152,7 +151,7 @@ def _races_won(tally: Tally, team: int, rounds: range) -> Reading:
 def _spawns_nearer() -> list[Definition]:
     def late_share(tally: Tally, team: int) -> Reading:
         share = _races_won(tally, team, LATE).number
-        return missing() if share is None else Reading(value=share)
+        return MISSING if share is None else Reading(value=share)
 
     early = Kpi(
         name="spawns_nearer_early",

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gatekeeper.games.kpis import Kpi, Reading
-from gatekeeper.games.unswbc.kpis.definition import LEAD, Definition, Reader, built_up, missing
+from gatekeeper.games.kpis import MISSING, Kpi, Reading
+from gatekeeper.games.unswbc.kpis.definition import LEAD, Definition, Reader, built_up
 from gatekeeper.games.unswbc.kpis.tally import Tally
 from gatekeeper.games.unswbc.replay.events import NOBODY, QUEENS, Cause, Verb
 
@@ -27,7 +27,7 @@ def _queen_death(tally: Tally, team: int) -> int | None:
 
 def _death_round(tally: Tally, team: int) -> Reading:
     replay, row = tally.replay, _queen_death(tally, team)
-    return missing() if row is None else Reading(value=replay.round_at[replay.deaths.at[row]])
+    return MISSING if row is None else Reading(value=replay.round_at[replay.deaths.at[row]])
 
 
 def _head_on(tally: Tally, team: int) -> Reading:
@@ -65,7 +65,7 @@ def _first_fault(tally: Tally, team: int) -> Reading:
     at = np.concatenate([replay.complaints.at, actions.at[timed_out]])
     dragons = np.concatenate([replay.complaints.dragon, actions.dragon[timed_out]])
     ours = at[replay.teams[dragons] == team]
-    return Reading(value=replay.round_at[ours.min()]) if len(ours) else missing()
+    return Reading(value=replay.round_at[ours.min()]) if len(ours) else MISSING
 
 
 def _mean_unit_lead(tally: Tally, team: int) -> Reading:

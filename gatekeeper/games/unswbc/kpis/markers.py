@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from gatekeeper.games.kpis import Kpi, Marker, Reading
-from gatekeeper.games.unswbc.kpis.definition import Definition, built_up, missing
+from gatekeeper.games.kpis import MISSING, Kpi, Marker, Reading
+from gatekeeper.games.unswbc.kpis.definition import Definition, built_up
 from gatekeeper.games.unswbc.kpis.tally import Tally
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -31,7 +31,7 @@ def marked(name: str, marker: Marker) -> Definition:
         if marker.take == "sum":
             start = len(marker.marker)
             return Reading(value=sum(_first_number(logs.text[row][start:]) for row in rows))
-        return Reading(value=replay.round_at[logs.at[rows[0]]]) if len(rows) else missing()
+        return Reading(value=replay.round_at[logs.at[rows[0]]]) if len(rows) else MISSING
 
     unit, description, early_end = _WORDS[marker.take]
     kpi = Kpi(

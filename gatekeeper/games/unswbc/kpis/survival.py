@@ -1,13 +1,12 @@
 """KPIs of staying alive: elimination, deaths and the queen."""
 
-from gatekeeper.games.kpis import Kpi, Reading
+from gatekeeper.games.kpis import MISSING, Kpi, Reading
 from gatekeeper.games.play import SIDES
 from gatekeeper.games.unswbc.kpis.definition import (
     BOTH_SUMS,
     SO_FAR,
     Definition,
     counted_events,
-    missing,
     ratio,
 )
 from gatekeeper.games.unswbc.kpis.tally import Tally
@@ -29,7 +28,7 @@ def _is_eliminated(tally: Tally, team: int) -> bool:
 
 def _elimination() -> list[Definition]:
     def when(tally: Tally, team: int) -> Reading:
-        return Reading(value=tally.played - 1) if _is_eliminated(tally, team) else missing()
+        return Reading(value=tally.played - 1) if _is_eliminated(tally, team) else MISSING
 
     def survived(tally: Tally, team: int) -> Reading:
         return Reading(value=MAX_ROUNDS if tally.units[team, -1] else tally.played - 1)

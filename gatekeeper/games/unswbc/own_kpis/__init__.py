@@ -1,6 +1,5 @@
 """A team's own KPIs. Their code runs in the toolkit's WebAssembly Python, and nowhere else."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,8 +40,8 @@ class BattlecodeOwnKpis:
         return _STARTER.format(name=name)
 
     def measure(
-        self, replay: bytes, files: Files, kpis: Sequence[OwnKpi], cut: int | None
+        self, replay: bytes, files: Files, kpi: OwnKpi, cut: int | None
     ) -> dict[Side, Readings]:
         from gatekeeper.games.unswbc.own_kpis import confined
 
-        return confined.measure(replay, files, kpis, cut, self.cache)
+        return confined.measure(replay, files, kpi, cut, self.cache)

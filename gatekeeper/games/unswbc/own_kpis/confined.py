@@ -1,12 +1,11 @@
-"""Runs one file of a team's KPIs on one game, as a Python bot is run.
+"""Runs one of a team's KPIs on one game, as a Python bot is run.
 
-Each game gets a new process, so a KPI remembers no other game. The process has the game's view and
-the file with those that it imports. Its clock counts points, and its random numbers are fixed.
+It gets a new process, so it meets no other game and no other KPI. The process has the game's view
+and the file with those that it imports. Its clock counts points, and its random numbers are fixed.
 """
 
 import math
 import pickle
-from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import cache as once
 from importlib import resources
@@ -15,7 +14,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from gatekeeper.games.bots import BadBot, Diagnostic, Files, pack
-from gatekeeper.games.kpis import BadKpi, OwnKpi, Reading, Readings
+from gatekeeper.games.kpis import MISSING, BadKpi, OwnKpi, Reading, Readings
 from gatekeeper.games.play import SIDES, Side
 from gatekeeper.games.unswbc.host import kernel
 from gatekeeper.games.unswbc.host.process import Launcher, Process
@@ -47,28 +46,29 @@ class _Said(Value):
 
 
 def measure(
-    contents: bytes, files: Files, kpis: Sequence[OwnKpi], cut: int | None, cache: Path
+    contents: bytes, files: Files, kpi: OwnKpi, cut: int | None, cache: Path
 ) -> dict[Side, Readings]:
-    replay, first = decode(contents, UNSEEN), kpis[0]
+    replay = decode(contents, UNSEEN)
+    if not replay.settles(kpi.kpi.until):
+        return {side: {kpi.name: MISSING} for side in SIDES}
     try:
         launcher = Launcher(pack({**files, **_guest_files()}), cache)
     except BadBot as error:
-        whole = Diagnostic(file=first.file, line=first.line, message=str(error))
-        raise BadKpi(first.name, next(iter(error.diagnostics), whole)) from None
+        whole = Diagnostic(file=kpi.file, line=kpi.line, message=str(error))
+        raise BadKpi(kpi.name, next(iter(error.diagnostics), whole)) from None
     pages = (MEBIBYTES << 20) // kernel.PAGE
     with closing(launcher), closing(Process(launcher, pages)) as process:
         guest = _Guest(process, replay, files)
-        guest.start(first, cut)
-        calls = [(kpi, side) for kpi in kpis for side in SIDES]
-        found = {(kpi.name, side): guest.read(kpi, side) for kpi, side in calls}
+        guest.start(kpi, cut)
+        found = {side: guest.read(kpi, side) for side in SIDES}
         # In the other order, so that what one call leaves behind for the next shows too.
-        for kpi, side in reversed(calls):
-            if (again := guest.read(kpi, side)) != (earlier := found[kpi.name, side]):
+        for side in reversed(SIDES):
+            if (again := guest.read(kpi, side)) != (earlier := found[side]):
                 raise kpi.failure(
                     f"it gives {_shown(earlier)} and then {_shown(again)} for team {side}. A KPI "
                     "must not depend on chance, the clock or its earlier calls"
                 )
-    return {side: {kpi.name: found[kpi.name, side] for kpi in kpis} for side in SIDES}
+    return {side: {kpi.name: found[side]} for side in SIDES}
 
 
 def _shown(reading: Reading) -> str:
@@ -115,7 +115,7 @@ class _Guest:
             if not kpi.kpi.can_be_missing:
                 mend = "Return a number, or declare it with can_be_missing=True"
                 raise kpi.failure(f"it returns None for team {side}. {mend}")
-            return Reading(value=0, per=0)
+            return MISSING
         value, per = said.value
         for number in (it for it in said.value if math.isnan(it) or abs(it) > MAX_TERM):
             raise kpi.failure(f"it returns {number} for team {side}, which cannot be averaged")

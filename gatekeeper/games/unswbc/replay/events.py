@@ -179,6 +179,15 @@ class Replay:
     def rounds_played(self) -> int:
         return len(self.rounds.at)
 
+    @property
+    def stopped(self) -> bool:
+        """Whether it is a short game. The engine still names a winner, which means nothing."""
+        return self.rounds_played < MAX_ROUNDS and not self.result.by_elimination
+
+    def settles(self, until: int | None) -> bool:
+        """Whether it has those first rounds as the whole game would. None stands for all."""
+        return not self.stopped or (until or MAX_ROUNDS) <= self.rounds_played
+
     @cached_property
     def round_at(self) -> Ints:
         """For every event, its round: -1 while the board is being set."""

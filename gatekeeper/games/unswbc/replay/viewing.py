@@ -36,7 +36,7 @@ def tables(replay: Replay, until: int | None = None, cut: int | None = None) -> 
     """
     stop = min(filter(None, [replay.rounds_played, until, cut]))
     found = _Tabulator(_before(replay, stop)).tables()
-    if not until:
+    if not (until or replay.stopped):
         found["game"]["winner"] = np.array([replay.result.winner or ""])
     for columns in found.values():
         for name, column in columns.items():

@@ -9,7 +9,7 @@ from gatekeeper.games.play import SIDES, Difference, Fault, Side
 from gatekeeper.games.unswbc import view
 from gatekeeper.games.unswbc.maps.walks import Walks
 from gatekeeper.games.unswbc.replay import faults, first_difference
-from gatekeeper.games.unswbc.replay.events import MAX_ROUNDS, NOBODY, QUEENS, Replay, Verb
+from gatekeeper.games.unswbc.replay.events import NOBODY, QUEENS, Replay, Verb
 from gatekeeper.games.unswbc.replay.viewing import tables
 from gatekeeper.games.unswbc.viewer.drawing import as_text, picture
 from gatekeeper.games.watching import Act, Death, Film, Tile, Unit
@@ -30,7 +30,7 @@ class BattlecodeRecording:
         self._replay, self._tables = replay, tables(replay)
         self._game = view.Game(self._tables, Walks(replay.board).row)
         self.rounds = replay.rounds_played
-        self.stopped = self.rounds < MAX_ROUNDS and not replay.result.by_elimination
+        self.stopped = replay.stopped
         self.winner = None if self.stopped else replay.result.winner
         self.picture = picture(replay.board)
         self.teams: list[Side] = [SIDES[team] for team in replay.teams.tolist()]

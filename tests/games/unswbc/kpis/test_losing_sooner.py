@@ -7,7 +7,7 @@ import pytest
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.unswbc import kpis, replay
 from gatekeeper.games.unswbc.kpis import endings
-from gatekeeper.gates.census.sample import _readings
+from gatekeeper.gates.census.sample import as_compared
 from tests.games.unswbc.scripted import brawl
 
 NAMES = *kpis.declarations(KpiRequest()), *(it.kpi.name for it in endings.definitions())
@@ -31,8 +31,7 @@ def test_giving_up_gains_at_most_what_its_last_round_would_have_brought(map_name
     baseline, side = record(map_name, 200, seed), "AB"[seed % 2]
     for gives_up in (it for it in (20, 40, 80) if it < baseline.rounds - 1):
         candidate = record(map_name, gives_up, seed)
-        twin = SimpleNamespace(baseline=baseline, candidate=candidate, side=side)
-        for name, arms in _readings(twin, TARGETS).items():
+        for name, arms in as_compared((baseline, candidate), side, TARGETS).items():
             played = baseline.readings[side][name]
             sign = 1 if TARGETS[name].better == "higher" else -1
             before = played.after(gives_up), played.per_after(gives_up + 1)
