@@ -16,6 +16,7 @@ from gatekeeper.games.unswbc import preprocessor
 from gatekeeper.jobs import guarded
 from gatekeeper.jobs.guarded import GIB, GuardedProcess, JobLimits, Withdrawn
 from gatekeeper.store.blobs import Blobs
+from tests.games.unswbc.bot_files import bot
 from tests.repositories import BOT_TOML
 
 ENDLESS = "#if __INCLUDE_LEVEL__ < 100\n#include __FILE__\n#include __FILE__\n#endif\n"
@@ -113,6 +114,14 @@ def test_a_bot_that_hangs_the_compiler_does_not_build(troubled, build):
         record = process.run(build(ENDLESS), lambda: True)
         assert isinstance(record, Broken) and "did not finish" in record.problem
         assert isinstance(process.run(build(), lambda: True), Built)
+
+
+def test_a_python_bot_that_compiles_for_too_long_does_not_build(troubled, build, tmp_path):
+    files = {f"part{number}.py": b"a = [b + 1 for b in c]\n" * 2000 for number in range(100)}
+    files = bot(files | {"main.py": f"# {uuid.uuid4()}"}, "python")
+    job = build().model_copy(update={"source": Blobs(tmp_path).put(pack(files))})
+    with troubled(IMPATIENT.replace("= 1", "= 0.1")) as process:
+        assert "did not finish" in process.run(job, lambda: True).problem
 
 
 def test_a_bot_that_hangs_the_preprocessor_does_so_once(troubled, cache, monkeypatch):

@@ -16,7 +16,7 @@ from wasmtime import Instance, Linker, Store, Trap
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.bots import BadBot, Files, compile_time_limited, pack
 from gatekeeper.games.unswbc import compiler_log, host
-from gatekeeper.games.unswbc.host import modules
+from gatekeeper.games.unswbc.host import modules, python_bots
 from gatekeeper.games.unswbc.manifest import read_manifest
 from gatekeeper.games.unswbc.upload import MIB, check_buildable
 
@@ -28,11 +28,26 @@ _C, _CPP = ("-xc", "-std=c17"), ("-xc++", "-std=c++20", "-stdlib=libc++")
 T = TypeVar("T")
 
 
+class _Tool(sandbox.Sandbox):
+    """It frees its memory as it ends, or a build would hold that of all its units at once."""
+
+    def run(self) -> int:
+        try:
+            return int(super().run())
+        finally:
+            self.store.close()
+            self.memory.close()
+
+
 def build(files: Files, cache: Path) -> bytes:
     """The wasm of a C or C++ bot, or the packed files of a Python one."""
     check_buildable(files)
-    artifact = pack(files) if read_manifest(files).language == "python" else _wasm(files, cache)
-    host.prepare(artifact, cache)
+    if read_manifest(files).language != "python":
+        host.prepare(artifact := _wasm(files, cache), cache)
+        return artifact
+    python_bots.prepare_interpreter(cache)
+    with compile_time_limited():
+        host.prepare(artifact := pack(files), cache)
     return artifact
 
 
@@ -65,7 +80,7 @@ def _preprocessed(sources: Path) -> dict[str, bytes]:
     home, texts = clangtool.toolchain(), {}
     for unit in clangtool.sources(sources):
         language = _C if unit.suffix == clangtool.C_SUFFIX else _CPP
-        clang = sandbox.Sandbox(
+        clang = _Tool(
             wasm_path=home / "clang.wasm",
             root=home / "root",
             mounts={"/src": sources},
@@ -122,13 +137,14 @@ def _workspace(files: Files) -> Iterator[Path]:
         # The toolkit's cache of builds ignores headers, so each build gets an empty one.
         empty_cache = patch.object(sandbox, "_cache_dir", lambda: Path(name, "cache"))
         few_exports = patch.object(Instance, "exports", _entry_points)
+        tidy_tools = patch.object(sandbox, "Sandbox", _Tool)
         try:
-            with empty_cache, few_exports, redirect_stdout(io.StringIO()):
+            with empty_cache, few_exports, tidy_tools, redirect_stdout(io.StringIO()):
                 yield sources
         finally:
             sandbox._FILES.clear()
             sandbox._STATS.clear()
-            # A finished Sandbox is a reference cycle that holds all of the compiler's memory.
+            # A finished Sandbox is a reference cycle that holds its files and its log.
             gc.collect()
 
 

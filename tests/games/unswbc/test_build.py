@@ -53,6 +53,24 @@ def test_the_manifest_chooses_the_language(cache):
     assert unpack(build(python, cache)) == python
 
 
+def test_a_build_holds_the_memory_of_one_unit_at_a_time(cache, monkeypatch):
+    reserved, step = [], clangtool._step
+
+    def measured(*arguments):
+        reserved.append(psutil.Process().memory_info().vms)
+        step(*arguments)
+
+    monkeypatch.setattr(clangtool, "_step", measured)
+    build(TINY | {f"{name}.c": f"int {name};".encode() for name in "ab"}, cache)
+    assert len(reserved) == 4
+    assert max(reserved) - reserved[0] < 1 << 30
+
+
+def test_python_that_crashes_its_compiler_is_the_bots_fault(cache):
+    with pytest.raises(BadBot, match="out of stack"):
+        build(bot({"main.py": f"a = b{'.c' * 50_000}"}, "python"), cache)
+
+
 def test_builds_leave_nothing_behind(cache, tmp_path, monkeypatch, capsys):
     build(TINY, cache)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))

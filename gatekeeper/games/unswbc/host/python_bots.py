@@ -10,6 +10,7 @@ from typing import Any
 
 from unswbc import sandbox
 from unswbc.project import BUILD_DIR_NAME, BUILD_STAMP
+from wasmtime import Trap
 
 from gatekeeper.games.bots import BadBot, Diagnostic, Files, unpack
 from gatekeeper.games.unswbc import versions
@@ -58,6 +59,14 @@ def load(packed: bytes, cache: Path, lean: bool) -> Program:
     )
 
 
+def prepare_interpreter(cache: Path) -> None:
+    """Beforehand, so that the time which this machine needs for it is not held against a bot."""
+    modules.use_for_toolkit(cache := cache.resolve())
+    _booted(cache)
+    sandbox.compile_once(python := _lean_interpreter(cache))
+    modules.shipped(python, cache, True)
+
+
 @once
 def _lean_interpreter(cache: Path) -> Path:
     name = f"python/{digest(versions.rules(cache), REWRITING)}.wasm"
@@ -101,8 +110,15 @@ def _compile(files: Files, python: Path, root: Path) -> None:
     sources = sorted(path for path in _write(_staged(files), bot) if path.endswith(".py"))
     argv = [*_COMPILE, *sources]
     box = SteadySandbox(python, root, mounts=_MOUNTS, writable=("/bot",), cwd="/bot", argv=argv)
-    code = box.run()
-    box.memory.close()
+    try:
+        code = box.run()
+    except Trap as trap:
+        raise BadBot(
+            "Python crashed as it compiled this bot, as it does when it runs out of stack. "
+            "Simplify very long or deeply nested expressions."
+        ) from trap
+    finally:
+        box.memory.close()
     if code:
         log = bytes(box.stdout + box.stderr).decode(errors="replace")
         raise BadBot("The bot's Python does not compile.", _diagnostics(log), log)
