@@ -162,7 +162,15 @@ def fetch_native(json: JsonOption = False) -> None:
 
 
 def collect_garbage(
-    days: Annotated[int, typer.Option(min=0, metavar="N", help="Keep all that is newer.")] = 30,
+    days: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            metavar="N",
+            help="Keep all that is newer.",
+            show_default="GATEKEEPER_KEEP_DAYS, or 30",
+        ),
+    ] = None,
     json: JsonOption = False,
 ) -> None:
     """Remove old games, replays and compiled bots. Evidence against a change always stays."""
@@ -171,6 +179,7 @@ def collect_garbage(
     from gatekeeper.wording import counted
 
     workspace = Workspace.open()
+    days = workspace.settings.keep_days if days is None else days
     done = collect(workspace.store, workspace.settings.cache, days)
     text = (
         f"Removed {counted(done.games, 'game')}, {done.blob_bytes / 2**20:,.1f} MiB of replays and "

@@ -108,6 +108,9 @@ class FleetExecutor(Executor):
     def deliver(self, key: str, delivery: Delivery) -> None:
         """A delivery that comes late or twice is dropped."""
         worker, record = delivery.claim.worker, delivery.reply.record
+        # Before its blobs are stored, as `gc` could never find those that no record names.
+        if not self._claimed(key, delivery.claim):
+            return
         delivery.outputs.unpack(self.store.blobs)
         if record and any(name not in self.store.blobs for name in record.outputs):
             raise BadInput("The record came without its blobs.")

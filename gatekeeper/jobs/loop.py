@@ -76,6 +76,8 @@ class Loop:
         self._reuse = reuse
         self._note = note
         self._found: dict[str, Record | None] = {}
+        self._unrenewed: list[str] = []
+        """Of the records that were found, those that `gc` may still take for unused."""
         self._futures: dict[str, Future[Record]] = {}
         self._unfinished: set[str] = set()
         self._submitted: set[str] = set()
@@ -93,11 +95,9 @@ class Loop:
 
     def run(self, steps: Steps[T]) -> T:
         try:
-            result = drive(steps, self._gather)
+            return drive(steps, self._gather)
         finally:
             self._withdraw(keep=set())
-        self._executor.store.renew(key for key, record in self._found.items() if record)
-        return result
 
     def _gather(self, need: Need) -> list[Record]:
         if self._unfinished:
@@ -105,14 +105,20 @@ class Loop:
         while not all(map(self._is_done, need.jobs)):
             self._watch(self._progress(need))
             self._hand_out(need)
+            self._renew()
             waiting = [self._futures[key] for key in self._unfinished]
             wait(waiting, POLL_SECONDS, FIRST_COMPLETED)
+        self._renew()
         records = [self._found[job.key] or self._futures[job.key].result() for job in need.jobs]
         for job, record in zip(need.jobs, records, strict=True):
             if isinstance(record, GameRecord):
                 self._game_seconds[job.key] = record.seconds
         self._note(need, records)
         return records
+
+    def _renew(self) -> None:
+        self._executor.store.renew(self._unrenewed)
+        self._unrenewed = []
 
     def _offered(self, need: Need) -> Iterator[Job]:
         return chain(need.jobs, need.ripe(self._known), need.later)
@@ -129,6 +135,8 @@ class Loop:
         if not self._found.get(job.key):
             # Asked each time, since another run may have just played the same game.
             self._found[job.key] = self._executor.store.find(job) if self._reuse else None
+            if self._found[job.key]:
+                self._unrenewed.append(job.key)
         return self._found[job.key] is not None
 
     def _hand_out(self, need: Need) -> None:

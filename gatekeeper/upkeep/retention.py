@@ -140,15 +140,19 @@ def _remove(store: Store, before: float, now: float, sparing: bool) -> tuple[int
     held.update(_blobs([job for job in done if job.match and job.key not in games]))
     loose = {*(replay for replay, _ in ladder), *_blobs(done)} - held
     # A command that is under way must keep its bots and maps, on disk and in the cache.
-    idle = min(before, now - DAY)
-    spent = {*(replay for replay, _ in ladder), *(name for job in old for name in job.outputs)}
-    doomed = {it for it in loose if _last_put(store.blobs, it) < (before if it in spent else idle)}
+    put_before = dict.fromkeys(loose, min(before, now - DAY))
+    # A game's row has its age. Its files are as young as the last restore.
+    put_before |= {name: max(before, now - DAY) for job in old for name in job.outputs}
+    put_before |= {replay: before for replay, _ in ladder}
+    doomed = {it for it in loose if _last_put(store.blobs, it) < put_before[it]}
     # A build or a reading stays for as long as what it was made from.
     stale = {job.key for job in done if not job.match and not doomed.isdisjoint(job.inputs)}
     doomed -= {*_blobs([job for job in done if not job.match and job.key not in stale])}
 
-    # Blobs go first, since only their rows could lead a later call to them.
-    freed = sum(_unlink(store.blobs.path(name), before) for name in doomed)
+    # Rows go only after their blobs, since nothing else could lead a later call to those.
+    waiting = loose - doomed
+    games -= {job.key for job in old if not waiting.isdisjoint(job.outputs)}
+    freed = sum(_unlink(store.blobs.path(name), put_before[name]) for name in doomed)
     _delete_rows(store, [*games, *stale], now - REDELIVERY_DAYS * DAY)
     return len(games), len(old) - len(games), freed
 

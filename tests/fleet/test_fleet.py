@@ -93,6 +93,7 @@ def test_a_doubled_message_is_played_once_however_long_it_takes(fleet):
     fleet.deliver("ada", replay=b"late")
     assert future.result(0) == fleet.store.find(JOB)
     assert fleet.store.blobs.get(future.result().replay) == b"replay"
+    assert sha256(b"late") not in fleet.store.blobs
 
 
 def test_a_dead_workers_job_moves_on_and_a_lost_message_is_sent_again(fleet):

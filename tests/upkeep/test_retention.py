@@ -3,6 +3,7 @@
 import os
 import time
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +11,8 @@ from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Build, Built
 from gatekeeper.games.play import Fault
 from gatekeeper.games.unswbc.host import modules, python_bots
+from gatekeeper.jobs.loop import Loop
+from gatekeeper.jobs.steps import Need, Position
 from gatekeeper.store import tables
 from gatekeeper.store.store import DAY, Store
 from gatekeeper.studies.review import sources
@@ -102,6 +105,43 @@ def test_ladder_replays_stay_for_a_crash_and_the_current_release(tmp_path, monke
 
 def age(path):
     os.utime(path, (time.time() - 40 * DAY,) * 2)
+
+
+def with_an_old_game(home):
+    store = Store.open(home)
+    store.save(play(1), game_record(store.blobs))
+    with store.db.begin() as connection:
+        connection.execute(tables.records.update().values(created_at=time.time() - 40 * DAY))
+    for path in store.blobs.folder.glob("*/*"):
+        age(path)
+    return store
+
+
+def test_an_old_game_stays_once_a_run_that_is_under_way_has_read_it(tmp_path):
+    store = with_an_old_game(tmp_path)
+
+    def steps():
+        [record] = yield Need([play(1)], Position("games", 0, 1))
+        collect(store, tmp_path, 30)
+        return store.blobs.get(record.replay)
+
+    assert Loop(SimpleNamespace(store=store)).run(steps()) == b"replay"
+
+
+def test_an_old_game_whose_files_were_restored_leaves_none_behind(tmp_path):
+    store = with_an_old_game(tmp_path)
+    for days in 0, 2:
+        for path in store.blobs.folder.glob("*/*"):
+            os.utime(path, (time.time() - days * DAY,) * 2)
+        collect(store, tmp_path, 30)
+    assert (count(store, tables.records), [*store.blobs]) == (0, [])
+
+
+def test_gc_keeps_games_for_as_long_as_the_service_does(tmp_path, monkeypatch, capsys):
+    team = Team(tmp_path / "home", monkeypatch, capsys, cache=tmp_path / "cache", keep_days=365)
+    with_an_old_game(tmp_path / "home")
+    assert team.json("gc")["games"] == 0
+    assert team.json("gc", "--days=30")["games"] == 1
 
 
 def test_an_old_build_stays_while_its_source_is_in_use(tmp_path):
