@@ -21,6 +21,8 @@ from gatekeeper.store.store import Store
 SAVE_SECONDS = 10
 FIRST_SAVE_SHARE = 0.1
 """Of that time, so that a page soon has progress to show, and a repeated check saves none."""
+PRICED_A_SECOND = 1000
+"""An outlook prices every game that is left, so that of a long run is renewed less often."""
 
 
 class Follower:
@@ -55,7 +57,7 @@ class Follower:
             case, games = self._planned
             self._forecast = self._forecast or Forecast(self._store, case, games())
             self._outlook = self._forecast.outlook(self._executor.jobs)
-            self._foresee_at = now + POLL_SECONDS
+            self._foresee_at = now + max(POLL_SECONDS, self._outlook.games / PRICED_A_SECOND)
         self._progress = replace(progress, seconds_left=None, outlook=self._outlook)
         if now >= self._save_at:
             self.save()

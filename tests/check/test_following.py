@@ -1,13 +1,15 @@
 """What a run says of itself before it has a verdict."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 
 from gatekeeper.change.options import CheckOptions, pin_check
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import figures, following, history, runner
-from gatekeeper.jobs.steps import CutShort
+from gatekeeper.jobs.loop import Outlook, Progress
+from gatekeeper.jobs.steps import CutShort, Position
 from gatekeeper.report import terminal
 from gatekeeper.report.html.run import as_file
 from gatekeeper.store import tables
@@ -129,3 +131,17 @@ def test_an_sprt_that_is_cut_short_shows_its_score(workspace, repo):
     cut, outlooks = check(workspace, throw(CutShort("the budget ran out")))
     [row] = cut.gates[-1].tables[0].rows
     assert (outlooks[0].games, row.candidate < row.baseline) == (176, True)
+
+
+def test_the_outlook_of_a_long_run_is_renewed_less_often(monkeypatch):
+    forecast = Mock(**{"outlook.return_value": Outlook(games=16_000, untimed_maps=0)})
+    clock = Mock(**{"monotonic.return_value": 0})
+    monkeypatch.setattr(following, "Forecast", lambda *_: forecast)
+    monkeypatch.setattr(following, "time", clock)
+    monkeypatch.setattr(following, "figures", Mock())
+    monkeypatch.setattr(following, "Tally", Mock())
+    follower = following.Follower(Mock(), Mock(), Mock())
+    follower.expect(Mock(), list)
+    for clock.monotonic.return_value in range(20):
+        follower.follow(Progress(Position("games", 0, 16_000), None))
+    assert forecast.outlook.call_count == 2
