@@ -4,6 +4,7 @@ GitHub keeps those runs' caches apart. Without this, each would judge a change t
 passed as a new one, on other seeds.
 """
 
+from importlib import metadata
 from typing import Any, Self
 
 from pydantic import ValidationError
@@ -14,7 +15,7 @@ from gatekeeper.check import attempts
 from gatekeeper.check.action import Runner
 from gatekeeper.check.history import Report
 from gatekeeper.errors import BadInput
-from gatekeeper.fleet.wire import Parcel
+from gatekeeper.fleet.wire import Engine, Parcel
 from gatekeeper.github import artifacts
 from gatekeeper.github.app import GitHubError
 from gatekeeper.report.markdown import fenced
@@ -78,4 +79,4 @@ def _fetch(runner: Runner, number: int) -> Handover:
 
 def _inputs(workspace: Workspace, plan: Plan) -> str:
     game = workspace.games.named(plan.terms.game)
-    return digest(inputs_digest(plan), game.rules_version(), game.kpi_version())
+    return digest(inputs_digest(plan), Engine.of(game), metadata.version("gatekeeper"))

@@ -9,7 +9,10 @@ from fastapi import FastAPI, Header, HTTPException, Response
 from fastapi.responses import RedirectResponse
 from ruamel.yaml import YAML
 
+from gatekeeper.change.options import CheckOptions, pin_check
+from gatekeeper.change.workspace import Workspace
 from gatekeeper.policy.loading import POLICY_PATH
+from gatekeeper.service import handover
 from gatekeeper.service.handover import ARTIFACT
 from gatekeeper.store import tables
 from gatekeeper.store.store import Store
@@ -162,6 +165,18 @@ def test_the_merge_queue_goes_on_from_the_pull_requests_pass(
     repo.commit({"bot/main.c": walker()["bot/main.c"].replace("1013904223", "12345")})
     code, summary, jobs = queued(GAIN)
     assert (code, "on this base" in summary, 0 < jobs < 120) == (0, True, True)
+
+
+def test_another_compiler_or_gatekeeper_is_another_input(repo, tmp_path, monkeypatch):
+    monkeypatch.chdir(repo.path)
+    monkeypatch.setenv("GATEKEEPER_HOME", str(tmp_path / "home"))
+    repo.branch("notes", {"notes.txt": ""})
+    plan = pin_check(workspace := Workspace.open(), CheckOptions())
+    seen = {handover._inputs(workspace, plan)}
+    for owner, name in (type(workspace.game), "toolchain_version"), (handover.metadata, "version"):
+        monkeypatch.setattr(owner, name, lambda _: "newer")
+        seen.add(handover._inputs(workspace, plan))
+    assert len(seen) == 3
 
 
 def test_the_action_uploads_the_pass_under_the_name_that_the_queue_asks_for():
