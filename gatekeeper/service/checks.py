@@ -79,14 +79,23 @@ class Checks:
         """Puts a placeholder in its place, unless it has been replaced already."""
         with _replacing:
             if standing := self._still(check):
-                placeholder = Check(
-                    change=check.change,
-                    inputs="",
-                    subject=Obstacle(kind="outdated", message=reason),
-                    grants=check.grants,
-                    warnings=warnings,
-                )
-                self._replace(standing, reason, placeholder, conclusions.outdated(reason))
+                self._hold_place(standing, check.change, reason, warnings)
+
+    def cover(self, change: Change) -> None:
+        """Puts a placeholder over whatever check its commit was given in another setting."""
+        with _replacing:
+            standing = self.of(change)
+            if standing and standing.check.change.base_branch in ("", change.base_branch):
+                return
+            with self.store.db.connect() as connection:
+                shown = outbox.names_on(connection, change.repository, change.head_sha)
+            if CHECK_NAME in shown:
+                self._hold_place(standing, change, "its base may be another now")
+
+    def distrust_all(self) -> None:
+        """Each is replaced when its change is next looked at, even if nothing is different."""
+        for standing in self.standing():
+            self.revise(standing.check.model_copy(update={"inputs": ""}))
 
     def revise(self, check: Check) -> None:
         with self.store.db.begin() as connection:
@@ -136,10 +145,22 @@ class Checks:
     def _still(self, check: Check) -> CurrentCheck | None:
         return next(iter(self.standing(key=check.key)), None)
 
+    def _hold_place(
+        self,
+        standing: CurrentCheck | None,
+        change: Change,
+        reason: str,
+        warnings: tuple[str, ...] = (),
+    ) -> None:
+        outdated = Obstacle(kind="outdated", message=reason)
+        check = Check(change=change, inputs="", subject=outdated, grants=(), warnings=warnings)
+        self._replace(standing, reason, check, conclusions.outdated(reason))
+
     def _replace(
         self, standing: CurrentCheck | None, reason: str, check: Check, state: CheckState
     ) -> None:
-        change, passed = check.change, bool(standing and standing.concluded and standing.may_pass)
+        change = check.change
+        passed = standing.concluded and standing.may_pass if standing else check.is_placeholder
         row = {"key": check.key, "repository": change.repository, "ref": change.ref}
         with self.store.db.begin() as connection:
             if standing:

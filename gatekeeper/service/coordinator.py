@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from filelock import FileLock, Timeout
-
 from gatekeeper.change.plan import SERVICE
 from gatekeeper.change.workspace import Workspace
-from gatekeeper.errors import BadInput
 from gatekeeper.fleet.broker import Broker
 from gatekeeper.fleet.executor import FleetExecutor
 from gatekeeper.fleet.remote import RemoteOrders
@@ -29,6 +26,7 @@ from gatekeeper.service.tracking import Tracking
 from gatekeeper.service.triage import Triage
 from gatekeeper.service.trials import Trials
 from gatekeeper.settings import Settings
+from gatekeeper.store.database import only_service
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,9 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
     roster = Roster(store, Engine.of(workspace.game), settings.lease_seconds, triage.start_over)
     with ExitStack() as running:
         running.callback(store.db.dispose)
-        running.enter_context(only_service(settings))
+        running.enter_context(
+            only_service(settings.home, "Stop it, or set another GATEKEEPER_HOME.")
+        )
         executor: Executor
         if settings.broker_url:
             worker_token(settings)
@@ -95,15 +95,3 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
             running.enter_context(repeating)
         running.callback(stopping.set)
         yield Coordinator(workspace, secret, inbox, checks, executor, judging, roster, orders)
-
-
-@contextmanager
-def only_service(settings: Settings) -> Iterator[None]:
-    try:
-        lock = FileLock(settings.home / "service.lock", timeout=0).acquire()
-    except Timeout:
-        raise BadInput(
-            f"Another service is using {settings.home}. Stop it, or set another GATEKEEPER_HOME."
-        ) from None
-    with lock:
-        yield

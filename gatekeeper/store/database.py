@@ -1,16 +1,19 @@
 """Opening the database, and bringing it to today's schema."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import sqlalchemy as sa
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from gatekeeper.errors import BadInput
 from gatekeeper.store.sealed import DatabaseFault
 from gatekeeper.store.tables import REVISION
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+MIGRATION_LOCK = "migration.lock"
 
 _PRAGMAS = (
     "busy_timeout=30000",
@@ -25,7 +28,7 @@ def sqlite_url(file: Path) -> sa.URL:
     return sa.URL.create("sqlite", database=str(file))
 
 
-def connect(url: str | sa.URL, lock: Path) -> sa.Engine:
+def connect(url: str | sa.URL, home: Path) -> sa.Engine:
     try:
         url = sa.make_url(url)
         # Many hosts print the first, and SQLAlchemy's own choice of driver depends on its version.
@@ -34,9 +37,12 @@ def connect(url: str | sa.URL, lock: Path) -> sa.Engine:
         engine = sa.create_engine(url, max_overflow=-1)
         if engine.dialect.name == "sqlite":
             sa.event.listen(engine, "connect", _tune_sqlite)
-        with FileLock(lock), engine.begin() as connection:
-            if _revision(connection) != REVISION:
-                _migrate(connection)
+        with FileLock(home / MIGRATION_LOCK), engine.begin() as connection:
+            if (revision := _revision(connection)) != REVISION:
+                # An older service would go on writing rows that today's code takes for damaged.
+                advice = "It is of another version, so stop it before this one opens the store."
+                with only_service(home, advice) if revision else nullcontext():
+                    _migrate(connection)
     except (sa.exc.ArgumentError, sa.exc.DBAPIError, ImportError, UnicodeError) as error:
         cause = getattr(error, "orig", error)
         raise BadInput(
@@ -45,6 +51,17 @@ def connect(url: str | sa.URL, lock: Path) -> sa.Engine:
         ) from error
     sa.event.listen(engine, "handle_error", _name_the_fault)
     return engine
+
+
+@contextmanager
+def only_service(home: Path, advice: str) -> Iterator[None]:
+    """No service runs in that home meanwhile."""
+    try:
+        lock = FileLock(home / "service.lock", timeout=0).acquire()
+    except Timeout:
+        raise BadInput(f"Another service is using {home}. {advice}") from None
+    with lock:
+        yield
 
 
 def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from gatekeeper import disk
 from gatekeeper.errors import BadInput
-from gatekeeper.games.jobs import RECORD, GameRecord, Job, Record
+from gatekeeper.games.jobs import JOB, RECORD, GameRecord, Job, Record
 from gatekeeper.store import tables
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.store.database import connect, sqlite_url
@@ -21,7 +21,7 @@ from gatekeeper.store.sealed import as_stored, unseal
 DAY = 24 * 3600
 DATABASE_FILE = "gatekeeper.sqlite"
 
-_RECORD_BY_KEY = sa.select(as_stored(tables.records.c.record)).where(
+_RECORD_BY_KEY = sa.select(*map(as_stored, tables.records.c["job", "record"])).where(
     tables.records.c.key == sa.bindparam("key")
 )
 
@@ -44,13 +44,15 @@ class Store:
                 f"The database {file} has been emptied, and with it the runs and attempts. "
                 "Run `gatekeeper restore`, or delete the file to start afresh."
             )
-        return cls(connect(database_url or sqlite_url(file), home / "migration.lock"), blobs)
+        return cls(connect(database_url or sqlite_url(file), home), blobs)
 
     def find(self, job: Job) -> Record | None:
         """A record that is damaged, or has lost a blob, is missing. Its job is then done again."""
         with self.db.connect() as connection:
-            found = unseal(connection.scalar(_RECORD_BY_KEY, {"key": job.key}))
-        if not found:
+            row = connection.execute(_RECORD_BY_KEY, {"key": job.key}).first()
+        asked, found = map(unseal, row or (None, None))
+        # A damaged index leads to the row of another job, whose checksums are right.
+        if not asked or not found or JOB.validate_json(asked).key != job.key:
             return None
         record = RECORD.validate_json(found)
         # Replays are large, and few are ever read. They are checked when they are.

@@ -6,8 +6,10 @@ by one, so that a backup of either kind of database restores into either.
 
 import hashlib
 import itertools
+import re
+import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,16 +19,19 @@ import sqlalchemy as sa
 from gatekeeper import disk
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.github.setup import KEY_FILE, SETTINGS_FILE
-from gatekeeper.service.coordinator import only_service
-from gatekeeper.settings import Settings
+from gatekeeper.service.checks import Checks
+from gatekeeper.settings import Settings, variable
 from gatekeeper.store import damage, tables
 from gatekeeper.store.blobs import Blobs
+from gatekeeper.store.database import MIGRATION_LOCK, only_service
 from gatekeeper.store.store import DATABASE_FILE, Store
 from gatekeeper.upkeep.retention import collecting, hashes_in
 from gatekeeper.wording import counted
 
 SUMS_FILE = "SHA256SUMS"
-DAMAGED_FILE = "damaged.sqlite"
+BLOBS_FILE = "blobs.txt"
+"""Their names, without which nobody could tell that one has gone."""
+DAMAGED_FILES = "damaged-*.sqlite"
 CREDENTIALS = KEY_FILE, SETTINGS_FILE
 
 
@@ -35,16 +40,22 @@ class Copied:
     runs: int
     blobs: int
     damaged_blobs: int
-    """They were left out. The jobs that made them are done again when they are wanted."""
+    """They are damaged or missing, and were left out."""
     set_aside: Path | None = None
     """Where a restore has put what it replaced."""
+    damaged_backup: Path | None = None
+    """The database of an earlier backup that was found damaged."""
 
     @property
     def summary(self) -> str:
         lines = [f"{counted(self.runs, 'run')} and {counted(self.blobs, 'blob')}."]
         if self.damaged_blobs:
+            lost = counted(self.damaged_blobs, "damaged or missing blob")
+            lines.append(f"Left out {lost}. Check that disk.")
+        if self.damaged_backup:
             lines.append(
-                f"Left out {counted(self.damaged_blobs, 'damaged blob')}. Check that disk."
+                f"An earlier backup here was damaged, and its database is {self.damaged_backup}. "
+                "Check that disk. No old blob leaves the folder until you delete that file."
             )
         if self.set_aside:
             lines.append(f"What was there before is in {self.set_aside}.")
@@ -56,43 +67,64 @@ def back_up(settings: Settings, folder: Path) -> Copied:
     home, folder = settings.home, folder.resolve()
     if not (settings.database_url or (home / DATABASE_FILE).exists()):
         raise BadInput(f"There is no store in {home} to back up. Check GATEKEEPER_HOME.")
-    if folder.is_relative_to(home.resolve()) or (folder / "migration.lock").exists():
+    if folder.is_relative_to(home.resolve()) or (folder / MIGRATION_LOCK).exists():
         raise BadInput(f"{folder} is part of a store. Choose a folder apart, on another disk.")
     if folder.is_file():
         raise BadInput(f"{folder} is a file. A backup needs a folder.")
+    vouched = _sums(folder) or DATABASE_FILE
+    if not (folder / DATABASE_FILE).exists() and DATABASE_FILE not in vouched:
+        raise BadInput(f"{folder} has the {SUMS_FILE} of other files. Choose an empty folder.")
     with _opened(home, settings.database_url) as store, collecting(store):
         if problem := damage.find(store.db):
             raise MachineFault(f"{problem} Nothing was backed up.")
         _require_successor(store, folder)
-        folder.mkdir(disk.PRIVATE, parents=True, exist_ok=True)
-        draft = folder / ".draft"
-        shutil.rmtree(draft, ignore_errors=True)
-        try:
+        with _draft_in(folder) as draft:
             return _write(store, home, draft, folder)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
 
 
 def restore(settings: Settings, folder: Path) -> Copied:
-    """The backup is verified before anything is touched, and nothing is deleted."""
+    """The backup is verified and copied before anything is replaced, and nothing is deleted."""
     home = settings.home
     if folder.resolve() == home.resolve():
         raise BadInput(f"{folder} is the store itself. Name the folder of a backup.")
-    with _verified(folder) as backup:
+    _require_sums(folder)
+    with _readable(folder) as backup:
+        if settings.database_url:
+            _require_empty(settings)
         home.mkdir(disk.PRIVATE, parents=True, exist_ok=True)
-        with only_service(settings):
-            if settings.database_url:
-                _require_empty(settings)
-            blobs, damaged = _copy_blobs(Blobs(folder / "blobs"), Blobs(home / "blobs"))
-            credentials = [name for name in CREDENTIALS if (folder / name).exists()]
-            # A database's log would be mixed into whichever took its name.
-            database = [] if settings.database_url else home.glob(f"{DATABASE_FILE}*")
-            aside = _set_aside(home, [*database, *(home / name for name in credentials)])
-            for name in credentials:
-                disk.write(home / name, (folder / name).read_bytes())
-            with _opened(home, settings.database_url) as store:
+        with only_service(home, "Stop it first."), _draft_in(home) as draft:
+            kept = Blobs(folder / "blobs")
+            listed = {*kept, *_text(folder / BLOBS_FILE).split()}
+            blobs, damaged = _copy_blobs(kept, Blobs(home / "blobs"), listed)
+            names = _copy_credentials(folder, draft)
+            _point_at_the_key(draft / SETTINGS_FILE, home / KEY_FILE)
+            # GitHub may show later checks than these by now.
+            Checks(backup).distrust_all()
+            with _opened(draft, settings.database_url) as store:
                 _copy_rows(backup, store)
-                return Copied(len(_runs(store)), blobs, damaged, aside)
+            replaced = [home / name for name in names]
+            if not settings.database_url:
+                names.append(DATABASE_FILE)
+                # A database's log would be mixed into whichever took its name.
+                replaced += home.glob(f"{DATABASE_FILE}*")
+            aside = _set_aside(home, replaced)
+            for name in names:
+                disk.publish(draft / name, home / name)
+            return Copied(len(_runs(backup)), blobs, damaged, aside)
+
+
+@contextmanager
+def _draft_in(folder: Path) -> Iterator[Path]:
+    shutil.rmtree(draft := folder / ".draft", ignore_errors=True)
+    try:
+        folder.mkdir(disk.PRIVATE, parents=True, exist_ok=True)
+        draft.mkdir(disk.PRIVATE)
+    except OSError as error:
+        raise BadInput(f"Nothing can be written in {folder}: {error.strerror}.") from error
+    try:
+        yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _write(store: Store, home: Path, draft: Path, folder: Path) -> Copied:
@@ -101,15 +133,15 @@ def _write(store: Store, home: Path, draft: Path, folder: Path) -> Copied:
         runs, named = len(_runs(copy)), _named_blobs(copy)
     # After the database, which names them.
     kept = Blobs(folder / "blobs")
-    blobs, damaged = _copy_blobs(store.blobs, kept)
-    for name in CREDENTIALS:
-        if (home / name).exists():
-            disk.write(draft / name, (home / name).read_bytes())
-    names = [name for name in (*CREDENTIALS, DATABASE_FILE) if (draft / name).exists()]
+    blobs, damaged = _copy_blobs(store.blobs, kept, present := {*store.blobs})
+    damaged_backup = max(folder.glob(DAMAGED_FILES), default=None)
+    spent = set() if damaged_backup else {*kept} - named - present
+    (draft / BLOBS_FILE).write_text("".join(f"{name}\n" for name in sorted({*kept} - spent)))
+    names = [*_copy_credentials(home, draft), BLOBS_FILE, DATABASE_FILE]
     sums = "".join(_sum(draft / name) for name in names)
     # While the files change, the old ones and the new ones are both right.
-    present = (folder / name for name in names if (folder / name).exists())
-    vouched = _sums(folder) if (folder / SUMS_FILE).exists() else "".join(map(_sum, present))
+    old = (folder / name for name in names if (folder / name).exists())
+    vouched = _sums(folder) or "".join(map(_sum, old))
     disk.write(folder / SUMS_FILE, (vouched + sums).encode())
     for name in names:
         # Only GitHub could tell which of two keys is the good one.
@@ -120,10 +152,23 @@ def _write(store: Store, home: Path, draft: Path, folder: Path) -> Copied:
     others = (folder / name for name in CREDENTIALS if name not in names)
     sums += "".join(_sum(it) for it in others if it.exists())
     disk.write(folder / SUMS_FILE, sums.encode())
-    if not (folder / DAMAGED_FILE).exists():
-        for name in {*kept} - named - {*store.blobs}:
-            kept.path(name).unlink()
-    return Copied(runs, blobs, damaged)
+    for name in spent:
+        kept.path(name).unlink()
+    return Copied(runs, blobs, damaged, damaged_backup=damaged_backup)
+
+
+def _copy_credentials(source: Path, draft: Path) -> list[str]:
+    names = [name for name in CREDENTIALS if (source / name).exists()]
+    for name in names:
+        disk.write(draft / name, (source / name).read_bytes())
+    return names
+
+
+def _point_at_the_key(settings_file: Path, key: Path) -> None:
+    """The settings name the key by its path, which is another in another home."""
+    name = variable("github_private_key_file")
+    if old := re.search(rf"(?m)^{name}=.*/{re.escape(KEY_FILE)}'?$", text := _text(settings_file)):
+        disk.write(settings_file, text.replace(old[0], f"{name}={shlex.quote(str(key))}").encode())
 
 
 def _require_successor(store: Store, folder: Path) -> None:
@@ -131,17 +176,16 @@ def _require_successor(store: Store, folder: Path) -> None:
     if not (folder / DATABASE_FILE).exists():
         return
     try:
-        with _verified(folder) as earlier:
-            lost = _identity(earlier) - _identity(store)
+        with _readable(folder) as earlier:
+            if _identity(earlier) - _identity(store):
+                raise BadInput(
+                    f"The backup in {folder} has runs, releases or secrets that this store lacks, "
+                    "so it was left as it is. Check GATEKEEPER_HOME, or choose another folder."
+                )
+        _require_sums(folder)
     except _Damaged:
         # Much of it may still be read, and nothing says that this store has all that it held.
-        shutil.copy(folder / DATABASE_FILE, folder / DAMAGED_FILE)
-        return
-    if lost:
-        raise BadInput(
-            f"The backup in {folder} has runs, releases or secrets that this store lacks, so it "
-            "was left as it is. Check GATEKEEPER_HOME, or choose another folder."
-        )
+        shutil.copy(folder / DATABASE_FILE, _unused(folder, DAMAGED_FILES))
 
 
 def _identity(store: Store) -> set[tuple[object, ...]]:
@@ -170,16 +214,23 @@ class _Damaged(BadInput):
         super().__init__(f"The backup in {folder} is damaged, and nothing was restored: {problem}")
 
 
+def _require_sums(folder: Path) -> None:
+    """A backup that was made by hand has none."""
+    for name in (DATABASE_FILE, BLOBS_FILE, *CREDENTIALS) if (folder / SUMS_FILE).exists() else ():
+        if (folder / name).exists() and _sum(folder / name) not in _sums(folder):
+            raise _Damaged(
+                folder,
+                f"{name} does not match {SUMS_FILE}. If you have no other backup, delete "
+                f"{SUMS_FILE} and try again: the rows' own checksums are still tested.",
+            )
+
+
 @contextmanager
-def _verified(folder: Path) -> Iterator[Store]:
+def _readable(folder: Path) -> Iterator[Store]:
     """A copy of the backup's database, as opening it may migrate it."""
     file = folder / DATABASE_FILE
     if not file.is_file():
         raise BadInput(f"There is no backup in {folder}: it has no {DATABASE_FILE}.")
-    # One that was made by hand has no sums.
-    for name in (DATABASE_FILE, *CREDENTIALS) if (folder / SUMS_FILE).exists() else ():
-        if (folder / name).exists() and _sum(folder / name) not in _sums(folder):
-            raise _Damaged(folder, f"{name} does not match {SUMS_FILE}.")
     if not file.stat().st_size:
         raise _Damaged(folder, "its database is empty.")
     with disk.scratch() as scratch:
@@ -229,11 +280,11 @@ def _copy_rows(source: Store, target: Store) -> None:
         raise MachineFault(f"What was written cannot be read back. {problem}")
 
 
-def _copy_blobs(source: Blobs, target: Blobs) -> tuple[int, int]:
+def _copy_blobs(source: Blobs, target: Blobs, names: Iterable[str]) -> tuple[int, int]:
     """Returns how many are whole in the target, and how many are whole in neither."""
     target.folder.mkdir(disk.PRIVATE, exist_ok=True)
     whole = damaged = 0
-    for name in source:
+    for name in names:
         if not target.is_whole(name):
             if (compressed := source.whole(name)) is None:
                 damaged += 1
@@ -252,12 +303,16 @@ def _named_blobs(store: Store) -> set[str]:
 def _set_aside(home: Path, paths: list[Path]) -> Path | None:
     if not (paths := [path for path in paths if path.exists()]):
         return None
-    folders = (home / f"before-restore-{number}" for number in itertools.count(1))
-    aside = next(folder for folder in folders if not folder.exists())
+    aside = _unused(home, "before-restore-*")
     aside.mkdir(disk.PRIVATE)
     for path in paths:
         path.rename(aside / path.name)
     return aside
+
+
+def _unused(folder: Path, pattern: str) -> Path:
+    paths = (folder / pattern.replace("*", str(number)) for number in itertools.count(1))
+    return next(path for path in paths if not path.exists())
 
 
 def _sum(file: Path) -> str:
@@ -267,4 +322,9 @@ def _sum(file: Path) -> str:
 
 
 def _sums(folder: Path) -> str:
-    return (folder / SUMS_FILE).read_text(errors="replace")
+    return _text(folder / SUMS_FILE)
+
+
+def _text(file: Path) -> str:
+    """A file that is missing has none."""
+    return file.read_text(errors="replace") if file.is_file() else ""

@@ -111,6 +111,14 @@ def altered(store, old, new):
     return Store.open(file.parent)
 
 
+def test_a_key_that_leads_to_the_row_of_another_job_finds_nothing(tmp_path):
+    store = Store.open(tmp_path)
+    store.save(play(1), game_record(store.blobs))
+    with store.db.begin() as connection:
+        connection.execute(tables.records.update().values(key=play(2).key))
+    assert store.find(play(2)) is None
+
+
 @pytest.mark.parametrize("winner", [b"B", b"\xff"])
 def test_a_record_that_has_changed_on_disk_is_done_again(tmp_path, winner):
     store, job = Store.open(tmp_path), play(1)

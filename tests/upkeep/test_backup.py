@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 from gatekeeper import disk
 from gatekeeper.check import history
 from gatekeeper.errors import BadInput, MachineFault
-from gatekeeper.github.setup import KEY_FILE
+from gatekeeper.github.setup import KEY_FILE, SETTINGS_FILE
 from gatekeeper.settings import Settings
+from gatekeeper.store.database import only_service
 from gatekeeper.store.store import DATABASE_FILE, Store
+from gatekeeper.upkeep import backup
 from gatekeeper.upkeep.backup import SUMS_FILE, back_up, restore
 from gatekeeper.upkeep.retention import collect
 from tests.service.fakes import game_record, play
@@ -99,14 +101,64 @@ def test_a_blob_or_a_key_that_the_store_has_lost_stays_in_the_backup(place):
 
 
 def test_a_damaged_backup_is_mended_by_the_next(place):
-    for file in place.written:
-        file.write_bytes(b"damaged")
-    back_up(place.settings, place.backup)
+    for contents in b"damaged", b"again":
+        for file in place.written:
+            file.write_bytes(contents)
+        assert "An earlier backup here was damaged" in back_up(place.settings, place.backup).summary
     assert place.restored().blobs.get(place.record.replay) == b"replay 1"
-    assert (place.backup / "damaged.sqlite").read_bytes() == b"damaged"
+    assert (place.backup / "damaged-1.sqlite").read_bytes() == b"damaged"
 
 
-@pytest.mark.parametrize("writes", range(1, 7))
+def test_a_new_store_replaces_no_backup_whose_database_can_be_read(place):
+    (place.backup / KEY_FILE).write_text("damaged")
+    before = place.files()
+    begun_afresh(place)
+    with pytest.raises(BadInput, match="that this store lacks"):
+        back_up(place.settings, place.backup)
+    assert place.files() == before
+
+
+def test_a_restore_counts_the_blobs_that_have_gone_from_the_backup(place, tmp_path):
+    shutil.rmtree(place.backup / "blobs")
+    restored = restore(Settings(home=tmp_path / "new"), place.backup)
+    assert "Left out 2 damaged or missing blobs" in restored.summary
+
+
+def test_a_restore_that_fails_leaves_the_store_in_its_place(place, monkeypatch):
+    record = place.play(2)
+    place.store.db.dispose()
+    monkeypatch.setattr(backup, "_copy_rows", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        restore(place.settings, place.backup)
+    assert Store.open(place.settings.home).find(play(2)) == record
+
+
+def test_the_settings_name_the_key_in_the_home_that_they_are_restored_to(place):
+    line = "GATEKEEPER_GITHUB_PRIVATE_KEY_FILE={}\nOTHER=1\n".format
+    (place.settings.home / SETTINGS_FILE).write_text(line(place.settings.home / KEY_FILE))
+    back_up(place.settings, place.backup)
+    home = place.restored().blobs.folder.parent
+    assert (home / SETTINGS_FILE).read_text() == line(home / KEY_FILE)
+
+
+def test_the_sums_of_other_files_are_not_overwritten(place, tmp_path):
+    (tmp_path / SUMS_FILE).write_text(f"{'0' * 64}  disk.iso\n")
+    with pytest.raises(BadInput, match="of other files"):
+        back_up(place.settings, tmp_path)
+
+
+def test_a_store_is_not_migrated_under_the_service_of_an_earlier_release(tmp_path):
+    with tarfile.open(max(KEPT.iterdir())) as archive:
+        archive.extract(
+            next(it for it in archive if it.name.endswith(DATABASE_FILE)), tmp_path, filter="data"
+        )
+    before = (tmp_path / DATABASE_FILE).read_bytes()
+    with only_service(tmp_path, ""), pytest.raises(BadInput, match="of another version"):
+        Store.open(tmp_path)
+    assert (tmp_path / DATABASE_FILE).read_bytes()[100:] == before[100:]
+
+
+@pytest.mark.parametrize("writes", range(1, 8))
 def test_a_backup_that_stops_at_any_point_still_restores(place, monkeypatch, writes):
     place.play(2)
     left, publish = iter(range(writes)), disk.publish

@@ -130,7 +130,7 @@ def test_a_backup_of_a_running_service_restores_over_a_crash(tmp_path):
         deployed.start_service()
         pull = github.open_pull(hosted, LEAK)
         github.press(hosted, concluded(hosted, pull.head_sha), "override", MAINTAINER)
-        overridden = concluded(hosted, pull.head_sha, 2)
+        concluded(hosted, pull.head_sha, 2)
         assert run("backup", "backup").stdout.startswith("Backed up and verified 1 run and")
         assert "Another service" in run("restore", "backup").stderr
         records = count(deployed.store, tables.records)
@@ -146,7 +146,7 @@ def test_a_backup_of_a_running_service_restores_over_a_crash(tmp_path):
         link = concluded(hosted, later.head_sha, 2)["details_url"]
         assert link.partition("?")[0] == lost.partition("?")[0]
         assert [httpx.get(url).status_code for url in (link, lost)] == [200, 401]
-        github.send(hosted, "check_run", action="rerequested", check_run=overridden)
+        # Unasked, since GitHub may show a check that the backup does not know.
         assert concluded(hosted, pull.head_sha, 3)["output"]["title"].startswith("Overridden by")
         assert count(store, tables.records) == records
         assert (home / KEY_FILE).read_text() == KEY_FILE
