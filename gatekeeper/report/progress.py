@@ -11,6 +11,8 @@ from gatekeeper.studies.progress import Assessment, Duel
 def headline(assessment: Assessment) -> str:
     if fall := assessment.fall:
         return f"The bot has fallen below {_duel(fall)}"
+    if not assessment.duels:
+        return "No earlier version is left to compare with, so progress counts from this bot"
     return f"No clear fall against {_duel(assessment.duels[0])}"
 
 

@@ -73,10 +73,10 @@ class Tracking:
         )
         if not tips:
             return False
-        if (assessment := points[-1].assessment) and assessment.duels:
+        if assessment := points[-1].assessment:
             self._show(tips[0], assessment)
-        release = next(iter(shipped(History.read(store, repository))[::-1]), None)
-        if not (point := progress.due(points, release)):
+        releases = shipped(History.read(store, repository))
+        if not (point := progress.due(points, releases)):
             return False
         with mirror.read(mirror_of(workspace, repository)) as copy:
             try:
@@ -93,7 +93,7 @@ class Tracking:
                 raise _GivingWay
 
         progress.save(
-            store, Loop(self.executor, watch).run(tracker.advance(point, points, release))
+            store, Loop(self.executor, watch).run(tracker.advance(point, points, releases))
         )
         return True
 

@@ -93,6 +93,8 @@ class Point(Value):
     standing: Standing | None = None
     assessment: Assessment | None = None
     """Only a point that was the newest when the workers were idle has one."""
+    fell: bool = False
+    """Whether it has ever been found clearly below a reference."""
 
 
 @dataclass(frozen=True)
@@ -140,29 +142,37 @@ def _rise(standing: Standing, kpi: str | None) -> tuple[float, float, float]:
     return elo.estimate, elo.estimate - elo.low, elo.high - elo.estimate
 
 
-def due(points: Sequence[Point], release: Release | None) -> Point | None:
-    """The point that needs games next. The newest comes before the backlog."""
+def due(points: Sequence[Point], releases: Sequence[Release]) -> Point | None:
+    """The point that needs games next. The newest comes before the backlog.
+
+    `releases` are those that a person chose, the oldest first.
+    """
     if not (points := [it for it in points if it.builds]):
         return None
     first, newest = points[0], points[-1]
     if unmeasured := [it for it in (first, newest) if not it.standing]:
         return unmeasured[0]
     assessed = newest.assessment.references if newest.assessment else ()
-    if {it.bot.code for it in _references(points, release)} - {it.bot.code for it in assessed}:
+    if {it.bot.code for it in _references(points, releases)} != {it.bot.code for it in assessed}:
         return newest
     return next((it for it in points[: -BACKLOG - 1 : -1] if not it.standing), None)
 
 
-def _anchor(points: Sequence[Point], point: Point) -> Point:
-    earlier = [it for it in points if it.builds and it.number < point.number] or [point]
-    far = (
-        it for it in earlier[::-1] if it.standing and abs(_rise(it.standing, None)[0]) > OUTGROWN
-    )
-    return next(far, earlier[0])
+def _anchor(points: Sequence[Point], point: Point, releases: Sequence[Release]) -> Point:
+    """To release a bot that has fallen is to accept the fall, so that bot is an anchor too."""
+    released = {it.bot.code for it in releases}
+    line = [it for it in points if it.builds and it.number <= point.number]
+
+    def takes_over(it: Point) -> bool:
+        far = it.standing and abs(_rise(it.standing, None)[0]) > OUTGROWN
+        return bool(far and it != point) or (it.fell and it.bot.code in released)
+
+    return next(filter(takes_over, line[::-1]), line[0])
 
 
-def _references(points: Sequence[Point], release: Release | None) -> tuple[Reference, ...]:
+def _references(points: Sequence[Point], releases: Sequence[Release]) -> tuple[Reference, ...]:
     *earlier, newest = [it for it in points if it.builds]
+    release = releases[-1] if releases else None
     levels = heights(earlier)
     start = _place([*earlier, newest], release.bot) if release else 0
     since = [it for it in earlier[start:] if it.standing]
@@ -171,7 +181,7 @@ def _references(points: Sequence[Point], release: Release | None) -> tuple[Refer
     def named() -> Iterator[tuple[str, Bot]]:
         if release:
             yield f"the last release, {release.name}", release.bot
-        anchor = _anchor(points, newest)
+        anchor = _anchor(points, newest, releases)
         yield f"the anchor, {anchor.commit[:SHORT]}", anchor.bot
         if best:
             yield f"the best so far, {best.commit[:SHORT]}", best.bot
@@ -187,6 +197,12 @@ def _place(points: Sequence[Point], bot: Bot) -> int:
     return max((n for n, it in enumerate(points) if it.bot.code == bot.code), default=0)
 
 
+def _fell(arena: Arena, results: Sequence[BlockResult]) -> bool:
+    sample = Sample.of(results, {SCORE: arena.kpis[SCORE]})
+    gain = sample.gain(SCORE, sample.labels.everything)
+    return bool(gain and gain.blocks >= MIN_BLOCKS and gain.p_below() < ALPHA)
+
+
 @dataclass(frozen=True)
 class Tracker:
     game: Game
@@ -196,33 +212,32 @@ class Tracker:
     line_up: Callable[[Sequence[tuple[Bot, str]]], Steps[Arena]]
 
     def advance(
-        self, point: Point, points: Sequence[Point], release: Release | None
+        self, point: Point, points: Sequence[Point], releases: Sequence[Release]
     ) -> Steps[Point]:
         """The point that is `due`, with what it lacked."""
         if not (yield from self._built([point.bot])):
             return point.model_copy(update={"builds": False})
         if not point.standing:
-            standing = yield from self._measure(point, _anchor(points, point))
-            return point.model_copy(update={"standing": standing})
-        assessment = yield from self._assess([it for it in points if it.builds], release)
-        return point.model_copy(update={"assessment": assessment})
+            return (yield from self._measured(point, _anchor(points, point, releases)))
+        assessment = yield from self._assess([it for it in points if it.builds], releases)
+        fell = point.fell or bool(assessment.fall)
+        return point.model_copy(update={"assessment": assessment, "fell": fell})
 
-    def _measure(self, point: Point, anchor: Point) -> Steps[Standing]:
+    def _measured(self, point: Point, anchor: Point) -> Steps[Point]:
         if not (played := (yield from self._play(anchor.bot, point.bot))):
-            return Standing(anchor=anchor.number)
+            return point.model_copy(update={"standing": Standing(anchor=anchor.number)})
         arena, results = played
         rows = tables(Sample.of(results, arena.kpis), "", [], [])[0].rows
-        return Standing(anchor=anchor.number, elo=elo_of(results, arena), kpis=rows)
+        standing = Standing(anchor=anchor.number, elo=elo_of(results, arena), kpis=rows)
+        return point.model_copy(update={"standing": standing, "fell": _fell(arena, results)})
 
-    def _assess(self, points: Sequence[Point], release: Release | None) -> Steps[Assessment]:
-        references, duels = _references(points, release), []
+    def _assess(self, points: Sequence[Point], releases: Sequence[Release]) -> Steps[Assessment]:
+        references, duels = _references(points, releases), []
         for reference in references:
             if played := (yield from self._play(reference.bot, points[-1].bot)):
                 arena, results = played
-                sample = Sample.of(results, {SCORE: arena.kpis[SCORE]})
-                gain = sample.gain(SCORE, sample.labels.everything)
-                fell = gain and gain.blocks >= MIN_BLOCKS and gain.p_below() < ALPHA
-                duels.append(Duel(reference=reference, elo=elo_of(results, arena), fell=bool(fell)))
+                elo, fell = elo_of(results, arena), _fell(arena, results)
+                duels.append(Duel(reference=reference, elo=elo, fell=fell))
         assessment = Assessment(references=references, duels=duels)
         if not (fall := assessment.fall):
             return assessment

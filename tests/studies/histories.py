@@ -67,16 +67,9 @@ class Line:
         self.played.update(job.match for job in need.jobs)
         return [self.record(job.match) for job in need.jobs]
 
-    def follow(self, twins=240, idle_after=1, release=None):
+    def follow(self, idle_after=1, releases=()):
         """Merges the builds in turn. After each idle time, it yields the points."""
-        arena, points = self.arena(TERMS), []
-
-        def line_up(built):
-            yield from ()
-            return against(arena, built[0][1])
-
-        game = SimpleNamespace(toolchain_version=lambda: "1")
-        tracker = progress.Tracker(game, TERMS, twins, line_up)
+        points = []
         for number, it in enumerate(self.builds):
             about = {
                 "commit": it.commit,
@@ -85,11 +78,22 @@ class Line:
                 "bot": it.bot,
             }
             points.append(progress.Point(repository="team/bot", number=number, **about))
-            if number % idle_after and it != self.builds[-1]:
-                continue
-            while point := progress.due(points, release):
-                points[point.number] = drive(tracker.advance(point, points, release), self.gather)
-            yield points
+            if number % idle_after == 0 or it == self.builds[-1]:
+                merged = [point.bot for point in points]
+                self.idle(points, [each for each in releases if each.bot in merged])
+                yield points
+
+    def idle(self, points, releases):
+        arena = self.arena(TERMS)
+
+        def line_up(built):
+            yield from ()
+            return against(arena, built[0][1])
+
+        game = SimpleNamespace(toolchain_version=lambda: "1")
+        tracker = progress.Tracker(game, TERMS, 240, line_up)
+        while point := progress.due(points, releases):
+            points[point.number] = drive(tracker.advance(point, points, releases), self.gather)
 
     def arena(self, terms):
         arena = World(baseline=self.builds[0].artifact).arena(terms)

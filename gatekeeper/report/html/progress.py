@@ -52,7 +52,7 @@ class Progress(Value):
                 kpis={name: found[number] for name, found in kpis.items() if number in found},
             )
 
-        last = next((it for it in points[::-1] if it.assessment and it.assessment.duels), None)
+        last = next((it for it in points[::-1] if it.assessment), None)
         return cls(
             merges=tuple(map(merge, points[-LATEST:])),
             assessment=last.assessment if last else None,
