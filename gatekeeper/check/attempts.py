@@ -21,7 +21,7 @@ from gatekeeper.values import Value
 
 MAX_EXTENSIONS = 4
 
-_IN_BODY = {"baseline_code", "edit", "more", "releasing"}
+_IN_BODY = {"baseline_code", "edit", "more", "releasing", "divided"}
 _counting = threading.Lock()
 
 
@@ -42,6 +42,8 @@ class AttemptKey(Value):
     """Names a request for more games, so that it is met only once."""
     releasing: bool = False
     """A release's attempts are counted apart from those of changes."""
+    divided: bool = False
+    """Whether it has several claims. Their bots then hold code that `candidate` compiles out."""
 
     @property
     def base(self) -> tuple[str, str | None]:
@@ -189,7 +191,8 @@ def _find(connection: sa.Connection, key: AttemptKey) -> tuple[Attempt, str]:
 
 
 def _same_bot(row: _Row, key: AttemptKey) -> bool:
-    return row.candidate == key.candidate or row.candidate_code == key.candidate_code
+    same_build = row.candidate == key.candidate and not key.divided
+    return same_build or row.candidate_code == key.candidate_code
 
 
 def _same_change(row: _Row, key: AttemptKey, by_edit: bool) -> bool:

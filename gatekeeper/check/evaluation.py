@@ -191,6 +191,7 @@ class Evaluation:
         return AttemptKey(
             repository=plan.request.repository,
             releasing=plan.releasing,
+            divided=bool(plan.parts),
             name=plan.registration_name or f"{plan.request.change} on {builds.baseline}",
             # A policy that moves with the base costs no attempt. One that is chosen does.
             # So does another toolkit, whose games must not add to this one's evidence.

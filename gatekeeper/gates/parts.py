@@ -62,17 +62,7 @@ class PartCensus(Gate):
             return GateResult(name=self.name, verdict="fail", summary=summary)
         case = replace(case, arena=case.arena.naming(built=zip(bots, built, strict=True)))
         result = yield from _as_stage(self.census.run(self._of(case, without, having)), self.name)
-        return result.model_copy(
-            update={
-                "name": self.name,
-                "summary": f"for {part.name}, {result.summary}",
-                "notes": (self._arms(), *result.notes),
-                "tables": tuple(
-                    it.model_copy(update={"title": f"{part.name}: {it.title}", "folded": True})
-                    for it in result.tables
-                ),
-            }
-        )
+        return self._named(result)
 
     def batches(self, case: Case) -> Batches:
         without, having = self.part.without, self.part.having
@@ -91,6 +81,22 @@ class PartCensus(Gate):
             drawn=replace(
                 case.draw, candidate=having, evidence={Census.name: kept} if kept else {}
             ),
+        )
+
+    def _named(self, result: GateResult) -> GateResult:
+        """The figures of a claim that holds are folded away, since the whole's say more."""
+        name, holds = self.part.name, result.verdict == "pass"
+        tables = (
+            it.model_copy(update={"title": f"{name}: {it.title}", "folded": it.folded or holds})
+            for it in result.tables
+        )
+        return result.model_copy(
+            update={
+                "name": self.name,
+                "summary": f"for {name}, {result.summary}",
+                "notes": (self._arms(), *result.notes),
+                "tables": tuple(tables),
+            }
         )
 
     def _arms(self) -> str:

@@ -91,8 +91,9 @@ def _evidence(report: Report) -> Iterator[_Part]:
     objections = [it for it in report.gates if it.verdict != "pass" and not it.kpis]
     for detail in deciding(objections).details[:1] if objections else ():
         yield from _detail(detail)
-    for gate in [it for it in report.gates if it.kpis][-1:]:
-        yield from _kpis(gate, report)
+    if measured := [it for it in report.gates if it.kpis]:
+        decider = (it for it in measured if it.summary == report.reason)
+        yield from _kpis(next(decider, measured[-1]), report)
 
 
 def _detail(detail: Detail) -> Iterator[_Part]:

@@ -87,6 +87,13 @@ def test_new_code_or_a_new_claim_is_the_next_attempt(store, change):
     assert [(it.number, it.verdict) for it in attempt.earlier] == [(1, "inconclusive")]
 
 
+def test_with_several_claims_code_that_is_compiled_out_is_new_code(store):
+    """A claim that is committed off would otherwise keep the pass of its earlier code."""
+    attempt = enter(store, **NEW_CODE | {"candidate": "wasm", "divided": True})
+    assert (attempt.number, attempt.evidence) == (2, {})
+    assert enter(store, candidate="a comment moved a line", divided=True).number == 1
+
+
 def test_an_attempt_that_showed_nothing_does_not_count(store):
     enter(store, **NEW_CODE)
     assert enter(store, **bot("wasm3", edit="edit3")).number == 2

@@ -2,7 +2,9 @@
 
 import pytest
 
+from gatekeeper.check.history import Report
 from gatekeeper.errors import BadInput
+from gatekeeper.report import screen
 from tests.hosts import pin, workspace_at
 from tests.repositories import POLICY, params
 
@@ -60,6 +62,12 @@ def test_a_feature_does_not_cover_for_a_harmful_fix(gatekeeper, repo):
     repo.branch("both", files | claims(bold="kind: fix\n", pearls=PEARLS))
     report = gatekeeper.json(repo.path, "check", "--jobs", 1)
     assert report["reason"].startswith("for bold, score is worse")
+
+    [part] = report["gates"]
+    whole = part | {"name": "census", "verdict": "pass", "summary": "the whole passes"}
+    whole["tables"] = [part["tables"][0] | {"title": "The whole", "folded": False}]
+    shown = screen.render(Report.model_validate(report | {"gates": [part, whole]}))
+    assert ("bold: Confirmation" in shown, "The whole" in shown) == (True, False)
 
 
 def test_a_part_that_is_committed_off_is_no_part_of_the_whole(repo, tmp_path):
