@@ -10,7 +10,7 @@ from typing import Any
 from gatekeeper.change.plan import Plan
 from gatekeeper.check.history import Report
 from gatekeeper.games.protocol import Game
-from gatekeeper.gates.audits import points
+from gatekeeper.gates.audits import mebibytes, points
 from gatekeeper.gates.census.design import applying
 from gatekeeper.gates.cpu import Cpu
 from gatekeeper.gates.generality import Generality
@@ -50,6 +50,10 @@ def shortfalls(plan: Plan, report: Report, game: Game) -> Iterator[str]:
             yield f"the CPU census in {listed(missing)}"
         if policy.cpu.max_points > Cpu().max_points:
             yield f"the CPU line of {points(Cpu().max_points)} points"
+        if policy.cpu.max_memory > Cpu().max_memory:
+            yield f"the memory line of {mebibytes(Cpu().max_memory)}"
+        if policy.cpu.rounds < Cpu().rounds:
+            yield f"CPU scenarios of {Cpu().rounds} rounds"
         if not policy.cpu.fallback:
             yield "a test of the forced fallback"
     elif game.safety:

@@ -1,5 +1,6 @@
 """From a bot that is to be released to the plan of its run."""
 
+import math
 from dataclasses import dataclass
 
 from gatekeeper.arena.building import build
@@ -38,7 +39,8 @@ def nominate(here: Checkout, repository: str, name: str, policy: str | None) -> 
     terms = here.reader.pin(strict, f"{origin}, with every safety gate", here.top)
     found = find_version(here, name, known.releases)
     [artifact] = yield from build(workspace.game, [found.bot])
-    last = last_shipped(known, found.bot, artifact)
+    before = found.release.number if found.release else math.inf
+    last = last_shipped(known, found.bot, artifact, before)
     request = Request(
         repository=repository,
         change="release",
@@ -46,8 +48,8 @@ def nominate(here: Checkout, repository: str, name: str, policy: str | None) -> 
         head=f"{name} at {found.commit[:SHORT]}" if found.commit else name,
         command="",
     )
-    before = last.bot if last else None
-    plan = pin_release(workspace.pinner, terms, here.top, found.bot, before, request)
+    predecessor = last.bot if last else None
+    plan = pin_release(workspace.pinner, terms, here.top, found.bot, predecessor, request)
     if name == "HEAD" and _is_edited(here, found.bot):
         plan = plan.model_copy(update={"warnings": (UNCOMMITTED,)})
     built = Version(found.bot, artifact, found.commit) if isinstance(artifact, str) else None
@@ -63,9 +65,11 @@ def shipped(known: History) -> list[Release]:
     return [it for it in sound if it.examined or not it.pull or known.ladder.submission_of(it)]
 
 
-def last_shipped(known: History, bot: Bot, artifact: object = None) -> Release | None:
-    """Of another bot. Where none was shipped, any release is better than no census."""
-    preferred = [*known.releases, *shipped(known)][::-1]
+def last_shipped(
+    known: History, bot: Bot, artifact: object = None, before: float = math.inf
+) -> Release | None:
+    """Of another bot, and numbered `before`. Where none was shipped, any is better than none."""
+    preferred = (it for it in [*known.releases, *shipped(known)][::-1] if it.number < before)
     return next(
         (it for it in preferred if it.bot.code != bot.code and it.artifact != artifact), None
     )

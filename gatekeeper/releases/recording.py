@@ -114,7 +114,7 @@ def record_examined(
     workspace: Workspace, repository: str, version: Version, run: Run, named_as: Release | None
 ) -> Release | None:
     """A pass makes a release. Where the bot is one already, a pass or a fail becomes its check."""
-    if run.state not in ("pass", "fail"):
+    if not _is_examination(run):
         return None
     rule = run.plan.terms.policy.trial
     fresh = run.state == "pass" and not named_as
@@ -127,6 +127,10 @@ def record_examined(
             update(workspace.store, release := _as_tested(workspace, same, run, known))
             return release
     return None
+
+
+def _is_examination(run: Run) -> bool:
+    return run.plan.releasing and run.state in ("pass", "fail")
 
 
 def _lock(workspace: Workspace) -> BaseFileLock:
@@ -177,7 +181,7 @@ def _switches(run: Run) -> dict[str, SwitchValue]:
 def record_here(
     workspace: Workspace, repository: str, loop: Loop, name: str, pull: int | None
 ) -> Release | None:
-    """Its check is the latest one on this machine that tested it."""
+    """Its check is the latest on this machine that tested it. A release's verdict comes first."""
     known = releases_of(workspace.store, repository)
     with Checkout(workspace) as here:
         bot, commit = pin_version(here, name)
@@ -190,6 +194,7 @@ def record_here(
     [artifact] = loop.run(build_all(workspace.game, [bot]))
     version = Version(bot, artifact, commit, pull)
     runs = history.latest(workspace.store, RECENT_RUNS)
+    runs.sort(key=lambda run: not _is_examination(run))
     # A bot that comes back was checked against what stood then, and not against the latest.
     since = max((it.run or 0 for it in known), default=0)
     checks = (run for run in runs if run.id > since and vouches(workspace, run))

@@ -2,7 +2,10 @@
 
 import pytest
 
-from gatekeeper.releases.nominating import last_shipped
+from gatekeeper.change.workspace import Checkout
+from gatekeeper.games.jobs import Built
+from gatekeeper.jobs.loop import drive
+from gatekeeper.releases.nominating import last_shipped, nominate
 from gatekeeper.releases.release import update
 from tests.releases.standin import Ladder
 from tests.releases.team import REPOSITORY, Team
@@ -10,7 +13,7 @@ from tests.repositories import GAIN, POLICY, Repo, params, walker
 
 POLICY_FILE = ".gatekeeper/policy.yaml"
 SMALL = "unseen: {maps: 2}\ncpu: {never_splits: true, large_maps: [maps/ten.map], "
-LENIENT = f"{POLICY}{SMALL}scenarios: [worst64]}}\ntolerate: [crash]\n"
+LENIENT = f"{POLICY}{SMALL}scenarios: [worst64], max_memory: 60MiB}}\ntolerate: [crash]\n"
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +38,11 @@ def test_releases_are_held_to_every_gate_and_to_the_last_one(team, repo):
     assert len(first["gates"][1]["rules"]) == 3
     made = first["release"]
     assert (made["number"], made["examined"], made["tested"]) == (1, True, True)
-    assert made["lacks"] == ["a test of the forced fallback", "50 unseen maps (it had 2)"]
+    assert made["lacks"] == [
+        "the memory line of 40.0 MiB",
+        "a test of the forced fallback",
+        "50 unseen maps (it had 2)",
+    ]
 
     repo.commit({"bot/params.h": params(CAUTION=8)})
     worse = team.run("release", "--jobs", 1)
@@ -105,6 +112,27 @@ def test_the_last_release_is_none_that_only_a_merge_made_or_that_failed(team):
     for it, changes in zip(later, [{"pull": 7}, {"verdict": "fail"}, {}], strict=True):
         update(team.workspace.store, it.model_copy(update=changes))
     assert last_shipped(team.history, later[-1].bot) == first
+
+
+def test_a_named_release_is_set_against_one_before_it(team):
+    names = []
+    for caution in range(11, 14):
+        team.release(caution)
+        names.append(team.history.releases[-1].name)
+    with Checkout(team.workspace) as here:
+        steps = nominate(here, REPOSITORY, names[1], None)
+        found = drive(steps, lambda need: [Built(artifact=job.source) for job in need.jobs])
+    assert found.plan.request.base.startswith(f"{names[0]},")
+
+
+def test_a_later_check_does_not_hide_a_failed_release(team, repo):
+    knows = params() + 'static const char *const WHERE = "Colosseum";\n'
+    repo.commit({"bot/params.h": knows, POLICY_FILE: POLICY})
+    tidied = knows.replace("CAUTION 200", "CAUTION 201")
+    repo.commit({"bot/params.h": tidied, ".gatekeeper/changes/tidy.yaml": "kind: refactor"})
+    assert release(team)["verdict"] == "fail"
+    assert team.json("check", "--base", "HEAD~1", "--jobs", 1)["verdict"] == "pass"
+    assert team.json("trial", "record")["verdict"] == "fail"
 
 
 def test_an_upload_says_what_its_release_has_lacked(team):
