@@ -1,12 +1,19 @@
 """A change that is on the default branch already. It is judged all the same, after the fact."""
 
-from gatekeeper.change.git import Repository
-from gatekeeper.change.plan import Plan
+from functools import partial
+
+from gatekeeper.change.git import GitError, Repository
+from gatekeeper.change.pinning import Overrides, pin_commits
+from gatekeeper.change.plan import Plan, Request
+from gatekeeper.change.workspace import Workspace
+from gatekeeper.errors import BadInput
 from gatekeeper.gates.registration import Registration
 
 UNREGISTERED = (
     "It landed without the registration that the policy asks for, and is judged as a fix."
 )
+UNUSABLE = "What it registers cannot be used, so it is judged as a fix."
+_AS_FIX = Overrides(claim={"kind": "fix", "switch": {}, "target": None})
 
 
 def stood_before(repository: Repository, before: str | None, commit: str) -> str | None:
@@ -19,15 +26,29 @@ def stood_before(repository: Repository, before: str | None, commit: str) -> str
     return fork if fork and fork != commit else repository.find(f"{commit}^")
 
 
-def as_landed(plan: Plan) -> Plan:
+def pin_landed(
+    workspace: Workspace, repository: Repository, base: str, head: str, request: Request
+) -> Plan:
     """It is too late to ask for a registration, and the team still wants to know what it did."""
+    pin = partial(pin_commits, workspace, repository, base, head, request)
+    try:
+        plan = pin()
+    except GitError:
+        raise
+    except BadInput as error:
+        # Whatever else is wrong with the change is raised again here.
+        return _as_fix(pin(_AS_FIX), f"{UNUSABLE} {error}")
     if plan.registration or plan.same_code or plan.terms.policy.registration != "required":
         return plan
+    return _as_fix(plan, UNREGISTERED)
+
+
+def _as_fix(plan: Plan, warning: str) -> Plan:
     return plan.model_copy(
         update={
             "registration": Registration(kind="fix"),
-            "warnings": (UNREGISTERED, *plan.warnings),
-            # The commits alone would be refused for want of it.
+            "warnings": (warning, *plan.warnings),
+            # The commits alone would be refused.
             "request": plan.request.model_copy(update={"command": ""}),
         }
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gatekeeper.change.git import SHORT, default_branch
-from gatekeeper.change.landing import as_landed, stood_before
+from gatekeeper.change.landing import pin_landed, stood_before
 from gatekeeper.change.pinning import Overrides, pin_commits, pin_pair
 from gatekeeper.change.plan import Plan, Request
 from gatekeeper.change.terms import named_policy
@@ -62,22 +62,24 @@ def _pin_commits(here: Checkout, options: CheckOptions, overrides: Overrides) ->
         # A first commit is its own base, and so changes nothing.
         base_ref = stood_before(repository, base_ref, repository.commit(tip)) or tip
     base, head = repository.commit(base_ref), repository.commit(tip)
+    # A policy file, and a branch that a policy names, can change while the commits stay the same.
+    lasting = (options.head or repository.is_clean) and not Path(options.policy or "").is_file()
     request = Request(
         repository=repository.identity(),
         change=options.head or repository.branch() or "HEAD",
         base=_labelled(base_ref, base),
         head=_labelled(options.head or "the working tree", head),
-        command="",
+        command=_command(options, base, head) if lasting else "",
         only=tuple(options.only),
         base_commit=base,
     )
-    plan = pin_commits(here.workspace, repository, base_ref, options.head, request, overrides)
-    # A policy file, and a branch that a policy names, can change while the commits stay the same.
-    refs = (it.ref for each in plan.terms.policy.opponents.values() for it in each)
-    committed = options.head or repository.is_clean
-    if committed and not (any(refs) or Path(options.policy or "").is_file()):
-        request = request.model_copy(update={"command": _command(options, base, head)})
-    warnings = plan.warnings
+    if options.landed:
+        plan = pin_landed(here.workspace, repository, base_ref, tip, request)
+    else:
+        plan = pin_commits(here.workspace, repository, base_ref, options.head, request, overrides)
+    request, warnings = plan.request, plan.warnings
+    if any(it.ref for each in plan.terms.policy.opponents.values() for it in each):
+        request = request.model_copy(update={"command": ""})
     if plan.untouched and not here.workspace.host.gates_merges:
         # Someone who commits straight to the default branch must not read a pass as the commit's.
         advice = (
@@ -94,8 +96,7 @@ def _pin_commits(here: Checkout, options: CheckOptions, overrides: Overrides) ->
                 f"The bot is as it is on {base_ref}, so it is not judged. {advice}",
                 *warnings,
             )
-    plan = plan.model_copy(update={"request": request, "warnings": warnings})
-    return as_landed(plan) if options.landed else plan
+    return plan.model_copy(update={"request": request, "warnings": warnings})
 
 
 def _command(options: CheckOptions, base: str, head: str) -> str:

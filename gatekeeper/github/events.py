@@ -48,6 +48,7 @@ class Pushed(_Event):
     kind: Literal["push"] = "push"
     ref: str
     default_branch: str
+    before: Commit | None = None
 
 
 class Swept(_Event):
@@ -62,6 +63,8 @@ class Landed(_Event):
     kind: Literal["landed"] = "landed"
     pushed: bool
     """Whether a webhook has said that it has moved."""
+    before: Commit | None = None
+    """Where that webhook says that it stood."""
 
 
 class RerunAsked(_Event):
@@ -116,8 +119,8 @@ def _event(name: str, payload: dict[str, Any]) -> Event | None:
             group = {key: payload[name][key] for key in ("head_ref", "head_sha", "base_sha")}
             return QueueChanged(**where, **group, requested=action == "checks_requested")
         case "push", _:
-            default = payload["repository"]["default_branch"]
-            return Pushed(**where, ref=payload["ref"], default_branch=default)
+            default, before = payload["repository"]["default_branch"], payload.get("before")
+            return Pushed(**where, ref=payload["ref"], default_branch=default, before=before)
         case "check_run" | "check_suite", "rerequested":
             return RerunAsked(**where, head_sha=payload[name]["head_sha"])
         case "check_run", "requested_action" if subject:

@@ -6,7 +6,6 @@ Many teams push straight to it, and on GitHub's free plan a private repository c
 import logging
 import secrets
 import threading
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -14,8 +13,7 @@ from pydantic import Field
 
 from gatekeeper.arena.pinned import Bot
 from gatekeeper.change.git import SHORT, GitError, Repository
-from gatekeeper.change.landing import as_landed, stood_before
-from gatekeeper.change.pinning import pin_commits
+from gatekeeper.change.landing import pin_landed, stood_before
 from gatekeeper.change.plan import Plan, Request
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import history, runner
@@ -25,6 +23,7 @@ from gatekeeper.games.jobs import Broken
 from gatekeeper.github import mirror
 from gatekeeper.github.app import GitHubApp
 from gatekeeper.github.check_runs import CheckState
+from gatekeeper.github.events import Landed
 from gatekeeper.jobs.executor import Executor
 from gatekeeper.jobs.loop import Progress
 from gatekeeper.releases.recording import RECENT_RUNS, bot_at
@@ -71,11 +70,12 @@ class Landings:
     github: GitHubApp
     signer: Signer | None
 
-    def look(self, repository: str, pushed: bool) -> None:
+    def look(self, event: Landed) -> None:
         """A repository is followed from its first push on, as the App may see many with no bot."""
-        store, folder = self.workspace.store, mirror_of(self.workspace, repository)
+        store, repository = self.workspace.store, event.repository
+        folder = mirror_of(self.workspace, repository)
         last = next(iter(latest(store, repository=repository)), None)
-        if not (last or pushed):
+        if not (last or event.pushed):
             return
         remote = self.github.remote(repository)
         mirror.fetch(folder, remote.clone_url, self.github.token(repository))
@@ -85,7 +85,7 @@ class Landings:
                 return
             if not (last or copy.at(tip).folders_with(self.workspace.game.manifest)):
                 return
-            base = stood_before(copy, last.commit if last else None, tip)
+            base = stood_before(copy, last.commit if last else event.before, tip)
             for commit in filter(None, [None if last else base, tip]):
                 self._note_version(copy, repository, commit, remote.page)
             pinned = self._pin(copy, repository, remote.default_branch, base, tip) if base else None
@@ -153,7 +153,7 @@ class Landings:
             base_commit=base,
         )
         try:
-            plan = pin_commits(self.workspace, copy, base, tip, request)
+            plan = pin_landed(self.workspace, copy, base, tip, request)
         except GitError:
             raise
         except BadInput as error:
@@ -161,7 +161,7 @@ class Landings:
         if _has_passed(self.workspace.store, plan):
             return None
         # Whoever could push it needs nobody's approval.
-        return as_landed(plan).model_copy(update={"needs_approval": ()})
+        return plan.model_copy(update={"needs_approval": ()})
 
     def _note_version(self, copy: Repository, repository: str, commit: str, home: str) -> None:
         store = self.workspace.store
@@ -194,22 +194,23 @@ def _has_passed(store: Store, plan: Plan) -> bool:
     """Whether passes lead from the bot that stood before to the one that has landed.
 
     It may take several, where merges come together. One against another bot, or under other
-    rules, is of no use.
+    rules, is of no use, and nor is one that a later run of the same two bots has overturned.
     """
     edits_frozen = any(_code(it.before) != _code(it.after) for it in plan.releases)
     if isinstance(plan.proposed, Broken) or edits_frozen:
         return False
     if plan.untouched:
         return True
-    passes = defaultdict(set)
+    verdicts: dict[tuple[str, str], str] = {}
     for run in history.latest(store, RECENT_RUNS, plan.request.repository):
-        whole = run.state == "pass" and not (run.plan.request.only or run.plan.untouched)
+        whole = run.state in ("pass", "fail") and not (run.plan.request.only or run.plan.untouched)
         if whole and run.plan.terms.digest == plan.terms.digest:
-            passes[_code(run.plan.baseline)].add(_code(run.plan.candidate))
+            verdicts.setdefault((_code(run.plan.baseline), _code(run.plan.candidate)), run.state)
+    passes = [arms for arms, verdict in verdicts.items() if verdict == "pass"]
     reached, found = set[str](), {_code(plan.baseline)}
     while found:
         reached |= found
-        found = {after for before in found for after in passes[before]} - reached
+        found = {after for before, after in passes if before in found} - reached
     return isinstance(plan.candidate, Bot) and plan.candidate.code in reached
 
 

@@ -69,7 +69,7 @@ class Triage:
                 self._remind_of_all(event.repository)
                 self.inbox.remind(Landed(repository=event.repository, pushed=False))
             case Landed():
-                self.landings.look(event.repository, event.pushed)
+                self.landings.look(event)
             case RerunAsked():
                 self._rerun(event, tries)
             case ButtonPressed():
@@ -96,7 +96,7 @@ class Triage:
         if event.ref.startswith("refs/tags/") or self._gated(branch, event.default_branch):
             self.inbox.remind(Swept(repository=event.repository))
         if branch == event.default_branch:
-            self.inbox.remind(Landed(repository=event.repository, pushed=True))
+            self.inbox.remind(Landed(repository=event.repository, pushed=True, before=event.before))
         if not merge_queue.pull_of(event.ref):
             self._bases.withdraw_outdated(event.repository, pushed=event.ref)
 

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
+from gatekeeper.check import history
 from gatekeeper.demo.standin.api import stand_in
 from gatekeeper.releases.release import releases_of
 from gatekeeper.service import landings
@@ -12,11 +13,14 @@ from gatekeeper.service.landings import LANDED_CHECK
 from gatekeeper.service.tracking import PROGRESS_CHECK
 from gatekeeper.store import tables
 from gatekeeper.studies.progress import points_of
+from tests.hosts import pin, workspace_at
 from tests.repositories import GAIN, HARM, baseline_files, params
 from tests.service.deployment import TOKEN, concluded, count, until
+from tests.service.test_conclusions import report
 from tests.service.test_pull_requests import running
 
 NOTES = {"notes.txt": "No bot changes.\n"}
+REFACTOR = "kind: refactor\n"
 
 
 @pytest.fixture
@@ -64,6 +68,30 @@ def test_only_what_lands_without_a_pass_gets_a_check(serve):
 
     broken = world.github.merge(world.hosted, world.open({"bot/params.h": "not C"}))
     assert "does not build" in landed(world, broken)["output"]["title"]
+
+
+def test_all_of_a_first_push_is_judged_whatever_is_wrong_with_its_registrations(serve):
+    world = serve(progress_twins=0)
+    hosted = world.hosted
+    before = hosted.git("rev-parse", "main")
+    hosted.commit("refs/heads/main", "main", HARM | {"bot/params.h": "not C"})
+    tip = hosted.commit("refs/heads/main", "main", {".gatekeeper/changes/tidy.yaml": REFACTOR})
+    world.github.send(hosted, "push", ref="refs/heads/main", before=before)
+
+    output = landed(world, tip)["output"]
+    assert "the candidate does not build" in output["title"]
+    assert "has no switch to turn it off" in output["summary"]
+
+
+def test_a_pass_that_a_later_run_has_overturned_vouches_for_nothing(repo, tmp_path):
+    repo.branch("hungry", GAIN)
+    workspace = workspace_at(tmp_path / "home")
+    store, plan, found = workspace.store, pin(workspace, repo), []
+    for verdict in "pass", "error", "fail":
+        run = history.start(store, plan)
+        history.finish(store, report(verdict).model_copy(update={"run": run.id}))
+        found.append(landings._has_passed(store, plan))
+    assert found == [True, True, False]
 
 
 @pytest.mark.proofs
