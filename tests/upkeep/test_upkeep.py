@@ -143,11 +143,13 @@ def test_a_backup_of_a_running_service_restores_over_a_crash(tmp_path):
         store = Store.open(home)
         assert count(store, tables.runs) == 1
         deployed.start_service()
-        link = concluded(hosted, later.head_sha, 2)["details_url"]
+        concluded(hosted, later.head_sha, 2)
+        # Unasked, since GitHub may show a check that the backup does not know.
+        renewed = concluded(hosted, pull.head_sha, 3)
+        link = renewed["details_url"]
         assert link.partition("?")[0] == lost.partition("?")[0]
         assert [httpx.get(url).status_code for url in (link, lost)] == [200, 401]
-        # Unasked, since GitHub may show a check that the backup does not know.
-        assert concluded(hosted, pull.head_sha, 3)["output"]["title"].startswith("Overridden by")
+        assert renewed["output"]["title"].startswith("Overridden by")
         assert count(store, tables.records) == records
         assert (home / KEY_FILE).read_text() == KEY_FILE
         assert {path.stat().st_mode & 0o777 for path in (home, tmp_path / "backup")} == {0o700}
