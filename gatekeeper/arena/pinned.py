@@ -30,6 +30,11 @@ class Bot(Value):
     """Of its files without their comments."""
 
 
+def code_of(bot: Bot | Broken | None) -> str:
+    """Empty for a bot that is absent or cannot be read."""
+    return bot.code if isinstance(bot, Bot) else ""
+
+
 class PinnedOpponent(Value):
     name: str
     set: str

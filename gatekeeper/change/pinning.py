@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from gatekeeper.arena.pinned import Bot, PinnedRelease, Pinner
+from gatekeeper.arena.pinned import Bot, PinnedRelease, Pinner, code_of
 from gatekeeper.arena.results import Detail
 from gatekeeper.change.account import account
 from gatekeeper.change.bots import bot_or_broken
@@ -64,7 +64,7 @@ def pin_commits(
         refuse_nested_policy(merged, found.folder)
     before, after = partial(bot_or_broken, pinner, base), partial(bot_or_broken, pinner, merged)
     baseline, candidate = before(found.base_folder), after(found.folder)
-    changes = _code(baseline) != _code(candidate)
+    changes = code_of(baseline) != code_of(candidate)
     filed = {} if overrides.whole_claim else find_registrations(base, merged, changes)
     claim, parts = _claimed(pinner, filed, overrides, rules.terms, baseline, candidate)
     if claim and found.ungated and not changes:
@@ -89,7 +89,7 @@ def pin_commits(
         candidate=candidate,
         folder=found.folder,
         switched=_settable(pinner, candidate, claim),
-        head_code=_code(own) or _code(candidate),
+        head_code=code_of(own) or code_of(candidate),
         proposed=rules.proposed,
         needs_approval=found.needs_approval,
         warnings=(*found.warnings, *caveats(parts), *map(_is_new, new_kpis)),
@@ -123,7 +123,7 @@ def pin_pair(
         candidate=new,
         folder=candidate,
         switched=_settable(pinner, new, claim),
-        head_code=_code(new),
+        head_code=code_of(new),
         releases=_releases([terms], None, lambda _: None, partial(bot_or_broken, pinner, root)),
     )
 
@@ -183,10 +183,6 @@ def _is_new(kpi: OwnKpi) -> str:
 def _shown(kpis: Sequence[OwnKpi], pinner: Pinner) -> Detail:
     code = "\n\n".join(source_of(it, pinner.blobs) for it in kpis)
     return Detail(title=f"The code of {listed([it.name for it in kpis])}", text=code)
-
-
-def _code(bot: Bot | Broken) -> str:
-    return bot.code if isinstance(bot, Bot) else ""
 
 
 def _settable(

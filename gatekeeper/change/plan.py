@@ -7,7 +7,7 @@ from gatekeeper.arena.pinned import Bot, PinnedOpponent, PinnedRelease
 from gatekeeper.arena.results import Detail
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.kpis import KpiRequest
-from gatekeeper.gates.parts import Part
+from gatekeeper.gates.parts import OF_PART, Part
 from gatekeeper.gates.registration import Registration
 from gatekeeper.policy.terms import Terms
 from gatekeeper.values import Value, added
@@ -57,6 +57,10 @@ class Request(Value):
     """Names the latest request for more games, if the author has made one."""
     base_commit: str | None = None
     pull: int | None = None
+
+    def asks_for(self, gate: str) -> bool:
+        """`--only census` includes the census of each of several claims."""
+        return not self.only or gate.partition(OF_PART)[0] in self.only
 
 
 class Plan(Value):

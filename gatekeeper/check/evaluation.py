@@ -103,7 +103,7 @@ class Evaluation:
         if kind is Kind.NO_BASELINE and self.workspace.host.can_approve:
             reason = "The baseline does not build, so no results are compared."
             outcome = replace(outcome, needs_approval=(*outcome.needs_approval, reason))
-        gates = [it for it in gates if not plan.request.only or it.name in plan.request.only]
+        gates = [it for it in gates if plan.request.asks_for(it.name)]
         self.expect(case, partial(self._batches, gates, case))
         for gate in (it for it in gates if not it.spends_attempt):
             outcome = yield from self._run(gate.name, _steps(gate, case), outcome)

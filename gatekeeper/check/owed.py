@@ -83,7 +83,7 @@ def verdict(owed: Collection[str], results: Sequence[GateResult], request: Reque
     """The result that decides the run. It is a pass only if every gate that is owed has passed."""
     if objections := [result for result in results if result.verdict != "pass"]:
         return deciding(objections)
-    due = [name for name in owed if not request.only or name in request.only]
+    due = [name for name in owed if request.asks_for(name)]
     missing = [name for name in due if name not in {result.name for result in results}]
     if missing or not owed:
         lack = f"{listed(missing)} gave no result" if missing else "no gate speaks for this change"

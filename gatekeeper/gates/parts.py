@@ -12,6 +12,8 @@ from gatekeeper.gates.registration import GAINS, Registration
 from gatekeeper.jobs.steps import Steps, T, edited
 from gatekeeper.values import Value
 
+OF_PART = " of "
+
 
 class Part(Value):
     """One claim, with the two bots that differ by it alone."""
@@ -44,7 +46,7 @@ class PartCensus(Gate):
 
     @property
     def name(self) -> str:  # type: ignore[override]
-        return f"{Census.name} of {self.part.name}"
+        return Census.name + OF_PART + self.part.name
 
     def applies(self, situation: Situation) -> bool:
         return situation.kind in COMPARED and self.census.applies(self.part.situation)

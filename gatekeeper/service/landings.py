@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from gatekeeper.arena.pinned import Bot
+from gatekeeper.arena.pinned import Bot, code_of
 from gatekeeper.change.git import SHORT, GitError, Repository
 from gatekeeper.change.landing import pin_landed, stood_before
 from gatekeeper.change.plan import Plan, Request
@@ -196,23 +196,26 @@ def _has_passed(store: Store, plan: Plan) -> bool:
     It may take several, where merges come together. One against another bot, or under other
     rules, is of no use, and nor is one that a later run of the same two bots has overturned.
     """
-    edits_frozen = any(_code(it.before) != _code(it.after) for it in plan.releases)
+    edits_frozen = any(code_of(it.before) != code_of(it.after) for it in plan.releases)
     if isinstance(plan.proposed, Broken) or edits_frozen:
+        return False
+    runs = history.latest(store, RECENT_RUNS, plan.request.repository)
+    runs = [it for it in runs if it.state in ("pass", "fail") and not it.plan.request.only]
+    built = {
+        each.bot.code for it in runs if it.state == "pass" for each in it.plan.edited_opponents
+    }
+    if any(it.bot.code not in built for it in plan.edited_opponents):
         return False
     if plan.untouched:
         return True
     verdicts: dict[tuple[str, str], str] = {}
-    for run in history.latest(store, RECENT_RUNS, plan.request.repository):
-        whole = run.state in ("pass", "fail") and not (run.plan.request.only or run.plan.untouched)
-        if whole and run.plan.terms.digest == plan.terms.digest:
-            verdicts.setdefault((_code(run.plan.baseline), _code(run.plan.candidate)), run.state)
+    for run in runs:
+        if run.plan.terms.digest == plan.terms.digest and not run.plan.untouched:
+            arms = code_of(run.plan.baseline), code_of(run.plan.candidate)
+            verdicts.setdefault(arms, run.state)
     passes = [arms for arms, verdict in verdicts.items() if verdict == "pass"]
-    reached, found = set[str](), {_code(plan.baseline)}
+    reached, found = set[str](), {code_of(plan.baseline)}
     while found:
         reached |= found
         found = {after for before, after in passes if before in found} - reached
     return isinstance(plan.candidate, Bot) and plan.candidate.code in reached
-
-
-def _code(bot: Bot | Broken | None) -> str:
-    return bot.code if isinstance(bot, Bot) else ""

@@ -60,7 +60,7 @@ def test_each_claim_and_the_whole_pass_and_share_an_arm(gatekeeper, repo):
 def test_a_feature_does_not_cover_for_a_harmful_fix(gatekeeper, repo):
     files = {"bot/params.h": params(HUNGRY=1, CAUTION=8)}
     repo.branch("both", files | claims(bold="kind: fix\n", pearls=PEARLS))
-    report = gatekeeper.json(repo.path, "check", "--jobs", 1)
+    report = gatekeeper.json(repo.path, "check", "--only", "census", "--jobs", 1)
     assert report["reason"].startswith("for bold, score is worse")
 
     [part] = report["gates"]

@@ -94,6 +94,15 @@ def test_a_pass_that_a_later_run_has_overturned_vouches_for_nothing(repo, tmp_pa
     assert found == [True, True, False]
 
 
+def test_an_edit_to_an_opponent_needs_a_pass_too(repo, tmp_path):
+    repo.branch("sparring", {"sparring/params.h": "not C"})
+    workspace = workspace_at(tmp_path / "home")
+    store, plan = workspace.store, pin(workspace, repo, base="main")
+    assert not landings._has_passed(store, plan)
+    history.finish(store, report("pass").model_copy(update={"run": history.start(store, plan).id}))
+    assert landings._has_passed(store, plan)
+
+
 @pytest.mark.proofs
 def test_a_pass_against_another_branch_vouches_for_nothing(serve):
     world = serve(progress_twins=0, gated_branches="next")
