@@ -53,8 +53,8 @@ def test_each_claim_and_the_whole_pass_and_share_an_arm(gatekeeper, repo):
         "pearls + traps",
         ["pearls", "traps"],
     )
-    # Three bots play 40 blocks, short and whole. Two are opponents too, and meet themselves in 20.
-    assert report["games"]["played"] + report["games"]["reused"] == 2 * (3 * 80 - 2 * 20)
+    # Three bots play 20 short blocks and 40 whole. Two are opponents, and meet themselves in half.
+    assert report["games"]["played"] + report["games"]["reused"] == 3 * (40 + 80) - 2 * (10 + 20)
 
 
 def test_a_feature_does_not_cover_for_a_harmful_fix(gatekeeper, repo):
