@@ -121,10 +121,15 @@ class GitHubApp:
     def rate_limited(self, repository: str) -> bool:
         return self._held(self._installations.get(repository))
 
-    def key_of(self, github_id: int | None, name: str) -> str:
-        if self._store and github_id is not None:
-            return repositories.learn(self._store, github_id, name)
-        return name
+    def key_of(self, github_id: int | None, name: str, installation: int | None = None) -> str:
+        """A webhook may be older than a rename, so its `installation` is asked about a new name."""
+        if not self._store or github_id is None:
+            return name
+        if installation and repositories.contradicts(self._store, github_id, name):
+            self.repositories_of(installation)
+            if key := repositories.key_by_id(self._store, github_id):
+                return key
+        return repositories.learn(self._store, github_id, name)
 
     def installed(self, repository: str, installation: int) -> None:
         """What a webhook says saves a request."""

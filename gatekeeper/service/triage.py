@@ -56,7 +56,7 @@ class Triage:
         return Bases(self.workspace, self.github, self.checks, self.inbox)
 
     def _handle(self, event: Event, tries: int) -> None:
-        key = self.github.key_of(event.repository_id, event.repository)
+        key = self.github.key_of(event.repository_id, event.repository, event.installation)
         if event.installation and not tries:
             self.github.installed(key, event.installation)
         ours = {"repository": key, "repository_id": None, "installation": None}
@@ -151,11 +151,12 @@ class Triage:
                 # In case the webhook of its push is lost.
                 self.inbox.remind(Swept(repository=event.repository))
             return
+        # Both before the fetch, which may be slow.
         if standing and standing.check.change.head_sha != change.head_sha:
-            # Before the fetch, which may be slow.
             self._leave(standing, "a newer commit was pushed")
-            standing = None
-        grants = self.checks.grants(change)
+        if isinstance(event, PullChanged):
+            self.checks.cover(change)
+        standing, grants = self.checks.of(change), self.checks.grants(change)
         pinned = self._outsider(pull, change, grants) or pin_change(
             self.workspace, self.github, pull, change, grants, tries
         )

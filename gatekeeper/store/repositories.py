@@ -31,6 +31,19 @@ def learn(store: Store, github_id: int, name: str) -> str:
         return key
 
 
+def contradicts(store: Store, github_id: int, name: str) -> bool:
+    """Whether that repository is known by another name, or that name as another's."""
+    same_id, same_name = repositories.c.id == github_id, repositories.c.name == name
+    with store.db.connect() as connection:
+        found = connection.execute(repositories.select().where(same_id | same_name))
+        return any((row.id, row.name) != (github_id, name) for row in found)
+
+
+def key_by_id(store: Store, github_id: int) -> str | None:
+    with store.db.connect() as connection:
+        return connection.scalars(sa.select(repositories.c.key).filter_by(id=github_id)).first()
+
+
 def present_names(store: Store) -> dict[str, str | None]:
     """By key. One has none if another has taken its name, until GitHub tells of its new one."""
     with store.db.connect() as connection:

@@ -1,6 +1,7 @@
 """No pass outlives its inputs, and nothing is lost with a webhook, a name or a copy."""
 
 import threading
+from functools import partial
 from unittest.mock import patch
 
 import pytest
@@ -9,6 +10,7 @@ from gatekeeper.check import history
 from gatekeeper.demo.standin.github import Trouble
 from gatekeeper.github.events import Swept
 from gatekeeper.service import judging, pinning, triage
+from gatekeeper.store import repositories
 from tests.repositories import POLICY, params, small_map
 from tests.service.deployment import concluded, until
 from tests.service.test_pull_requests import (  # noqa: F401 (two are fixtures)
@@ -66,7 +68,8 @@ def test_a_run_on_the_old_base_cannot_pass_while_it_waits_its_turn(world, slow_p
         until(world.service.executor.all_wanted)
         slow_pinning.clear()
         world.github.push(world.hosted, NEW_MAP)
-        until(lambda: [it["conclusion"] for it in world.hosted.check_runs] == ["cancelled", None])
+        shown = partial(world.hosted.checks_on, pull.head_sha, "gatekeeper")
+        until(lambda: [it["conclusion"] for it in shown()] == ["cancelled", None])
         slow_pinning.set()
     assert world.check(pull, 2)["conclusion"] == "success"
 
@@ -91,6 +94,42 @@ def test_a_pass_goes_when_its_base_has_moved_and_cannot_be_read(world):
     until(lambda: newest(world, pull)["status"] == "queued")
     world.github.troubles.clear()
     assert world.check(pull, 2)["conclusion"] == "success"
+
+
+@pytest.mark.parametrize("way", ["retargeted", "reopened", "rewound"])
+def test_an_old_pass_goes_before_its_commit_is_pinned_in_another_setting(world, slow_pinning, way):
+    world.hosted.git("branch", "next", "main")
+    pull = world.open(NOTES, base="next")
+    passed = world.check(pull)["head_sha"]
+    if way == "reopened":
+        pull.state = "closed"
+        world.github.announce(world.hosted, pull, "closed")
+    elif way == "rewound":
+        world.github.push_to_pull(world.hosted, pull, {"a.txt": ""})
+        world.check(pull)
+    world.settle()
+    slow_pinning.clear()
+    pull.state, pull.head_sha, pull.base = "open", passed, "main" if way == "retargeted" else "next"
+    world.hosted.git("update-ref", f"refs/pull/{pull.number}/head", passed)
+    world.github.announce(world.hosted, pull, "synchronize")
+    until(lambda: newest(world, pull)["status"] == "queued")
+    slow_pinning.set()
+    world.check(pull, 2)
+    assert world.conclusions(passed) == ["success", "success"]
+
+
+def test_a_late_webhook_does_not_give_a_repository_its_old_name_back(world):
+    old = world.hosted.name
+    world.check(world.open({"a.txt": ""}))
+    with world.unheard() as late:
+        world.open(NOTES)
+    world.github.rename(world.hosted, "club/late")
+    newcomer = world.github.create_repository(old, {})
+    concluded(newcomer, world.github.open_pull(newcomer, NOTES).head_sha)
+    world.github.deliver(late[0], world.github.webhook_url)
+    world.settle()
+    names = repositories.present_names(world.store)
+    assert (names[old], names[f"{old}-{newcomer.id}"]) == ("club/late", old)
 
 
 def test_the_sweep_finds_the_groups_that_stand_on_the_branch_or_on_each_other(world):
