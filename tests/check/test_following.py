@@ -26,13 +26,13 @@ def workspace(repo, tmp_path, monkeypatch):
 
 
 def check(workspace, stop=None, **options):
-    """The report, and each outlook. `stop` is called with the run once 30 games are played."""
+    """The report, and each outlook. `stop` is called with the run once 30 games are shown."""
     run = history.start(workspace.store, pin_check(workspace, CheckOptions(**options)))
     outlooks = []
 
     def watch(progress):
         outlooks.extend(filter(None, [progress.outlook]))
-        if stop and progress.position.done >= 30:
+        if stop and progress.position.done >= 30 and progress.position.stage != "screen":
             stop(run)
 
     with workspace.local_executor(1) as executor:

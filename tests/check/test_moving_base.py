@@ -45,6 +45,7 @@ def test_a_rebased_pass_keeps_its_attempt_and_is_only_checked_for_harm(gatekeepe
     assert [it["verdict"] for it in rebased["attempt"]["earlier"]] == ["pass"]
 
 
+@pytest.mark.proofs
 def test_lost_evidence_is_made_again_on_its_own_base_and_is_an_error_on_another(gatekeeper, repo):
     def check_without(evidence):
         Store.open(gatekeeper.home).blobs.path(evidence).unlink()
@@ -122,6 +123,7 @@ def test_identical_play_is_no_pass_for_a_base_on_which_the_change_fires(gatekeep
     assert (moved["reason"][:14], moved["attempt"]["number"]) == ("score is worse", 1)
 
 
+@pytest.mark.proofs
 def test_a_change_that_fires_only_on_other_maps_is_rechecked_there(gatekeeper, repo):
     line = "if (value > best_value)"
     repo.commit(with_settings(MAIN, HOW="value + 50 * pearl[ahead[d]]"))
@@ -135,6 +137,7 @@ def test_a_change_that_fires_only_on_other_maps_is_rechecked_there(gatekeeper, r
     assert moved["reason"].startswith("on this base, score is harmed")
 
 
+@pytest.mark.proofs
 def test_a_base_that_edits_only_switched_off_code_costs_no_attempt(gatekeeper, repo):
     repo.commit(with_settings(MAIN.replace("20 * pearl", "WEIGHT * pearl"), WEIGHT=20))
     repo.branch("gain", GAIN)

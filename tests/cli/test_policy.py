@@ -45,6 +45,7 @@ def test_explain_reads_well_in_a_terminal(gatekeeper, repo):
     assert max(map(len, text.splitlines())) <= 80
 
 
+@pytest.mark.proofs
 def test_what_if_rejudges_stored_runs_and_alters_nothing(gatekeeper, repo):
     for name, files in ("gain", GAIN), ("harm", HARM):
         repo.branch(name, files)

@@ -17,6 +17,7 @@ def team(home, repo, monkeypatch, capsys):
     return Team(home, monkeypatch, capsys)
 
 
+@pytest.mark.proofs
 def test_compare_gives_elo_and_shares_games_with_a_league_and_a_check(team, repo, tmp_path):
     repo.branch("hungry", GAIN)
     league = team.json("league", "run", "main", "hungry", "--laps", 3, "--jobs", 1)

@@ -1,5 +1,6 @@
 """Few runs, so each limit is the target plus the sampling error of that many."""
 
+import pytest
 from scipy import stats
 
 from tests import error_rates
@@ -23,5 +24,6 @@ def test_guards_seldom_stop_a_harmless_change():
     assert error_rates.false_harms(RUNS) <= most(0.05)
 
 
+@pytest.mark.proofs
 def test_five_changes_on_one_baseline_take_about_half_the_games():
     assert error_rates.games_for_five_changes(60) <= 0.55

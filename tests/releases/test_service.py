@@ -33,7 +33,7 @@ def world(tmp_path_factory):
         tls_proxy(folder, listener) as proxy,
     ):
         quick = {"retry_seconds": 0.05, "ladder_seconds": 0.5, "worker_token": TOKEN}
-        quick |= {"ladder_repository": REPOSITORY.upper()}
+        quick |= {"ladder_repository": REPOSITORY.upper(), "progress_twins": 0}
         quick |= {"access_token": TOKEN, "public_url": proxy}
         settings = github.service_settings(folder / "home", **ladder.settings, **quick)
         share_seeds(settings.home).db.dispose()
@@ -150,6 +150,7 @@ def test_a_league_can_be_played_by_the_service(world, tmp_path, monkeypatch, cap
     team = Team(tmp_path / "home", monkeypatch, capsys, worker_token=TOKEN)
     monkeypatch.chdir(Repo(tmp_path / "repo").path)
     games = tables.records.c.job.contains('"play"')
+    until(lambda: not count(workspace.store, tables.landings, tables.landings.c.pending))
     before, url = count(workspace.store, tables.records, games), github.webhook_url
     league = team.json("league", "run", "bot", "sparring", "--server", url.removesuffix("/webhook"))
     assert league["games"]["played"] == count(workspace.store, tables.records, games) - before == 8

@@ -189,6 +189,7 @@ FAULTS = [
 ]
 
 
+@pytest.mark.proofs
 def test_every_fault_in_one_run(tmp_path, undisturbed):
     with Disturbed(tmp_path) as run:
         run.begin()

@@ -24,6 +24,7 @@ def moved(row):
     return row.candidate - row.baseline
 
 
+@pytest.mark.proofs
 def test_equal_variants_seldom_have_a_winner_though_the_screen_flatters_its_best():
     sweeps = [equal_sweep(seed) for seed in range(150)]
     assert sum(bool(sweep.winner) for sweep in sweeps) <= binom.ppf(0.95, 150, 0.05)

@@ -105,6 +105,7 @@ def test_a_toolkit_that_plays_other_games_is_not_accepted(here):
     assert "not yet proved" in here.python(ENGINE).stderr
 
 
+@pytest.mark.proofs
 def test_a_toolkit_that_is_proved_here_shares_no_game_with_the_last(here, repo):
     repo.branch("gain", GAIN)
     before = here.json(repo.path, "check")
