@@ -1,4 +1,4 @@
-"""Writing so that a crash or a power cut leaves neither half a file nor a folder for good."""
+"""Writing files so that a crash or a power cut leaves no half file and no stray folder."""
 
 import fcntl
 import os
@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PRIVATE, PRIVATE_FILE = 0o700, 0o600
-"""A team's bots and replays are secrets from its rivals."""
+"""Only the owner may read what is written, since a team's bots and replays are secret."""
 
 _IN_USE = ".scratch"
 

@@ -6,7 +6,7 @@ class BadInput(Exception):
 
 
 class MachineFault(Exception):
-    """We could not measure. It is retried, and never stored as a result or blamed on a bot.
+    """A measurement failed. It is retried, and is never stored as a result or blamed on a bot.
 
-    A blank line parts its message from any output that goes with it.
+    In the message, any output of the failed program follows a blank line.
     """

@@ -8,13 +8,39 @@ from collections.abc import Callable
 from typing import Literal, TypeVar
 
 from gatekeeper.games.unswbc.view import (
+    Death,
+    Dragon,
     Game,
+    Map,
+    Meal,
+    Move,
+    Ping,
+    Position,
+    Spawn,
+    Split,
+    State,
+    Table,
     Team,
+    Tile,
 )
 
 __all__ = [
-    *("Death", "Dragon", "Game", "Map", "Meal", "Move", "Ping", "Position", "Spawn", "Split"),
-    *("State", "Table", "Team", "Tile", "kpi", "load"),
+    "Death",
+    "Dragon",
+    "Game",
+    "Map",
+    "Meal",
+    "Move",
+    "Ping",
+    "Position",
+    "Spawn",
+    "Split",
+    "State",
+    "Table",
+    "Team",
+    "Tile",
+    "kpi",
+    "load",
 ]
 
 Function = TypeVar("Function", bound=Callable[[Game, Team], object])

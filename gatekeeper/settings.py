@@ -46,7 +46,7 @@ class Settings(BaseSettings):
     public_url: WebAddress | None = None
     worker_token: SecretStr | None = None
     access_token: Annotated[SecretStr, AfterValidator(_unguessable)] | None = None
-    """Opens the pages."""
+    """The token with which people sign in to the service's pages."""
     github_app_id: str | None = None
     github_private_key_file: AbsolutePath | None = None
     github_api_url: WebAddress = "https://api.github.com"
@@ -56,22 +56,22 @@ class Settings(BaseSettings):
     ladder_repository: str | None = None
     """On a service, the one repository whose bot plays under that key."""
     ladder_seconds: PositiveFloat = 60
-    """Between two looks at the ladder."""
+    """The time between two polls of the ladder."""
     gated_branches: str = ""
-    """Patterns, with commas between them. Each repository's default branch is always gated."""
+    """Patterns of branch names, separated by commas. A default branch is always gated."""
     spot_check_share: Annotated[float, Field(ge=0, le=1)] = 0.02
-    """Of the fleet's games, those that a second worker plays too."""
+    """The share of the fleet's games that a second worker plays too."""
     keep_days: PositiveInt = 30
     """The service removes games that have not been used for so long."""
     store_gib: PositiveFloat = 20
-    """Past this, it removes the oldest games, evidence too."""
+    """When the store is larger than this, the service removes the oldest games, even evidence."""
     lease_seconds: PositiveFloat = 30
     """How long a worker may be silent before its jobs move on."""
     retry_seconds: PositiveFloat = 5
     """The first wait after a failure. Later ones double."""
     sweep_seconds: PositiveFloat = 300
     progress_twins: Annotated[int, Field(ge=0, le=20_000)] = 240
-    """Of each comparison that follows a default branch's progress. With 0, none is played."""
+    """The size of each comparison that follows a default branch's progress. 0 turns them off."""
     idle_seconds: PositiveFloat = 60
     """How long the workers must have had nothing to do before those games start."""
     github_write_seconds: Annotated[float, Field(ge=0)] = 1

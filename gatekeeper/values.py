@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class Value(BaseModel):
-    """What crosses a package, process or storage border."""
+    """An immutable value that is passed between packages or processes, or is stored."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
@@ -25,5 +25,5 @@ def sha256(data: bytes) -> str:
 
 
 def digest(*parts: object) -> str:
-    """Name some values. JSON keeps their borders, so ("ab", "c") and ("a", "bc") differ."""
+    """The hash of some values. They are encoded as JSON, so ("ab", "c") and ("a", "bc") differ."""
     return sha256(to_json(parts))

@@ -1,7 +1,8 @@
-"""Counts, lists and suggestions in messages."""
+"""Counts, lists, columns and suggestions in messages."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+import operator
+from collections.abc import Container, Iterable, Sequence
 
 
 def counted(count: int, noun: str) -> str:
@@ -11,6 +12,15 @@ def counted(count: int, noun: str) -> str:
 def listed(items: Sequence[object], last: str = "and") -> str:
     *most, final = map(str, items)
     return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def aligned(
+    rows: Sequence[Sequence[str]], right: Container[int] = (), gap: str = "  "
+) -> list[str]:
+    """Lines of equal length, with the cells in columns. Those in `right` are flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    pads = [str.rjust if column in right else str.ljust for column in range(len(widths))]
+    return [gap.join(map(operator.call, pads, row, widths)) for row in rows]
 
 
 def unknown(what: str, name: str, choices: Iterable[str]) -> str:

@@ -112,12 +112,15 @@ def _report(
 
 
 def _table(readings: dict["Side", "Readings"], shown: list["Kpi"]) -> Iterator[str]:
-    width = max(len(kpi.name) for kpi in shown)
-    yield f"  {'':{width}}" + "".join(f"{side:>9}" for side in readings)
+    from gatekeeper.wording import aligned
+
+    rows = [["", *(side.rjust(8) for side in readings), ""]]
     for kpi in shown:
         numbers = (team[kpi.name].number for team in readings.values())
         cells = ("-" if number is None else f"{round(number, 3):g}" for number in numbers)
-        yield f"  {kpi.name:{width}}{''.join(f' {cell:>8}' for cell in cells)}  {kpi.unit}"
+        rows.append([kpi.name, *cells, f" {kpi.unit}"])
+    for line in aligned(rows, right=range(1, 1 + len(readings)), gap=" "):
+        yield f"  {line}".rstrip()
 
 
 def _description(kpi: "Kpi") -> str:

@@ -100,6 +100,7 @@ def _read(game: "Game", file: Path) -> "GameMap":
 def _show(game: "Game", maps: list["GameMap"], json: bool) -> None:
     from gatekeeper.games.maps import classify
     from gatekeeper.report.templating import printable
+    from gatekeeper.wording import aligned
 
     rules = game.map_classes()
     measured = [(game_map.name, game.map_features(game_map)) for game_map in maps]
@@ -111,7 +112,4 @@ def _show(game: "Game", maps: list["GameMap"], json: bool) -> None:
         [printable(name), classify(features, rules), *(f"{features[key]:g}" for key in deciding)]
         for name, features in measured
     ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for name, map_class, *cells in rows:
-        numbers = map(str.rjust, cells, widths[2:])
-        print(name.ljust(widths[0]), map_class.ljust(widths[1]), *numbers)
+    print(*aligned(rows, right=range(2, len(rows[0])), gap=" "), sep="\n")

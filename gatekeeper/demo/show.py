@@ -62,7 +62,7 @@ class Stage:
     def propose(
         self, change: examples.Change, watch: Callable[[Progress], None]
     ) -> tuple[Json, Report | None]:
-        """Opens the pull request, and waits for its check run. The report is that check's."""
+        """Opens the pull request, waits for its check run, and returns that with its report."""
         claim = registration_file([change.switch], change.target, pattern=change.pattern)
         edits = _within("bot", change.files)
         edits[f"{CHANGES_FOLDER}/{change.branch}.yaml"] = claim.encode()
@@ -83,7 +83,7 @@ class Stage:
 
 @contextmanager
 def stage(jobs: int | None) -> Iterator[Stage]:
-    # All of it is on loopback, which a proxy of the user's could not reach.
+    # Everything runs on loopback, which the user's proxy could not reach.
     os.environ["no_proxy"] = LOOPBACK
     with (
         TemporaryDirectory(prefix="gatekeeper-demo-") as scratch,

@@ -18,9 +18,9 @@ MAX_BYTES = 128 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 10_000
 KEEP_CASE_UNDER = ("set", "switch", "frozen")
-"""The keys of these mappings are identifiers in a bot's source, or paths."""
+"""The keys of these mappings keep their case, since they are paths or names in a bot's source."""
 TEXT_KEYS = ("bot", "path", "ref", "marker")
-"""Their values stay as typed where they look like numbers, so the tag 1.10 is not 1.1."""
+"""The values of these keys are kept as typed, so that the tag 1.10 does not become 1.1."""
 
 Where = tuple[str | int, ...]
 Problems = Iterator[tuple[Where, str]]
@@ -42,10 +42,10 @@ class Document:
     file: str
     data: dict[str, Any]
     lines: dict[Where, int]
-    """Empty for values that came from the command line."""
+    """The line of each value. It is empty for values that came from the command line."""
 
     def diagnostic(self, where: Where, message: str) -> Diagnostic:
-        """Point at the deepest step of `where` that is written in the file."""
+        """A message that points at the deepest step of `where` that is written in the file."""
         found: Where = ()
         for step in where:
             if (*found, step) in self.lines:
@@ -84,7 +84,9 @@ class Document:
             if problem["type"] == "missing":
                 message = f"'{where[-1]}' is required"
             elif problem["type"] == "string_pattern_mismatch":
-                message = f"{problem['input']!r:.70} is no name. Use letters, digits and _."
+                message = (
+                    f"{problem['input']!r:.70} is not a valid name. Use letters, digits and _."
+                )
             elif problem["type"] == "unknown_key":
                 where = (*where, problem["ctx"]["key"])
             diagnostics.append(self.diagnostic(where, message))
@@ -129,7 +131,7 @@ class _Reader:
         return InvalidFile(Diagnostic(file=self.file, line=line, message=message))
 
     def scan(self, contents: bytes) -> None:
-        """Before loading, which recurses, and which obeys tags."""
+        """Refuses deep nesting and tags before loading, which would recurse and obey the tags."""
         depth = 0
         for event in YAML().parse(contents):
             depth += isinstance(event, events.CollectionStartEvent)
@@ -139,7 +141,7 @@ class _Reader:
             if getattr(event, "tag", None):
                 raise self.error(event.start_mark.line + 1, "put text that begins with ! in quotes")
             if isinstance(event, events.ScalarEvent):
-                # An escape can make half a character, which this refuses.
+                # An escape can make half a surrogate pair, and encoding it raises an error.
                 text = event.value.encode().decode()
                 self._typed[event.start_mark.line, event.start_mark.column] = text
 

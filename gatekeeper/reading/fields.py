@@ -64,7 +64,7 @@ def _inside_repository(path: str) -> str:
 
 
 def switch_value(typed: object) -> object:
-    """YAML 1.2 reads `on` and `off` as text."""
+    """Turns `on` and `off` into booleans, since YAML 1.2 reads them as text."""
     if isinstance(typed, float) and not math.isfinite(typed):
         raise ValueError(f"a switch cannot be {typed}")
     return {"on": True, "true": True, "off": False, "false": False}.get(str(typed).lower(), typed)
@@ -81,7 +81,7 @@ RepositoryPath = Annotated[
 _IN_CODE = r"[A-Za-z_][A-Za-z0-9_]*(?:::[A-Za-z_][A-Za-z0-9_]*|\.[A-Za-z0-9_-]+)*"
 _IN_DATA = r"[A-Za-z0-9_./-]+\.(?:json|toml):[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*"
 SWITCH_NAME = f"(?:{_IN_CODE}|{_IN_DATA})"
-"""Such as DEPTH, cfg::DEPTH, P.side or params.json:search.depth."""
+"""The name of a switch, such as DEPTH, cfg::DEPTH, P.side or params.json:search.depth."""
 SwitchName = Annotated[str, Field(pattern=f"^{SWITCH_NAME}$")]
 SwitchValue = Annotated[bots.SwitchValue, BeforeValidator(switch_value)]
 Several = Annotated[tuple[T, ...], BeforeValidator(_listed, list[Any] | str)]

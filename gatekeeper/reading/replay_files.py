@@ -1,4 +1,4 @@
-"""Replays on disk."""
+"""Finding and reading replay files."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from gatekeeper.errors import BadInput
 
 SUFFIXES = (".replay", ".gz", ".zst")
 MAX_READ = 2**29
-"""More than a game accepts, so that a huge file is refused without being read to its end."""
+"""The most bytes read. No game accepts so many, so a huge file is refused without being read."""
 
 
 def replay_files(path: Path) -> list[Path]:

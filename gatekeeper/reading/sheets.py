@@ -26,7 +26,7 @@ MAX_NAME = 200
 MAX_NUMBER = 1e15
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 20
-"""Lines. Titles and notes may stand above the header."""
+"""The header must lie within this many lines. Titles and notes may stand above it."""
 _BLANKS = frozenset(["", "-", "na", "n/a", "#n/a", "null", "none"])
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -37,14 +37,18 @@ _POINT_DECIMAL = re.compile(r"\s*[-+]?(?:(?:0|\d{4,})?\.\d+|[\d,]+\.(?:\d\d?|\d{
 class Sheet:
     file: str
     columns: dict[str, list[str]]
-    """Those that were asked for and are there."""
+    """The cells of each column that was asked for and is in the file."""
     places: Sequence[int]
+    """For each row, its line in a CSV file or its position in a JSON list."""
     delimiter: str | None
-    """None for JSON, whose rows are counted in place of its lines."""
+    """It is None for JSON."""
     headings: Sequence[str]
 
     def refuse_misnamed(self, column: str, other_names: str) -> None:
-        """Without an optional column, a heading that fits the pattern was meant for it."""
+        """Refuses a sheet that lacks an optional column but has a heading that was meant for it.
+
+        `other_names` is a pattern of such headings.
+        """
         misnamed = [it for it in self.headings if re.fullmatch(other_names, _key(it))]
         if misnamed and column not in self.columns:
             raise BadInput(
@@ -65,7 +69,10 @@ class Sheet:
         return self.columns.get(column) or [""] * len(self.places)
 
     def names(self, *columns: str, required: bool = True) -> list[str]:
-        """Column after column. All the spellings of one name become the commonest."""
+        """The names in those columns, one column after another.
+
+        All the spellings of one name become its commonest spelling.
+        """
         cells = [cell for column in columns for cell in self.cells(column)]
         tidy = {cell: " ".join(cell.split()) for cell, _ in Counter(cells).most_common()}
         if bad := {cell for cell, name in tidy.items() if not required <= len(name) <= MAX_NAME}:
@@ -136,7 +143,7 @@ def _key(heading: str) -> str:
 
 
 def _unclear_marks(cells: Sequence[str], delimiter: str | None) -> str:
-    """Those that could group thousands or start decimals, as in 1.240 or 1,240.
+    """The marks that could either group thousands or start decimals, as in 1.240 or 1,240.
 
     The locales that write 1,5 save with semicolons. Tabs and bars say nothing of the locale.
     """
@@ -196,7 +203,10 @@ def _read_csv(file: str, text: str, required: Sequence[str], wanted: Sequence[st
 
 
 def _header(file: str, lines: Iterator[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The first line that some delimiter splits into the required names."""
+    """Finds the first line that some delimiter splits into the required names.
+
+    Returns its number, the delimiter and its cells.
+    """
     fewest = list(required)
     for number, line in enumerate(islice(lines, HEADER_WITHIN), 1):
         for delimiter in DELIMITERS:
@@ -231,7 +241,7 @@ def _read_json(file: str, text: str, required: Sequence[str], wanted: Sequence[s
 
 
 def _json_rows(file: str, text: str) -> list[dict[str, object]]:
-    """A list of objects, bare or under `battles`. Numbers stay text, as they are in CSV."""
+    """The rows are a list of objects, bare or under `battles`. Numbers stay text, as in CSV."""
     try:
         data = json.loads(text, parse_int=intern, parse_float=intern, parse_constant=str)
     except json.JSONDecodeError as error:

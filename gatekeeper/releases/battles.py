@@ -18,42 +18,43 @@ NoticeKind = Literal["gap", "switch"]
 
 class LadderGame(Value):
     id: int | None = None
-    """The server's. An imported game has none."""
+    """The server's id for the game. An imported game has none."""
     map: str
     score: float | None
-    """None until it is over."""
+    """Our score, which is None until the game is over."""
     inspected: bool = False
     """Whether its log and replay have been read, or given up."""
     troubles: int = 0
-    """How often the server has failed to send them."""
+    """How often the server has failed to send its log or replay."""
     log: str = ""
     """The server's account of a crash or timeout."""
     kpis: dict[str, tuple[float, float]] = {}  # noqa: RUF012 (pydantic copies defaults)
-    """By each KPI's key, our value and what it is per."""
+    """Our value and its denominator, by each KPI's key."""
     unmeasured: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
-    """By key, why a KPI has no value."""
+    """Why a KPI has no value, by its key."""
     replay: Hash | None = None
     side: Side | None = None
-    """Ours, in the replay."""
+    """The side that we played in the replay."""
 
 
 class Battle(Value):
     id: int
-    """Rises with the time at which the battle was requested."""
+    """Ids rise with the time at which a battle was requested."""
     ranked: bool
     opponent: str
     opponent_rating: float | None
     state: Literal["open", "closed", "void"]
-    """Open while it is being played or read. A void one stayed so, and counts nowhere."""
+    """A battle is open while it is played or read. If that takes too long, it is void and ignored.
+    """
     over: bool = False
     """Whether the server has listed it as finished."""
     tried_at: float | None = None
     games: tuple[LadderGame, ...] = ()
     requested_at: float | None = None
     submission: int | None = None
-    """The one that played it, as the server says."""
+    """The submission that played it, according to the server."""
     release: int | None = None
-    """The one that played it, as an imported file says."""
+    """The release that played it, according to an imported file."""
 
     @property
     def scores(self) -> list[float]:
@@ -66,13 +67,13 @@ class Submission(Value):
     status: str
     fetched: bool = False
     code: Hash | None = None
-    """Of its files without their comments. None where its zip holds no bot that we can read."""
+    """The hash of its files without their comments. It is None if its zip holds no readable bot."""
 
 
 class Notice(Value):
     kind: NoticeKind
     release: int | None
-    """The one whose trial it touches."""
+    """The release whose trial the notice concerns."""
     text: str
 
 
@@ -86,14 +87,14 @@ class Ladder(Value):
     newest_battle: int | None = None
     notices: tuple[Notice, ...] = ()
     requests: tuple[float, ...] = ()
-    """When the latest were sent, so that all our processes share one allowance."""
+    """When the latest requests were sent. All our processes share one allowance through this."""
     held_until: float = 0
 
     def submission(self, id: int | None) -> Submission | None:
         return next((found for found in self.submissions if found.id == id), None)
 
     def submission_of(self, release: Release) -> Submission | None:
-        """Of several with its files, the active one, or else the newest that can be activated."""
+        """The submission with a release's files. Of several, the active or the newest idle one."""
         same = [found for found in self.submissions if found.code == release.bot.code]
         return max(
             same, key=lambda s: (s.id == self.active, s.status == "idle", s.id), default=None
@@ -102,7 +103,10 @@ class Ladder(Value):
     def release_of(
         self, submission: int | None, releases: Sequence[Release], at: float | None = None
     ) -> Release | None:
-        """By its files. Time only chooses between releases with equal files, as after a revert."""
+        """The release with a submission's files.
+
+        If several have them, as after a revert, it is the latest that existed at the time `at`.
+        """
         found = self.submission(submission)
         same = [release for release in releases if found and release.bot.code == found.code]
         earlier = [release for release in same if at is None or release.created_at <= at]
@@ -118,7 +122,7 @@ def minute(at: float) -> str:
 
 
 def battles_of(store: Store, repository: str) -> list[Battle]:
-    """In the order in which they were requested."""
+    """The stored battles, in the order in which they were requested."""
     query = battles.select().filter_by(repository=repository).order_by(battles.c.id)
     with store.db.connect() as connection:
         return [Battle.model_validate_json(row.body) for row in connection.execute(query)]
@@ -142,7 +146,7 @@ def save_ladder(store: Store, repository: str, ladder: Ladder) -> None:
 
 
 def ladder_warnings(store: Store, plan: Plan) -> tuple[str, ...]:
-    """For a check: a gain over a bot that is not playing may be no gain on the ladder."""
+    """Warns a check if its baseline is not the bot that is playing on the ladder."""
     ladder = ladder_of(store, plan.request.repository)
     active = ladder.submission(ladder.active)
     if not (ladder.polled_at and isinstance(plan.baseline, Bot)):

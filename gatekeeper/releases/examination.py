@@ -1,6 +1,6 @@
 """What a release must pass, and how much of that a run has tested.
 
-It is the whole of the method's safety line, whatever the policy leaves out of a change's check.
+A release owes every safety gate, even those that the policy leaves out of a change's check.
 """
 
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ def for_release(document: Document, game: Game) -> Document:
 
 
 def shortfalls(plan: Plan, report: Report, game: Game) -> Iterator[str]:
-    """What the method asks of a release, and this run did not give it."""
+    """The tests that a full release has and that this run lacked, each as a phrase."""
     terms, passed = plan.terms, {it.name for it in report.gates if it.verdict == "pass"}
     policy = terms.policy
     if game.safety and policy.cpu and terms.cpu and Cpu.name in passed:

@@ -15,7 +15,7 @@ REQUIRED = "battle", "release", "opponent_rating", "wins", "losses"
 OPTIONAL = "draws", "opponent", "map", "ranked"
 SCORES = {"wins": 1.0, "draws": 0.5, "losses": 0.0}
 MAX_GAMES = 100
-"""In one row."""
+"""The most games in one row or one battle."""
 MAX_ROWS = 100_000
 MAX_RATING = 10_000
 _RANKED = dict.fromkeys(["", "true", "yes", "y", "1", "ranked"], True) | dict.fromkeys(
@@ -29,11 +29,11 @@ class Imported(Value):
 
 
 def import_battles(store: Store, repository: str, path: Path, replace: bool = False) -> Imported:
-    """All of the file or none of it. `replace` corrects battles that came from an earlier one."""
+    """Stores all of a file's battles or none. `replace` corrects those from an earlier file."""
     history = History.read(store, repository)
     choose(history.releases, None)
     sheet = read_sheet(path, REQUIRED, OPTIONAL)
-    # Left out, either would change the verdict in silence.
+    # A misnamed column would be ignored, which would change the verdict without a word.
     sheet.refuse_misnamed("draws", r".*draw.*|tie[sd]?|d")
     sheet.refuse_misnamed("ranked", r".*ranked.*|(un|is)?rated")
     stored = {battle.id: battle for battle in history.battles if battle.state == "closed"}
@@ -52,7 +52,7 @@ def import_battles(store: Store, repository: str, path: Path, replace: bool = Fa
 
 
 def _agree(old: Battle, credit: int | None, new: Battle) -> bool:
-    """A file may round the rating of a battle that the server gave."""
+    """Whether two accounts of a battle agree. A file may round a rating that the server gave."""
     same_terms = (old.opponent_rating, old.ranked) == (new.opponent_rating, new.ranked)
     same_result = (credit, sorted(old.scores)) == (new.release, sorted(new.scores))
     return same_result and (same_terms or not old.release)

@@ -15,9 +15,10 @@ from gatekeeper.releases.trial import History
 
 
 def measure_ladder(workspace: Workspace, repository: str, most: int | None = None) -> None:
-    """Gives `most` games at a time what they lack, the newest first. Raises MachineFault.
+    """Measures the KPIs that up to `most` of the ladder's games lack, the newest first.
 
-    It uses a process of this machine, so that a trial never waits for a fleet.
+    It uses a process of this machine, so that a trial never waits for a fleet. It raises
+    MachineFault if that process fails.
     """
     store, game = workspace.store, workspace.game
     if not (wanted := [*islice(_lacking(History.read(store, repository), workspace), most)]):
@@ -30,12 +31,12 @@ def measure_ladder(workspace: Workspace, repository: str, most: int | None = Non
 
 
 def _lacking(history: History, workspace: Workspace) -> Iterator[tuple[LadderGame, KpiRequest]]:
-    """Every game is owed the standard KPIs, and those of a trial what its release's check named."""
+    """The games that lack KPIs. All need the standard ones, and a trial's need its check's too."""
     owed = [(history.battles, KpiRequest())]
     for release in (it for it in history.releases if it in (history.releases[-1], history.active)):
         own = history.of(release, history.settled)[: release.rule.battles]
         battles = [*history.predecessor(release)[1], *own]
-        # Each on its own, so that one that fails takes no other with it.
+        # Each of the team's KPIs is a request of its own, so that a failure affects no other.
         owed.append((battles, release.kpis.model_copy(update={"own": ()})))
         owed += [(battles, KpiRequest(own=(it,))) for it in release.kpis.own]
     for battles, request in owed:

@@ -25,13 +25,13 @@ UNCOMMITTED = "The bot on disk is not the one at HEAD. Only what is committed is
 class Nomination:
     plan: Plan
     version: Version | None
-    """None for a bot that does not build. Its run says why."""
+    """It is None for a bot that does not build, and the run then says why."""
     release: Release | None
-    """The one that it was named by, if any."""
+    """The release whose name was given, if one was."""
 
 
 def nominate(here: Checkout, repository: str, name: str, policy: str | None) -> Steps[Nomination]:
-    """Under the working tree's policy, unless one is named. Raises BadInput."""
+    """Plans a release's run under the named policy, or else the working tree's. Raises BadInput."""
     workspace, known = here.workspace, History.read(here.workspace.store, repository)
     origin = here.terms(policy).origin
     document = named_policy(policy) if policy else policy_document(here.top)
@@ -68,7 +68,10 @@ def shipped(known: History) -> list[Release]:
 def last_shipped(
     known: History, bot: Bot, artifact: object = None, before: float = math.inf
 ) -> Release | None:
-    """Of another bot, and numbered `before`. Where none was shipped, any is better than none."""
+    """The latest shipped release of a different bot, among those numbered below `before`.
+
+    If none of them was shipped, it is the latest of them.
+    """
     preferred = (it for it in [*known.releases, *shipped(known)][::-1] if it.number < before)
     return next(
         (it for it in preferred if it.bot.code != bot.code and it.artifact != artifact), None

@@ -36,7 +36,7 @@ from gatekeeper.releases.release import (
 from gatekeeper.store.repositories import key_of
 
 RECENT_RUNS = 500
-"""How far back the check of a version is looked for."""
+"""A version's check is looked for among this many of the latest runs."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,10 @@ class Found:
 
 
 def vouches(workspace: Workspace, run: Run) -> bool:
-    """A check of a bot against itself passes without a game, and says nothing about it."""
+    """Whether a run says anything about its candidate.
+
+    A check of a bot against itself does not, since it passes without a game.
+    """
     before, after = run.plan.baseline, run.plan.candidate
     if not run.report or run.report.partial or run.cancelled or run.plan.same_code:
         return False
@@ -88,7 +91,10 @@ def _artifact(workspace: Workspace, bot: Bot | Broken) -> str | None:
 def record(
     workspace: Workspace, repository: str, version: Version, run: Run | None, rule: TrialRule
 ) -> Release | None:
-    """None if it is the latest release's bot. A run's policy gives the rule, where there is one."""
+    """Makes a release of a version, or gives None if it is already the latest release's bot.
+
+    The trial follows the policy of `run`, or `rule` if there is no run.
+    """
     with _lock(workspace):
         known = releases_of(workspace.store, repository)
         if known and version.is_that_of(known[-1]):
@@ -157,7 +163,7 @@ def _as_tested(workspace: Workspace, release: Release, run: Run, known: list[Rel
 
 
 def _doubtful_twin(plan: Plan, known: list[Release]) -> int | None:
-    """A refactor of a bot that failed is still that bot."""
+    """The failed release that this change only refactors, if any. It is still the same bot."""
     switched, baseline, candidate = plan.switched, plan.baseline, plan.candidate
     if not (isinstance(baseline, Bot) and isinstance(candidate, Bot)):
         return None
@@ -171,7 +177,7 @@ def _doubtful_twin(plan: Plan, known: list[Release]) -> int | None:
 
 
 def _switches(run: Run) -> dict[str, SwitchValue]:
-    """The registered ones, as committed."""
+    """The registered switches, with the values that were committed."""
     plan, switched = run.plan, run.plan.switched
     if not isinstance(switched, Switched) or not isinstance(plan.candidate, Bot):
         return {}
@@ -181,7 +187,10 @@ def _switches(run: Run) -> dict[str, SwitchValue]:
 def record_here(
     workspace: Workspace, repository: str, loop: Loop, name: str, pull: int | None
 ) -> Release | None:
-    """Its check is the latest on this machine that tested it. A release's verdict comes first."""
+    """Makes a release of the named bot, with the latest run on this machine that tested it.
+
+    A run of `gatekeeper release` is preferred to the check of a change.
+    """
     known = releases_of(workspace.store, repository)
     with Checkout(workspace) as here:
         bot, commit = pin_version(here, name)
@@ -195,7 +204,7 @@ def record_here(
     version = Version(bot, artifact, commit, pull)
     runs = history.latest(workspace.store, RECENT_RUNS)
     runs.sort(key=lambda run: not _is_examination(run))
-    # A bot that comes back was checked against what stood then, and not against the latest.
+    # Older runs do not count: they compared a returning bot with an earlier baseline.
     since = max((it.run or 0 for it in known), default=0)
     checks = (run for run in runs if run.id > since and vouches(workspace, run))
     run = next((run for run in checks if tests(workspace, run, version)), None)
@@ -203,7 +212,7 @@ def record_here(
 
 
 def repository_here(workspace: Workspace) -> str:
-    """On a service's machine the setting names it. Elsewhere it is the one that we are in."""
+    """The repository that GATEKEEPER_LADDER_REPOSITORY names, or else the one that we are in."""
     if typed := workspace.settings.ladder_repository:
         store = workspace.store
         return key_of(store, typed) or known_as(typed, repositories(store)) or typed
@@ -212,7 +221,7 @@ def repository_here(workspace: Workspace) -> str:
 
 
 def find_version(here: Checkout, name: str, known: list[Release]) -> Found:
-    """A release, or else what `pin_version` finds."""
+    """The release of that name, or else the bot that `pin_version` finds."""
     if not Path(name).exists() and not name.isdecimal() and (release := named(known, name)):
         return Found(release.bot, release.commit, release)
     return Found(*pin_version(here, name))
@@ -235,7 +244,7 @@ def pin_version(here: Checkout, name: str) -> tuple[Bot, str | None]:
 
 
 def is_released(repository: Repository, known: list[Release], commit: str) -> bool:
-    """Whether the latest release that has a commit holds this one."""
+    """Whether this commit is in the history of the latest release that has a commit."""
     last = next((release.commit for release in known[::-1] if release.commit), None)
     return bool(last and repository.find(last) and repository.holds(last, commit))
 
@@ -243,7 +252,7 @@ def is_released(repository: Repository, known: list[Release], commit: str) -> bo
 def bot_at(
     pinner: Pinner, repository: Repository, commit: str, policy: Policy | None = None
 ) -> Bot:
-    """`policy` names the bot where the commit's own does not."""
+    """The gated bot at a commit. `policy` names the bot if the commit's own policy does not."""
     tree = repository.at(commit)
     try:
         return read_bot(pinner, tree, main_bot(pinner.game, tree, declared_policy(tree), policy))

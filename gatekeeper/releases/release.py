@@ -28,7 +28,7 @@ class Release(Value):
     artifact: Hash
     toolkit: str
     rule: TrialRule
-    """Frozen here, before the first battle."""
+    """The trial's rule, which is frozen before the first battle."""
     run: int | None = None
     verdict: Verdict | None = None
     tested: bool = False
@@ -37,16 +37,16 @@ class Release(Value):
     predicted: tuple[Row, ...] = ()
     """The KPIs of that run's census."""
     kpis: KpiRequest = KpiRequest()
-    """What that run measured on top of the standard ones. Its trial measures them too."""
+    """The KPIs that the run measured beyond the standard ones. The trial measures them too."""
     rolled_back_to: int | None = None
     plays_like: int | None = None
     """A failed or rolled-back release, to which its check proved it equivalent."""
     examined: bool = False
     """Whether that run was one of `gatekeeper release`, and passed."""
     gates: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
-    """What each gate that this bot passed has found."""
+    """The summary of each gate that this bot passed."""
     lacks: tuple[str, ...] | None = None
-    """What the method asks of a release, and it did not have. None where that is not known."""
+    """The tests of a full release that this one lacked. It is None if that is not known."""
 
     @property
     def name(self) -> str:
@@ -68,7 +68,7 @@ class Release(Value):
 
     @property
     def caveat(self) -> str | None:
-        """How it had less than the method asks of a release."""
+        """A sentence on the tests of a full release that this one lacked, if it lacked any."""
         again = "" if self.examined else f" To test it: gatekeeper release {self.name}"
         if self.lacks is None:
             return f"No safety gate is on record as having played {self.name}.{again}"
@@ -84,13 +84,13 @@ def release_name(number: int) -> str:
 
 
 def named(known: list[Release], name: str) -> Release | None:
-    """`r3`, `R3` or `3`."""
+    """The release that `r3`, `R3` or `3` names."""
     spelt = "r" + name.strip().lower().removeprefix("r")
     return next((release for release in known if release.name == spelt), None)
 
 
 def choose(known: list[Release], name: str | None) -> Release:
-    """The latest, unless one is named."""
+    """The named release, or else the latest."""
     if not known:
         raise BadInput(
             "There are no releases yet. Make one with `gatekeeper release`, or see the "
@@ -102,7 +102,7 @@ def choose(known: list[Release], name: str | None) -> Release:
 
 
 def releases_of(store: Store, repository: str) -> list[Release]:
-    """The oldest first."""
+    """A repository's releases, the oldest first."""
     query = releases.select().filter_by(repository=repository).order_by(releases.c.number)
     with store.db.connect() as connection:
         return [Release.model_validate_json(row.body) for row in connection.execute(query)]
@@ -114,7 +114,7 @@ def repositories(store: Store) -> list[str]:
 
 
 def known_as(typed: str, names: Iterable[str]) -> str | None:
-    """GitHub ignores the letter case of OWNER/NAME, so people do too."""
+    """The name that matches OWNER/NAME as typed. Letter case is ignored, as on GitHub."""
     return next((name for name in names if name.lower() == typed.lower()), None)
 
 

@@ -25,14 +25,8 @@ from gatekeeper.releases.battles import (
     ladder_of,
 )
 from gatekeeper.releases.release import Release, releases_of
-from gatekeeper.stats.trial import (
-    Performance,
-    Record,
-    evidence,
-    performance,
-    ratio_by_battle,
-    visible_drop,
-)
+from gatekeeper.stats.shares import clustered_ratio
+from gatekeeper.stats.trial import Performance, Record, evidence, performance, visible_drop
 from gatekeeper.store.store import Store
 from gatekeeper.values import Value
 from gatekeeper.wording import counted
@@ -69,9 +63,9 @@ class Trial(Value):
     superseded: bool
     """A later release has taken its place, so it will get no more battles."""
     evidence: tuple[float, ...]
-    """After each battle. It is clearly below once this reaches 1 / alpha."""
+    """The evidence after each battle. The release is clearly below once it reaches 1 / alpha."""
     visible_drop: float | None
-    """In Elo: what the battles so far would have caught four times in five."""
+    """The drop in Elo that the battles so far would have caught four times in five."""
     visible_drop_at_end: float | None
     shared_opponents: int
     aps: Row | None
@@ -123,7 +117,10 @@ class History:
 
     @cached_property
     def settled(self) -> list[Battle]:
-        """Up to the first open one: a short battle must not overtake, as length tells results."""
+        """The ranked battles that count, which are those before the first that is still open.
+
+        Later ones wait, since a battle's length says something about its result.
+        """
         ranked = (battle for battle in self.battles if battle.ranked and battle.state != "void")
         closed = takewhile(lambda battle: battle.state == "closed", ranked)
         return [battle for battle in closed if battle.scores and battle.opponent_rating is not None]
@@ -295,7 +292,7 @@ def _by_map(before: Battles, after: Battles) -> tuple[Row, ...]:
 
 
 def _kpis(before: Battles, after: Battles, release: Release) -> tuple[KpiComparison, ...]:
-    """Those that the census showed, or else all that the replays gave."""
+    """Compares the KPIs that the census showed, or else all that the replays gave."""
     measured = {key: None for battle in after for game in battle.games for key in game.kpis}
     census, failed = (
         {row.label: row for row in release.predicted},
@@ -312,14 +309,17 @@ def _kpis(before: Battles, after: Battles, release: Release) -> tuple[KpiCompari
 
 
 def _failures(release: Release, *arms: Battles) -> dict[str, str]:
-    """By key, an error of each of the team's own KPIs. The games that are left would mislead."""
+    """An error for each of the team's KPIs that failed in some game, by the KPI's key.
+
+    Such a KPI is not shown, since the remaining games would mislead.
+    """
     keys = {it.kpi.key for it in release.kpis.own}
     games = (game for arm in arms for battle in arm for game in battle.games)
     return {key: why for game in games for key, why in game.unmeasured.items() if key in keys}
 
 
 def _shared_aps(before: Battles, after: Battles) -> tuple[int, Row | None]:
-    """Each opponent that both have met weighs the same. Also gives their number."""
+    """The number of opponents that both releases met, and the APS against them."""
     old, new = _by_opponent(before), _by_opponent(after)
     if not (shared := sorted(old.keys() & new.keys())):
         return 0, None
@@ -344,7 +344,7 @@ def _row(
     def sums(battle: Battle) -> list[float]:
         return [sum(column) for column in zip(*map(read, battle.games), strict=True)]
 
-    old, new = (ratio_by_battle(np.reshape([*map(sums, arm)], (-1, 2))) for arm in (before, after))
+    old, new = (clustered_ratio(np.reshape([*map(sums, arm)], (-1, 2))) for arm in (before, after))
     errors = [mean.se for mean in (old, new) if mean and mean.se is not None]
     return Row(
         label=label,

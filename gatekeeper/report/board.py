@@ -9,7 +9,7 @@ from gatekeeper.report.watching import Reel, Scene
 from gatekeeper.wording import counted
 
 LATEST = 5
-"""Of the deaths and of the faults before the round, those that are listed."""
+"""Only this many of the deaths, and of the faults, from earlier rounds are listed."""
 
 
 def render(reel: Reel, scene: Scene, title: str) -> str:
@@ -17,7 +17,7 @@ def render(reel: Reel, scene: Scene, title: str) -> str:
 
 
 def as_json(reel: Reel, scene: Scene) -> dict[str, object]:
-    """In the game's own words."""
+    """The scene, with its units and its food under the names that the game gives them."""
     words = {"units": f"{reel.game.unit}s", "food": f"{reel.viewer.food}s"}
     return {words.get(name, name): value for name, value in scene}
 

@@ -9,7 +9,7 @@ from gatekeeper.errors import BadInput
 from gatekeeper.games.play import FaultKind
 from gatekeeper.report.templating import printable
 from gatekeeper.values import Value
-from gatekeeper.wording import counted, unknown
+from gatekeeper.wording import aligned, counted, unknown
 
 _ALWAYS_KNOWN = {
     "outcome": ["won", "lost", "drew", "better than its twin", "worse than its twin"],
@@ -29,7 +29,10 @@ class Filter(Value):
 
     @classmethod
     def typed(cls, listed: Listing, **typed: str) -> Self:
-        """A slip of the keyboard must not read as no such games. Raises BadInput."""
+        """The filter that was typed.
+
+        An unknown value raises BadInput, so that a typing mistake is noticed.
+        """
         found, known = {}, choices(listed)
         for name, text in ((name, text.lower()) for name, text in typed.items() if text):
             values = dict.fromkeys([*_ALWAYS_KNOWN.get(name, []), *known.get(name, [])])
@@ -83,8 +86,7 @@ def render(run: int, target: str | None, games: Sequence[ListedGame], limit: int
     for it in games[:limit]:
         arms = (_ending(it, arm) for arm in (it.baseline, it.candidate))
         rows.append([f"{run}/{it.number}", it.stage, it.map, it.opponent, *arms])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = [line.rstrip() for line in aligned(rows)]
     shown = f"{len(rows) - 1} of {counted(len(games), 'game')}"
     lines += ["", f"{shown}, with the result, the rounds{f' and {target}' if target else ''}."]
     return printable("\n".join([*lines, f"To see one: gatekeeper show {rows[1][0]}"]))

@@ -22,13 +22,13 @@ from gatekeeper.store.store import Store
 from gatekeeper.values import Value
 
 MAX_GAMES = 80
-"""Of one arm, in a profile. A schedule goes lap by lap, so its first games cover its maps."""
+"""A profile reads this many games of an arm. Schedules go lap by lap, so they cover the maps."""
 MAX_POINTS = 60
 PERCENTILES = (0, 50, 75, 90, 95, 99, 99.5, 99.9, 100)
 
 
 class Course(Value):
-    """Means by round. A game that has ended keeps its last standing."""
+    """A quantity's mean by round. A game that has ended keeps its last value."""
 
     name: str
     rounds: tuple[int, ...]
@@ -51,11 +51,11 @@ class Costs(Value):
 class Profile(Value):
     stage: str = ""
     games: int = 0
-    """The candidate's, behind the courses."""
+    """The number of the candidate's games behind the courses."""
     courses: tuple[Course, ...] = ()
     costs: tuple[Costs, ...] = ()
     removed: int = 0
-    """The games whose replays `gatekeeper gc` has taken."""
+    """The number of games whose replays `gatekeeper gc` has removed."""
 
 
 class Closeup(Value):
@@ -63,11 +63,14 @@ class Closeup(Value):
     parting: Difference | None = None
     kpis: Table | None = None
     removed: bool = False
-    """`gatekeeper gc` has taken its replays."""
+    """Whether `gatekeeper gc` has removed the replays."""
 
 
 class Inspector:
-    """Each answer is worked out once. `version` names a run's game, as its terms do."""
+    """Reads stored games, and caches its answers.
+
+    A `version` names a run's game, as its terms do.
+    """
 
     def __init__(self, games: Games, store: Store):
         self._games = games
@@ -94,7 +97,7 @@ class Inspector:
         game = self._games.named(version)
         ours, *theirs = (arm.readings(self._store, listed.side) for arm in _arms(listed))
         if stops := [arm.rounds for arm in _arms(listed) if arm.score is None]:
-            # The engine still names a winner, and whatever rests on later rounds is as false.
+            # A stopped game has no true result, so KPIs that need later rounds are left out.
             known = game.kpis(KpiRequest())
             late = {name for name, it in known.items() if not it.until or it.until > stops[0]}
             ours = {name: it for name, it in ours.items() if name not in late}
@@ -110,7 +113,7 @@ class Inspector:
         )
 
     def _profile(self, version: str | None, name: str | None) -> Profile:
-        """Courses are those of the largest stage, and costs those of the `cpu` gate, if it ran."""
+        """The courses of the largest stage, and the costs of the `cpu` gate or of that stage."""
         stages: dict[str, list[ListedGame]] = {}
         for game in listing.load(self._blobs, name).games:
             stages.setdefault(game.stage, []).append(game)
@@ -134,7 +137,7 @@ class Inspector:
         )
 
     def _courses(self, viewer: Viewer, games: Sequence[ListedGame]) -> tuple[Course, ...]:
-        """Of a game with no twin, against the baseline, the opponent is the other line."""
+        """The courses of some games. For a game against the baseline, the opponent is the twin."""
         # Against the mirror, the baseline's two games of a block are one replay.
         replays = {arm.replay for game in games for arm in _arms(game)}
         read = {replay: viewer.series(self._blobs.get(replay)) for replay in replays}

@@ -47,7 +47,7 @@ def remarks(league: League) -> Iterator[str]:
 
 
 def filled(cells: Cells) -> Cells:
-    """Without the columns that are empty."""
+    """The table without its empty columns."""
     kept = [column for column in zip(*cells, strict=True) if set(column[1:]) != {"-"}]
     return [list(row) for row in zip(*kept, strict=True)]
 
@@ -81,7 +81,7 @@ def ranking(league: League) -> Cells:
 
 
 def _ratings(league: League) -> Cells:
-    """The first dimension stands in the ranking."""
+    """The ratings in every dimension but the first, which the ranking shows."""
     dimensions = list(league.side)[1:]
     rated = [*((bot.bot, bot.ratings) for bot in league.ranking), ("(side A)", league.side)]
     rows = [[name, *(_elo(ratings[each]) for each in dimensions)] for name, ratings in rated]

@@ -10,13 +10,13 @@ from gatekeeper.report.phrases import headline
 from gatekeeper.report.templating import printable, template
 
 MAX_BYTES = 65_535
-"""For a check's summary, and for its text. GitHub counts UTF-8 bytes."""
+"""GitHub's limit for a check's summary, and for its text, in bytes of UTF-8."""
 MAX_TITLE = 250
 MAX_LINE = 1_000
 MAX_BLOCK = 12_000
 MARKS = {"pass": "✅", "fail": "❌", "inconclusive": "❔", "error": "⚠️"}
 BREAK = "<!-- part -->"
-"""On a line of its own, where the template may be cut."""
+"""The template has this on a line of its own wherever its output may be cut."""
 
 # An underscore between letters or digits has no meaning, and most KPI names hold one.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$!]|(?<![^\W_])_|_(?![^\W_])")
@@ -35,7 +35,7 @@ UNAPPROVED = (
 
 
 class Markup(str):
-    """Already safe."""
+    """Text that is already safe Markdown, and is not escaped again."""
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,9 @@ def _cut(text: str, limit: int) -> str:
 
 
 def _fit(parts: list[str], more: str, reserve: int) -> str:
-    """Leave out the parts that there is no room for.
+    """Joins the parts that there is room for.
 
-    The first holds the verdict and the last what was tested, so those two are placed first.
+    The first holds the verdict and the last says what was tested, so those two are placed first.
     """
     room = MAX_BYTES - reserve - len(more.encode()) - 2
     fitting = set()

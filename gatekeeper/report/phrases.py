@@ -11,7 +11,7 @@ from gatekeeper.wording import counted
 CLEAR = 2
 """A row is called better or worse when its difference is this many standard errors."""
 VERY_CLEAR = 3
-"""A report leads with a KPI that is worse by so many. Among a dozen, two would often be chance."""
+"""A report leads with KPIs that are this much worse. Among a dozen, 2 would often be chance."""
 
 
 def headline(report: Report) -> str:
@@ -20,7 +20,7 @@ def headline(report: Report) -> str:
 
 
 def setbacks(report: Report) -> str:
-    """The headline KPIs that are clearly worse, but for the one that the headline names."""
+    """A sentence on the KPIs that are clearly worse, other than any that the headline names."""
     rules = (rule for gate in report.gates for rule in gate.rules)
     named = {it.metric for it in rules if it.verdict == "fail" and it.summary in report.reason}
     rows = (it for gate in report.gates for it in gate.kpis if it.label not in named)

@@ -9,15 +9,15 @@ from gatekeeper.check.history import Report
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.report import phrases
 from gatekeeper.report.templating import printable
-from gatekeeper.report.terminal import MARKS, aligned, wrapped
+from gatekeeper.report.terminal import MARKS, fact, table_lines, wrapped
 
 HEIGHT = 24
 FIRST_ROWS, FIRST_LINES = 5, 6
-"""Of a table and of a detail's text. These go before the notes of a gate that passed."""
+"""So many rows of a table, and lines of a detail, go before the notes of a gate that passed."""
 
 
 class _Rank(IntEnum):
-    """What is given a place first."""
+    """The order in which parts are given room on the screen."""
 
     ALWAYS = 0
     OBJECTION = 1
@@ -31,9 +31,9 @@ class _Part:
     text: str
     rank: _Rank = _Rank.ALWAYS
     needs: "_Part | None" = None
-    """The part that it goes on from."""
+    """It is shown only if this earlier part is."""
     if_last: str = ""
-    """What is added to it if nothing goes on from it."""
+    """This is added to its text if no part that needs it is shown."""
 
     @property
     def height(self) -> int:
@@ -66,7 +66,7 @@ def _lead(report: Report) -> Iterator[_Part]:
 
 
 def _gates(report: Report) -> Iterator[_Part]:
-    """Those that passed share a line, unless they compare the arms."""
+    """The gates. Those that passed share one line, except the one that gives the headline."""
     told = [it for it in report.gates if it.verdict != "pass" or it.summary == report.reason]
     if passed := [it.name for it in report.gates if it not in told]:
         yield _Part(wrapped(", ".join(passed), f"{MARKS['pass']} "))
@@ -107,13 +107,13 @@ def _detail(detail: Detail) -> Iterator[_Part]:
 
 
 def _kpis(gate: GateResult, report: Report) -> Iterator[_Part]:
-    """The target and the score, and then those that moved most."""
+    """A gate's KPIs: the target and the score, and then those that moved most."""
     leading = report.registration and report.registration.target, SCORE
     table = next(it for it in gate.tables if it.rows == gate.kpis)
     others = (it for it in table.rows if it.label not in leading and (it.baseline or it.candidate))
     rows = [it for it in table.rows if it.label in leading]
     rows += sorted(others, key=lambda it: -abs(phrases.errors_better(it)))
-    heading, *lines = aligned(phrases.cells(table.model_copy(update={"rows": rows})))
+    heading, *lines = table_lines(phrases.cells(table.model_copy(update={"rows": rows})))
     last = None
     for number, line in enumerate(lines):
         text = line if last else f"\n{wrapped(table.title)}\n{heading}\n{line}"
@@ -137,4 +137,4 @@ def _footer(report: Report) -> Iterator[_Part]:
 
 
 def _fact(name: str, text: str, rank: _Rank = _Rank.ALWAYS) -> _Part:
-    return _Part(wrapped(text, name.ljust(11)), rank)
+    return _Part(fact(name, text), rank)

@@ -8,7 +8,7 @@ from gatekeeper.arena.results import REPLAY_DIGITS, Detail, Example, GateResult,
 from gatekeeper.change.git import SHORT
 from gatekeeper.report.phrases import cells, difference
 from gatekeeper.report.templating import printable
-from gatekeeper.report.terminal import columns, wrapped
+from gatekeeper.report.terminal import columns, fact, wrapped
 from gatekeeper.stats.shares import Share
 from gatekeeper.studies.results import (
     Ablation,
@@ -26,7 +26,7 @@ from gatekeeper.studies.results import (
 from gatekeeper.wording import counted
 
 EXPLAINED = 3
-"""The patterns whose evidence is shown unasked."""
+"""The evidence of this many patterns is shown by default."""
 CAUTION = (
     "A diagnosis, not a verdict: a module that does not help may only be rough. Before you drop "
     "one, watch the games that it lost, fix those cases, and tune its knobs."
@@ -37,7 +37,7 @@ EFFECTS = {"better": "helps", "worse": "costs"}
 
 @dataclass(frozen=True)
 class Part:
-    """Its fields are shown in this order. All of it is plain text."""
+    """A piece of a study's report. Its fields are plain text, and are shown in this order."""
 
     title: str = ""
     points: Sequence[str] = ()
@@ -47,7 +47,7 @@ class Part:
     code: str = ""
     folded: bool = False
     estimates: Table | Sequence[Share] = ()
-    """Those behind the cells, for a format that can draw them."""
+    """The estimates behind the cells, for a format that can draw them."""
 
 
 def parts(study: Study) -> list[Part]:
@@ -69,7 +69,7 @@ def parts(study: Study) -> list[Part]:
 
 def render(study: Study, unfolded: bool = False) -> str:
     shown = [part for part in parts(study) if unfolded or not part.folded]
-    facts = [wrapped(study.subject, "Subject    ")]
+    facts = [fact("Subject", study.subject)]
     if study.games.played or study.games.reused:
         facts.append(f"Games      {study.games.played:,} played, {study.games.reused:,} reused")
     facts += [f"Study      {study.id}", f"Reproduce  {study.command}"]
@@ -166,12 +166,13 @@ def _ablation(ablation: Ablation) -> Iterator[Part]:
         yield from map(_effects, diagnosis.tables)
         if diagnosis.fired:
             yield Part(diagnosis.fired, examples=diagnosis.examples)
+    # Older ablations stored the caution as their summary.
     if ablation.summary != CAUTION:
         yield Part(points=[CAUTION])
 
 
 def _effects(table: Table) -> Part:
-    """The figures are of the bot without the module, which helps where they are worse."""
+    """A table of the bot without a module. The module helps where those figures are worse."""
     opposite = {"higher": "lower", "lower": "higher", None: None}
     rows = tuple(row.model_copy(update={"better": opposite[row.better]}) for row in table.rows)
     turned = table.model_copy(update={"rows": rows})

@@ -11,14 +11,14 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def printable(text: object) -> str:
-    """Escape sequences and bidirectional overrides could repaint what a reader sees."""
+    """The text without escape sequences and bidirectional overrides, which could disguise it."""
     return _CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n"))
 
 
 def template(
     name: str, finalize: Callable[[object], str], **filters: Callable[..., object]
 ) -> jinja2.Template:
-    """Every value that the template prints passes through `finalize`."""
+    """Loads a template. Every value that it prints passes through `finalize`."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         undefined=jinja2.StrictUndefined,

@@ -8,6 +8,7 @@ from gatekeeper.check.history import Report, Run
 from gatekeeper.policy.explanation import Explanation
 from gatekeeper.report.phrases import advance
 from gatekeeper.report.templating import printable, template
+from gatekeeper.wording import aligned
 
 WIDTH = 80
 MARKS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "error": "!"}
@@ -17,9 +18,9 @@ _UNBROKEN = re.compile(r" ± |`[^`\n]*`|(?<=: )gatekeeper .*?(?=\. |$)", re.MULT
 
 
 def render(report: Report) -> str:
-    """All of it. `screen.render` gives what fits one screen."""
+    """The whole report. `screen.render` gives the part that fits one screen."""
     page = template("terminal.txt", printable, wrapped=wrapped, columns=columns)
-    return page.render(report=report, marks=MARKS).strip()
+    return page.render(report=report, marks=MARKS, fact=fact).strip()
 
 
 def render_figures(run: Run, figures: Figures) -> str:
@@ -43,19 +44,22 @@ def wrapped(text: str, lead: str = "") -> str:
     return lines.replace("\0", " ")
 
 
+def fact(name: str, text: str) -> str:
+    return wrapped(text, name.ljust(11))
+
+
 def columns(rows: list[list[str]], numbers: int = 3) -> str:
-    return "\n".join(aligned(rows, numbers))
+    return "\n".join(table_lines(rows, numbers))
 
 
-def aligned(rows: list[list[str]], numbers: int = 3) -> list[str]:
-    """Words to the left and numbers to the right, the first column giving way if it must."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    widths[0] = max(12, min(widths[0], WIDTH - sum(width + 2 for width in widths[1:]) - 2))
-    lines = []
-    for label, *values in rows:
-        first = (
-            label.ljust(widths[0]) if len(label) <= widths[0] else f"{label}\n  {'':{widths[0]}}"
-        )
-        figures = map(str.rjust, values[:numbers], widths[1:])
-        lines.append("  ".join(["", first, *figures, *values[numbers:]]).rstrip())
-    return lines
+def table_lines(rows: list[list[str]], numbers: int = 3) -> list[str]:
+    """A table of labels and then so many columns of numbers.
+
+    A label that would make the table too wide stands above the rest of its row.
+    """
+    labels = [row[0] for row in rows]
+    rests = aligned([row[1:] for row in rows], right=range(numbers))
+    room = WIDTH - 4 - max(map(len, rests))
+    width = max(12, min(max(map(len, labels)), room))
+    firsts = (it.ljust(width) if len(it) <= width else f"{it}\n  {'':{width}}" for it in labels)
+    return [f"  {first}  {rest}".rstrip() for first, rest in zip(firsts, rests, strict=True)]

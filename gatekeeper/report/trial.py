@@ -10,18 +10,18 @@ from gatekeeper.releases.trial import Arm, Trial
 from gatekeeper.report import markdown, phrases
 from gatekeeper.report.markdown import CheckOutput
 from gatekeeper.report.templating import printable, template
-from gatekeeper.report.terminal import columns, wrapped
+from gatekeeper.report.terminal import columns, fact, wrapped
 from gatekeeper.wording import counted
 
 MAX_ROWS = 40
-"""Of a table. It keeps the Markdown within what GitHub takes."""
+"""The most rows of a table, which keeps the Markdown within GitHub's limit."""
 
 Cells = list[list[str]]
 
 
 def render_text(trial: Trial) -> str:
     page = template("trial.txt", printable, wrapped=wrapped, columns=columns)
-    return page.render(parts(trial)).strip()
+    return page.render(parts(trial), fact=fact).strip()
 
 
 def render_markdown(trial: Trial, link: str | None = None) -> CheckOutput:
@@ -32,7 +32,7 @@ def render_markdown(trial: Trial, link: str | None = None) -> CheckOutput:
 
 
 def render_release(release: Release) -> str:
-    facts = [wrapped(value, name.ljust(11)) for name, value in _release_facts(release)]
+    facts = [fact(name, value) for name, value in _release_facts(release)]
     doubts = [wrapped(it, "! ") for it in (release.doubt, release.caveat) if it]
     return printable("\n".join([*facts, *doubts]))
 

@@ -27,7 +27,7 @@ _STORED = re.compile(rf"([0-9a-f]{{{REPLAY_DIGITS},64}})(\.replay)?")
 
 
 class Scene(Value):
-    """The start of a round. The one after the game's last is its end."""
+    """The board at the start of a round. The round after the game's last shows its end."""
 
     round: int
     rounds: int
@@ -37,22 +37,24 @@ class Scene(Value):
     height: int
     units: tuple[Unit, ...]
     marked: Unit | None
-    """The one that was asked about, alive or not."""
+    """The unit that was asked about, alive or not."""
     food: tuple[Tile, ...]
     deaths: tuple[Death, ...]
     faults: tuple[Fault, ...]
-    """Both up to the end of this round."""
+    """The deaths and the faults are those up to the end of this round."""
 
 
 @dataclass(frozen=True)
 class Reel:
+    """A replay that is open for watching."""
+
     game: Game
     viewer: Viewer
     replay: bytes
     recording: Recording
     faults: Sequence[Fault]
     turns: bytes | None = field(repr=False)
-    """With their points, as the game's record stores them."""
+    """The turns with their points, as the game's record stores them."""
 
     @cached_property
     def _points(self) -> Mapping[tuple[int, int], int]:
@@ -60,7 +62,7 @@ class Reel:
         return {(when, unit): points for _, when, unit, points, _ in turns}
 
     def unit(self, id: int | None, round_: int) -> Unit | None:
-        """None unless the game has one with that id at some time."""
+        """A unit as it is in that round, or None if the game never has one with that id."""
         if id is None or id >= len(self.recording.teams):
             return None
         unit = self.recording.unit(id, round_)
@@ -109,7 +111,7 @@ class Reel:
 
 
 class Reels:
-    """The last few stay decoded, since a player asks about each round that it stops at."""
+    """Opens replays, and keeps the last few, since the player asks about each round it shows."""
 
     def __init__(self, games: Games, store: Store):
         self._games, self._store = games, store
@@ -123,7 +125,9 @@ class Reels:
         return self._open(self._games.named(version), self._store.blobs.get(arm.replay), arm)
 
     def _of_replay(self, replay: bytes) -> Reel:
-        """Bots that play alike leave the same replay, and then it has no points of its own."""
+        """Opens a replay, with its points if one stored game has it. Bots that play alike share
+        one.
+        """
         query = sa.select(records.c.job).filter_by(replay=sha256(replay))
         with self._store.db.connect() as connection:
             jobs = connection.scalars(query).all()
@@ -143,7 +147,7 @@ class Reels:
                 Fault(kind=kind, side=recording.teams[unit], round=when, unit=unit, detail="")
                 for when, unit, kind in every
             )
-        # Of two accounts of one fault, the later says more.
+        # If a fault is listed twice, the later entry has more detail.
         distinct = {(it.round, it.unit, it.kind): it for it in faults}
         turns = blobs.get(played.turns) if played and played.turns in blobs else None
         ordered = [distinct[key] for key in sorted(distinct)]

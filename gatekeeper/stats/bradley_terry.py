@@ -17,7 +17,7 @@ from gatekeeper.stats.paired import Floats
 from gatekeeper.stats.rumble import Ints
 
 PRIOR_SD = 400 / ELO_PER_LOGIT
-"""Keeps the rating of an unbeaten bot finite."""
+"""The spread of the prior on a strength, which keeps an unbeaten bot's rating finite."""
 MIN_SANDWICH_DF = 30
 CONVERGED = 1e-7
 MAX_STEPS = 100
@@ -33,20 +33,20 @@ class Contrast:
 
 @dataclass(frozen=True)
 class Fit:
-    """In Elo. Estimates and covariances have a place for each bot, and then the side term's."""
+    """The fitted ratings, in Elo. The arrays have a place for each bot, then the side term."""
 
     estimates: Floats
     groups: Ints
-    """Bots are comparable when games link them, and then they have the same number here."""
+    """The group of each bot. Two bots can be compared only if games link them into one group."""
     plain: Floats
     """The covariance if every game were one independent win or loss."""
     clustered: Floats
     one_sided: NDArray[np.bool_]
-    """The bots that took all or nothing, whose residuals say nothing about their errors."""
+    """Marks the bots that won or lost everything. Their residuals say nothing of their errors."""
     quantile: float
 
     def ratings(self) -> list[Contrast]:
-        """Each bot against the mean of its group."""
+        """The rating of each bot, against the mean of its group."""
         peers = (self.groups[:, None] == self.groups) / np.bincount(self.groups)[self.groups]
 
         def variances(covariance: Floats) -> Floats:
@@ -75,9 +75,10 @@ class Fit:
 
 
 def fit(bots: Ints, share: Floats, clusters: Ints, sided: bool = True) -> Fit:
-    """`bots` has a row of first bots and one of second bots, and `share` is the first's.
+    """Fits ratings to games. `bots` has a row of first bots and a row of second bots.
 
-    Bots and clusters are numbered from 0 without gaps. Without `sided` the side term stays 0.
+    `share` is the first bot's share of each game. Bots and clusters are numbered from 0 without
+    gaps. Without `sided` the side term stays 0.
     """
     count, games = int(bots.max()) + 1, len(share)
     columns = np.column_stack([*bots, np.full(games, count)]).ravel()
@@ -111,7 +112,7 @@ def fit(bots: Ints, share: Floats, clusters: Ints, sided: bool = True) -> Fit:
 def _maximise(
     design: "sparse.csr_array[np.float64]", share: Floats, precision: Floats
 ) -> tuple[Floats, Floats]:
-    """Newton's method, halving a step that overshoots. Gives the estimates and their Hessian."""
+    """The estimates and their Hessian, by Newton's method. A step that overshoots is halved."""
 
     def loss(point: Floats) -> float:
         lead = np.asarray(design @ point)

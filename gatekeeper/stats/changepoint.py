@@ -11,9 +11,9 @@ from scipy import special
 from gatekeeper.stats.paired import Floats
 
 JUMP, DRIFT = 0.8, 0.04
-"""The prior spreads of a step, in the noise's. In score they are about 200 and 10 Elo."""
+"""The prior spreads of a jump and of a drift, in units of noise: about 200 and 10 Elo."""
 LEAST_SHARED = 0.05
-"""The variance of a block's effect, over the noise's."""
+"""The least variance of a block's luck, as a share of the variance of the noise."""
 QUANTILES = 0.35, 0.5, 0.65
 
 

@@ -31,13 +31,16 @@ def elo_of(score: float) -> float:
 class Rating:
     elo: float
     interval: tuple[float, float] | None
-    """95%. None where every pair scored the same, which shows no variation to go by."""
+    """The 95% interval. It is None if every pair scored the same, as no variation shows then."""
     superiority: float | None
     """The likelihood of superiority."""
 
 
 def rate(pair_scores: Sequence[float]) -> Rating:
-    """The pair is the unit, because its two games share a map and a seed."""
+    """The Elo that pairs of games show.
+
+    A pair is the unit, since its games share a map and seed.
+    """
     counts = (np.array(pair_scores)[:, None] == PAIR_SCORES).sum(axis=0)
     cells = np.where(counts == 0, EMPTY_CELL, counts)
     mean = float(np.average(PAIR_SCORES, weights=cells))

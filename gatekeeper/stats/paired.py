@@ -9,7 +9,7 @@ from scipy import special
 
 Floats = NDArray[np.float64]
 PerRun: TypeAlias = Any
-"""A NumPy number or truth or, of a stack of simulated runs, an array with one for each."""
+"""A NumPy number or boolean. For a stack of simulated runs, it is an array with one for each."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Estimate:
     baseline: PerRun
     candidate: PerRun
     se: PerRun
-    """Infinite for a single block, which says nothing about its own spread."""
+    """The standard error. It is infinite for a single block, which shows no spread."""
     df: float
     blocks: int
     varied: PerRun
@@ -28,7 +28,7 @@ class Estimate:
         return self.candidate - self.baseline
 
     def reach(self, z: float) -> PerRun:
-        """How far the bound lies from the estimate that has the tail area of the normal's `z`."""
+        """The distance from the estimate to the bound whose tail area is that of the normal `z`."""
         return float(special.stdtrit(self.df, float(special.ndtr(z)))) * self.se
 
     def p_below(self) -> PerRun:
@@ -37,12 +37,12 @@ class Estimate:
 
 
 def estimate(sums: Floats, strata: NDArray[np.str_], step: float) -> Estimate | None:
-    """Compare ratios of sums, weighing each stratum equally. None where an arm has no value.
+    """Compares the arms' ratios of sums, with each stratum weighed equally.
 
-    `sums[block, arm]` is a (numerator, denominator), the baseline being arm 0, and `step` is what
-    one event adds to a numerator. The error is that of the ratios' first-order expansion, plus
-    one step of made-up spread, so that a run of ties never reads as certainty.
-    A further, last axis stacks runs.
+    `sums[block, arm]` is a (numerator, denominator), and the baseline is arm 0. A further axis
+    stacks runs. `step` is what one event adds to a numerator. The error is that of the ratios'
+    first-order expansion, plus one step of made-up spread, so that a run of ties never reads as
+    certainty. The result is None if an arm has no value.
     """
     blocks = len(sums)
     if not blocks:

@@ -16,7 +16,7 @@ from gatekeeper.stats.paired import Floats
 Ints = NDArray[np.int64]
 
 Z = 1.96
-"""Rounded as LiteRumble rounds it."""
+"""The z of a 95% interval, rounded as LiteRumble rounds it."""
 TIE = 1e-11
 """Scores this close are equal. Rounding moves a mean by about a hundredth of it."""
 PROBLEM_ALPHA = 0.05
@@ -28,7 +28,7 @@ class Battles:
     """Row 0 is about each battle's first bot, and row 1 about its second."""
 
     bots: Ints
-    """Numbered from 0 without gaps. Among tied bots the lower number stands first."""
+    """The bots are numbered from 0 without gaps. Among tied bots, the lower number ranks first."""
     points: Floats
     survival: Floats
     """The share of the rounds that the bot won."""
@@ -55,9 +55,9 @@ class Scores:
     npp: Floats
     knnpbi: Floats
     problem: NDArray[np.bool_]
-    """Where KNNPBI is clearly negative. These are by pairing, and those after `order` by bot."""
+    """Whether KNNPBI is clearly negative. The arrays down to here are by pairing."""
     order: Ints
-    """The bots, best first."""
+    """The bots, best first. The arrays from here on are by bot."""
     rank: Ints
     aps: Floats
     aps_ci: Floats
@@ -101,7 +101,7 @@ def score(battles: Battles) -> Scores:
 
 
 def pair(battles: Battles, bots: int) -> Pairings:
-    """Sorted by bot, and then by opponent."""
+    """The pairings that the battles make, sorted by bot and then by opponent."""
     keys = (battles.bots * bots + battles.bots[::-1]).ravel()
     order = np.argsort(keys)
     keys, shares = keys[order], 100 * battles.shares.ravel()[order]
@@ -124,7 +124,10 @@ def _starts(sorted_keys: Ints) -> Ints:
 
 
 def _means(values: Floats, starts: Ints) -> Floats:
-    """Of each run's known values. `reduceat` sums pairwise, so long runs round no worse."""
+    """The mean of the known values in each stretch that begins at one of `starts`.
+
+    `reduceat` sums pairwise, so rounding is no worse in a long stretch.
+    """
     known = ~np.isnan(values)
     sums = np.add.reduceat(np.where(known, values, 0), starts)
     return ratio(sums, np.add.reduceat(known, starts, dtype=np.int64))
@@ -146,9 +149,10 @@ def _ranking(aps: Floats) -> tuple[Ints, Ints]:
 
 
 def _knnpbi(pairings: Pairings, order: Ints) -> tuple[Floats, Floats]:
-    """With its standard error.
+    """Each pairing's KNNPBI, and its standard error.
 
-    An odd neighbour is taken from above. At the ranking's ends the window shifts to keep K.
+    If K is odd, the extra neighbour is taken from above. At the ends of the ranking, the window
+    shifts so that it still holds K neighbours.
     """
     bots = len(order)
     neighbours = math.ceil(math.sqrt(bots / 2))

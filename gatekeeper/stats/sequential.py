@@ -16,13 +16,13 @@ from gatekeeper.stats.paired import Floats
 
 POWER = 0.8
 FAR = 8.0
-"""In standard deviations: no path that matters goes further."""
+"""No path that matters strays further than this many standard deviations."""
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(96)
 
 
 @dataclass(frozen=True)
 class Bounds:
-    """For z = (estimate - null value) / SE at one look."""
+    """The bounds of one look, on z = (estimate - null value) / SE."""
 
     pass_z: float
     futility_z: float

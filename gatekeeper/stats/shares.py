@@ -1,11 +1,29 @@
-"""A share of some games, with an interval that allows for games that come in clusters."""
+"""Means and shares of games that come in clusters, such as battles, with errors to match."""
 
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from gatekeeper.stats.elo import Z_95
 from gatekeeper.stats.paired import Floats
-from gatekeeper.stats.trial import ratio_by_battle
+
+
+@dataclass(frozen=True)
+class Mean:
+    value: float
+    se: float | None
+
+
+def clustered_ratio(sums: Floats) -> Mean | None:
+    """Σ numerator / Σ denominator over rows of the two, with each row as an independent unit."""
+    sums = sums[sums[:, 1] > 0]
+    if not (count := len(sums)):
+        return None
+    total, weight = sums.sum(axis=0)
+    squares = np.sum((sums[:, 0] - total / weight * sums[:, 1]) ** 2)
+    se = math.sqrt(squares * count / (count - 1)) / weight if count > 1 else None
+    return Mean(total / weight, se)
 
 
 @dataclass(frozen=True)
@@ -21,12 +39,13 @@ class Share:
 
 
 def share(counts: Floats) -> Share | None:
-    """From rows of (count, out of), one for each cluster. None if there is nothing to count.
+    """The share that rows of (count, out of) make, or None if there is nothing to count.
 
-    The interval is Wilson's 95%, on as many independent games as the clusters are worth (Kish's
-    design effect). Where they show no spread to go by, each is taken to be worth one game.
+    Each row is a cluster. The interval is Wilson's 95%, on as many independent games as the
+    clusters are worth (Kish's design effect). If the clusters show no spread, each is taken to be
+    worth one game.
     """
-    if not (mean := ratio_by_battle(counts)):
+    if not (mean := clustered_ratio(counts)):
         return None
     (count, of), p = counts.sum(axis=0), mean.value
     size: float = int((counts[:, 1] > 0).sum())

@@ -28,7 +28,7 @@ class PairTest(Protocol):
     def most_pairs(self) -> int: ...
 
     def decide(self, pairs: int, lead: Counts, squares: Counts) -> Decisions:
-        """ACCEPT, REJECT or GO_ON. It never goes on at `most_pairs`."""
+        """Gives ACCEPT, REJECT or GO_ON. At `most_pairs` it never gives GO_ON."""
 
     def standing(self, pairs: int, lead: int, squares: int) -> Standing: ...
 

@@ -17,7 +17,7 @@ from gatekeeper.stats.elo import ELO_PER_LOGIT, SCORE_LIMIT
 from gatekeeper.stats.paired import Floats
 
 STAKE = 1.1
-"""A higher one finds large drops sooner, and misses more of the small ones."""
+"""A higher stake finds large drops sooner, and misses more of the small ones."""
 MOST_AT_RISK = 0.95
 POWER = 0.8
 LARGEST_DROP = 800
@@ -47,7 +47,10 @@ class Performance:
 
 
 def performance(record: Record) -> Performance | None:
-    """The rating that expects the score. None for under two battles, or for a clean sweep."""
+    """The rating whose expected score is the actual one.
+
+    It is None for fewer than two battles, or if every game was won or every game was lost.
+    """
     battles, total = len(record.scores), record.scores.sum()
     if battles < 2 or not SCORE_LIMIT < total < battles - SCORE_LIMIT:
         return None
@@ -67,7 +70,7 @@ def evidence(record: Record, bar: float, alpha: float) -> Floats:
 
 
 def _stakes(expected: Floats) -> Floats:
-    """They depend on the opponent alone, and an upset never takes all of the wealth."""
+    """The stakes depend on the opponent alone, and no upset takes all of the wealth."""
     return MOST_AT_RISK / np.maximum(1 - expected, MOST_AT_RISK / STAKE)
 
 
@@ -96,20 +99,3 @@ def visible_drop(reference: Record, rated: Performance, battles: int, alpha: flo
     if not battles or shortfall(LARGEST_DROP) < 0:
         return None
     return optimize.brentq(shortfall, 0, LARGEST_DROP, xtol=0.1)
-
-
-@dataclass(frozen=True)
-class Mean:
-    value: float
-    se: float | None
-
-
-def ratio_by_battle(sums: Floats) -> Mean | None:
-    """Σ numerator / Σ denominator over rows of the two, with each row as an independent unit."""
-    sums = sums[sums[:, 1] > 0]
-    if not (count := len(sums)):
-        return None
-    total, weight = sums.sum(axis=0)
-    squares = np.sum((sums[:, 0] - total / weight * sums[:, 1]) ** 2)
-    se = math.sqrt(squares * count / (count - 1)) / weight if count > 1 else None
-    return Mean(total / weight, se)

@@ -20,7 +20,7 @@ RESAMPLES = 200
 
 @dataclass(frozen=True)
 class Rated:
-    """`elo` and `elo_se` are by bot and dimension."""
+    """Bots with both kinds of rating. `elo` and `elo_se` are indexed by bot and dimension."""
 
     elo: Floats
     elo_se: Floats
@@ -36,13 +36,13 @@ class Weights:
     offset: float
     weights: Floats
     se: Floats
-    """From resampling the bots."""
+    """The standard errors of the weights, from resampling the bots."""
     held_out_error: float
-    """The root mean square, in ladder points."""
+    """The root mean square error on bots that were left out, in ladder points."""
 
 
 def fit_weights(rated: Rated) -> Weights | None:
-    """None while too few bots are rated."""
+    """The weights that best predict the ladder, or None while too few bots are rated."""
     count = len(rated.ladder)
     if count < BOTS_PER_WEIGHT:
         return None
@@ -74,7 +74,7 @@ def _held_out(rated: Rated, penalty: float | None) -> Floats:
 
 
 def _solve(rated: Rated, penalty: float | None) -> tuple[float, Floats]:
-    """Without a penalty, winning alone."""
+    """The offset and the weights. With no penalty, only winning gets a weight."""
     dimensions = rated.elo.shape[1]
     used = dimensions if penalty else 1
     ridge = np.sqrt(penalty or 0) * np.eye(used)[1:]

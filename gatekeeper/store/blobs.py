@@ -13,9 +13,9 @@ from gatekeeper.errors import MachineFault
 from gatekeeper.values import sha256
 
 COMPRESSION_LEVEL = 1
-"""Replays are most of the bytes, and higher levels cost more time than they save space."""
+"""The level is low, since replays are most of the bytes and compress little further."""
 MAX_BYTES = 2**31
-"""A damaged header can claim any size."""
+"""The largest blob that is unpacked, since a damaged header can claim any size."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Blobs:
         return self.folder / name[:2] / name
 
     def __contains__(self, name: str) -> bool:
-        """It reads nothing, so the blob may yet prove damaged."""
+        """Whether the blob's file exists. It is not read, so it may still prove damaged."""
         with suppress(FileNotFoundError):
             return self.path(name).stat().st_size > 0
         return False
@@ -50,7 +50,7 @@ class Blobs:
         return name
 
     def put_compressed(self, name: str, compressed: bytes) -> None:
-        """The caller has checked the name."""
+        """Stores a blob that is already compressed. The caller must have checked its name."""
         self.path(name).parent.mkdir(parents=True, exist_ok=True)
         disk.write(self.path(name), compressed)
 
@@ -58,7 +58,7 @@ class Blobs:
         try:
             if (contents := unpacked(name, self.path(name).read_bytes())) is not None:
                 return contents
-            # Damage seldom comes alone, and each blob that is left would end another run.
+            # All damaged blobs go now. Damage seldom comes alone, and each would end another run.
             self.remove_damaged()
         except OSError as error:
             raise MachineFault(f"blob {name[:12]} cannot be read: {error}") from error
@@ -75,7 +75,7 @@ class Blobs:
         return self.whole(name) is not None
 
     def remove_damaged(self) -> int:
-        """Returns how many there were. A job whose blob is gone is done again."""
+        """Removes the damaged blobs and returns their number. Their jobs are then done again."""
         damaged = [name for name in self if not self.is_whole(name)]
         for name in damaged:
             self.path(name).unlink(missing_ok=True)
@@ -83,7 +83,7 @@ class Blobs:
 
 
 def unpacked(name: str, compressed: bytes, limit: int = MAX_BYTES) -> bytes | None:
-    """None if it is over the limit, or does not match its name."""
+    """A blob's contents, or None if they are over the limit or do not match the name."""
     with suppress(zstandard.ZstdError):
         if 0 <= zstandard.frame_content_size(compressed) <= limit:
             contents = zstandard.decompress(compressed)

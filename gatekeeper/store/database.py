@@ -31,7 +31,7 @@ def sqlite_url(file: Path) -> sa.URL:
 def connect(url: str | sa.URL, home: Path) -> sa.Engine:
     try:
         url = sa.make_url(url)
-        # Many hosts print the first, and SQLAlchemy's own choice of driver depends on its version.
+        # Hosts often print `postgres`, and SQLAlchemy's default driver depends on its version.
         if url.drivername in ("postgres", "postgresql"):
             url = url.set(drivername="postgresql+psycopg")
         engine = sa.create_engine(url, max_overflow=-1)
@@ -55,7 +55,7 @@ def connect(url: str | sa.URL, home: Path) -> sa.Engine:
 
 @contextmanager
 def only_service(home: Path, advice: str) -> Iterator[None]:
-    """No service runs in that home meanwhile."""
+    """Holds the home's service lock. If a service has it, raises BadInput with the advice."""
     try:
         lock = FileLock(home / "service.lock", timeout=0).acquire()
     except Timeout:
@@ -79,7 +79,7 @@ def _name_the_fault(context: sa.engine.ExceptionContext) -> Exception | None:
 
 
 def _revision(connection: sa.Connection) -> str | None:
-    """Read without Alembic, whose import alone takes a fifth of a second."""
+    """The schema's revision. It is read without Alembic, which takes 0.2 s to import."""
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
     return connection.execute(sa.text("SELECT version_num FROM alembic_version")).scalar()

@@ -20,7 +20,7 @@ def learn(store: Store, github_id: int, name: str) -> str:
         known = connection.execute(repositories.select().filter_by(id=github_id)).first()
         if known and known.name == name:
             return str(known.key)
-        # Whichever had the name before has lost it.
+        # Any repository that had this name before has lost it.
         connection.execute(repositories.update().filter_by(name=name).values(name=None))
         if known:
             connection.execute(repositories.update().filter_by(id=github_id).values(name=name))
@@ -32,7 +32,7 @@ def learn(store: Store, github_id: int, name: str) -> str:
 
 
 def contradicts(store: Store, github_id: int, name: str) -> bool:
-    """Whether that repository is known by another name, or that name as another's."""
+    """Whether the store knows this id by another name, or this name by another id."""
     same_id, same_name = repositories.c.id == github_id, repositories.c.name == name
     with store.db.connect() as connection:
         found = connection.execute(repositories.select().where(same_id | same_name))
@@ -45,13 +45,16 @@ def key_by_id(store: Store, github_id: int) -> str | None:
 
 
 def present_names(store: Store) -> dict[str, str | None]:
-    """By key. One has none if another has taken its name, until GitHub tells of its new one."""
+    """The present name of each repository, by its key.
+
+    The name is None if another repository has taken it and GitHub has not yet given the new one.
+    """
     with store.db.connect() as connection:
         return {row.key: row.name for row in connection.execute(repositories.select())}
 
 
 def key_of(store: Store, typed: str) -> str | None:
-    """GitHub ignores the letter case of OWNER/NAME, so people do too."""
+    """The key of the repository called OWNER/NAME. Letter case is ignored, as on GitHub."""
     named = sa.func.lower(repositories.c.name) == typed.lower()
     with store.db.connect() as connection:
         return connection.scalars(sa.select(repositories.c.key).where(named)).first()

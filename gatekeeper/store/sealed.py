@@ -42,11 +42,11 @@ def seal(text: str) -> str:
 
 
 def unseal(stored: object) -> str | None:
-    """None if it is damaged."""
+    """The text without its checksum, or None if it is damaged."""
     whole = isinstance(stored, str) and seal(stored[:-BITS]) == stored
     return str(stored)[:-BITS] if whole else None
 
 
 def as_stored(column: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
-    """For a reader that deals with damage itself, through `unseal`."""
+    """The column with its checksum left on, for a reader that calls `unseal` itself."""
     return sa.type_coerce(column, sa.Text)

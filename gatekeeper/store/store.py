@@ -38,7 +38,7 @@ class Store:
         except OSError as error:
             raise BadInput(f"{error}. Set GATEKEEPER_HOME to a folder you can write.") from error
         file, blobs = home / DATABASE_FILE, Blobs(home / "blobs")
-        # No blob is stored before the tables are, so in this order a new store is never suspected.
+        # Tables are made before any blob is, so an empty database beside blobs has lost its rows.
         if not database_url and any(blobs) and file.exists() and not file.stat().st_size:
             raise BadInput(
                 f"The database {file} has been emptied, and with it the runs and attempts. "
@@ -47,7 +47,7 @@ class Store:
         return cls(connect(database_url or sqlite_url(file), home), blobs)
 
     def find(self, job: Job) -> Record | None:
-        """A record that is damaged, or has lost a blob, is missing. Its job is then done again."""
+        """The job's record. It is None if the record is missing or damaged, or has lost a blob."""
         with self.db.connect() as connection:
             row = connection.execute(_RECORD_BY_KEY, {"key": job.key}).first()
         asked, found = map(unseal, row or (None, None))
@@ -55,12 +55,12 @@ class Store:
         if not asked or not found or JOB.validate_json(asked).key != job.key:
             return None
         record = RECORD.validate_json(found)
-        # Replays are large, and few are ever read. They are checked when they are.
+        # A replay is checked only when it is read, since replays are large and few ever are.
         kept = self.blobs.__contains__ if isinstance(record, GameRecord) else self.blobs.is_whole
         return record if all(map(kept, record.outputs)) else None
 
     def save(self, job: Job, record: Record, worker: str | None = None) -> None:
-        """The first record of a job stands while its blobs do, so a repeat changes nothing."""
+        """Stores a job's record. An earlier record that is still whole is left as it is."""
         row = {
             "key": job.key,
             "job": job.model_dump_json(),
@@ -77,7 +77,7 @@ class Store:
                 self.replace(tables.records, [row])
 
     def renew(self, keys: Iterable[str]) -> None:
-        """Records that are used again age from now, to the day, so that `gc` leaves them."""
+        """Dates records from now, if they are over a day old, so that `gc` keeps what is in use."""
         now, records = time.time(), tables.records
         aged = records.c.key == sa.bindparam("used"), records.c.created_at < now - DAY
         if rows := [{"used": key} for key in keys]:
@@ -92,7 +92,7 @@ class Store:
             return str(connection.execute(query).scalar_one())
 
     def replace(self, table: sa.Table, rows: Sequence[Mapping[str, object]]) -> None:
-        """Write all of the rows or none, each in place of any with its key."""
+        """Writes all of the rows or none. Each replaces any row with the same key."""
         same = table.delete().where(*(key == sa.bindparam(key.name) for key in table.primary_key))
         if rows:
             with self.db.begin() as connection:
@@ -105,6 +105,6 @@ class Store:
 
 
 def inserted_id(result: sa.CursorResult[Any]) -> int:
-    """In place of RETURNING, which SQLite has only since 3.35."""
+    """The id of the new row. RETURNING is not used, since SQLite has it only from 3.35."""
     assert result.inserted_primary_key
     return int(result.inserted_primary_key[0])

@@ -28,11 +28,11 @@ records = Table(
     Column("key", String(64), primary_key=True),
     Column("job", Sealed, nullable=False),
     Column("record", Sealed, nullable=False),
-    # Or when it was last reused.
+    # When the record was stored or last reused.
     Column("created_at", Float, nullable=False),
     # Empty for a job that was done on this machine.
     Column("worker", Text),
-    # A game's, so that a replay leads to its record.
+    # The replay of a game, so that a replay leads to its record.
     Column("replay", String(64), index=True),
 )
 
@@ -46,7 +46,7 @@ runs = Table(
     Column("created_at", Float, nullable=False),
     Column("cancelled", Boolean, nullable=False, server_default=false()),
     Column("report", Sealed),
-    # Those of a run that has no verdict.
+    # The figures so far, kept only while the run has no verdict.
     Column("figures", Sealed),
 )
 
@@ -85,7 +85,7 @@ inbox = Table(
     Column("event", Text, nullable=False),
     Column("created_at", Float, nullable=False),
     Column("tries", Integer, nullable=False),
-    # Empty once handled. The row stays, so that a second delivery is known for one.
+    # Empty once handled. The row stays, so that a second delivery is recognised.
     Column("due_at", Float, index=True),
     # The lowest is handled first.
     Column("rank", Integer, nullable=False, server_default="2"),
@@ -149,7 +149,7 @@ banned_workers = Table(
     Column("reason", Text, nullable=False),
 )
 
-# What banned workers had returned. No run reads it.
+# The records that banned workers had returned. No run reads them.
 distrusted_records = Table(
     "distrusted_records",
     metadata,

@@ -1,4 +1,4 @@
-"""Each module is switched off in turn. What follows is a diagnosis, and never a verdict."""
+"""An ablation switches each module off in turn. It gives a diagnosis, and never a verdict."""
 
 from collections.abc import Sequence
 
@@ -18,23 +18,23 @@ from gatekeeper.studies.results import Ablation, Diagnosis
 from gatekeeper.wording import counted, listed
 
 ALPHA = 0.05
-"""Two-sided, and shared by the whole and the classes of one switch."""
+"""The two-sided error rate, which one switch's overall test shares with those of its classes."""
 EXAMPLES = 5
 
 
 def ablate(
     lab: Lab, offs: Sequence[tuple[Module, Variant]], blocks: list[Block]
 ) -> Steps[Ablation]:
-    """The arena must measure the timeline of each module's marker."""
+    """Diagnoses each module. The lab's arena must measure the timeline of each module's marker."""
     diagnoses = []
     effects: dict[str, list[str]] = {}
     for place, (module, variant) in enumerate(offs, 1):
         later = builds([variant for _, variant in offs[place:]])
         try:
             diagnosis, effect = yield from _diagnose(lab, module, variant, blocks, later)
-        except VariantFailed as setback:
-            summary = f"{module.switch}: not measured. Switched off, {setback}."
-            diagnosis = Diagnosis(switch=module.switch, summary=summary, details=setback.details)
+        except VariantFailed as failure:
+            summary = f"{module.switch}: not measured. Switched off, {failure}."
+            diagnosis = Diagnosis(switch=module.switch, summary=summary, details=failure.details)
             effect = "not measured"
         diagnoses.append(diagnosis)
         effects.setdefault(effect, []).append(module.switch)
@@ -47,7 +47,7 @@ def ablate(
 def _diagnose(
     lab: Lab, module: Module, variant: Variant, blocks: list[Block], later: list[Job]
 ) -> Steps[tuple[Diagnosis, str]]:
-    """Also gives the module's effect in a word or two."""
+    """The module's diagnosis, and its effect in a word or two."""
     stage = f"{module.switch} off"
     artifact = (yield from build(variant, Position(stage, 0, 1), later)).artifact
     if artifact == lab.baseline:
@@ -80,7 +80,7 @@ def _diagnose(
 
 
 def _tables(sample: Sample, lab: Lab, title: str) -> tuple[Table, ...]:
-    # The classes tell the story, and a table of maps for each switch would bury it.
+    # There is no table of maps, since one for each switch would bury the table of classes.
     asked = lab.arena.measuring.request.names
     return tuple(tables(sample, title, [lab.target, SCORE], asked, by_map=False))
 
@@ -89,7 +89,7 @@ def _reading(sample: Sample, target: str) -> tuple[str, str]:
     everything = sample.labels.everything
     if not (overall := sample.gain(target, everything)):
         return "not measured", f"{target} has no value in one of the arms"
-    classes = [(name, mask) for name, mask in sample.labels.groups("class", everything)]
+    classes = sample.labels.groups("class", everything)
     gains = {"overall": overall} | {
         f"in {name}": gain
         for name, mask in classes
@@ -112,7 +112,10 @@ def _reading(sample: Sample, target: str) -> tuple[str, str]:
 def _fired_and_lost(
     lab: Lab, module: Module, twins: Sequence[Twin]
 ) -> Steps[tuple[str, tuple[Example, ...]]]:
-    """Without a marker, a game that goes otherwise is the only sign that the module acted."""
+    """A sentence on the games in which the module acted and that were lost, and examples.
+
+    Without a marker, the only sign that the module acted is that the twins differ.
+    """
 
     def fired(twin: Twin) -> bool:
         return (
@@ -140,7 +143,7 @@ def _fired_and_lost(
 
 
 def _example(lab: Lab, module: Module, twin: Twin) -> Steps[Example]:
-    """At the module's last word before the loss or, without a marker, where it first acted."""
+    """Shows the module's last marker in a game or, if it has none, the turn where twins part."""
     replays, slot = (twin.baseline.replay, twin.candidate.replay), twin.block.slot
     if timeline := twin.baseline.readings[twin.side].get(module.kpi):
         # A timeline ends with its last change.

@@ -30,7 +30,7 @@ def _once_each(names: Iterable[str]) -> None:
 
 
 def switched_off(typed: Sequence[str], known: Sequence[Module]) -> list[tuple[Module, Values]]:
-    """From NAME or NAME=OFF. By default, the policy's modules."""
+    """The modules to ablate, from NAME or NAME=OFF. If none is typed, they are the policy's."""
     modules = {module.switch: module for module in known}
     if not typed and not modules:
         raise BadInput("Name the switches to turn off, or list them under `modules` in the policy.")
@@ -74,7 +74,7 @@ def _choices(name: str, text: str) -> list[tuple[str, SwitchValue]]:
 
 
 def knobs(typed: Sequence[str], subject: Subject) -> tuple[Knob, ...]:
-    """From NAME=LOW..HIGH, which is real if either end, or the value now, has a point."""
+    """The knobs typed as NAME=LOW..HIGH. A knob is whole unless an end or its value is a float."""
     if len(typed) > MAX_KNOBS:
         raise BadInput(f"That is {len(typed)} knobs, over the limit of {MAX_KNOBS}. Tune fewer.")
     found = tuple(_knob(text, subject) for text in typed)
@@ -99,7 +99,7 @@ def _knob(typed: str, subject: Subject) -> Knob:
             raise BadInput(f"The knob {name} is `{str(start)[:40]}`. Write it as a plain number.")
         if any(isinstance(number, float) for number in (low, high, start)):
             low, high = float(low), float(high)
-            # An integer constant refuses a fraction: better now than at every point.
+            # An integer constant refuses a fraction. That should be said now, not at every point.
             game.set_switches(subject.files, {name: math.floor(low) + 0.5})
     except BadBot as error:
         raise BadInput(str(error)) from error

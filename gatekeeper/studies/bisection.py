@@ -1,7 +1,8 @@
-"""A KPI over a row of builds, and the step at which it changed most.
+"""A KPI over a series of builds, and the step at which it changed most.
 
-Every build plays the start of one schedule, beside the oldest. More of it goes to the builds around
-the likeliest step. That step is then tested alone on other seeds, and only that test can name it.
+Every build plays the start of one schedule, as the oldest build's twin. The builds around the
+likeliest step then play more of it. That step is tested alone on other seeds, and it is named only
+if that test confirms it.
 """
 
 from collections.abc import Sequence
@@ -41,11 +42,11 @@ SURVEY_STAGE = "history: every build"
 GAMES = 1500
 LEAST_GAMES = 400
 SURVEY, ENDS, TEST = 0.15, 0.08, 0.22
-"""Shares of the games: for all builds alike, for the newest, and for the test of the step."""
+"""The shares of the games for all builds alike, for the newest, and for the test of the step."""
 LEAST_BLOCKS = 2
 ROUND_BLOCKS = 4
 SURE, SURE_BLOCKS = 0.995, 30
-"""The search ends at this chance, once the builds on both sides have played so many blocks."""
+"""The search ends at this probability, once both builds of the step have played these blocks."""
 LOPSIDED = 0.2
 """An opponent that takes or leaves less than this share of the points says little about score."""
 
@@ -86,7 +87,7 @@ def bisect(
     skipped: Sequence[Skipped] = (),
     falling: bool = False,
 ) -> Steps[Bisection]:
-    """The arena's mirror must be the oldest build. With `falling`, a rise is of no interest."""
+    """Looks for the step. The arena's mirror must be the oldest build. `falling` ignores rises."""
     if not builds[1:]:
         only = Level(commit=builds[0].commit, title=builds[0].title, twins=0, row=None)
         summary = "The range holds one build of the bot, so there is no step to look for."
@@ -122,7 +123,7 @@ class _Search:
     faults: list[str] = field(default_factory=list)
 
     def survey(self) -> Steps[Change]:
-        """The two ends go first, and give the change over the whole range."""
+        """Plays every build a little, and returns the change from the oldest to the newest."""
         count, games_a_block = len(self.builds), 2 if self.arena.repeats else 4
         self.slots = lay_out(self.terms, (), self.budget)
         self.results = [[] for _ in self.builds]
@@ -150,7 +151,7 @@ class _Search:
                 return step + 1, float(chances[step]), bool(sizes[step] > 0)
 
     def test(self, place: int, chance: float, rises: bool) -> Steps[tuple[Step, bool]]:
-        """One test, in the direction that the search has chosen, on seeds that it has not seen."""
+        """Tests a step on fresh seeds, in the direction that the search chose. Says if it held."""
         before, after = self.builds[place - 1], self.builds[place]
         arena, arms = against(self.arena, before.artifact), (before.artifact, after.artifact)
         slots = lay_out(self.terms, (), self.budget)
@@ -184,12 +185,12 @@ class _Search:
         return Level(commit=build.commit, title=build.title, twins=twins, row=row)
 
     def notes(self) -> list[str]:
-        """On the faults in the games that all builds play, which are often the cause of a step."""
+        """Notes on the opponents left out and on faults, which are often the cause of a step."""
         left_out = (f"{it} is too one-sided to tell builds apart." for it in sorted(self.lopsided))
         return [*self.faults, *left_out]
 
     def _extend(self, sizes: dict[int, int], stage: str) -> Steps[bool]:
-        """Plays each build up to its size, unless that would take the test's games."""
+        """Plays builds up to so many blocks each. Returns False if the budget does not allow it."""
         oldest, arena = self.builds[0].artifact, self.arena
         places, pairings = [], []
         for place, size in sizes.items():
@@ -219,7 +220,7 @@ class _Search:
         return values
 
     def _prior(self) -> Floats:
-        """A build that changes few of the games that it shares with the last can change little."""
+        """The prior weight of each step, which is small if the step changes few games."""
         first = [bool(it.differing) for it in self.results[1]]
         later = (
             [old.games != new.games for old, new in zip(*pair, strict=False)]

@@ -45,9 +45,9 @@ from gatekeeper.wording import counted
 
 STAGE = "compare"
 TWINS = 160
-"""Where the policy has no census to take the size from."""
+"""The size of a comparison if the policy has no census to take it from."""
 LEAST_LAPS = 2
-"""Elo rests on pairs of blocks on one map."""
+"""Elo is estimated from pairs of blocks on one map, so each map needs two."""
 
 Pairing = tuple[Block, str, str]
 """A block, with the old artifact and the new one that play it."""
@@ -96,7 +96,7 @@ def blocks_for(terms: Terms, twins: int) -> int:
 
 
 def line_up(game: Game, terms: Terms, built: Sequence[tuple[Bot, str]], *kpis: str) -> Steps[Arena]:
-    """The first bot is the mirror. No bot is a candidate, so faults are only counted."""
+    """The arena for those bots, with the first as the mirror. Faults are counted and fail none."""
     rivals = [it.bot for it in terms.opponents]
     artifacts = yield from build_all(game, rivals)
     opponents = {it.name: each for it, each in zip(terms.opponents, artifacts, strict=True)}
@@ -126,7 +126,7 @@ def play(
 
 
 def elo_of(results: Sequence[BlockResult], arena: Arena) -> Elo | None:
-    """None where the games bound nothing."""
+    """The new bot's Elo over the old one, or None if too few games are distinct to bound it."""
     kpis = {SCORE: arena.kpis[SCORE]}
     sample = Sample.of(results, kpis)
     mask = sample.proving(Scoped(metric=SCORE))
@@ -144,7 +144,7 @@ def elo_of(results: Sequence[BlockResult], arena: Arena) -> Elo | None:
 
 
 def _less_one_game(sample: Sample, block: int) -> Sample:
-    """The new bot draws both games of that block."""
+    """The sample as it would be if the new bot had drawn both games of that block."""
     scores, sums = sample.scores.copy(), sample.sums[SCORE].copy()
     scores[block, :, 1] = 0.5
     sums[block, 1, 0] = 1
@@ -154,9 +154,9 @@ def _less_one_game(sample: Sample, block: int) -> Sample:
 def _shared_blocks(
     store: Store, terms: Terms, arena: Arena, slots: Sequence[Slot], new: str
 ) -> list[Block]:
-    """On the seeds of a check that has played these bots, or else of a league or a screen.
+    """Blocks on the seeds of a check that played these bots, or else of a league or a screen.
 
-    An attempt's seed is taken only where its game is stored, so a comparison reveals none.
+    An attempt's seed is used only if its game is stored, so a comparison reveals no secret seed.
     """
     old, secret = arena.opponents[BASELINE], store.secret(SEED_SECRET)
     attempts = range(1, terms.policy.attempts + 1)

@@ -23,16 +23,16 @@ from gatekeeper.studies.results import Ablation, Result, Sweep, Tuning
 from gatekeeper.studies.subject import Subject, propose
 from gatekeeper.studies.sweep import sweep
 from gatekeeper.studies.tune.optimisers import OPTIMISERS
-from gatekeeper.studies.tune.search import Brief, tune
+from gatekeeper.studies.tune.search import SearchPlan, tune
 from gatekeeper.values import digest
 from gatekeeper.wording import counted, unknown
 
 SEARCH_GAMES = 2000
-"""Of a tuning that is given no budget."""
+"""The games of a tuning's search if no budget is given."""
 
-Contest = TypeVar("Contest", Sweep, Tuning)
+Competition = TypeVar("Competition", Sweep, Tuning)
 FIRST_STUDY_SEED = 2**49
-"""Above every fixed seed and every attempt's, so a study can neither spend nor reveal those."""
+"""This is above every fixed seed and every attempt's, so a study cannot use or reveal those."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Experiment:
     """A sentence to show before it starts."""
     steps: Steps[Result]
     pinned: Mapping[str, str] = field(default_factory=dict)
-    """For arguments such as a branch, names that will always mean the same bots."""
+    """For each argument that can move, such as a branch, a name that always means the same bot."""
 
 
 def ablation(subject: Subject, switches: Sequence[str], twins: int) -> Experiment:
@@ -103,19 +103,19 @@ def tuning(subject: Subject, options: TuneOptions) -> Experiment:
     reserve = most_games(terms, (census_of(terms).slots(terms), 1))
     budget = options.games or reserve + SEARCH_GAMES
     knobs = arguments.knobs(options.knobs, subject)
-    brief = Brief(knobs, optimiser, budget - reserve, options.seed, options.games_per_point)
-    if brief.games < brief.fewest_games:
+    plan = SearchPlan(knobs, optimiser, budget - reserve, options.seed, options.games_per_point)
+    if plan.games < plan.fewest_games:
         raise BadInput(
             f"A budget of {counted(budget, 'game')} is too small: the confirmation may take "
-            f"{reserve:,}, and the search needs {brief.fewest_games:,}. "
-            f"Give --games {reserve + brief.fewest_games} or more."
+            f"{reserve:,}, and the search needs {plan.fewest_games:,}. "
+            f"Give --games {reserve + plan.fewest_games} or more."
         )
 
     def steps() -> Steps[Tuning]:
         lab = replace((yield from subject.lab()), clock=options.clock)
-        blocks = search_blocks(terms, lab.arena, brief.games, brief.seed)
+        blocks = search_blocks(terms, lab.arena, plan.games, plan.seed)
         finals = finals_of(terms, subject.target, lab.arena)
-        return _proposed(subject, (yield from tune(lab, brief, blocks, finals)))
+        return _proposed(subject, (yield from tune(lab, plan, blocks, finals)))
 
     return _experiment(subject, budget, steps())
 
@@ -125,7 +125,7 @@ def _require_clock(subject: Subject, clock: int) -> None:
         raise BadInput("Gatekeeper does not run this game's clock. Leave --fast-clock out.")
 
 
-def _proposed(subject: Subject, result: Contest) -> Contest:
+def _proposed(subject: Subject, result: Competition) -> Competition:
     proposal = propose(subject, result.winner) if result.winner else None
     return result.model_copy(update={"proposal": proposal})
 
@@ -153,21 +153,24 @@ def screen_slots(terms: Terms, twins: int | None) -> list[Slot]:
 def search_blocks(
     terms: Terms, arena: Arena, games: int, seed: int
 ) -> Callable[[int], list[Block]]:
-    """Each call goes on through one schedule, against those that the confirmation will meet."""
+    """A function that gives the next blocks of one schedule, against the confirmation's rivals."""
     slots = iter(lay_out(terms, census_of(terms).confirm.against, games))
     seeds = partial(fixed_seeds, "tune", seed)
     return lambda count: seeded([*islice(slots, count)], arena.opponents, seeds)
 
 
 def most_games(terms: Terms, *stages: tuple[Sequence[Slot], int]) -> int:
-    """Of stages of so many variants. They share the baseline's games, if those repeat."""
+    """The most games that stages can take, each given as its slots and its number of variants.
+
+    The variants of a stage share the baseline's games, if games repeat.
+    """
     if terms.repeats:
         return sum(twin_games(slots) + 2 * len(slots) * (n - 1) for slots, n in stages)
     return repetition.most_games(terms) + sum(4 * len(slots) * n for slots, n in stages)
 
 
 def finals_of(terms: Terms, target: str, arena: Arena) -> Finals:
-    """The rules of a retuning, and a gain in the target even where the policy asks for none."""
+    """How finalists are confirmed: by the rules of a retuning, and by a gain in the target."""
     design = census_of(terms).design(terms, Registration(kind="retune", target=target))
     if not any(isinstance(rule, Improves) and rule.metric == target for rule in design.rules):
         design = replace(design, rules=(Improves(metric=target), *design.rules))

@@ -22,11 +22,11 @@ class Variant:
     spec: str
     """How `gatekeeper play` names it."""
     job: Build | Broken
-    """Broken where its switches cannot be set."""
+    """It is Broken if the variant's switches cannot be set."""
 
 
 class VariantFailed(Exception):
-    """A variant cannot be measured, by its own doing. The message says why."""
+    """A variant cannot be measured, through its own fault. The message says why."""
 
     def __init__(self, reason: str, *details: Detail):
         super().__init__(reason)
@@ -37,11 +37,11 @@ class VariantFailed(Exception):
 class Lab:
     arena: Arena
     baseline: str
-    """The bot as it is."""
+    """The artifact of the bot as it is."""
     target: str
     variant: Callable[[Values], Variant]
     clock: int = 1
-    """That of a search or a screen. A confirmation always has the real one."""
+    """How much faster the clock runs in a search or a screen. A confirmation uses the real one."""
 
     def arena_of(self, variant: Variant, artifact: str) -> Arena:
         names = {artifact: variant.spec, **self.arena.names}
@@ -55,7 +55,7 @@ class Lab:
         return " and ".join(ways + [f"had a clock {self.clock} times as fast"] * (self.clock > 1))
 
     def arena_for_target(self, variant: Variant, artifact: str) -> Arena:
-        """For games that are only asked about the target."""
+        """The arena for games that need only measure the target, and so may stop early."""
         return replace(self.arena_of(variant, artifact).settling([self.target]), clock=self.clock)
 
 
@@ -64,7 +64,7 @@ def builds(variants: Sequence[Variant]) -> list[Job]:
 
 
 def build(variant: Variant, position: Position, later: Sequence[Job]) -> Steps[Built]:
-    """Raises VariantFailed."""
+    """Builds a variant, or raises VariantFailed."""
     if isinstance(variant.job, Broken):
         raise VariantFailed(f"it cannot be set: {variant.job.problem.removesuffix('.')}")
     record: Built | Broken = (yield Need([variant.job], position, later))[0]
@@ -92,7 +92,7 @@ class Finals:
     design: Design
     slots: Sequence[Slot]
     seeds: Callable[[Sequence[str]], Seeds]
-    """From the finalists' artifacts, so that no choice among them has seen these seeds."""
+    """Makes the seeds from the finalists' artifacts, so that none was chosen on these seeds."""
 
 
 @dataclass(frozen=True)
@@ -108,9 +108,9 @@ class Entrant:
         )
 
 
-def knocked_out(variant: Variant, setback: VariantFailed) -> Contender:
+def knocked_out(variant: Variant, failure: VariantFailed) -> Contender:
     return Contender(
-        name=variant.name, values=variant.values, outcome=str(setback), details=setback.details
+        name=variant.name, values=variant.values, outcome=str(failure), details=failure.details
     )
 
 
@@ -119,7 +119,10 @@ def target_row(lab: Lab, result: GateResult) -> Row | None:
 
 
 def confirm(lab: Lab, finals: Finals, finalists: Sequence[Entrant]) -> Steps[list[Contender]]:
-    """Each has an equal part of alpha (Bonferroni). Harm guards keep theirs, to stay as strict."""
+    """Gives each finalist a census on fresh seeds, with an equal part of alpha (Bonferroni).
+
+    The guards against harm keep their own error rate, since a smaller one would make them laxer.
+    """
     seeds = finals.seeds([finalist.artifact for finalist in finalists])
     contenders = []
     for place, finalist in enumerate(finalists, 1):
@@ -132,9 +135,9 @@ def confirm(lab: Lab, finals: Finals, finalists: Sequence[Entrant]) -> Steps[lis
         details: tuple[Detail, ...] = ()
         try:
             result = yield from staged(steps, stage)
-        except VariantFailed as setback:
-            result = GateResult(name=census.NAME, verdict="fail", summary=str(setback))
-            details = setback.details
+        except VariantFailed as failure:
+            result = GateResult(name=census.NAME, verdict="fail", summary=str(failure))
+            details = failure.details
         found = {"confirmation": result, "confirmed": target_row(lab, result), "details": details}
         contenders.append(finalist.contender(result.summary).model_copy(update=found))
     return contenders

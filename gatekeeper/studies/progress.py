@@ -33,20 +33,20 @@ from gatekeeper.values import Value
 
 STAGE = "progress"
 ALPHA = 0.05 / 50 / 3
-"""Fifty merges, each against up to three references, raise a false alarm once in twenty."""
+"""At this rate, fifty merges with three references each raise a false alarm once in twenty."""
 OUTGROWN = 200
-"""A version that is so many Elo from its anchor becomes the next one, since games then say less."""
+"""A version this many Elo from its anchor becomes the next, since lopsided games say little."""
 SEARCH = 5
 """The search for a fall's step may take so many times the games of one duel."""
 BACKLOG = 50
-"""Of the versions that were passed over while the workers were busy, so many are made up for."""
+"""Versions that were skipped while the workers were busy are measured later, up to this many."""
 
 
 class Standing(Value):
     anchor: int
-    """The number of the point that it played. The first stands against itself."""
+    """The number of the point that it played. The first point is its own anchor."""
     elo: Elo | None = None
-    """None where the two play alike, or the games bound nothing."""
+    """It is None if the two play alike, or too few games are distinct to bound it."""
     kpis: tuple[Row, ...] = ()
 
 
@@ -66,15 +66,15 @@ class Duel(Value):
 class Assessment(Value):
     references: tuple[Reference, ...]
     duels: tuple[Duel, ...]
-    """With those that build."""
+    """One duel with each reference that builds."""
     step: Step | None = None
-    """After a fall, where it most likely came."""
+    """After a fall, the step at which it most likely came."""
     proven: bool = False
     """Whether that step's own games bear it out."""
 
     @property
     def fall(self) -> Duel | None:
-        """The deepest."""
+        """The duel with the deepest fall, if there was one."""
         fallen = (it for it in self.duels if it.fell)
         return min(fallen, key=lambda it: (it.elo and it.elo.estimate) or 0, default=None)
 
@@ -104,7 +104,7 @@ class Height:
     value: float = 0
     below: float = 0
     above: float = 0
-    """How far its 95% interval reaches."""
+    """How far its 95% interval reaches below and above the value."""
 
     def plus(self, value: float, below: float, above: float) -> "Height":
         return Height(
@@ -113,7 +113,7 @@ class Height:
 
 
 def points_of(store: Store, repository: str) -> list[Point]:
-    """The oldest first."""
+    """A repository's points, the oldest first."""
     query = progress.select().filter_by(repository=repository).order_by(progress.c.number)
     with store.db.connect() as connection:
         return [Point.model_validate_json(row.body) for row in connection.execute(query)]
@@ -125,7 +125,7 @@ def save(store: Store, point: Point) -> None:
 
 
 def heights(points: Sequence[Point], kpi: str | None = None) -> dict[int, Height]:
-    """By number, those that are measured: in Elo, or else in that KPI."""
+    """The height of each measured point, by its number. It is in Elo unless a KPI is named."""
     found: dict[int, Height] = {}
     for point in points:
         if standing := point.standing:
@@ -159,7 +159,10 @@ def due(points: Sequence[Point], releases: Sequence[Release]) -> Point | None:
 
 
 def _anchor(points: Sequence[Point], point: Point, releases: Sequence[Release]) -> Point:
-    """To release a bot that has fallen is to accept the fall, so that bot is an anchor too."""
+    """The point to measure against: the first, or the latest that outgrew its own anchor.
+
+    A bot that fell and was then released is an anchor too, since its release accepted the fall.
+    """
     released = {it.bot.code for it in releases}
     line = [it for it in points if it.builds and it.number <= point.number]
 
@@ -193,7 +196,7 @@ def _references(points: Sequence[Point], releases: Sequence[Release]) -> tuple[R
 
 
 def _place(points: Sequence[Point], bot: Bot) -> int:
-    """Of the latest point with that bot, or else of the first."""
+    """The index of the latest point with that bot, or 0 if there is none."""
     return max((n for n, it in enumerate(points) if it.bot.code == bot.code), default=0)
 
 
@@ -207,14 +210,14 @@ def _fell(arena: Arena, results: Sequence[BlockResult]) -> bool:
 class Tracker:
     game: Game
     terms: Terms
-    """Without opponents, since a lopsided one would only dilute the games."""
+    """The terms have no opponents, since a lopsided one would only dilute the games."""
     twins: int
     line_up: Callable[[Sequence[tuple[Bot, str]]], Steps[Arena]]
 
     def advance(
         self, point: Point, points: Sequence[Point], releases: Sequence[Release]
     ) -> Steps[Point]:
-        """The point that is `due`, with what it lacked."""
+        """Plays what the point that is `due` lacks, and returns the point with the results."""
         if not (yield from self._built([point.bot])):
             return point.model_copy(update={"builds": False})
         if not point.standing:
@@ -256,7 +259,7 @@ class Tracker:
         )
 
     def _play(self, old: Bot, new: Bot) -> Steps[tuple[Arena, list[BlockResult]] | None]:
-        """None if they are one build, or the old one no longer builds."""
+        """Plays a duel. Gives None if both are the same build, or the old one no longer builds."""
         artifacts = yield from self._built([old, new])
         if len({*artifacts.values()}) < 2:
             return None

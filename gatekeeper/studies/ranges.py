@@ -37,18 +37,19 @@ class DistinctBuild:
     bot: Bot
     artifact: str
     after_skipped: int = 0
-    """The versions just before it that do not build. What it seems to change may be theirs."""
+    """How many versions just before it do not build. They may have caused what it seems to change.
+    """
 
 
 def is_range(typed: str) -> bool:
-    """A folder may lie at `../bot`, and `bot@A..B` is the bot in a merge."""
+    """Whether it is OLD..NEW, and not a folder such as `../bot` or a merge such as `bot@A..B`."""
     return ".." in typed and "@" not in typed.partition("..")[0][1:] and not Path(typed).exists()
 
 
 def revisions(
     here: Checkout, typed: str, releases: list[Release], policy: Policy
 ) -> list[Revision]:
-    """From OLD to NEW, both included, along first parents. Raises BadInput."""
+    """The versions from OLD to NEW, both included, along first parents. Raises BadInput."""
     repository, (first, dots, last) = here.repository, typed.partition("..")
     if not (first and dots) or last.startswith("."):
         raise BadInput(f"'{typed}' is not a range. Write OLD..NEW, such as v1..main or HEAD~20..")
@@ -86,7 +87,10 @@ def revisions(
 def distinct_builds(
     game: Game, found: Sequence[Revision]
 ) -> Steps[tuple[list[DistinctBuild], list[Skipped]]]:
-    """A build that comes back after another counts again, since that is a step too."""
+    """The builds of those versions, and the versions that do not build.
+
+    A build that comes back after another is listed again, since that is a step too.
+    """
     builds: list[DistinctBuild] = []
     skipped: list[Skipped] = []
     gap = 0

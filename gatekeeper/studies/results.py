@@ -26,7 +26,7 @@ Remedy = Literal[
 
 
 class ModuleAnswers(Value):
-    """Of a module that covers a pattern. Without a marker, nothing more is known."""
+    """How a module that covers a pattern fared. The shares are known only if it has a marker."""
 
     switch: str
     marker: str | None
@@ -54,7 +54,7 @@ class Finding(Value):
     apart: tuple[Row, ...]
     """The KPIs that set these games (`candidate`) apart from all the others (`baseline`)."""
     advice: Advice | None
-    """None for the losses that fit no pattern."""
+    """It is None for the losses that fit no pattern."""
 
 
 class Review(Value):
@@ -63,13 +63,13 @@ class Review(Value):
     games: int
     losses: int
     findings: tuple[Finding, ...]
-    """The largest share first. A loss may fit several."""
+    """The patterns found, the commonest first. A loss may fit several."""
     unexplained: Finding | None
     absent: tuple[str, ...]
     """The patterns that no loss fits."""
     notes: tuple[str, ...]
     run: int | None = added(None)
-    """The one whose games these are."""
+    """The run whose games were reviewed."""
 
 
 class Diagnosis(Value):
@@ -97,9 +97,9 @@ class Contender(Value):
     outcome: str
     """How far it came, and why no further."""
     screen: Row | None = None
-    """Of the target."""
+    """The target's values in the screen."""
     confirmed: Row | None = None
-    """Of the target, on fresh seeds."""
+    """The target's values on fresh seeds."""
     confirmation: GateResult | None = None
     """Only a finalist has one."""
     details: tuple[Detail, ...] = ()
@@ -114,7 +114,7 @@ class Proposal(Value):
     """Confirmed values, ready for `git apply`."""
 
     patch: str
-    """It sets the values and adds the registration."""
+    """The patch sets the values and adds the registration."""
     file: Hash
     """The patch's exact bytes, which need not be UTF-8."""
     registration: str
@@ -129,9 +129,9 @@ class Sweep(Value):
     how: str = added("")
     """What set the screen's games apart from the contest's."""
     alpha: float
-    """Each finalist's part of the policy's."""
+    """Each finalist's part of the policy's alpha."""
     contenders: tuple[Contender, ...]
-    """The best of the screen first."""
+    """The variants, with the best in the screen first."""
     winner: Values | None
     proposal: Proposal | None = None
 
@@ -168,12 +168,12 @@ class Tuning(Value):
 
 
 class Elo(Value):
-    """The new bot's less the old one's. A clean sweep stands at MOST_ELO."""
+    """The new bot's Elo minus the old one's. Winning or losing every game gives ±MOST_ELO."""
 
     estimate: float | None
     low: float | None
     high: float | None
-    """95%. None where the games bound nothing."""
+    """The ends of the 95% interval. They are None if too few games are distinct to bound it."""
 
     def __str__(self) -> str:
         if self.estimate is None or self.low is None or self.high is None:
@@ -200,7 +200,7 @@ class Level(Value):
     title: str
     twins: int
     row: Row | None
-    """Beside the oldest build, on the same games. The oldest has none."""
+    """Its KPI beside the oldest build's, on the same games. The oldest build has none."""
 
 
 class Skipped(Value):
@@ -210,7 +210,7 @@ class Skipped(Value):
 
 
 class Change(Value):
-    """From one build to a later one."""
+    """The change in a KPI from one build to a later one."""
 
     twins: int
     row: Row | None
@@ -226,14 +226,14 @@ class Change(Value):
 
 
 class Step(Change):
-    """From one build to the next, on seeds that did not choose it."""
+    """The change from one build to the next, measured on seeds that did not choose it."""
 
     commit: str
     title: str
     before: str
     """The commit of the build before."""
     chance: float
-    """That this is where the KPI changed most, by the search's model, if it changed at all."""
+    """The chance, by the search's model, that the KPI changed most here, if it changed at all."""
 
 
 class Bisection(Value):
@@ -241,12 +241,12 @@ class Bisection(Value):
     summary: str
     kpi: str
     versions: tuple[Level, ...]
-    """The oldest first."""
+    """The builds, the oldest first."""
     skipped: tuple[Skipped, ...]
     overall: Change | None = None
     likeliest_step: Step | None = None
     largest_step: Step | None = None
-    """The likeliest, if its own games bear it out."""
+    """The likeliest step, if its own games confirm it."""
     notes: tuple[str, ...] = ()
 
 
@@ -277,7 +277,7 @@ def save(
     result: Result,
     boards: bool = True,
 ) -> Study:
-    """A study that is repeated with the same result keeps its first row."""
+    """Stores a study. One that is repeated with the same result keeps its first number."""
     key = digest(repository, subject, result)
     study = Study(
         id=0,

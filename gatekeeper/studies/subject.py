@@ -38,7 +38,7 @@ class Subject:
     terms: Terms
     repository: str
     folder: str
-    """From the repository's top."""
+    """The bot's folder, from the top of the repository."""
     label: str
     bot: Bot
     target: str
@@ -54,7 +54,7 @@ class Subject:
         return Variant(name.removeprefix(","), values, self.bot.spec + name, job)
 
     def require_any(self, settings: Sequence[Values]) -> None:
-        """What no variant can set is a slip of the keyboard, and no finding."""
+        """Refuses settings of which none can be applied, since that is a typing mistake."""
         problems = []
         for values in settings:
             if not isinstance(job := self.variant(values).job, Broken):
@@ -63,7 +63,7 @@ class Subject:
         raise BadInput(problems[0])
 
     def lab(self, modules: Sequence[Module] = ()) -> Steps[Lab]:
-        """Raises MachineFault if seeds change no game."""
+        """Builds the bot and its opponents. Raises MachineFault if seeds change no game."""
         game, terms = self.pinner.game, self.terms
         bots = {BASELINE: self.bot} | {it.name: it.bot for it in terms.opponents}
         built = dict(zip(bots, (yield from build_all(game, [*bots.values()])), strict=True))
@@ -84,7 +84,7 @@ def with_timelines(request: KpiRequest, modules: Sequence[Module]) -> KpiRequest
 
 
 def pin_subject(here: Checkout, policy: str | None, bot: Path | None, kpi: str) -> Subject:
-    """The bot as it is on disk."""
+    """The subject of a study, which is the bot as it is on disk."""
     terms, game, target = here.terms(policy), here.workspace.game, kpi.strip().lower()
     flag = Document("--kpi", {"target": target}, {})
     flag.refuse(terms.claim_problems(flag.validate(Registration, flag.data), game))
@@ -100,7 +100,7 @@ def pin_subject(here: Checkout, policy: str | None, bot: Path | None, kpi: str) 
 def propose(subject: Subject, values: Values) -> Proposal:
     edited = subject.pinner.game.set_switches(subject.files, values)
     registration = f"kind: retune\ntarget: {subject.target}\n"
-    # A name of its own, since attempts are counted by name and an old file cannot be added again.
+    # The name is unique, since attempts are counted by name and no file can be added twice.
     name = digest(subject.variant({}).job, values)[:8]
     lines: list[bytes] = []
     for path, contents in edited.items():
@@ -116,7 +116,7 @@ def propose(subject: Subject, values: Values) -> Proposal:
 
 
 def _diff(path: str, before: bytes | None, after: bytes) -> Iterator[bytes]:
-    """As Git reads it: only a line feed ends a line, and a tab ends a name with spaces."""
+    """A diff as Git reads it: only a line feed ends a line, and a tab ends a name with spaces."""
     old, new = (io.BytesIO(contents or b"").readlines() for contents in (before, after))
     end = "\t" if " " in path else ""
     was, now = "/dev/null" if before is None else f"a/{path}{end}", f"b/{path}{end}"

@@ -32,7 +32,7 @@ BEST_FIRST: tuple[Verdict, ...] = ("pass", "inconclusive", "fail")
 def sweep(
     lab: Lab, settings: Sequence[Values], screen: list[Slot], finals: Finals, places: int
 ) -> Steps[Sweep]:
-    """At most `places` variants become finalists."""
+    """Screens the variants, and confirms the best `places` of them."""
     ahead, out = yield from _screen(lab, [*map(lab.variant, settings)], screen, finals.design)
     ahead.sort(key=lambda entrant: -_gain(lab, entrant.screen))
     finalists = yield from confirm(lab, finals, ahead[:places])
@@ -56,7 +56,7 @@ def sweep(
 def _screen(
     lab: Lab, variants: Sequence[Variant], slots: list[Slot], design: Design
 ) -> Steps[tuple[list[Entrant], list[Contender]]]:
-    """Those that are ahead of the baseline, and those that are out."""
+    """The variants that are ahead of the baseline, and those that are out."""
     # The seeds are those of a check's screen, whose baseline games may be stored already.
     ahead, out = [], []
     known = {lab.baseline: "the bot as it is"}
@@ -73,8 +73,8 @@ def _screen(
                 census.Stage(census.SCREEN, arena, readable, slots, fixed_seeds, artifact)
             )
             result = yield from staged(steps, stage, later[:1])
-        except VariantFailed as setback:
-            out.append(knocked_out(variant, setback))
+        except VariantFailed as failure:
+            out.append(knocked_out(variant, failure))
             continue
         entrant = Entrant(variant, artifact, target_row(lab, result))
         if result.verdict == "fail":

@@ -1,1 +1,1 @@
-"""Examining an installation, and clearing out what is old."""
+"""Examining an installation, backing it up, and clearing out what is old."""

@@ -30,7 +30,7 @@ from gatekeeper.wording import counted
 
 SUMS_FILE = "SHA256SUMS"
 BLOBS_FILE = "blobs.txt"
-"""Their names, without which nobody could tell that one has gone."""
+"""This file lists the blobs, so that a restore can tell when one is missing."""
 DAMAGED_FILES = "damaged-*.sqlite"
 CREDENTIALS = KEY_FILE, SETTINGS_FILE
 
@@ -40,7 +40,7 @@ class Copied:
     runs: int
     blobs: int
     damaged_blobs: int
-    """They are damaged or missing, and were left out."""
+    """The number of blobs that were left out because they are damaged or missing."""
     set_aside: Path | None = None
     """Where a restore has put what it replaced."""
     damaged_backup: Path | None = None
@@ -63,7 +63,7 @@ class Copied:
 
 
 def back_up(settings: Settings, folder: Path) -> Copied:
-    """The service may run meanwhile."""
+    """Copies the store into the folder. The service may go on running meanwhile."""
     home, folder = settings.home, folder.resolve()
     if not (settings.database_url or (home / DATABASE_FILE).exists()):
         raise BadInput(f"There is no store in {home} to back up. Check GATEKEEPER_HOME.")
@@ -131,7 +131,7 @@ def _write(store: Store, home: Path, draft: Path, folder: Path) -> Copied:
     with _opened(draft) as copy:
         _copy_rows(store, copy)
         runs, named = len(_runs(copy)), _named_blobs(copy)
-    # After the database, which names them.
+    # The blobs are copied after the database, so that all that it names are included.
     kept = Blobs(folder / "blobs")
     blobs, damaged = _copy_blobs(store.blobs, kept, present := {*store.blobs})
     damaged_backup = max(folder.glob(DAMAGED_FILES), default=None)
@@ -139,12 +139,12 @@ def _write(store: Store, home: Path, draft: Path, folder: Path) -> Copied:
     (draft / BLOBS_FILE).write_text("".join(f"{name}\n" for name in sorted({*kept} - spent)))
     names = [*_copy_credentials(home, draft), BLOBS_FILE, DATABASE_FILE]
     sums = "".join(_sum(draft / name) for name in names)
-    # While the files change, the old ones and the new ones are both right.
+    # While the files are being replaced, the sums accept both the old ones and the new ones.
     old = (folder / name for name in names if (folder / name).exists())
     vouched = _sums(folder) or "".join(map(_sum, old))
     disk.write(folder / SUMS_FILE, (vouched + sums).encode())
     for name in names:
-        # Only GitHub could tell which of two keys is the good one.
+        # A different credential is kept, since only GitHub could tell which one is good.
         if name in CREDENTIALS and (folder / name).exists() and _sum(folder / name) not in sums:
             (folder / name).replace(folder / f"{name}.earlier")
         (draft / name).chmod(disk.PRIVATE_FILE)
@@ -165,14 +165,17 @@ def _copy_credentials(source: Path, draft: Path) -> list[str]:
 
 
 def _point_at_the_key(settings_file: Path, key: Path) -> None:
-    """The settings name the key by its path, which is another in another home."""
+    """Rewrites the path of the App's key in restored settings, since the home may have moved."""
     name = variable("github_private_key_file")
     if old := re.search(rf"(?m)^{name}=.*/{re.escape(KEY_FILE)}'?$", text := _text(settings_file)):
         disk.write(settings_file, text.replace(old[0], f"{name}={shlex.quote(str(key))}").encode())
 
 
 def _require_successor(store: Store, folder: Path) -> None:
-    """A store that is new, or another team's, or restored from an older backup, replaces none."""
+    """Refuses to replace a backup that holds something which the store lacks.
+
+    That happens when the store is new, is another team's, or came from an older backup.
+    """
     if not (folder / DATABASE_FILE).exists():
         return
     try:
@@ -184,12 +187,12 @@ def _require_successor(store: Store, folder: Path) -> None:
                 )
         _require_sums(folder)
     except _Damaged:
-        # Much of it may still be read, and nothing says that this store has all that it held.
+        # The damaged database is kept, since it may hold readable rows that this store lacks.
         shutil.copy(folder / DATABASE_FILE, _unused(folder, DAMAGED_FILES))
 
 
 def _identity(store: Store) -> set[tuple[object, ...]]:
-    """Rows that are never removed or changed."""
+    """The rows that are never removed or changed, by which a store is recognised."""
     secrets, releases = tables.secrets.c["name", "value"], tables.releases.primary_key
     with store.db.connect() as connection:
         found = (connection.execute(sa.select(*columns)).all() for columns in (secrets, releases))
@@ -215,7 +218,7 @@ class _Damaged(BadInput):
 
 
 def _require_sums(folder: Path) -> None:
-    """A backup that was made by hand has none."""
+    """Checks the backup's files against their sums. A backup that was made by hand has none."""
     for name in (DATABASE_FILE, BLOBS_FILE, *CREDENTIALS) if (folder / SUMS_FILE).exists() else ():
         if (folder / name).exists() and _sum(folder / name) not in _sums(folder):
             raise _Damaged(
@@ -227,7 +230,7 @@ def _require_sums(folder: Path) -> None:
 
 @contextmanager
 def _readable(folder: Path) -> Iterator[Store]:
-    """A copy of the backup's database, as opening it may migrate it."""
+    """Opens a copy of the backup's database, since opening it may migrate it."""
     file = folder / DATABASE_FILE
     if not file.is_file():
         raise BadInput(f"There is no backup in {folder}: it has no {DATABASE_FILE}.")
@@ -260,7 +263,7 @@ def _opened(home: Path, url: str | None = None) -> Iterator[Store]:
 
 
 def _copy_rows(source: Store, target: Store) -> None:
-    """As they stood at one moment. Whoever was signed in signs in again."""
+    """Copies the rows as they stood at one moment. Sign-ins are left out."""
     with source.db.connect() as reading, target.db.begin() as writing:
         if source.db.dialect.name == "sqlite":
             reading.exec_driver_sql("BEGIN")
@@ -326,5 +329,5 @@ def _sums(folder: Path) -> str:
 
 
 def _text(file: Path) -> str:
-    """A file that is missing has none."""
+    """The file's text, which is empty if the file is missing."""
     return file.read_text(errors="replace") if file.is_file() else ""

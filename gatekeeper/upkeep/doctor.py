@@ -44,7 +44,10 @@ class Finding:
 
 
 def examine(settings: Settings, bots: Sequence[Files]) -> Iterator[Finding]:
-    """`bots` are two, to build and play. That also compiles what later runs need."""
+    """Examines each part of the installation.
+
+    The two `bots` are built and played, which also compiles what later runs need.
+    """
     topics: dict[str, Callable[[Settings], Findings]] = {
         "storage": _storage,
         "git": _git,

@@ -34,7 +34,7 @@ from gatekeeper.store.store import DAY, Store
 from gatekeeper.studies.league.season import Season, fixtures
 
 REDELIVERY_DAYS = 7
-"""For so long, GitHub can be asked to send a webhook again."""
+"""GitHub can be asked to send a webhook again for this many days."""
 PRUNE_SECONDS = 3600
 
 _HASH = re.compile("[0-9a-f]{64}")
@@ -42,14 +42,14 @@ _HASH = re.compile("[0-9a-f]{64}")
 log = logging.getLogger(__name__)
 
 Artifacts = Mapping[str, Sequence[str]]
-"""Of each source, the newest last. Each toolchain builds its own."""
+"""The artifacts of each source, the newest last. Each toolchain builds its own."""
 
 
 @dataclass(frozen=True)
 class Collected:
     games: int
     spared: int
-    """Old games that are evidence, or a league's."""
+    """The number of old games that were kept as evidence or for a league."""
     blob_bytes: int
     cache_bytes: int
 
@@ -69,11 +69,11 @@ class _Done:
 
 
 def collect(store: Store, cache: Path, days: int, limit: float = math.inf) -> Collected:
-    """A job that is removed and wanted again is done again.
+    """Removes the games that have not been used for `days`, with what only they needed.
 
-    If the store then holds over `limit` bytes, the oldest games go too, whatever they show, up to
-    those of the last day. Only blobs that the database names can go, so a wrong
-    GATEKEEPER_DATABASE_URL loses none.
+    A job that is removed and wanted again is done again. If the store still holds over `limit`
+    bytes, the oldest games go too, even evidence, but never those of the last day. Only blobs that
+    the database names can go, so a wrong GATEKEEPER_DATABASE_URL loses none.
     """
     now = clock.now()
     before = now - days * DAY
@@ -102,7 +102,7 @@ def pruning(workspace: Workspace) -> Repeating:
 
 
 def collecting(store: Store) -> FileLock:
-    """Whoever holds it sees no blob go."""
+    """The lock under which blobs are removed. No blob goes while someone else holds it."""
     return FileLock(store.blobs.folder.with_name("gc.lock"))
 
 
@@ -129,7 +129,7 @@ def _crowded_until(store: Store, limit: float) -> float | None:
 
 
 def _remove(store: Store, before: float, now: float, sparing: bool) -> tuple[int, int, int]:
-    """Returns the old games that went and that stayed, and the bytes of blobs that went."""
+    """Returns how many old games were removed, how many were kept, and the bytes freed."""
     done = sorted(_done(store), key=lambda job: job.created_at)
     old = [job for job in done if job.match and job.created_at < before]
     wanted = _wanted(store, done) if sparing else set()
@@ -141,7 +141,7 @@ def _remove(store: Store, before: float, now: float, sparing: bool) -> tuple[int
     loose = {*(replay for replay, _ in ladder), *_blobs(done)} - held
     # A command that is under way must keep its bots and maps, on disk and in the cache.
     put_before = dict.fromkeys(loose, min(before, now - DAY))
-    # A game's row has its age. Its files are as young as the last restore.
+    # A game's age is that of its row, since a restore makes its files look new.
     put_before |= {name: max(before, now - DAY) for job in old for name in job.outputs}
     put_before |= {replay: before for replay, _ in ladder}
     doomed = {it for it in loose if _last_put(store.blobs, it) < put_before[it]}
@@ -176,13 +176,16 @@ def _blobs(jobs: Sequence[_Done]) -> Iterator[str]:
 
 
 def _named_by_rows(store: Store) -> set[str]:
-    """By plans, reports, releases, leagues, studies, and any table that is added later."""
+    """The blobs that any table names, apart from the tables of records and of battles."""
     naming = set(tables.metadata.sorted_tables) - {tables.records, tables.battles}
     return {name for table in naming for name in hashes_in(store, table)}
 
 
 def _ladder_replays(store: Store) -> Iterator[tuple[str, bool]]:
-    """Each with whether it stays: a crash's does, and the latest and the active release's."""
+    """Each replay from the ladder, and whether it is kept.
+
+    The replays of crashes are kept, and so are those of the latest and of the active release.
+    """
     for repository in repositories(store):
         history = History.read(store, repository)
         current = {release.number for release in (history.releases[-1], history.active) if release}
@@ -210,7 +213,7 @@ def _wanted(store: Store, done: Sequence[_Done]) -> set[Match]:
 
 
 class _Arms(BaseModel):
-    """Of a plan. Reading the whole of every plan and report would take most of the time."""
+    """The bots of a plan. Parsing the whole of every plan would take most of `gc`'s time."""
 
     baseline: Bot | Broken
     candidate: Bot | Broken
@@ -245,7 +248,7 @@ def _unproven(store: Store, artifacts: Artifacts) -> dict[str, set[str]]:
 
 
 def _league_games(store: Store, artifacts: Artifacts) -> Iterator[Match]:
-    """Without them, a bot that joins would have the whole league played again."""
+    """The games of every league. If they went, a new bot would make the whole league replay."""
     for row in _rows(store, tables.leagues.c.body):
         entry = Season.model_validate_json(row.body).entry
         newest = [each for it in entry.entrants for each in artifacts[it.bot.source][-1:]]
@@ -275,7 +278,7 @@ def _size(path: Path) -> int:
 
 
 def _unlink(path: Path, before: float) -> int:
-    """Unless a command has begun to use it meanwhile."""
+    """Removes a file that was last written before that time, and returns the bytes freed."""
     with suppress(FileNotFoundError):
         if (found := path.stat()).st_mtime < before:
             path.unlink()

@@ -12,7 +12,10 @@ KEEP_DAYS = 7
 
 
 def salvage(settings: Settings) -> bool:
-    """Prunes it, and returns whether it can be used. If not, it is put aside for one run."""
+    """Prunes the store, and returns whether it can be used.
+
+    A store that cannot be used is moved aside, where it stays until the next call.
+    """
     shutil.rmtree(aside := settings.home / "unusable", ignore_errors=True)
     try:
         store = Store.open(settings.home, settings.database_url)

@@ -14,7 +14,7 @@ from gatekeeper.studies import experiments
 from gatekeeper.studies.lab import Lab, Variant
 from gatekeeper.studies.results import Knob
 from gatekeeper.studies.sweep import sweep
-from gatekeeper.studies.tune.search import Brief, tune
+from gatekeeper.studies.tune.search import SearchPlan, tune
 from gatekeeper.values import digest
 from tests.simulated import BASELINE, MEASURING, PANEL, World, terms_of
 
@@ -111,11 +111,11 @@ class Bench:
         return drive(sweep(self.lab(target, terms), settings, screen, finals, places), self.gather)
 
     def tune(self, knobs, optimiser, games, target="pearls", **more):
-        brief = Brief(tuple(knobs), optimiser, games, self.seed, **more)
+        plan = SearchPlan(tuple(knobs), optimiser, games, self.seed, **more)
         arena = self.lab(target).arena
         blocks = experiments.search_blocks(TERMS, arena, games, self.seed)
         finals = experiments.finals_of(TERMS, target, arena)
-        return drive(tune(self.lab(target), brief, blocks, finals), self.gather)
+        return drive(tune(self.lab(target), plan, blocks, finals), self.gather)
 
 
 def equal_sweep(seed):

@@ -51,7 +51,7 @@ def _as_github_does(_: Request, error: Exception) -> Response:
 
 
 class _Watcher:
-    """Lists every request, and answers some with the trouble that was ordered."""
+    """Records every request, and answers some with an error that a test has asked for."""
 
     def __init__(self, github: StandIn):
         self._github = github

@@ -1,4 +1,4 @@
-"""The stand-in's state, and what people do on it. Each deed sends its signed webhook."""
+"""The stand-in's state, and what people do on it. Each action sends a signed webhook."""
 
 import hmac
 import itertools
@@ -36,9 +36,9 @@ class Trouble:
 
     status: int
     method: str = ""
-    """Empty for any."""
+    """An empty method matches any request."""
     path: str = ""
-    """A part of it."""
+    """It matches a request whose path contains this."""
     headers: dict[str, str] = field(default_factory=dict)
     message: str = "Trouble"
     after_effect: bool = False
@@ -62,7 +62,7 @@ class StandIn:
         self.key_file = folder / "app.pem"
         self.webhook_secret = secrets.token_hex(16)
         self.webhook_url: str | None = None
-        """While there is none, webhooks are only listed."""
+        """While it is None, webhooks are recorded and not sent."""
         self.app: Json = {
             "id": APP_ID,
             "slug": "gatekeeper-stand-in",
@@ -74,7 +74,7 @@ class StandIn:
         self.repositories: dict[str, HostedRepository] = {}
         self.renamed: dict[str, HostedRepository] = {}
         self.tokens: dict[str, Json] = {}
-        """The permissions of each. To clear it is to let them all expire."""
+        """The permissions of each token. Clearing this makes them all expire."""
         self.manifest_codes: set[str] = set()
         self.troubles: list[Trouble] = []
         self.calls: list[Call] = []
@@ -87,7 +87,7 @@ class StandIn:
         self.key_file.write_bytes(self.key.private_bytes(pem, form, serialization.NoEncryption()))
 
     def service_settings(self, home: Path, **more: Any) -> Settings:
-        """For a service that talks to the stand-in. Of the user's own, only the cache is kept."""
+        """Settings for a service that uses the stand-in. Only the cache is the user's own."""
         here: Json = {
             "home": home,
             "cache": Settings().cache,
@@ -109,7 +109,7 @@ class StandIn:
         return repository
 
     def rename(self, repository: HostedRepository, name: str) -> None:
-        """The App hears nothing of it, and the old name redirects until it is taken."""
+        """Renames a repository without a webhook. The old name redirects until it is taken."""
         self.renamed[repository.name] = self.repositories[name] = self.repositories.pop(
             repository.name
         )

@@ -44,14 +44,14 @@ class HostedRepository:
     pulls: dict[int, HostedPull] = field(default_factory=dict)
     check_runs: list[Json] = field(default_factory=list)
     rules: list[Json] = field(default_factory=list)
-    """Those of its rulesets."""
+    """The rules of its rulesets."""
 
     def __post_init__(self) -> None:
         self.folder.mkdir(parents=True)
         self.git("init", "--quiet", "--initial-branch=unborn")
 
     def git(self, *arguments: str) -> str:
-        # Named outright, as a Git hook that runs us has set these for another repository.
+        # These are set because a Git hook that runs us has set them for another repository.
         own = {"GIT_DIR": ".git", "GIT_WORK_TREE": ".", "GIT_INDEX_FILE": ".git/index"}
         return git(self.folder, *arguments, env=_ISOLATED | own)
 
@@ -92,5 +92,5 @@ class HostedRepository:
         }
 
     def checks_on(self, sha: str, name: str) -> list[Json]:
-        """The oldest first."""
+        """The check runs of that name on a commit, the oldest first."""
         return [run for run in self.check_runs if (run["head_sha"], run["name"]) == (sha, name)]

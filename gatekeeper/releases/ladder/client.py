@@ -24,7 +24,7 @@ WINDOW = 200
 MINUTE = 60
 TIMEOUT_SECONDS = 30
 UPLOAD_SECONDS = 120
-"""As long as the toolkit waits for the answer."""
+"""An upload waits as long for its answer as the toolkit's does."""
 MAX_ANSWER_MEBIBYTES = 256
 _LOOPBACK = "127.0.0.1", "::1", "localhost"
 
@@ -49,7 +49,7 @@ class ListedSubmission(Payload):
 
 class Series(Payload):
     id: int
-    """That of its first game."""
+    """A series has the id of its first game."""
     ranked: bool
     opponent: str
     opponent_elo: FiniteFloat | None = None
@@ -69,7 +69,7 @@ class SeriesGame(Payload):
     map_name: str | None = None
 
     def score(self, side: Side) -> float | None:
-        """None for a game that has not been played to its end, whatever its status is called."""
+        """That side's score, or None if the game has not been played to its end."""
         if self.status == "draw":
             return 0.5
         if self.status == "completed" and self.winner:
@@ -83,7 +83,7 @@ class Match(Payload):
     log: str | None = None
     submission_a_id: int | None = None
     submission_b_id: int | None = None
-    """The server has stopped sending these two, and may start again."""
+    """The server has stopped sending the submissions' ids, and may start again."""
 
 
 class GameDetail(Payload):
@@ -98,11 +98,11 @@ class GameDetail(Payload):
 
 
 class LadderTrouble(MachineFault):
-    """The server did not do it, or did not say that it had."""
+    """The server did not do what was asked, or did not confirm it."""
 
 
 class Missing(LadderTrouble):
-    pass
+    """The server answered 404."""
 
 
 class Throttled(MachineFault):

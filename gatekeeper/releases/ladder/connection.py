@@ -33,9 +33,9 @@ from gatekeeper.releases.ladder.client import (
 from gatekeeper.releases.release import Release, releases_of
 
 POLLING, COMMANDING = 80, 115
-"""Requests a minute. Polling leaves room for a rollback, and for the key's other users."""
+"""The requests allowed in a minute. Polling leaves room for a rollback and for other users."""
 NEWEST_LINKED = 20
-"""An older submission's zip is fetched only if it is active or has played."""
+"""The zips of this many submissions are fetched, and older ones only if active or played."""
 MAX_UNZIPPED_BYTES = 64 * 2**20
 
 
@@ -78,7 +78,7 @@ class Connection:
         self.change(polled_at=time.time())
 
     def link(self, id: int | None) -> None:
-        """Learn a submission's files, which are what ties it to a release."""
+        """Fetches a submission's files, since they are what ties it to a release."""
         if not (submission := self.ladder.submission(id)) or submission.fetched:
             return
         try:
@@ -98,7 +98,7 @@ class Connection:
         return f"v{submission.version} ({release.name if release else 'not a release'})"
 
     def _after_switch(self, active: int | None) -> tuple[Notice, ...]:
-        """Moving on to a newer release is the usual course, whoever does it."""
+        """The notices after a change of active submission. A move to a newer release adds none."""
         ladder, releases = self.ladder, self.releases
         old, new = (ladder.release_of(id, releases) for id in (ladder.active, active))
         asked = new and new.bot.code == ladder.expected

@@ -19,11 +19,11 @@ from gatekeeper.releases.trial import History
 
 ACTIVATION_LOOKS = 12
 MEASURED_A_LOOK = 200
-"""A backlog of replays must not hold up the next poll, which may call for a rollback."""
+"""The most replays measured between two polls, so that a backlog cannot delay a rollback."""
 
 
 def upload(workspace: Workspace, release: Release, force: bool = False) -> str:
-    """Files that the server already has are activated: nothing can be deleted there."""
+    """Makes a release play. If the server has its files, they are activated and not sent again."""
     undone = f"It was rolled back to r{release.rolled_back_to}." if release.rolled_back_to else None
     if (doubt := release.doubt or undone) and not force:
         raise BadInput(f"{release.name} is not uploaded. {doubt} To send it anyway, add --force.")
@@ -41,7 +41,10 @@ def upload(workspace: Workspace, release: Release, force: bool = False) -> str:
 
 
 def roll_back(workspace: Workspace, repository: str, name: str | None) -> str:
-    """Without a name, of the latest release. Someone else's choice is never overridden."""
+    """Activates the predecessor of the named release, or else of the latest.
+
+    The release must be the active one, so that someone else's choice is never overridden.
+    """
     with connect(workspace, repository, COMMANDING) as connection:
         history = History.read(workspace.store, repository)
         release = stored.choose(history.releases, name)
@@ -65,7 +68,7 @@ def roll_back(workspace: Workspace, repository: str, name: str | None) -> str:
 
 
 def record_rollback(workspace: Workspace, repository: str, name: str | None) -> str:
-    """For a team that has changed its bot on the ladder by hand. The ladder is not asked."""
+    """Records a rollback that the team made by hand. The ladder is not asked."""
     history = History.read(workspace.store, repository)
     release = stored.choose(history.releases, name)
     previous = _predecessor(history, release)
@@ -101,7 +104,7 @@ def _send(connection: Connection, release: Release) -> Submission:
 
 
 def _activate(connection: Connection, target: Submission) -> None:
-    """The list decides whether it worked, since a request may arrive and its answer be lost."""
+    """Activates a submission and waits until the list shows it, since an answer can be lost."""
     connection.change(expected=target.code)
     trouble = ""
     try:
@@ -128,7 +131,11 @@ def _zipped(files: Files) -> bytes:
 
 
 def look(workspace: Workspace, repository: str, act: bool) -> Iterator[str]:
-    """Yields what a person should hear. Trouble is only told, as the next look may mend it."""
+    """Polls the ladder and measures its replays. With `act`, it also rolls back if that is due.
+
+    It yields what a person should hear. Trouble is reported and not raised, as the next look may
+    mend it.
+    """
     try:
         poll(workspace, repository)
     except MachineFault as error:

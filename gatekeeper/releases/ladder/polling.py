@@ -15,12 +15,12 @@ PATIENCE_SECONDS = 2 * 3600
 """A battle that stays open for longer no longer holds up those after it."""
 MAX_TROUBLES = 3
 MAX_TRIES = 10
-"""For a game's log and replay. Then it no longer holds up older games."""
+"""After this many tries at a game's log and replay, they are given up."""
 MAX_LOG = 2_000
 
 
 def poll(workspace: Workspace, repository: str) -> None:
-    """Raises MachineFault if it has not caught up."""
+    """Fetches the new battles. Raises MachineFault if some could not be fetched."""
     with connect(workspace, repository, POLLING) as connection:
         Poll(connection).run()
 
@@ -68,7 +68,7 @@ class Poll:
         self._battles |= {battle.id: battle for battle in changed}
 
     def _list(self) -> set[int]:
-        """All rows are stored before any is read, as they may leave the window meanwhile."""
+        """Stores the listed battles before any is read, as they may leave the list meanwhile."""
         rows, connection = self._client.battles(), self._connection
         battles = []
         for row in rows:
@@ -118,7 +118,10 @@ class Poll:
         self._save(battle.model_copy(update=found))
 
     def _player(self, detail: GameDetail, side: Side) -> int | None:
-        """A replay names our submission. It is fixed when a battle is requested, for all games."""
+        """The submission of ours that a replay names.
+
+        One submission plays all of a battle's games.
+        """
         for game in detail.games:
             if game.has_replay:
                 with suppress(Missing):
@@ -129,7 +132,10 @@ class Poll:
         return None
 
     def _inspect(self, battle: Battle, place: int) -> None:
-        """A log comes only with its own game. Without a replay, the log and result still count."""
+        """Fetches a game's log and replay.
+
+        If there is no replay, the log and result still count.
+        """
         game, workspace = battle.games[place], self._connection.workspace
         ended = game.score is not None or battle.state == "closed"
         if not game.id or not ended or game.inspected:
@@ -141,7 +147,7 @@ class Poll:
                 found["log"] = (detail.match.log or "").strip()[:MAX_LOG]
                 replay = self._client.replay(game.id)
                 with suppress(BadInput):
-                    self._connection.contest.labels(replay)  # Raises for what is no replay.
+                    self._connection.contest.labels(replay)  # This raises if it is not a replay.
                     found["side"] = detail.side_of(self._connection.ladder.team)
                     found["replay"] = workspace.store.blobs.put(replay)
             found["inspected"] = True

@@ -21,7 +21,7 @@ class Axis:
 
     @classmethod
     def over(cls, values: Iterable[float], snug: bool = False) -> "Axis":
-        """It includes zero. Unless it is `snug`, it ends on ticks."""
+        """An axis over the values and zero. Unless it is `snug`, it ends on ticks."""
         spanned = [0, *filter(math.isfinite, values)]
         low, high = min(spanned), max(spanned) or float(not min(spanned))
         rough = (high - low) / TICKS
@@ -34,7 +34,7 @@ class Axis:
 
     @classmethod
     def of_powers(cls, exponents: Sequence[float]) -> "Axis":
-        """Its ticks are whole powers of ten, and are named by their values."""
+        """An axis whose ticks are whole powers of ten, labelled with their values."""
         low, high = math.floor(min(0, *exponents)), math.ceil(max(1, *exponents))
         places = range(high, low - 1, -math.ceil((high - low) / TICKS))
         return cls([(at, f"{10.0**at:g}") for at in places], low, high)

@@ -16,16 +16,16 @@ class Screen(Value):
     stopped: bool
     winner: Side | None
     deaths: dict[Side, list[int]]
-    """The rounds that have any."""
+    """For each side, the rounds in which a unit dies."""
     faults: tuple[Fault, ...]
     sequel: Death | None
-    """Of the unit at which the twins part."""
+    """The death of the unit at which the twins part."""
 
 
 class Parting(Difference):
     team: Side | None
     tile: Tile | None
-    """Of the unit's head."""
+    """Where the unit's head is."""
 
 
 class Playback(Value):
@@ -33,16 +33,16 @@ class Playback(Value):
     screens: tuple[Screen, ...]
     round: int
     unit: int | None
-    """Where it opens."""
+    """The player opens at this round, with this unit marked."""
     side: Side | None
-    """Ours, if that is known."""
+    """Our side, if it is known."""
     parting: Parting | None
     words: dict[str, str]
     """What the game calls a `unit`, a `leader` and `food`."""
 
 
 class Moment(Value):
-    """What happens in one round. The one after the game's last is its end."""
+    """What happens in one round. The round after the game's last shows its end."""
 
     round: int
     ended: bool
@@ -58,7 +58,7 @@ def playback(
     round_: int | None,
     unit: int | None,
 ) -> Playback:
-    """Each reel comes after its name and its address. The last is the one that is judged."""
+    """The playback of (name, address, reel) for each game. The last game is the one judged."""
     first, judged = reels[0][-1], reels[-1][-1]
     difference = first.recording.parting(judged.recording) if reels[1:] else None
     round_, unit = judged.opening(round_, unit, difference, side)
@@ -104,7 +104,7 @@ def _parting(reel: Reel, difference: Difference) -> Parting:
 
 
 def moment(reel: Reel, round_: int, unit: int | None) -> Moment:
-    """A game that is over stays at its end while its twin goes on."""
+    """What happens in a round. A game that is over stays at its end while its twin goes on."""
     round_ = min(round_, reel.recording.rounds)
     return Moment(
         round=round_,

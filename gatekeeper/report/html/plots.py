@@ -17,11 +17,11 @@ from gatekeeper.studies.results import Knob, Tuning
 MAX_MARKS = 12
 LEAST_EVIDENCE = 1e-12
 MAX_CHANGE = 100
-"""In percent. One rare event that doubles must not flatten the other rows."""
+"""An axis ends at this percentage, so that one rare event cannot flatten the other rows."""
 
 
 def forest(table: Table) -> Forest | None:
-    """KPIs differ in their units, so a table of them is drawn in percent of the baseline."""
+    """A table's intervals. KPIs differ in their units, so they are in percent of the baseline."""
     relative = table.of_kpis
     intervals = [_interval(row, relative) for row in table.rows]
     if not any(intervals):
@@ -81,7 +81,7 @@ def course(it: Course) -> Chart:
 
 
 def costs(it: Costs, line: int | None) -> Chart:
-    """Each step to the right goes further into the costly tail."""
+    """The cost of a turn by percentile. Each step to the right goes further into the tail."""
     places = range(len(it.percentiles))
     names: dict[float, str] = {50: "median", 90: "90%", 99: "99%", 100: "most"}
     ticks = [(at, names[p]) for at, p in enumerate(it.percentiles) if p in names]
@@ -118,7 +118,7 @@ def policy(it: Explanation) -> Iterator[Chart]:
 
 
 def evidence(it: Trial) -> Chart:
-    """In powers of ten, as evidence multiplies."""
+    """A trial's evidence, in powers of ten, since evidence multiplies."""
     rule = it.candidate.release.rule
     walked = [
         (float(n), math.log10(max(value, LEAST_EVIDENCE)))

@@ -18,20 +18,19 @@ class Merge(Value):
     title: str
     pull: int | None
     address: str
-    """Its pull request's on GitHub, or else its commit's."""
+    """The address of its pull request on GitHub, or else of its commit."""
     builds: bool
     elo: Height | None
     kpis: dict[str, Height]
-    """Both are against the first version that was seen."""
+    """The Elo and the KPIs are against the first version that was seen."""
 
 
 class Progress(Value):
     merges: tuple[Merge, ...]
-    """The oldest first."""
+    """The merges, the oldest first."""
     assessment: Assessment | None
-    """The latest."""
     assessed: str | None
-    """Its commit."""
+    """The commit of the assessment, which is the latest one."""
 
     @classmethod
     def of(cls, points: Sequence[Point], releases: Sequence[Release]) -> Self:
@@ -61,7 +60,7 @@ class Progress(Value):
 
     @property
     def charts(self) -> list[Chart]:
-        """Strength first. A KPI that has never moved gets none."""
+        """A chart of strength, and then one for each KPI that has moved."""
         moved = dict.fromkeys(n for it in self.merges for n, at in it.kpis.items() if at.value)
         return [
             self._chart("Strength", "Elo", [it.elo for it in self.merges]),

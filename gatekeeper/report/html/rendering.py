@@ -39,11 +39,11 @@ CONTENT_POLICY = (
 
 @dataclass(frozen=True)
 class Reader:
-    """Who a page is for. With no field, it links to nothing, as a saved file must."""
+    """Who a page is for. The default reader gets no links, as a saved file needs."""
 
     signed_in: bool = False
     key: str | None = None
-    """Of the link that they came by, which every address then carries."""
+    """The key of the link that they came by. Every address on the page carries it."""
     owner: bool = False
     """Whether that is the link of `gatekeeper view`, which needs no signing in or out."""
 
@@ -63,13 +63,13 @@ def render(template: str, reader: Reader, **values: object) -> str:
 
 
 def _prose(text: str) -> Markup:
-    """Sentences are written for a terminal too, with what is to be typed between backticks."""
+    """Turns what is between backticks into code, since sentences are written for a terminal too."""
     return Markup(re.sub("`([^`\n]+)`", r"<code>\1</code>", escape(printable(text))))
 
 
 @jinja2.pass_context
 def _repository(page: jinja2.runtime.Context, key: str) -> str:
-    """Its present name, where that is not the one that it is stored under."""
+    """A repository's present name, from the key that it is stored under."""
     return str(page.get("renamed", {}).get(key) or key).removesuffix("/.git")
 
 

@@ -20,7 +20,7 @@ from gatekeeper.values import Value
 TELLING_GAMES = 6
 
 UnderWay = Mapping[int, Progress | None]
-"""By run. One that has only just started has no progress."""
+"""The progress of each run under way. One that has only just started has none."""
 
 
 class RunSummary(Value):
@@ -51,7 +51,7 @@ class RunView(Value):
     run: RunSummary
     report: Report | None
     so_far: Figures | None
-    """Of a run that has no verdict."""
+    """The figures of a run that has no verdict yet."""
     registration: Registration | None
     policy: str
     games: int

@@ -20,7 +20,7 @@ _FIGURE = re.compile(rf"{_DIGITS}(?:( ± | to |\.\.){_DIGITS})?")
 
 
 def as_csv(rows: Rows) -> bytes:
-    """With a byte order mark, without which Excel does not read UTF-8."""
+    """The CSV file. It has a byte order mark, without which Excel does not read UTF-8."""
     text = io.StringIO()
     csv.writer(text).writerows(map(_inert, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")
@@ -32,7 +32,7 @@ def download(rows: Rows) -> str:
 
 
 def figures(table: Table) -> Rows:
-    """Unrounded."""
+    """The rows of a table, with its numbers unrounded."""
     yield table.heading, "Baseline", "Candidate", "Difference", "SE of the difference", "Remark"
     for row in table.rows:
         before, after = row.baseline, row.candidate

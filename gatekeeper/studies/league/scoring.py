@@ -15,22 +15,22 @@ from gatekeeper.wording import counted
 
 MAX_RATED_BOTS = 2_000
 SMALL_LEAGUE = 100
-"""Bots. A larger league has too many pairings to list them all."""
+"""A league of more bots than this has too many pairings to list them all."""
 POINTS = "points"
 
 Ratings = dict[str, list[Contrast]]
 
 
 class Results(Value):
-    """Games 2n and 2n + 1 make battle n."""
+    """The games of a round robin. Games 2n and 2n + 1 make battle n."""
 
     a: tuple[int, ...]
     b: tuple[int, ...]
     shares: dict[str, tuple[float, ...]]
-    """Side A's, by dimension. The first dimension is the engine's result."""
+    """Side A's share of each game, by dimension. The first dimension is the engine's result."""
     notes: tuple[str, ...]
     rounds_won: tuple[tuple[float, float], ...] = ()
-    """Each side's share, where the game's rounds have winners of their own."""
+    """Each side's share of the rounds, in a game whose rounds have winners."""
 
 
 class Standing(Value):
@@ -45,7 +45,7 @@ class Standing(Value):
     pairings: int
     battles: int
     ratings: dict[str, Contrast]
-    """By dimension, against the mean of its group."""
+    """Its rating in each dimension, against the mean of its group."""
     group: int
     """No chain of battles links two groups, so their ratings cannot be compared."""
     predicted_ladder: float | None
@@ -61,14 +61,14 @@ class Pairing(Value):
     npp: float
     knnpbi: float | None
     problem: bool
-    """Whether that is negative beyond chance."""
+    """Whether `knnpbi` is negative beyond chance."""
 
 
 class Drift(Value):
     latest: str
     anchor: str
     elo: dict[str, Contrast]
-    """By dimension, the latest minus the anchor."""
+    """The latest bot's Elo minus the anchor's, by dimension."""
 
 
 class Calibration(Value):
@@ -85,9 +85,10 @@ class League(Value):
     battles: int
     ranking: tuple[Standing, ...]
     pairings: tuple[Pairing, ...]
-    """All of a small league's. Of a large one, those of the bot that was asked about."""
+    """A small league lists all its pairings, and a large one only the bot's that was asked about.
+    """
     side: dict[str, Contrast]
-    """By dimension, what side A is worth. A file does not say who had which side."""
+    """What side A is worth, by dimension. It is empty for a file, which does not record sides."""
     drift: Drift | None
     calibration: Calibration | None
     notes: tuple[str, ...]
@@ -108,7 +109,7 @@ class Field:
 
 
 def field_of_games(names: Sequence[str], results: Results) -> Field:
-    """A battle's points are its games' results, and its rounds are theirs, or the two games."""
+    """Makes each two games a battle. Where a game has no rounds of its own, it counts as one."""
     bots = np.array([results.a, results.b])
     shares = {name: np.array(values) for name, values in results.shares.items()}
     result = next(iter(shares.values())).reshape(-1, 2)
@@ -187,7 +188,7 @@ def _ranking(
 
 
 def _pairings(names: Sequence[str], scores: rumble.Scores, about: int | None) -> Iterator[Pairing]:
-    """In the ranking's order."""
+    """The pairings to list, in the order of the ranking."""
     pairings, place = scores.pairings, np.argsort(scores.order)
     wanted = np.flatnonzero((pairings.bot == about) | (len(names) <= SMALL_LEAGUE))
     for at in sorted(

@@ -42,7 +42,7 @@ class Fixture:
     first: int
     second: int
     match: Match
-    """With the first bot as side A."""
+    """The first bot is side A in this match."""
 
     @property
     def matches(self) -> tuple[Match, Match]:
@@ -81,7 +81,7 @@ class Entry(Value):
     """Who plays where."""
 
     entrants: tuple[Entrant, ...]
-    """In the order of joining."""
+    """The entrants, in the order in which they joined."""
     maps: tuple[PinnedMap, ...]
     laps: int
 
@@ -97,13 +97,14 @@ class Entry(Value):
 class Season(Value):
     entry: Entry
     results: Results
-    """Of the entrants that are not the same as an earlier one."""
+    """The games of the entrants that are not the same bot as an earlier one."""
     same_as: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
-    """By name. They stay in the entry, since the earlier one may leave or be pinned anew."""
+    """The earlier entrant that each duplicate equals. Duplicates are kept, as that one may leave.
+    """
 
 
 def fixtures(entry: Entry, artifacts: Sequence[str]) -> list[Fixture]:
-    """A pair's games depend on nobody else, so a bot that joins adds only its own."""
+    """The round robin. A pair's seeds depend on no other bot, so a new bot adds only its games."""
     found = []
     for pair in combinations(range(len(artifacts)), 2):
         first, second = sorted(pair, key=artifacts.__getitem__)
@@ -120,7 +121,7 @@ def league_seed(pinned: PinnedMap, first: str, second: str, lap: int) -> int:
 
 
 def play(game: Game, entry: Entry) -> Steps[Season]:
-    """Raises BadInput if all entrants are one bot."""
+    """Plays the round robin. Raises BadInput if all the entrants are the same bot."""
     artifacts = yield from build_all(game, [entrant.bot for entrant in entry.entrants])
     names: dict[str, str] = {}
     by_code: dict[str, str] = {}
@@ -144,10 +145,11 @@ def play(game: Game, entry: Entry) -> Steps[Season]:
 def standings(
     season: Season, history: History, about: str | None = None, anchor: str | None = None
 ) -> League:
-    """Drift goes from the anchor, by default the oldest release, to the newest.
+    """The league's standings, with the drift from the anchor to the newest release.
 
-    In a league with under two releases, the versions of one bot's folder stand in for them, in the
-    order of joining. Between bots that are unrelated there is none, unless an anchor is named.
+    The anchor is the oldest release unless one is named. With fewer than two releases, the versions
+    of one bot's folder take their place, in the order of joining. Unrelated bots have a drift only
+    if an anchor is named.
     """
     names = [name for name in season.entry.names if name not in season.same_as]
 
@@ -199,7 +201,7 @@ class LeagueOptions:
 
 
 def enter(workspace: Workspace, repository: str, options: LeagueOptions) -> Steps[Entry]:
-    """The bots, maps and laps stay as they were, except for what is named."""
+    """The league's new entry. Its bots, maps and laps change only as the options say."""
     season = season_of(workspace.store, repository)
     before = season.entry if season else None
     entrants = {entrant.name: entrant for entrant in before.entrants} if before else {}
@@ -236,7 +238,7 @@ def enter(workspace: Workspace, repository: str, options: LeagueOptions) -> Step
 
 
 def _tidy(name: str) -> str:
-    """A shell completes a folder with a slash, and that is the same bot."""
+    """Drops the slash with which a shell completes a folder, so that it names the same bot."""
     return Path(name).as_posix() if Path(name).is_dir() else name
 
 
@@ -244,9 +246,9 @@ def _entrant(here: Checkout, name: str, releases: list[Release]) -> Entrant:
     found = find_version(here, name, releases)
     if found.release:
         return _released(found.release)
-    # Such a name means another commit tomorrow, and must not then push this one out.
-    passing = found.commit and re.search(r"^(HEAD|@)$|[~^]|@\{", name)
-    return Entrant(name=found.commit[:SHORT] if found.commit and passing else name, bot=found.bot)
+    # A name such as HEAD will mean another commit tomorrow, so the commit's own name is used.
+    moving = found.commit and re.search(r"^(HEAD|@)$|[~^]|@\{", name)
+    return Entrant(name=found.commit[:SHORT] if found.commit and moving else name, bot=found.bot)
 
 
 def _released(release: Release) -> Entrant:

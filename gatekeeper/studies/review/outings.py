@@ -25,11 +25,11 @@ class Seat:
     cluster: str
     """The same for games that share their luck, as those of a block or a battle do."""
     faulted: bool = False
-    """By the game's record or the server's log."""
+    """Whether our bot faulted, according to the game's record or the server's log."""
     fault_round: int | None = None
     number: int | None = None
     name: str | None = None
-    """Both as an Example has them, for a game of a run."""
+    """For a game of a run, `number` and `name` are as in an Example."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Outing:
 def measure(
     game: Game, seats: Sequence[Seat], request: KpiRequest
 ) -> Steps[tuple[list[Outing], list[str]]]:
-    """Also gives what is wrong with each replay that cannot be read. Raises KpiFailed."""
+    """Measures the games, and says what is wrong with each unreadable replay. Raises KpiFailed."""
     found = yield from measure_replays(
         game, [(it.game, it.replay) for it in seats], request, "review"
     )

@@ -32,7 +32,7 @@ def playing(here: Checkout, games: int, bot: str | None, policy: str | None) -> 
 
 
 def _play(subject: Subject, games: int) -> Steps[Source]:
-    """Each game has a seed of its own. Against itself, the bot would play a block's two alike."""
+    """Plays each game on its own seed. Against itself, a bot plays both sides of a seed alike."""
     lab = yield from subject.lab()
     blocks = seeded(lay_out(subject.terms, (), games), lab.arena.opponents, fixed_seeds)
     sides = [SIDES[block.seed % 2] for block in blocks]

@@ -10,8 +10,7 @@ import numpy as np
 from gatekeeper.arena.results import Example, Row
 from gatekeeper.games.kpis import Kpi, Losses, LossPattern
 from gatekeeper.policy.model import Module
-from gatekeeper.stats.shares import Share
-from gatekeeper.stats.trial import ratio_by_battle
+from gatekeeper.stats.shares import Share, clustered_ratio
 from gatekeeper.studies.results import Advice, Finding, ModuleAnswers, Remedy, Review
 from gatekeeper.studies.review.outings import Outing, Tally
 from gatekeeper.wording import counted
@@ -20,16 +19,16 @@ ENOUGH_GAMES = 100
 EXAMPLES = 3
 APART = 4
 APART_Z = 3
-"""Many KPIs are tried, so two standard errors would pick some by chance."""
+"""Three standard errors are needed, since among so many KPIs two would pick some by chance."""
 APART_GAMES = 5
 UNEXPLAINED = "no known pattern"
 ANY_LOSS = LossPattern(description="add what these games share to the policy's patterns", when={})
 LARGE = 0.1
 """The share of losses that is worth a new component."""
 LEAST_LOSSES = 10
-"""Fewer that fit a pattern bring no advice, whatever their share."""
+"""A pattern that fits fewer losses than this gets no advice, whatever their share."""
 RESTATES = 0.9
-"""A KPI that goes with one of a pattern's own so closely says the same thing."""
+"""A KPI that correlates this closely with one that defines a pattern adds nothing to it."""
 FIX_CYCLES = 2
 MOSTLY = 0.5
 
@@ -37,9 +36,9 @@ MOSTLY = 0.5
 @dataclass(frozen=True)
 class Reviewer:
     losses: Losses
-    """With the policy's patterns."""
+    """The game's patterns together with the policy's."""
     kpis: Mapping[str, Kpi]
-    """Those that may set games apart."""
+    """The KPIs that may set a pattern's games apart."""
     modules: Sequence[Module]
     fixes: Mapping[str, Sequence[str]]
     """The merged registrations of each pattern."""
@@ -54,7 +53,7 @@ class Reviewer:
                 modules = [module for module in self.modules if name in module.covers]
                 advice = advise(pattern, finding.losses, modules, self.fixes.get(name, ()), tally)
                 findings.append(finding.model_copy(update={"advice": advice}))
-        # A fault causes whatever else its games share.
+        # On a tie a fault goes first, since it causes whatever else its games share.
         findings.sort(key=lambda found: (-found.losses.count, not patterns[found.pattern].fault))
 
         def unexplained(outing: Outing) -> bool:
@@ -80,7 +79,7 @@ class Reviewer:
         if not losses or not losses.count:
             return None
         these = list(filter(fits, tally.outings))
-        # Evenly spaced, so that they are not all of one map or opponent.
+        # The examples are evenly spaced, so that they are not all of one map or opponent.
         shown = these[:: math.ceil(len(these) / EXAMPLES)]
         rows = sorted(self._apart(pattern, tally, fits), key=lambda found: -found[0])
         return Finding(
@@ -106,7 +105,7 @@ class Reviewer:
     def _apart(
         self, pattern: LossPattern, tally: Tally, fits: Callable[[Outing], bool]
     ) -> Iterator[tuple[float, Row]]:
-        """Each with its size in standard errors."""
+        """The KPIs that set a pattern's games apart, each with its size in standard errors."""
         inside = np.array([*map(fits, tally.outings)])
         if min(inside.sum(), (~inside).sum()) < APART_GAMES:
             return
@@ -118,7 +117,7 @@ class Reviewer:
             ):
                 continue
             sums = tally.sums(name)
-            these, others = (ratio_by_battle(tally.clustered(sums, m)) for m in (inside, ~inside))
+            these, others = (clustered_ratio(tally.clustered(sums, m)) for m in (inside, ~inside))
             if these and others and these.se is not None and others.se is not None:
                 # As in a census, one event's worth of spread keeps ties from reading as certainty.
                 se = math.hypot(these.se, others.se, kpi.step / sums[inside, 1].sum())
@@ -203,10 +202,7 @@ def _remedy(
         return "none yet", f"no module covers it but it may be under {LARGE:.0%} of the losses"
     traced = [(module.executed, module) for module in modules if module.executed]
     if not traced:
-        return (
-            "none yet",
-            "execution takes a `marker` in the policy, and local games with their logs",
-        )
+        return "none yet", "its modules need a `marker` in the policy, and games with their logs"
     executed, module = max(traced, key=lambda found: found[0].count)
     if not module.still_lost:
         return "fix the implementation", f"{module.switch} never fired, if these replays keep logs"

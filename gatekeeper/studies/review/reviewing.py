@@ -23,14 +23,14 @@ from gatekeeper.studies.subject import with_timelines
 from gatekeeper.wording import counted, unknown
 
 KINDS: dict[Remedy, str] = {"fix the implementation": "fix", "knob or trigger": "retune"}
-"""Any other change is a feature."""
+"""The kind of registration for each remedy. Any other remedy is a feature."""
 
 
 def reviewing(here: Checkout, source: Source, policy_name: str | None) -> Experiment:
     game, terms = here.workspace.game, here.terms(policy_name)
     policy = terms.policy
     own = {name: pattern.declared() for name, pattern in policy.patterns.items()}
-    # A team's own are the more specific, so they go first, and may take a built-in's name.
+    # A team's own patterns go first, as the more specific, and replace built-ins of their name.
     losses = game.losses.model_copy(update={"patterns": own | dict(game.losses.patterns) | own})
     named = [kpi for pattern in losses.patterns.values() for kpi in pattern.kpis]
     request = terms.kpi_request(*named, *filter(None, [losses.last_round]))
@@ -52,7 +52,7 @@ def reviewing(here: Checkout, source: Source, policy_name: str | None) -> Experi
 
 
 def merged_fixes(here: Checkout, ref: str | None) -> dict[str, list[str]]:
-    """By pattern: the registrations at that commit, or else on the default branch."""
+    """The registrations that name each pattern, at that commit or else on the default branch."""
     fixes = defaultdict(list)
     with suppress(BadInput):
         repository = here.repository
@@ -68,7 +68,7 @@ def merged_fixes(here: Checkout, ref: str | None) -> dict[str, list[str]]:
 def register_fix(
     here: Checkout, review: Review, name: str, pattern: str | None, switch: str | None
 ) -> tuple[Path, str | None]:
-    """For the top pattern, unless one is named. Gives what `write_registration` does."""
+    """Registers a fix for the named pattern, or else the top one, by `write_registration`."""
     findings = {finding.pattern: finding for finding in review.findings}
     if not findings:
         raise BadInput("No loss fits a known pattern, so there is no fix to register.")

@@ -101,7 +101,7 @@ def of_release(workspace: Workspace, repository: str, name: str) -> Source:
 
 
 def of_files(workspace: Workspace, paths: Sequence[Path], bot: str | None) -> Source:
-    """A replay that is there twice counts once."""
+    """Our games in some replay files. A replay that is there twice counts once."""
     files = [file for path in paths for file in replay_files(path)]
     if len(files) > MAX_REPLAYS:
         raise BadInput(f"That is {len(files):,} replays, over the limit of {MAX_REPLAYS:,}.")
@@ -135,7 +135,7 @@ def of_files(workspace: Workspace, paths: Sequence[Path], bot: str | None) -> So
 
 
 def _our_name(names: Counter[str], replays: int, asked: str | None) -> str:
-    """A bot's name, or else a side."""
+    """Our bot's name in the replays, or else our side."""
     if asked and asked in names:
         return asked
     if asked and asked.upper() in SIDES:

@@ -16,7 +16,7 @@ class Optimiser(Protocol):
     lead: int
     """How many steps' points may be asked for, and built, ahead of the step being played."""
     most_steps: int
-    """A larger budget is better spent on more games for each point."""
+    """Beyond this many steps, a budget is better spent on more games for each point."""
 
     @property
     def centre(self) -> Floats: ...
@@ -24,7 +24,10 @@ class Optimiser(Protocol):
     def ask(self) -> list[Floats]: ...
 
     def tell(self, points: Sequence[Floats], fitness: Sequence[float], steps: int) -> None:
-        """A point that failed has a fitness of minus infinity. `steps` is the search's length."""
+        """Takes the fitness of points, which is minus infinity for one that failed.
+
+        `steps` is the length of the whole search.
+        """
 
 
 class Spsa:
@@ -40,7 +43,7 @@ class Spsa:
     most_steps = 200
     PERTURBATION = 0.2
     TRAVEL = 0.7
-    """Over the root of the number of steps: the size of the first ones."""
+    """The first steps are this long, divided by the square root of the number of steps."""
 
     def __init__(self, start: Floats, grain: Floats, seed: int):
         self.centre = start
@@ -98,4 +101,4 @@ OPTIMISERS: dict[str, Callable[[Floats, Floats, int], Optimiser]] = {
     "spsa": Spsa,
     "cma": SeparableCma,
 }
-"""From the start, the smallest perturbation that changes each knob, and the seed."""
+"""Each is made from the start, the smallest perturbation that changes each knob, and a seed."""

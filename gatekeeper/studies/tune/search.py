@@ -33,29 +33,29 @@ from gatekeeper.studies.tune.optimisers import OPTIMISERS, Optimiser
 from gatekeeper.wording import counted
 
 MIN_BLOCKS = 2
-"""Of a point. The first step has so many, and times builds and games for the others."""
+"""The fewest blocks for a point. The first step plays this many, to time builds and games."""
 MIN_STEPS = 10
 AVERAGED = 0.3
-"""The last part of the path. Its mean is less noisy than its end."""
+"""The result is the mean of this last share of the path, which is less noisy than its end."""
 
 
 @dataclass(frozen=True)
 class Step:
     fitness: list[float]
-    setbacks: list[tuple[Variant, VariantFailed]]
+    failures: list[tuple[Variant, VariantFailed]]
     build_seconds: list[float]
     game_seconds: list[float]
 
 
 @dataclass(frozen=True)
-class Brief:
+class SearchPlan:
     knobs: tuple[Knob, ...]
     optimiser: str
     games: int
-    """For the search alone."""
+    """The games of the search, without those of the confirmation."""
     seed: int = 0
     games_per_point: int | None = None
-    """By default, as many as cost what a build does."""
+    """By default, a point plays as many games as take the time of one build."""
 
     def start(self) -> Optimiser:
         knobs = self.knobs
@@ -69,67 +69,67 @@ class Brief:
 @dataclass
 class Search:
     lab: Lab
-    brief: Brief
+    plan: SearchPlan
     blocks: Callable[[int], list[Block]]
-    """The schedule's next so many."""
+    """Gives the next so many blocks of the schedule."""
 
     path: list[Floats] = field(default_factory=list)
     size: int = MIN_BLOCKS
-    setbacks: list[tuple[Variant, VariantFailed]] = field(default_factory=list)
+    failures: list[tuple[Variant, VariantFailed]] = field(default_factory=list)
 
     def steps(self) -> Steps[Values]:
-        brief, optimiser = self.brief, self.brief.start()
-        self.size = (brief.games_per_point or 2 * MIN_BLOCKS) // 2
+        plan, optimiser = self.plan, self.plan.start()
+        self.size = (plan.games_per_point or 2 * MIN_BLOCKS) // 2
         asked: deque[tuple[list[Floats], list[Variant]]] = deque()
         total, spent = MIN_STEPS, 0
         while len(self.path) < total:
             while len(asked) < min(1 + optimiser.lead, total - len(self.path)):
                 points = optimiser.ask()
-                variants = [self.lab.variant(space.values(brief.knobs, x)) for x in points]
+                variants = [self.lab.variant(space.values(plan.knobs, x)) for x in points]
                 asked.append((points, variants))
             points, variants = asked.popleft()
             coming = builds([variant for _, later in asked for variant in later])
-            at = Position("tune", spent, brief.games)
+            at = Position("tune", spent, plan.games)
             step = yield from play_step(self.lab, variants, self.blocks(self.size), at, coming)
             spent += 2 * self.size * optimiser.population
-            self.setbacks += step.setbacks
+            self.failures += step.failures
             if not self.path:
-                left = (brief.games - spent) // (2 * optimiser.population)
-                if not brief.games_per_point:
+                left = (plan.games - spent) // (2 * optimiser.population)
+                if not plan.games_per_point:
                     self.size = _balanced(step, left, optimiser.most_steps)
                 total = 1 + left // self.size
             optimiser.tell(points, step.fitness, total)
             self.path.append(optimiser.centre)
         last = self.path[-math.ceil(AVERAGED * total) :]
-        return space.values(brief.knobs, np.mean(last, axis=0))
+        return space.values(plan.knobs, np.mean(last, axis=0))
 
 
 def _balanced(step: Step, blocks: int, most_steps: int) -> int:
-    """The blocks of a point that cost what its build does, as far as the number of steps allows.
+    """The blocks for each point that take as long as its build, within the limits on steps.
 
     The times are those of stored records, so a search that resumes makes the same choice.
     """
     even = 0
     if step.game_seconds and (each := fmean(step.game_seconds)):
-        # The quickest, since a first build may include preparing the compiler.
+        # The quickest build is used, since the first may include preparing the compiler.
         even = math.ceil(min(step.build_seconds) / (2 * each))
     return max(MIN_BLOCKS, min(max(even, blocks // most_steps), blocks // (MIN_STEPS - 1)))
 
 
 def tune(
-    lab: Lab, brief: Brief, blocks: Callable[[int], list[Block]], finals: Finals
+    lab: Lab, plan: SearchPlan, blocks: Callable[[int], list[Block]], finals: Finals
 ) -> Steps[Tuning]:
-    search = Search(lab, brief, blocks)
+    search = Search(lab, plan, blocks)
     tuned = yield from _confirmed(lab, lab.variant((yield from search.steps())), finals)
     lead = "Better, on fresh seeds" if tuned.verdict == "pass" else "Not shown to be better"
-    optimiser = brief.start()
+    optimiser = plan.start()
     return Tuning(
         summary=f"{lead}: {tuned.outcome}.",
         verdict=tuned.verdict,
         target=lab.target,
         optimiser=optimiser.name,
-        knobs=brief.knobs,
-        path=tuple(space.values(brief.knobs, centre) for centre in search.path),
+        knobs=plan.knobs,
+        path=tuple(space.values(plan.knobs, centre) for centre in search.path),
         points=len(search.path) * optimiser.population,
         games_per_point=2 * search.size,
         tuned=tuned,
@@ -142,8 +142,8 @@ def _confirmed(lab: Lab, variant: Variant, finals: Finals) -> Steps[Contender]:
         artifact = (yield from build(variant, Position("confirm", 0, 1), ())).artifact
         if artifact == lab.baseline:
             raise VariantFailed("the search ended at the same build as the bot as it is")
-    except VariantFailed as setback:
-        return knocked_out(variant, setback)
+    except VariantFailed as failure:
+        return knocked_out(variant, failure)
     [tuned] = yield from confirm(lab, finals, [Entrant(variant, artifact)])
     return tuned
 
@@ -151,11 +151,11 @@ def _confirmed(lab: Lab, variant: Variant, finals: Finals) -> Steps[Contender]:
 def _notes(search: Search, tuned: Values) -> Iterator[str]:
     if how := search.lab.how:
         yield f"The search's games {how}."
-    if search.setbacks:
-        point, setback = search.setbacks[0]
-        failed = counted(len(search.setbacks), "point")
-        yield f"{failed} failed, and counted as the worst. The first is {point.name}: {setback}."
-    for knob in search.brief.knobs:
+    if search.failures:
+        point, failure = search.failures[0]
+        failed = counted(len(search.failures), "point")
+        yield f"{failed} failed, and counted as the worst. The first is {point.name}: {failure}."
+    for knob in search.plan.knobs:
         if not knob.low <= knob.start <= knob.high:
             yield f"{knob.name} is outside its range now, so the search began at the nearer end."
         if tuned[knob.name] in (knob.low, knob.high):
@@ -165,7 +165,7 @@ def _notes(search: Search, tuned: Values) -> Iterator[str]:
 def play_step(
     lab: Lab, points: Sequence[Variant], blocks: Sequence[Block], at: Position, coming: list[Job]
 ) -> Steps[Step]:
-    """A point's games are offered as soon as it is built, beside the builds that remain."""
+    """Plays one step's points. Each point's games start while the others are still building."""
     step = Step([-math.inf] * len(points), [], [], [])
     queues: dict[int, GameQueue] = {}
 
@@ -175,8 +175,8 @@ def play_step(
     for place, point in enumerate(points):
         try:
             built = yield from build(point, at, builds(points[place + 1 :]) + waiting())
-        except VariantFailed as setback:
-            step.setbacks.append((point, setback))
+        except VariantFailed as failure:
+            step.failures.append((point, failure))
             continue
         step.build_seconds.append(built.seconds)
         arena = lab.arena_for_target(point, built.artifact)
@@ -188,8 +188,8 @@ def play_step(
         queue = queues.pop(place)
         try:
             games = yield from staged(queue.take(len(queue.jobs)), at, waiting())
-        except VariantFailed as setback:
-            step.setbacks.append((points[place], setback))
+        except VariantFailed as failure:
+            step.failures.append((points[place], failure))
             continue
         first, firsts = reference = reference or (queue, games)
         theirs = yield from staged(first.measured(first.jobs, firsts, games), at, waiting())
@@ -202,7 +202,7 @@ def play_step(
 def _gain(
     lab: Lab, blocks: Sequence[Block], reference: list[GameRecord], games: list[GameRecord]
 ) -> float:
-    """As a census would estimate it, so that the search aims at what will be confirmed."""
+    """The gain in the target as a census would estimate it, since a census will confirm it."""
     pairs = zip(reference, games, strict=True)
     twins = [[Twin(block, side, *next(pairs)) for side in SIDES] for block in blocks]
     kpis = {lab.target: lab.arena.kpis[lab.target]}

@@ -1,4 +1,4 @@
-"""Between knobs' values and the unit cube."""
+"""Converting between the values of knobs and points of the unit cube."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from gatekeeper.stats.paired import Floats
 from gatekeeper.studies.results import Knob, Values
 
 DIGITS = 3
-"""Of a real knob's range. Games cannot tell finer values apart, and people must read them."""
+"""A real knob is rounded to this many digits of its range. Games cannot tell finer ones apart."""
 
 
 def start(knobs: Sequence[Knob]) -> Floats:
@@ -17,7 +17,9 @@ def start(knobs: Sequence[Knob]) -> Floats:
 
 
 def grain(knobs: Sequence[Knob]) -> Floats:
-    """Over half a step each way, so that two opposite points differ even at a bound."""
+    """The least perturbation of each knob. For a whole one it is over half a step, so points
+    differ.
+    """
     return np.array([0.6 / (knob.high - knob.low) * knob.whole for knob in knobs])
 
 

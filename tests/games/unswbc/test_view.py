@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gatekeeper import kpi
+from gatekeeper.games.unswbc import view
 from gatekeeper.games.unswbc.replay import decode
 from gatekeeper.games.unswbc.replay.viewing import game_view, tables
 from tests.games.unswbc.kpis.reference import CAUSES, Walk
@@ -76,6 +78,15 @@ def test_the_view_is_the_game_event_by_event(map_name, rounds):
 @given(st.sampled_from(["confined", "portal_maze"]), st.integers(0, 10**6), st.integers(1, 60))
 def test_and_on_generated_maps(family, seed, rounds):
     check(brawl(f"{family}-{seed}", rounds, seed)[1])
+
+
+def test_every_type_of_the_view_can_be_imported_from_the_public_module():
+    types = {
+        name
+        for name, it in vars(view).items()
+        if isinstance(it, type) and it.__module__ == view.__name__ and not name.startswith("_")
+    }
+    assert types <= set(kpi.__all__) <= set(vars(kpi))
 
 
 def test_events_are_rows_and_columns():
