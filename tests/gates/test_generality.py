@@ -108,3 +108,21 @@ def test_only_what_the_change_adds_is_flagged(added):
     assert not added({"b.c": "\nlong  colosseum_rush;\n"}, before)
     more = {"a.c": "int colosseum_rush;\nint colosseum_camp;\n"}
     assert added(more, before) == [(2, "names the map Colosseum")]
+
+
+@pytest.mark.parametrize(
+    ("names", "code", "found"),
+    [
+        (["portal_maze-3"], 'log("portal_maze");', []),
+        (["open-1", "confined-1", "tiny-1"], 'kinds = {"open", "confined", "tiny"};', []),
+        (["1", "2", "3"], 'digits = {"1", "2", "3"};', []),
+        (["1", "2", "3"], 'load("2.map");', ["2"]),
+        (["portal_maze-3"], 'if (name == "portal_maze-3")', ["portal_maze-3"]),
+        (["pit1", "pit2", "pit3"], 'book = {"pit1", "pit2", "pit3"};', ["pit1", "pit2", "pit3"]),
+        (["big_pit"], 'if (name == "Big Pit (2)")', ["big_pit"]),
+    ],
+)
+def test_a_number_is_part_of_a_maps_name(game, names, code, found):
+    maps = [game.bundled_maps()["default"].model_copy(update={"name": name}) for name in names]
+    result = generality(game.safety, maps, {}, {"a.cpp": code.encode()}, "bot")
+    assert [it.message for it in result.annotations] == [f"names the map {it}" for it in found]

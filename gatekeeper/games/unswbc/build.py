@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 
 class _Tool(sandbox.Sandbox):
-    """It frees its memory as it ends, or a build would hold that of all its units at once."""
+    """A sandbox that frees its memory when it ends, so that a build does not hold every unit's."""
 
     def run(self) -> int:
         try:
@@ -52,7 +52,7 @@ def build(files: Files, cache: Path) -> bytes:
 
 
 def preprocess(files: Files, cache: Path) -> dict[str, bytes]:
-    """Each unit as the preprocessor leaves it. An error that it survives is left for a build."""
+    """Each unit as the preprocessor leaves it. Errors that do not stop it are left for a build."""
     check_buildable(files)
     return _with_compiler(_preprocessed, files, cache)
 
@@ -64,7 +64,7 @@ def _wasm(files: Files, cache: Path) -> bytes:
 def _with_compiler(work: Callable[[Path], T], files: Files, cache: Path) -> T:
     try:
         modules.use_for_toolkit(cache)
-        # Beforehand, so that the time which this machine needs for it is not held against a bot.
+        # The tools are compiled first, so that this time does not count against the bot's limit.
         for tool in "clang.wasm", "root/bin/wasm-ld":
             sandbox.compile_once(clangtool.toolchain() / tool)
         with _workspace(files) as sources, compile_time_limited():
@@ -99,7 +99,7 @@ def _preprocessed(sources: Path) -> dict[str, bytes]:
 
 
 def _attempt(work: Callable[[Path], T], sources: Path, files: Files) -> T | BadBot:
-    """A failure is returned, because its traceback would keep the compiler's memory alive."""
+    """Runs the work. A failure is returned, since a traceback would keep the compiler's memory."""
     try:
         return work(sources)
     except clangtool.BuildError as error:
@@ -128,7 +128,7 @@ def _read_within_limit(built: Path) -> bytes:
 
 @contextmanager
 def _workspace(files: Files) -> Iterator[Path]:
-    """The files on disk, and a toolkit that remembers nothing before or after."""
+    """Writes the files to a folder, and keeps the toolkit from caching anything about them."""
     with TemporaryDirectory(prefix="gatekeeper-build-") as name:
         sources = Path(name, "bot")
         for path, contents in files.items():
@@ -149,7 +149,10 @@ def _workspace(files: Files) -> Iterator[Path]:
 
 
 def _entry_points(instance: Instance, store: Store) -> dict[str, object]:
-    """All that a build calls. Listing clang's 6,000 exports costs more than a small compile."""
+    """The one export that a build calls.
+
+    Listing clang's 6,000 takes longer than a small compile.
+    """
     linker = Linker(store.engine)
     linker.define_instance(store, "tool", instance)
     return {"_start": linker.get(store, "tool", "_start")}

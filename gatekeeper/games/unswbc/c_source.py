@@ -52,7 +52,7 @@ def is_c_source(path: str) -> bool:
 
 
 def comments_and_literals(source: bytes) -> Iterator[re.Match[bytes]]:
-    """A match of a comment has the group `comment`."""
+    """Each comment and literal. The match of a comment has the group `comment`."""
     return _COMMENT_OR_LITERAL.finditer(source)
 
 
@@ -86,6 +86,9 @@ def included_name(source: bytes, directive: Directive) -> str | None:
 
 
 def find_header(name: str, includer: str, paths: Container[str]) -> str | None:
-    """Clang looks beside the file that includes it, then in the bot's folder."""
+    """The file that an #include names.
+
+    Clang looks beside the includer, then in the bot's folder.
+    """
     places = posixpath.join(posixpath.dirname(includer), name), name
     return next((path for path in map(posixpath.normpath, places) if path in paths), None)

@@ -1,4 +1,4 @@
-"""What is made once a machine: compiled modules, Python bots and the preprocessor's answers.
+"""What a machine makes only once: compiled modules, Python bots and preprocessor answers.
 
 An entry is a file or a folder, with its hash beside it. One that does not match is made again,
 since a damaged module would play on as a worse bot.
@@ -30,7 +30,7 @@ def made(cache: Path, name: str, make: Callable[[Path], object]) -> Path:
         return entry
     cache.mkdir(disk.PRIVATE, parents=True, exist_ok=True)
     entry.parent.mkdir(parents=True, exist_ok=True)
-    # The cache itself may be a folder that is there for other things too.
+    # Only our own folders are made private, since the cache's folder may be shared.
     (cache / Path(name).parts[0]).chmod(disk.PRIVATE)
     with FileLock(_beside(entry, "lock")):
         if not _is_whole(entry):
@@ -49,7 +49,7 @@ def made(cache: Path, name: str, make: Callable[[Path], object]) -> Path:
 
 
 def prune(cache: Path, unused_since: float) -> int:
-    """Returns the bytes that were freed. Each use of an entry renews its date."""
+    """Removes the entries not used since that time, and returns the bytes freed."""
     freed = 0
     for entry in [entry for pattern in _ENTRIES for entry in cache.glob(pattern)]:
         with suppress(FileNotFoundError):

@@ -28,7 +28,7 @@ _SYMBOL = re.compile(
 
 
 def explain(output: str, files: Files) -> BadBot:
-    """`output` is the toolkit's: a line that names the failed step, then what the tool printed."""
+    """The error for a failed build. `output` is a line that names the step, then the tool's log."""
     step, _, log = output.partition("\n")
     found = _link_errors(log, files) if step == "linking" else _compile_errors(log, files)
     diagnostics = tuple(dict.fromkeys(found))[:MAX_DIAGNOSTICS]
@@ -44,7 +44,7 @@ def explain(output: str, files: Files) -> BadBot:
 
 
 def _compile_errors(log: str, files: Files) -> Iterator[Diagnostic]:
-    """An error in a library header goes to the line of the bot that led to it."""
+    """The compiler's errors. One in a library's header points at the bot's line that led to it."""
     remarks = list(_REMARK.finditer(log))
     errors = [index for index, remark in enumerate(remarks) if remark["level"] == "error"]
     for index in errors[:MAX_DIAGNOSTICS]:
@@ -66,7 +66,7 @@ def _leads(remarks: list[re.Match[str]], index: int) -> Iterator[re.Match[str]]:
 
 
 def _link_errors(log: str, files: Files) -> Iterator[Diagnostic]:
-    """The linker knows objects, numbered in the order of their sources, and no lines."""
+    """The linker's errors. It names objects, which are numbered in their sources' order."""
     units = {str(n): path for n, path in enumerate(sorted(filter(c_source.is_unit, files)))}
     for error in _SYMBOL.finditer(log):
         if path := units.get(error["user"] or error["definer"]):
@@ -86,7 +86,7 @@ def _short(text: str) -> str:
 
 
 def _cut(log: str, first_error: int) -> str:
-    """Warnings can fill any space, so a long log is kept from its first error on."""
+    """Shortens a long log. It is kept from its first error on, since warnings could fill it."""
     if len(log) <= MAX_LOG_CHARS:
         return log
     note = f"\n[cut from {len(log):,} characters]"

@@ -23,8 +23,8 @@ _VERSION_LINE = re.compile(rb"""^__version__ = ["'][\w.+!-]+["']$""", re.MULTILI
 
 
 def installed(cache: Path) -> str:
-    """Raises MachineFault if it is no longer the toolkit that this process began with."""
-    # Every installation writes this file anew, so one look tells whether to look at the rest.
+    """The toolkit's digest. Raises MachineFault if it has changed since this process began."""
+    # Every installation writes this file anew, so the others are read only if it has changed.
     now = _as_of((FOLDER / _INIT).stat().st_ctime_ns, cache)
     if _first_seen.setdefault(FOLDER, now) != now:
         raise MachineFault("unswbc was replaced while Gatekeeper was running. Start it again.")
@@ -40,7 +40,10 @@ def _as_of(_changed_at: int, cache: Path) -> str:
 
 
 def of_folder(folder: Path, cache: Path) -> str:
-    """The files hold 200 MB, so they are read again only once a size or a date has changed."""
+    """The digest of a toolkit's folder.
+
+    Its 200 MB are read only if a size or a date has changed.
+    """
     files = dict(sorted(_walk(str(folder))))
 
     def read() -> str:

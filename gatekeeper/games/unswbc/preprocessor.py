@@ -33,11 +33,11 @@ from gatekeeper.values import Value, digest, sha256
 
 MARK = b"__gatekeeper_mark_%d"
 CPU_SECONDS, WALL_SECONDS = 900, 1800
-"""The first run on a machine also compiles the compiler."""
+"""The limits are long because the first run on a machine also compiles the compiler."""
 
 _MARK = re.compile(MARK.replace(b"%d", rb"(\d+)"))
 _INCLUDE = re.compile(rb"^#include *<([^<>\n]+)>", re.MULTILINE)
-# The library stands in for `__has_include` and its like only where a compiler lacks them.
+# The library defines `__has_include` and its like only for a compiler that lacks them.
 _DEFINED = re.compile(rb"#[ \t]*(?:define|undef)[ \t]+(?!__has_)(\w+)")
 
 
@@ -105,7 +105,7 @@ def _refusal(error: BadBot) -> _Answer:
 
 
 def _asks_the_library(files: Files) -> bool:
-    """Whether a condition can read one of the library's macros. Its headers take long to read."""
+    """Whether a directive can read a library's macro. If none can, its slow headers are skipped."""
     words: set[bytes] = set()
     for source in files.values():
         code = c_source.masked(source)
@@ -117,7 +117,7 @@ def _asks_the_library(files: Files) -> bool:
 
 
 def _own_code(files: Files) -> Files:
-    """Without the lines that include the library. A quoted name is left for clang to find."""
+    """The files without their includes of the library. Quoted names are left for clang to find."""
 
     def kept(path: str, line: re.Match[bytes]) -> bytes:
         is_own = c_source.find_header(line[1].decode(errors="replace"), path, files)

@@ -4,7 +4,7 @@ from unswbc.init import HELPERS, TEMPLATES
 
 
 def protocol_helper(language: str) -> dict[str, bytes]:
-    """For "c", "cpp" or "python"."""
+    """The files through which a bot in "c", "cpp" or "python" talks to the engine."""
     return {name: (TEMPLATES / language / name).read_bytes() for name in HELPERS[language]}
 
 

@@ -24,7 +24,7 @@ def included(folder: Files) -> list[str]:
 
 
 def upload(folder: Files) -> Files:
-    """Reads only the files that bot.toml includes."""
+    """The files that bot.toml includes, if the contest would take them. No others are read."""
     paths = included(folder)
     if len(paths) > MAX_FILES:
         raise BadBot(
@@ -40,7 +40,7 @@ def upload(folder: Files) -> Files:
 
 
 def check_buildable(files: Files) -> None:
-    """Refuse files that hold no program, or that are unsafe to write out and hand to clang."""
+    """Refuses files that hold no program, or that are unsafe to write out and hand to clang."""
     for path in files:
         _check_path(path)
     if read_manifest(files).language == "python":
@@ -85,7 +85,7 @@ def _read(folder: Files, paths: list[str]) -> Files:
 
 
 def _check_zip_size(files: Files) -> None:
-    """Compresses the largest files first, and only until the rest are sure to fit."""
+    """Refuses a bot whose zip is too large. Files are compressed only until the rest must fit."""
     size = ZIP_END_BYTES + sum(ZIP_ENTRY_BYTES + 2 * len(path.encode()) for path in files)
     size += sum(map(_deflated_at_most, files.values()))
     pending = sorted(files.values(), key=len)
@@ -105,7 +105,7 @@ def _deflated_at_most(contents: bytes) -> int:
 
 @lru_cache(maxsize=4)
 def _deflated(contents: bytes) -> int:
-    """The versions of a bot in one run mostly share their weights."""
+    """The compressed size. It is cached, since the versions of a bot mostly share their weights."""
     return len(zlib.compress(contents, wbits=-zlib.MAX_WBITS))
 
 
@@ -114,7 +114,7 @@ def _largest(files: Files) -> str:
 
 
 def _check_headers(files: Files, present: set[str]) -> None:
-    """Local builds see every header in the folder, so a team can miss that the upload does not."""
+    """Refuses a bot that includes a header which the upload lacks, though a local build sees it."""
     pending = list(filter(c_source.is_unit, files))
     seen = set(pending)
     for path in pending:
@@ -133,7 +133,7 @@ def _check_headers(files: Files, present: set[str]) -> None:
 
 
 def _unconditional_includes(source: bytes) -> Iterator[tuple[str, int]]:
-    """Under an #if, a header may be meant for local builds only. The compiler settles those."""
+    """The quoted includes outside any #if. One inside may be meant for local builds only."""
     depth = 0
     for directive in c_source.directives(c_source.masked(source)):
         depth += directive.word.startswith(b"if") - (directive.word == b"endif")

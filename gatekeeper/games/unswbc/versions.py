@@ -25,13 +25,13 @@ _HOST = 3
 
 
 def toolchain(cache: Path) -> str:
-    """Equal for toolkits that build the same files into the same artifact."""
+    """A name that toolkits share if they build the same files into the same artifact."""
     found = fingerprint.installed(cache)
     return _PROVED.get(found, f"unswbc-{found[:16]}")
 
 
 def rules(cache: Path) -> str:
-    """Equal for toolkits and hosts that play the same setup into the same record."""
+    """A name that toolkits and hosts share if they play the same setup into the same record."""
     return f"{toolchain(cache)}/host-{_HOST}"
 
 

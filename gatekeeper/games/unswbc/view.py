@@ -36,7 +36,8 @@ class Move(NamedTuple):
 
     round: int
     turn: int
-    """Counts every dragon's turns from the start of the game, and so orders a round's events."""
+    """The turns of all dragons are numbered from the game's start, which orders a round's events.
+    """
     dragon: int
     team: Team
     x: int
@@ -97,7 +98,7 @@ class Split(NamedTuple):
 
 
 class Death(NamedTuple):
-    """x, y is where the head lay."""
+    """A dragon died, with its head at x, y."""
 
     round: int
     turn: int
@@ -190,7 +191,7 @@ class Table(Sequence[Row], Generic[Row]):
 
 
 def _rows_of(row: type[Row], *columns: Any) -> tuple[Row, ...]:
-    """Calling `row` would run a line of Python for each one, which takes three times as long."""
+    """Makes rows from columns. Calling `row` for each would take three times as long."""
     return tuple(map(partial(tuple.__new__, row), zip(*columns, strict=False)))
 
 
@@ -294,7 +295,7 @@ class State:
         return frozenset(map(self._game.map.tiles.__getitem__, cells.tolist()))
 
     def queen(self, team: Team) -> Dragon | None:
-        """None once she is dead."""
+        """The team's queen, or None once she is dead."""
         return next((it for it in self.dragons[:2] if it.is_queen and it.team == team), None)
 
     def __repr__(self) -> str:
@@ -325,7 +326,7 @@ class Game:
 
     @property
     def winner(self) -> Team | None:
-        """As the engine rules. None for a draw."""
+        """The winner as the engine rules, or None for a draw."""
         if "winner" not in self._tables["game"]:
             raise LookupError("a game that stops at `until` has no winner")
         winner: Team | None = self._tables["game"]["winner"].item() or None
@@ -353,7 +354,7 @@ class Game:
 
     @cached_property
     def _dragons(self) -> list[tuple[Dragon, ...]]:
-        """For each round, and then for the end."""
+        """The living dragons of each round, and then of the end."""
         trail = self._trail
         parts = self._tables["positions"], self._tables["survivors"]
         of = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

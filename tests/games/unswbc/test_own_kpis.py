@@ -92,7 +92,7 @@ FAILURES = {
     "import itertools\nreturn sum(itertools.count())": (5, "still running after"),
     "return float('nan')": (3, "returns nan"),
     "return 1, 0": (3, "1 per 0"),
-    "return 1, 1e-300": (3, "which is no rate"),
+    "return 1, 1e-300": (3, "which is not a rate"),
     "pass": (3, "returns None"),
     "return '3'": (3, "'3', which is no number"),
     "import random\nreturn random.random()": (3, "must not depend on chance"),

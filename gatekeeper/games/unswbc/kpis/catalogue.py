@@ -37,8 +37,8 @@ def measure(replay: Replay, request: KpiRequest) -> dict[Side, Readings]:
         if name not in request.markers and not replay.settles(definitions[name].kpi.until):
             return MISSING
         reading = definitions[name].read(tally, team)
-        brief = definitions[name].long_history and name not in request.names
-        return Reading(value=reading.value, per=reading.per) if brief else reading
+        short = definitions[name].long_history and name not in request.names
+        return Reading(value=reading.value, per=reading.per) if short else reading
 
     return {
         side: {name: read(name, team) for name in definitions} for team, side in enumerate(SIDES)

@@ -17,7 +17,7 @@ SO_FAR = "The count so far, with twins compared at the earlier end"
 BOTH_SUMS = "Both sums cover the rounds played, with twins compared at the earlier end"
 
 Reader = Callable[[Tally, int], Reading]
-"""From a game's tally and a team, 0 or 1."""
+"""Reads a KPI from a game's tally, for team 0 or 1."""
 
 
 @dataclass(frozen=True)

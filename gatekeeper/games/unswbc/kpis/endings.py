@@ -19,7 +19,7 @@ _MEAN_UNIT_LEAD = Kpi(
 
 
 def _queen_death(tally: Tally, team: int) -> int | None:
-    """Its row among the deaths."""
+    """The row of the queen's death among the deaths, if she died."""
     dead = tally.replay.deaths.dragon
     (rows,) = ((dead < QUEENS) & (tally.replay.teams[dead] == team)).nonzero()
     return int(rows[0]) if len(rows) else None

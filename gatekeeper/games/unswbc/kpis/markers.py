@@ -10,7 +10,7 @@ from gatekeeper.games.unswbc.kpis.tally import Tally
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 MAX_TERM = 1e30
-"""Keeps sums and their squares finite, whatever a bot prints."""
+"""A term is capped at this, so that sums and their squares stay finite whatever a bot prints."""
 _WORDS = {
     "count": ("lines", "LOG lines that begin with {}", "The count so far"),
     "timeline": ("lines", "LOG lines that begin with {}, round by round", "The count so far"),

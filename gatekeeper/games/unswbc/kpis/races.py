@@ -14,7 +14,10 @@ MAX_STEPS = 30
 
 
 def nearer_team(board: Board, roll: Roll, cells: Ints, rounds: Ints) -> Ints:
-    """NOBODY where both teams are as near, or neither is within MAX_STEPS. Bodies do not block."""
+    """The team nearer to each cell in its round. Bodies do not block the way.
+
+    It is NOBODY if both teams are equally near, or neither is within MAX_STEPS.
+    """
     words = int(roll.round.max()) // 64 + 1
     reached = np.zeros((board.grid.tiles, 2, words), np.int64)
     places = (roll.head * 2 + roll.team) * words + roll.round // 64

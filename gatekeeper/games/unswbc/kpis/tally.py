@@ -61,7 +61,7 @@ class Tally:
         return self._carry(table.reshape(2, -1))
 
     def summed(self, table: Ints, start: int = 0, stop: int = MAX_ROUNDS) -> Ints:
-        """Over time, the sum over the starts of those of the rounds that were played."""
+        """The running sum of a table over the played rounds from `start` to `stop`."""
         counted = (start <= _ROUNDS) & (min(stop, self.played) > _ROUNDS)
         return np.asarray((table * counted).cumsum(axis=1) - table * counted)
 
@@ -77,7 +77,7 @@ class Tally:
 
     @cached_property
     def deaths(self) -> Ints:
-        """By team, cause and time."""
+        """The running count of deaths, by team, cause and round."""
         deaths, times = self.replay.deaths, MAX_ROUNDS + 1
         column = deaths.cause * np.int64(times) + self.replay.round_at[deaths.at] + 1
         counts = _count(self.replay.teams[deaths.dragon], column, len(Cause) * times)
@@ -88,7 +88,8 @@ class Tally:
         poses, tiles = self._bodies.poses, self.replay.board.grid.tiles
         first = np.full(2 * tiles, MAX_ROUNDS + 1)
         places = self.replay.teams[poses.dragon] * np.int64(tiles) + poses.head
-        np.minimum.at(first, places, self.replay.round_at[poses.since] + 1)
+        next_round = np.where(poses.since < 0, 0, self.replay.round_at[poses.since] + 1)
+        np.minimum.at(first, places, next_round)
         (visited,) = (first <= MAX_ROUNDS).nonzero()
         return _running(visited // tiles, first[visited] - 1)
 

@@ -56,7 +56,10 @@ class Draft:
         self.kelp.difference_update(self.with_image(edge))
 
     def add_portal(self, one: int, other: int) -> bool:
-        """False if one of the four edges, images included, is another's or already a portal."""
+        """Adds a portal and its image.
+
+        Returns False if their four edges are not distinct and free.
+        """
         pairs = list(zip(self.with_image(one), self.with_image(other), strict=True))
         edges = {edge for pair in pairs for edge in pair}
         if len(edges) < 4 or edges & self.portals.keys():

@@ -7,7 +7,7 @@ from gatekeeper.games.maps import GameMap
 from gatekeeper.games.unswbc.maps.parsing import parse
 
 MAX_MEBIBYTES = 8
-"""The largest board, with a line for every tile and edge, takes under half of this."""
+"""The largest board, with a line for every tile and edge, takes less than half of this."""
 
 
 def bundled() -> dict[str, GameMap]:

@@ -1,6 +1,5 @@
 """Fair maps from a seed. All arithmetic is on integers, so a seed gives one text everywhere."""
 
-import difflib
 from dataclasses import dataclass
 from itertools import count, pairwise
 
@@ -12,6 +11,7 @@ from gatekeeper.games.unswbc.maps.board import Board, Grid, distances
 from gatekeeper.games.unswbc.maps.draft import Dice, Draft
 from gatekeeper.games.unswbc.maps.measuring import classes, features
 from gatekeeper.games.unswbc.maps.parsing import parse
+from gatekeeper.wording import unknown
 
 Span = tuple[int, int]
 """The least and the most, from which the dice choose."""
@@ -26,14 +26,14 @@ class Family:
     long_side: Span
     short_side: Span
     kelp_percent: Span = (0, 0)
-    """Of all edges, in straight walls."""
+    """The percentage of all edges that are kelp, in straight walls."""
     room_side: Span | None = None
     """Divides the board into walled rooms, with a door in each wall."""
     portal_pairs: Span = (0, 0)
     supply: Span = (30, 150)
     """Pearls in 100 rounds on 100 tiles."""
     dragons: Span = (2, 4)
-    """For each team."""
+    """The number of dragons of each team."""
     rim_percent: int = 50
     """The chance of kelp all round, so that the board does not wrap."""
 
@@ -59,9 +59,7 @@ def families() -> tuple[str, ...]:
 
 def generate(family: str, seed: int) -> GameMap:
     if family not in FAMILIES:
-        close = difflib.get_close_matches(family.lower(), FAMILIES, n=1)
-        hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(FAMILIES)}."
-        raise BadInput(f"There is no map family {family!r}. {hint}")
+        raise BadInput(unknown("map family", family, FAMILIES))
     name, recipe = f"{family}-{seed}", FAMILIES[family]
     attempts = (_attempt(name, recipe, Dice(f"{name}/{attempt}")) for attempt in count())
     return next(game_map for game_map in attempts if game_map is not None)
@@ -132,7 +130,7 @@ def _cuts(length: int, side: int) -> list[int]:
 
 
 def _open_up(draft: Draft, dice: Dice, rim: set[int]) -> None:
-    """Break walls until no tile is a dead end or cut off: a dragon cannot turn round."""
+    """Breaks walls until no tile is cut off or is a dead end, since a dragon cannot turn round."""
     walls: list[list[int]] = [[] for _ in range(draft.grid.tiles)]
     for edge in sorted(draft.kelp):
         for cell in draft.sides[edge]:

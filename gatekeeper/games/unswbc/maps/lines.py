@@ -31,7 +31,7 @@ class Lines:
                     break
                 self._places[words[0]].append(place)
         self.directives = list(self._places)
-        """In order of first appearance."""
+        """The directives that the text uses, in order of first appearance."""
 
     def count(self, directive: str) -> int:
         return len(self._places[directive])
@@ -44,7 +44,7 @@ class Lines:
         return BadInput(f"line {place + 1} ({self._lines[place][:40]!r}): {problem}")
 
     def refuse(self, directive: str, wrong: Flags, problem: str) -> None:
-        """Complain of the first of a directive's lines that is wrong, if any is."""
+        """Raises a complaint about the first of a directive's lines that is wrong, if any is."""
         if wrong.any():
             raise self.complaint(directive, int(wrong.argmax()), problem)
 

@@ -16,7 +16,7 @@ OPEN, KELP, PORTAL = range(3)
 
 @lru_cache(maxsize=64)
 def parse(text: str) -> Board:
-    """Raises BadInput. A process meets the same few maps again and again."""
+    """The board, or BadInput. It is cached, since a process meets the same few maps often."""
     lines = Lines(text)
     grid = _grid(lines)
     for directive in lines.directives:

@@ -29,7 +29,7 @@ class Walks:
         return patch[:, y % _PATCH * _PATCH + x % _PATCH].tobytes()
 
     def _flood(self, left: int, top: int) -> NDArray[np.uint16]:
-        """By cell, and then by tile of the patch."""
+        """The steps from each tile of a patch, indexed by cell and then by tile."""
         grid, steps = self._board.grid, self._board.steps
         reached = np.zeros(grid.tiles, np.uint64)
         for bit in range(_PATCH**2):

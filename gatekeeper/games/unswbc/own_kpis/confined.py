@@ -26,7 +26,7 @@ from gatekeeper.games.unswbc.replay.viewing import UNSEEN, tables
 from gatekeeper.values import Value
 
 POINTS = 100_000_000_000
-"""For one call of a KPI. They last for about 15 million rounds of a small loop."""
+"""The points for one call of a KPI, which last for about 15 million rounds of a small loop."""
 MEBIBYTES = 512
 _FED_AT_ONCE = 1 << 24
 _SOURCES = {
@@ -37,7 +37,7 @@ _SOURCES = {
 
 
 class _Said(Value):
-    """A KPI's code could have written it, so it is checked like any other input."""
+    """A message from the guest. A KPI's code could have written it, so it is validated."""
 
     address: int = 0
     value: tuple[float, float] | None = None
@@ -120,11 +120,13 @@ class _Guest:
         for number in (it for it in said.value if math.isnan(it) or abs(it) > MAX_TERM):
             raise kpi.failure(f"it returns {number} for team {side}, which cannot be averaged")
         if per < 1 / MAX_TERM and (value or per):
-            raise kpi.failure(f"it returns {value:g} per {per:g} for team {side}, which is no rate")
+            raise kpi.failure(
+                f"it returns {value:g} per {per:g} for team {side}, which is not a rate"
+            )
         return Reading(value=kpi.scale * value, per=per)
 
     def _failure(self, kpi: OwnKpi, said: _Said, problem: str) -> BadKpi:
-        """At the innermost line of the team's own."""
+        """The error, placed at the innermost line of the team's own code."""
         own = [place for place in said.places if place[0] in self._files]
         file, line = own[-1] if own else (kpi.file, kpi.line)
         return BadKpi(kpi.name, Diagnostic(file=file, line=line, message=problem))
@@ -140,7 +142,7 @@ class _Guest:
         self._unsent += len(data).to_bytes(4) + data
 
     def _hear(self) -> _Said:
-        """A bare number asks for the distances from that cell."""
+        """The guest's next message. A bare number asks for the distances from that cell."""
         while (said := self._written()).isdigit() and len(said) < 9:
             self._send(self._walks.row(int(said) % self._replay.board.grid.tiles))
         with suppress(ValidationError):

@@ -63,7 +63,7 @@ def as_numbers(value: object) -> list[float] | None:
     parts: Any = value if isinstance(value, tuple) and len(value) == 2 else (value, 1)
     if value is None or all(isinstance(it, numbers.Real | np.bool_) for it in parts):
         return None if value is None else [float(it) for it in parts]
-    raise TypeError(f"it returns {value!r:.60}, which is no number and no pair (count, per)")
+    raise TypeError(f"it returns {value!r:.60}, which is not a number or a pair (count, per)")
 
 
 def imported(file: str) -> ModuleType:

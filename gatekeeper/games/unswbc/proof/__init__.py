@@ -14,9 +14,9 @@ from gatekeeper.games.unswbc import versions
 
 
 def prove(cache: Path, watch: Callable[[int, int], None]) -> str:
-    """Accepts the toolkit, and says so. Raises BadInput unless every probe agrees.
+    """Runs every probe and accepts the toolkit, or raises BadInput if one does not agree.
 
-    `watch` hears how many probes are done, and of how many.
+    `watch` is called with the number of probes done and their total.
     """
     doing = "loading it"
     try:

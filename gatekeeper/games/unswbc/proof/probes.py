@@ -1,4 +1,4 @@
-"""The host against the toolkit's own runner: the same replay, result, points and memory."""
+"""Comparisons of the host with the toolkit's runner, in replay, result, points and memory."""
 
 import random
 from bisect import bisect_left
@@ -22,9 +22,9 @@ from gatekeeper.games.unswbc.proof.probing import (
 from gatekeeper.games.unswbc.starters import starter
 
 LIMIT = 100_000_000
-"""The points of a turn."""
+"""The most points that a turn may take."""
 ROUNDS = 7
-"""Of a probe bot that comes to no harm."""
+"""The rounds that a probe bot lasts if it comes to no harm."""
 RANDOM_SCRIPTS = 25
 
 
@@ -105,7 +105,7 @@ def _random_system_calls(cache: Path) -> None:
 
 
 def _starters(cache: Path) -> None:
-    """Two languages, on a real map."""
+    """The starter bots of two languages play alike on a real map."""
     bots = built("c", starter("c"), cache), built("python", starter("python"), cache, "*.py")
     setup = Setup(maps.bundled()["default_small"].text, bots, seed=3, labels=("café", "snake"))
     _expect("a game of over 10 rounds", _played_alike(setup, cache).rounds > 10, True)
@@ -135,7 +135,7 @@ def _limit(cache: Path) -> None:
 
 
 def _same_fault(name: str, cache: Path) -> None:
-    """One that the toolkit cannot hide by trying the turn again."""
+    """Both report a fault that the toolkit cannot hide by trying the turn again."""
     ours, theirs = _on_both(c_probe(name, cache), cache)
     _expect("our faults and the toolkit's", (len(ours.faults), len(theirs.errors)), (1, 1))
 
@@ -159,4 +159,4 @@ PROBES: dict[str, Callable[[Path], None]] = {
     "Python": partial(_same_sandbox_in, "python"),
     "the starter bots": _starters,
 }
-"""Each takes the cache, and raises Disagreement."""
+"""Each probe takes the cache, and raises Disagreement if it fails."""

@@ -36,7 +36,7 @@ class Reference:
 
 
 def play(setup: Setup, cache: Path) -> Reference:
-    """`unswbc run --sandbox` on bots named by the setup's labels."""
+    """Plays a game as `unswbc run --sandbox` does, with the setup's labels as the bots' names."""
     reference = Reference()
     referee = _engine()
     run_match = referee.run
@@ -72,7 +72,7 @@ def play(setup: Setup, cache: Path) -> Reference:
 
 @contextlib.contextmanager
 def _no_thread_left() -> Iterator[None]:
-    """The toolkit's dragons exit after the game, each in its thread.
+    """Waits for the threads of the toolkit's dragons, which exit after the game.
 
     wasmtime passes a callback's exception through one global, where our next game would find it.
     """

@@ -74,7 +74,7 @@ class Bodies:
         self.segments = Segments(owner, cells, times, until[last_pose])
 
     def _key(self, first: Ints, at: Ints) -> Ints:
-        """Orders by `first` and then by time, which begins at -1."""
+        """A number that sorts by `first` and then by time, which begins at -1."""
         return first * (self._end + 3) + at + 1
 
     def _latest(self, cells: Ints, at: Ints) -> Ints:
@@ -119,7 +119,7 @@ class Bodies:
         return others
 
     def _obstacle(self, mover: Ints, at: Ints) -> Ints:
-        """Whom each mover ran into. A fatal step is in its request, after the steps it made."""
+        """The dragon that each mover ran into. The fatal step follows those made in its request."""
         replay = self._replay
         request = np.searchsorted(replay.actions.at, at) - 1
         require(request >= 0, "a dragon collides without moving")
@@ -158,7 +158,7 @@ def _changes(replay: Replay) -> tuple[Ints, Ints, Ints, Ints, Ints]:
 
 
 def standings(replay: Replay) -> dict[Side, Standing]:
-    """The final standings by the events alone, to set beside the engine's."""
+    """The final standings, rebuilt from the events alone to check the engine's."""
     roll = Bodies(replay).roll
     rebuilt = {}
     for team, side in enumerate(SIDES):

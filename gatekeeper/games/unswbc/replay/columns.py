@@ -24,7 +24,7 @@ _ASTRAY = "a pointer leads astray"
 
 class _Slot(NamedTuple):
     offset: int
-    """In units of the field's own size."""
+    """The offset is in units of the field's own size."""
     type: str
     target: str
     """The struct that the field, or each element of it, holds."""

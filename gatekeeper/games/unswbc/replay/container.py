@@ -31,7 +31,7 @@ OVERSIZED = (
 class Message(NamedTuple):
     words: Ints
     segments: Ints
-    """The word at which each begins."""
+    """The word at which each segment begins."""
 
 
 @cache
@@ -82,7 +82,10 @@ def decompress(contents: bytes) -> bytes:
 
 
 def _segment_bounds(packed: bytes) -> list[int]:
-    """From the message's segment table, which is all that the format has for a magic number."""
+    """Where each segment begins and the last ends, from the message's segment table.
+
+    The format has no magic number, so a table that makes no sense marks a foreign file.
+    """
     # A tag's bits mark the bytes that are not zero, and no table begins with none or all of them.
     if packed[0] in (0x00, 0xFF):
         raise BadInput(FOREIGN)

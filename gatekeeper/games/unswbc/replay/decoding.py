@@ -17,7 +17,7 @@ FORMAT_VERSION = 2
 
 
 def decode(contents: bytes, skipping: Collection[Kind] = ()) -> Replay:
-    """Raises BadInput for anything but the whole replay of a finished game.
+    """Decodes the whole replay of a finished game, and raises BadInput for anything else.
 
     The tables of the kinds in `skipping` are left empty.
     """

@@ -94,7 +94,7 @@ class Items(NamedTuple):
 
 
 class Steps(NamedTuple):
-    """Those before the first round only place the starting dragons."""
+    """The completed steps. Those before the first round only place the starting dragons."""
 
     at: Ints
     dragon: Ints
@@ -144,7 +144,7 @@ class Standing(Value):
 
 
 class Result(Value):
-    """As the engine gave it."""
+    """The result as the engine gave it."""
 
     winner: Side | None
     by_elimination: bool
@@ -156,9 +156,9 @@ class Replay:
     board: Board
     result: Result
     kinds: Ints
-    """Of every event, in order."""
+    """The kind of every event, in order."""
     teams: Ints
-    """Of every dragon, by id."""
+    """The team of every dragon, by id."""
     rounds: Rounds
     turns: Turns
     countdowns: Countdowns
@@ -181,11 +181,17 @@ class Replay:
 
     @property
     def stopped(self) -> bool:
-        """Whether it is a short game. The engine still names a winner, which means nothing."""
+        """Whether the game was stopped early.
+
+        The engine still names a winner, which means nothing.
+        """
         return self.rounds_played < MAX_ROUNDS and not self.result.by_elimination
 
     def settles(self, until: int | None) -> bool:
-        """Whether it has those first rounds as the whole game would. None stands for all."""
+        """Whether it holds the first `until` rounds of the whole game.
+
+        None stands for all rounds.
+        """
         return not self.stopped or (until or MAX_ROUNDS) <= self.rounds_played
 
     @cached_property

@@ -16,7 +16,7 @@ _CAUSES = (
 
 
 def narrate(replay: Replay, at: int | None) -> str:
-    """The event at that place, which is not debug output, or without one the result."""
+    """Describes the event at that place, which is not debug output. None stands for the result."""
     if at is None:
         return _result(replay.result)
     match Kind(replay.kinds[at]):

@@ -12,9 +12,12 @@ from gatekeeper.games.unswbc.maps.parsing import parse
 
 MIN_RUN = 8
 MIN_SURPRISE = 25
-"""In bits, on top of the log of a file's numbers. Trying every reading and map explains ten."""
+"""The bits of surprise that a run needs, beyond the log of the count of its file's numbers.
+
+Trying every reading and every map accounts for ten of them.
+"""
 MIN_STEPS = 3
-"""Different steps from one place to the next. With fewer, the numbers only count."""
+"""A run needs this many different steps between its places. With fewer, it is only counting."""
 NEARLY_ALL = 0.9
 ROW_WIDTHS = (2, 3, 4)
 """An x and a y may be followed by other values, such as a bed's gaps."""
@@ -28,7 +31,7 @@ class Landmark:
     name: str
     grid: Grid
     cells: Flags
-    """One more than the board has, for all that is off it."""
+    """Marks the landmark's cells. One extra cell stands for everything off the board."""
 
 
 def landmarks(game_map: GameMap) -> Iterator[Landmark]:
@@ -80,9 +83,10 @@ def _telling_runs(cells: Ints, widths: Sequence[int], landmark: Landmark) -> Ite
 
 
 def _surprise(run: list[int], landmark: Landmark) -> float:
-    """Small numbers can lie along one wall by chance, so a mere part must show more than a whole.
+    """How unlikely it is that a run follows the landmark by chance, in bits.
 
-    Its chance is that of a hit when the run's own x and y values are paired up differently.
+    Small numbers can lie along one wall by chance. So for a run that covers only part of the
+    landmark, the chance of a hit is taken from pairing its own x and y values differently.
     """
     cells = list(dict.fromkeys(run))
     count = len(cells)

@@ -34,7 +34,7 @@ def examine(contents: bytes, side: Side, marker: str | None) -> Findings:
 
 
 def queen_checks(replay: Replay) -> Iterator[str]:
-    """The standings rebuilt from the events, and the winner by the rules, against the engine's."""
+    """Where the engine's standings and winner differ from those that the events and rules give."""
     result, rebuilt = replay.result, replays.standings(replay)
     for side in SIDES:
         if rebuilt[side] != result.standings[side]:

@@ -29,7 +29,7 @@ TABLE_BYTES = 600
 """So many ordinary names, as whole strings within so many bytes, are a table of maps."""
 MAP_TEXT_LINES = 3
 
-_WORD = re.compile(rb"[A-Z]?[a-z]++|[A-Z]+(?![a-z])")
+_WORD = re.compile(rb"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|\d++")
 _SHORT_STRING = re.compile(rb"""["']([\w ()./-]{1,80}+)(?=["'])""")
 _MAP_LINE = re.compile(rb"(?:TILE|EDGE|DRAGON)(?: -?\d++){3}")
 _DOCSTRING = re.compile(rb"[rRuU]?[\"']")
@@ -65,7 +65,7 @@ def _scan_file(
 
 
 def _without_comments(path: str, source: bytes) -> bytes:
-    """At the same offsets. A docstring is a comment too."""
+    """The source with its comments and docstrings blanked, so that offsets stay the same."""
     if c_source.is_c_source(path):
         text = bytearray(source)
         for match in c_source.comments_and_literals(source):
@@ -106,7 +106,12 @@ def _quoted_names(text: bytes, names: Mapping[bytes, str]) -> Iterator[Found]:
     words: list[tuple[int, str]] = []
     for match in _SHORT_STRING.finditer(text):
         stem, suffix = posixpath.splitext(posixpath.basename(match[1]))
-        if (name := names.get(key := _plain(stem))) and suffix.lower() in (b"", b".map"):
+        key = _plain(stem)
+        if key not in names:
+            # It may be a copy's name, such as "Big Empty (2)".
+            key = _plain(stem.translate(None, b"0123456789"))
+        could_name = suffix.lower() == b".map" or not (suffix or key.isdigit())
+        if could_name and (name := names.get(key)):
             words.append((match.start(), name))
             if suffix or b"_" in key:
                 yield match.start(), f"names the map {name}"

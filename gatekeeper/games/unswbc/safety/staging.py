@@ -93,7 +93,7 @@ def _cage(side: int, x: int, y: int) -> list[int]:
 def _text(
     side: int, ours: list[Point], length: int, theirs: list[Point], kelp: Sequence[int] = ()
 ) -> str:
-    """Dragons face north. No bed lies where a flooder circles, which would make it grow."""
+    """A map whose dragons face north. No bed lies where a flooder circles, as it would grow."""
     fertile = [place for place in range(side) if place % 8 in (3, 4)]
     dragons: list[str] = []
     for our_head, their_head in zip(ours, theirs, strict=True):

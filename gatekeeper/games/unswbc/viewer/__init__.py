@@ -42,7 +42,10 @@ class BattlecodeViewer:
 
 @cache
 def _own_files() -> dict[str, bytes]:
-    """The toolkit has its viewer as an extension, for which our two files stand in for VS Code."""
+    """The files of the toolkit's viewer.
+
+    It is an extension, so two of ours stand in for VS Code.
+    """
     ours = resources.files(__package__)
     files = {name: (ours / name).read_bytes() for name in ("editor.css", "editor.js")}
     try:

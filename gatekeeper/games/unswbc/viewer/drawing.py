@@ -9,7 +9,7 @@ from gatekeeper.games.unswbc.view import State
 from gatekeeper.games.watching import Layer, Picture, Tile
 
 WINDOW = 37
-"""Of a larger map, the tiles across that are shown around a marked dragon."""
+"""On a wider map, only this many tiles across are shown around a marked dragon."""
 QUEEN_HEADS = {"A": "Q", "B": "R"}
 LEGEND = "A B heads, a b bodies, Q A's queen, R B's queen, * pearl, | - kelp, : ~ portal"
 
@@ -35,7 +35,7 @@ def _edges(grid: Grid, edges: Iterable[int]) -> str:
 
 
 def as_text(board: Board, state: State, marked: int | None, grave: Tile | None) -> str:
-    """Each tile follows its west side. A row's north sides get a line only where one is closed."""
+    """The board as text. Each tile follows its west side, and closed north sides get a line."""
     signs: dict[Tile, str] = dict.fromkeys(state.pearls, "*")
     centre, legend = grave, [LEGEND]
     for dragon in state.dragons:
@@ -68,7 +68,7 @@ def as_text(board: Board, state: State, marked: int | None, grave: Tile | None) 
 
 
 def _span(size: int, centre: int | None) -> list[int]:
-    """The board wraps, and so does a window on it."""
+    """The coordinates to show along one axis. The board wraps, and so does a window on it."""
     if centre is None or size <= WINDOW:
         return list(range(size))
     return [(centre - WINDOW // 2 + step) % size for step in range(WINDOW)]

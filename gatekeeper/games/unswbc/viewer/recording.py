@@ -37,7 +37,7 @@ class BattlecodeRecording:
         self.deaths = list(map(_death, self._game.deaths))
         self.faults = [*faults(replay), *_timeouts(replay)]
         self._fates = {death.id: death for death in self.deaths}
-        # The view's own dragons are made for all rounds at once, which a first frame cannot await.
+        # The view's dragons are not used, since making them for all rounds delays the first frame.
         parts = self._tables["positions"], self._tables["survivors"]
         rounds, self._ids, self._ends, self._lengths = (
             np.concatenate([part[name] for part in parts])
@@ -122,7 +122,7 @@ class BattlecodeRecording:
 
 
 def _timeouts(replay: Replay) -> Iterator[Fault]:
-    """Only the contest's server writes them into a replay."""
+    """The timeouts in a replay. Only the contest's server records them."""
     at, dragons, verbs, _ = replay.actions
     for row in np.flatnonzero(verbs == Verb.UNRECORDED):
         side, when = SIDES[replay.teams[dragons[row]]], replay.round_at[at[row]]

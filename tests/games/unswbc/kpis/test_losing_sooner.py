@@ -7,6 +7,7 @@ import pytest
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.unswbc import kpis, replay
 from gatekeeper.games.unswbc.kpis import endings
+from gatekeeper.games.unswbc.kpis.tally import Tally
 from gatekeeper.gates.census.sample import as_compared
 from tests.games.unswbc.scripted import brawl
 
@@ -44,3 +45,8 @@ def test_a_history_is_what_the_kpi_would_read_had_the_game_stopped_there():
     for name in (name for name, kpi in TARGETS.items() if kpi.at_earlier_end):
         assert [whole[name].after(n) for n in range(41)] == [cut[name].after(n) for n in range(41)]
     assert whole["pearl_share"].after(40) != whole["pearl_share"].value
+
+
+def test_the_tiles_that_dragons_start_on_are_explored_from_the_first_round():
+    game = replay.decode(brawl("Colosseum", 40, 1)[1])
+    assert Tally(game).explored[:, 0].tolist() == [len(game.board.heads(team)) for team in (0, 1)]
