@@ -1,1 +1,1 @@
-"""The command line: one file a command group, and no logic of its own."""
+"""The command line. Each file holds a group of commands, which leave the work to other packages."""

@@ -1,6 +1,5 @@
 """`gatekeeper check`, and `gatekeeper action`, which action.yml calls."""
 
-import os
 import secrets
 import sys
 from pathlib import Path
@@ -8,7 +7,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gatekeeper.cli.output import AllOption, JobsOption, JsonOption, interrupted, print_json, say
+from gatekeeper.cli.output import (
+    EXIT_CODES,
+    MAX_ID,
+    AllOption,
+    HtmlOption,
+    JobsOption,
+    JsonOption,
+    ServerOption,
+    interrupted,
+    number_option,
+    print_json,
+    say,
+    text_option,
+)
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
@@ -19,57 +31,52 @@ if TYPE_CHECKING:
     from gatekeeper.games.protocol import Game
     from gatekeeper.jobs.executor import LocalExecutor
 
-EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3, "error": 4}
-
-
-def _writable(page: Path | None) -> Path | None:
-    """Before the games, and not after them."""
-    if page and not (page.parent.is_dir() and os.access(page.parent, os.W_OK)):
-        raise BadInput(f"--html: {page.parent} is not a folder that you can write in.")
-    return page
-
-
-HtmlOption = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", dir_okay=False, callback=_writable, help="Save the page."),
+MoreOption = Annotated[
+    bool, typer.Option("--more", help="Add games to a run that ended inconclusive.")
+]
+BudgetOption = Annotated[
+    str | None, text_option("TIME", "Stop as inconclusive after this long, such as 30m.")
 ]
 
 
-def _text(name: str, help: str, default: str | bool = False) -> object:
-    return typer.Option(metavar=name, help=help, show_default=default)
-
-
-MoreOption = Annotated[bool, typer.Option("--more", help="Add games to an inconclusive run.")]
-BudgetOption = Annotated[str | None, _text("30m", "Stop as inconclusive after this long.")]
-
-
 def check(
-    base: Annotated[str | None, _text("REF", "The baseline.", default="the default branch")] = None,
-    head: Annotated[str | None, _text("REF", "The change.", default="the working tree")] = None,
-    baseline: Annotated[
-        str | None, _text("BOT", "Compare two bots, such as folders: the old.")
+    base: Annotated[
+        str | None, text_option("REF", "The commit to compare with.", "the default branch")
     ] = None,
-    candidate: Annotated[str | None, _text("BOT", "Compare two bots: the new.")] = None,
+    head: Annotated[
+        str | None, text_option("REF", "The commit to judge.", "the working tree")
+    ] = None,
+    baseline: Annotated[
+        str | None, text_option("BOT", "The old bot, when you compare two bots and not commits.")
+    ] = None,
+    candidate: Annotated[
+        str | None, text_option("BOT", "The new bot, which is judged against --baseline.")
+    ] = None,
     run: Annotated[
-        int | None, typer.Option(min=1, max=2**31 - 1, metavar="N", help="Repeat a stored run.")
+        int | None, number_option("Repeat or resume this stored run.", 1, MAX_ID)
     ] = None,
     policy: Annotated[
-        str | None, _text("FILE|PRESET", "The rules.", default="the base's policy, or quick")
+        str | None, text_option("FILE|PRESET", "The policy to judge by.", "the base's, or quick")
     ] = None,
     switch: Annotated[
-        list[str] | None, _text("NAME[=ON]", "The change's switch, in place of a registration.")
+        list[str] | None,
+        text_option("NAME[=ON]", "The change's switch, in place of a registered one. Repeatable."),
     ] = None,
-    kpi: Annotated[str | None, _text("NAME", "The KPI that the change must move.")] = None,
-    only: Annotated[list[str] | None, _text("GATE", "Run just this gate. Repeatable.")] = None,
+    kpi: Annotated[
+        str | None, text_option("NAME", "The KPI that must improve, in place of a registered one.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, text_option("GATE", "Run only this gate. Repeatable.")
+    ] = None,
     more: MoreOption = False,
     budget: BudgetOption = None,
-    server: Annotated[str | None, _text("URL", "Play on this service's workers.")] = None,
+    server: ServerOption = None,
     html: HtmlOption = None,
     jobs: JobsOption = None,
     unfolded: AllOption = False,
     json: JsonOption = False,
 ) -> None:
-    """Judge a change to the bot from real games."""
+    """Judge a change to the bot by playing games with and without it."""
     from gatekeeper.change.names import stored_plan
     from gatekeeper.change.options import CheckOptions, pin_check
     from gatekeeper.change.workspace import Workspace
@@ -128,7 +135,7 @@ def judge(
 def choose_executor(
     workspace: "Workspace", server: str | None, jobs: int | None, game: "Game | None" = None
 ) -> "LocalExecutor | RemoteExecutor":
-    """For the workspace's game, unless another is given."""
+    """Choose who plays the games, which are those of the workspace's game unless one is given."""
     if not server:
         return workspace.local_executor(jobs)
     from gatekeeper.fleet.remote import RemoteExecutor
@@ -154,10 +161,11 @@ def print_report(report: "Report", json: bool, unfolded: bool) -> None:
 
 
 def action(
-    budget: Annotated[
-        str | None, typer.Option(help="Stop as inconclusive after this long.")
+    budget: BudgetOption = None,
+    seed_secret: Annotated[
+        str | None,
+        typer.Option(envvar="GATEKEEPER_SEED_SECRET", help="The secret that the seeds come from."),
     ] = None,
-    seed_secret: Annotated[str | None, typer.Option(envvar="GATEKEEPER_SEED_SECRET")] = None,
     html: HtmlOption = None,
     hand_over: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save a pass for the merge queue.")

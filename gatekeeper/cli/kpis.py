@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gatekeeper.cli.output import JobsOption, JsonOption, answer, say
+from gatekeeper.cli.output import JobsOption, JsonOption, answer, say, text_option
 from gatekeeper.cli.studies import play_out
 from gatekeeper.errors import BadInput
 from gatekeeper.reading.replay_files import read_replay, replay_files
@@ -19,24 +19,27 @@ if TYPE_CHECKING:
 
 def kpis(
     replays: Annotated[
-        list[Path] | None, typer.Argument(metavar="REPLAY", help="Files, or folders of them.")
+        list[Path] | None,
+        typer.Argument(metavar="REPLAY", help="Replay files, or folders that hold them."),
     ] = None,
     kpi: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Show only these, such as units_at_200. Repeatable."),
+        text_option("NAME", "Show only this KPI, such as units_at_200. Repeatable."),
     ] = None,
     marker: Annotated[
         list[str] | None,
-        typer.Option(metavar="TEXT", help="Count the LOG lines that begin so. Repeatable."),
+        text_option("TEXT", "Count the LOG lines that begin with this text. Repeatable."),
     ] = None,
-    explain: Annotated[bool, typer.Option("--list", help="Describe the KPIs instead.")] = False,
+    explain: Annotated[
+        bool, typer.Option("--list", help="Describe the KPIs, and measure nothing.")
+    ] = False,
     new: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Write a file for a KPI of your own.")
+        str | None, text_option("NAME", "Write a starting file for a KPI of your own.")
     ] = None,
     jobs: JobsOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Measure both teams' KPIs in replays, local or from the server. Your own are among them."""
+    """Measure the KPIs of both teams in replays, your own KPIs included."""
     from gatekeeper.change.plan import READER
     from gatekeeper.change.scaffold import write_kpi
     from gatekeeper.change.workspace import Checkout, Workspace
@@ -89,7 +92,7 @@ def _report(
     shown: list["Kpi"],
     json: bool,
 ) -> None:
-    """A bad file does not hide the others' results, but it does set the exit code."""
+    """Print the readings. A bad file sets the exit code, but does not hide the other files."""
     from gatekeeper.report.templating import printable
 
     games, lines, problems = [], [], []

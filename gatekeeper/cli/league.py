@@ -5,8 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gatekeeper.cli.output import JobsOption, JsonOption, print_json, say
-from gatekeeper.cli.studies import ServerOption, play_out
+from gatekeeper.cli.output import (
+    JobsOption,
+    JsonOption,
+    ServerOption,
+    answer,
+    number_option,
+    say,
+    text_option,
+)
+from gatekeeper.cli.studies import play_out
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
@@ -19,18 +27,19 @@ app = typer.Typer(help="Play and score a round robin of versions.", no_args_is_h
 def run(
     bots: Annotated[
         list[str] | None,
-        typer.Argument(metavar="BOT...", help="Who joins: a release, ref, folder or OLD..NEW."),
+        typer.Argument(
+            metavar="BOT...", help="The bots to add: releases, refs, folders or a range OLD..NEW."
+        ),
     ] = None,
-    releases: Annotated[bool, typer.Option("--releases", help="All releases join.")] = False,
+    releases: Annotated[bool, typer.Option("--releases", help="Add every release.")] = False,
     drop: Annotated[
-        list[str] | None, typer.Option(metavar="BOT", help="Who leaves. Repeatable.")
+        list[str] | None, text_option("BOT", "Take this bot out of the league. Repeatable.")
     ] = None,
     laps: Annotated[
-        int | None,
-        typer.Option(min=1, max=1000, help="Battles of each pair on each map.", show_default="2"),
+        int | None, number_option("How many battles each pair plays on each map.", 1, 1000, "2")
     ] = None,
     policy: Annotated[
-        str | None, typer.Option(metavar="FILE|PRESET", help="Take the maps from this policy.")
+        str | None, text_option("FILE|PRESET", "Take the maps from this policy.")
     ] = None,
     server: ServerOption = None,
     jobs: JobsOption = None,
@@ -40,6 +49,7 @@ def run(
     from gatekeeper.change.workspace import Workspace
     from gatekeeper.releases.recording import repository_here
     from gatekeeper.releases.trial import History
+    from gatekeeper.report.league import render
     from gatekeeper.studies.league import season
     from gatekeeper.studies.league.season import LeagueOptions, enter
 
@@ -47,29 +57,30 @@ def run(
     repository = repository_here(workspace)
     options = LeagueOptions(bots or (), releases, drop or (), laps, policy)
     entry, _ = play_out(workspace, enter(workspace, repository, options), server, jobs)
-    say(f"{len(entry.entrants)} bots, and {entry.games:,} games if none is stored.")
+    say(f"The league has {len(entry.entrants)} bots, and needs up to {entry.games:,} games.")
     played, games = play_out(workspace, season.play(workspace.game, entry), server, jobs)
     season.save(workspace.store, repository, played)
     league = season.standings(played, History.read(workspace.store, repository))
-    if json:
-        print_json({**dict(league), "games": games})
-    else:
-        _print(league, None)
-        print(f"\nGames: {games.played:,} played, {games.reused:,} reused")
+    tally = f"Games: {games.played:,} played, {games.reused:,} reused"
+    answer({**dict(league), "games": games}, f"{render(league, None)}\n\n{tally}", json)
 
 
 @app.command()
 def score(
     file: Annotated[
         Path | None,
-        typer.Argument(help="Battles in CSV or JSON.", show_default="this repository's league"),
+        typer.Argument(
+            help="A CSV or JSON file of battles.", show_default="this repository's league"
+        ),
     ] = None,
     bot: Annotated[
         str | None, typer.Option(metavar="NAME", help="Show this bot's pairings too.")
     ] = None,
     anchor: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Measure drift from here.", show_default="the oldest"),
+        typer.Option(
+            metavar="NAME", help="The bot to measure drift from.", show_default="the oldest"
+        ),
     ] = None,
     json: JsonOption = False,
 ) -> None:
@@ -78,6 +89,7 @@ def score(
     A file has the columns a, b, a_points and b_points, and may have a_rounds_won, b_rounds_won
     and rounds.
     """
+    from gatekeeper.report.league import render
     from gatekeeper.studies.league.importing import score_file
 
     if file and anchor:
@@ -85,10 +97,7 @@ def score(
             "--anchor is for the stored league: a file does not say which bot is newest."
         )
     league = score_file(file, bot) if file else _stored(bot, anchor)
-    if json:
-        print_json(league)
-    else:
-        _print(league, bot)
+    answer(league, render(league, bot), json)
 
 
 def _stored(bot: str | None, anchor: str | None) -> "League":
@@ -104,9 +113,3 @@ def _stored(bot: str | None, anchor: str | None) -> "League":
             "There is no league here. Name a file, or start with `gatekeeper league run`."
         )
     return standings(season, History.read(workspace.store, repository), bot, anchor)
-
-
-def _print(league: "League", bot: str | None) -> None:
-    from gatekeeper.report.league import render
-
-    print(render(league, bot))

@@ -37,7 +37,7 @@ BAD_INPUT, ERROR = 2, 4
 CLOSED_PIPE = 128 + signal.SIGPIPE
 
 app = typer.Typer(
-    help="Is this change to the bot real, and is it safe to ship?",
+    help="Find out whether a change to a game bot helps, and whether it is safe to ship.",
     epilog="Exit codes: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive, 4 error.",
     no_args_is_help=True,
     add_completion=False,
@@ -96,7 +96,8 @@ def _options(
 def main() -> None:
     # The arrays here are small, and idle BLAS threads would spin on the games' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # At Python's default, collecting takes a third of a check whose games are all stored.
+    # At Python's default threshold, the garbage collector takes a third of the time of a check
+    # whose games are all stored.
     gc.set_threshold(50_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)

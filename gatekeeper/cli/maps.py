@@ -23,7 +23,7 @@ def list_maps(
     ] = None,
     json: JsonOption = False,
 ) -> None:
-    """Each map's class, and the features that decide it. --json has every feature.
+    """List each map with its class and the features that decide it. --json gives every feature.
 
     A map that cannot be played is reported, and the rest are listed. The exit code is then 2.
     """
@@ -47,14 +47,19 @@ def list_maps(
 @app.command()
 def generate(
     families: Annotated[
-        list[str] | None, typer.Argument(help="Such as open or tiny.", show_default="all")
+        list[str] | None,
+        typer.Argument(help="Families of maps, such as open or tiny.", show_default="all"),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The first map's seed.")] = 1,
-    count: Annotated[int, typer.Option(min=1, max=10_000, help="Maps of each family.")] = 1,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write them.")] = Path("maps"),
+    count: Annotated[
+        int, typer.Option(min=1, max=10_000, help="How many maps of each family.")
+    ] = 1,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path(
+        "maps"
+    ),
     json: JsonOption = False,
 ) -> None:
-    """Write fair maps, named FAMILY-SEED.map. A seed always gives the same map."""
+    """Generate fair maps, named FAMILY-SEED.map. A seed always gives the same map."""
     game = _game()
     made = [
         game.generate_map(family, number)

@@ -1,34 +1,62 @@
-"""What the commands share: two output streams and the options that recur."""
+"""What the commands share: the options that recur, and how results and messages are printed."""
 
+import os
 import sys
 import threading
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from gatekeeper.errors import BadInput
+
+EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3, "error": 4}
 INTERRUPTED = 130
+MAX_ID = 2**31 - 1
+"""The highest number that a run or a study can have."""
 _printed_json = threading.Event()
 
-FastClockOption = Annotated[
-    int, typer.Option(min=1, max=64, metavar="N", help="Run the bots' clock N times as fast.")
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+
+def text_option(name: str, help: str, default: str | bool = False) -> object:
+    return typer.Option(metavar=name, help=help, show_default=default)
+
+
+def number_option(help: str, least: int, most: int | None, default: str | bool = True) -> object:
+    return typer.Option(min=least, max=most, metavar="N", help=help, show_default=default)
+
+
+def _writable(page: Path | None) -> Path | None:
+    """Refuse a page that cannot be saved before any game is played for it."""
+    if page and not (page.parent.is_dir() and os.access(page.parent, os.W_OK)):
+        raise BadInput(f"--html: {page.parent} is not a folder that you can write in.")
+    return page
+
+
 AllOption = Annotated[bool, typer.Option("--all", help="Show every table and detail.")]
-LimitOption = Annotated[int, typer.Option(min=1, max=10_000, help="How many.")]
-JobsOption = Annotated[
-    int | None,
+FastClockOption = Annotated[
+    int, number_option("Run the bots' clock N times as fast, so that they think less.", 1, 64)
+]
+HtmlOption = Annotated[
+    Path | None,
     typer.Option(
-        metavar="N",
-        min=1,
-        max=1024,
-        help="Games at a time.",
-        show_default="by cores and memory",
+        metavar="FILE", dir_okay=False, callback=_writable, help="Save the report as a web page."
     ),
+]
+JobsOption = Annotated[
+    int | None, number_option("Play this many games at once.", 1, 1024, "what the machine allows")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+LimitOption = Annotated[int, number_option("List at most this many.", 1, 10_000)]
+PolicyOption = Annotated[
+    str | None, text_option("FILE|PRESET", "The policy to use.", "the working tree's")
+]
+ServerOption = Annotated[
+    str | None, text_option("URL", "Play the games on the workers of this service.")
 ]
 
 
 def say(message: str) -> None:
-    """Talk to the person on standard error, which keeps standard output for the result."""
+    """Print a message on standard error, which leaves standard output to the result."""
     from gatekeeper.report.templating import printable
     from gatekeeper.report.terminal import wrapped
 
@@ -53,7 +81,7 @@ def print_json(value: object) -> None:
 
 
 def answer(value: object, text: str, json: bool) -> None:
-    """A command's result: the value for a program, or else the text."""
+    """Print a command's result: the value if JSON is asked for, and otherwise the text."""
     if json:
         print_json(value)
     else:
@@ -61,7 +89,7 @@ def answer(value: object, text: str, json: bool) -> None:
 
 
 def error_as_json(message: str) -> None:
-    """With `--json`, standard output holds one document: the result, or else the error.
+    """Print the error as JSON, if `--json` is given and no result has been printed.
 
     It reads the arguments itself, since the error may be that they cannot be parsed.
     """

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gatekeeper.cli.output import JsonOption, print_json
+from gatekeeper.cli.output import JsonOption, answer, print_json
 from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
@@ -17,7 +17,8 @@ MAX_POINTS = 50
 app = typer.Typer(help="Check a policy, and see what it would do.", no_args_is_help=True)
 
 PolicyArgument = Annotated[
-    str | None, typer.Argument(help="A file or a preset.", show_default="the repository's")
+    str | None,
+    typer.Argument(help="A policy file, or the name of a preset.", show_default="the repository's"),
 ]
 
 
@@ -31,12 +32,10 @@ def _open(policy: str | None) -> tuple["Workspace", "Terms", str]:
 
 @app.command()
 def validate(policy: PolicyArgument = None, json: JsonOption = False) -> None:
-    """Find every name in a policy, and refuse rules that can never pass."""
+    """Check that all that a policy names exists, and that each of its rules can pass."""
     _, terms, _ = _open(policy)
-    if json:
-        print_json({"policy": terms.origin, "digest": terms.digest, "rules": terms.policy})
-    else:
-        print(f"Valid: {terms.origin} (digest {terms.digest[:12]}).")
+    value = {"policy": terms.origin, "digest": terms.digest, "rules": terms.policy}
+    answer(value, f"Valid: {terms.origin} (digest {terms.digest[:12]}).", json)
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
@@ -44,16 +43,18 @@ def explain(
     context: typer.Context,
     policy: PolicyArgument = None,
     elo: Annotated[
-        list[str] | None, typer.Option(metavar="X...", help="True strengths of a change.")
+        list[str] | None,
+        typer.Option(metavar="X...", help="The true strengths of the changes to simulate."),
     ] = None,
     json: JsonOption = False,
 ) -> None:
-    """The policy in sentences, its cost, and how often it passes a change of each strength."""
+    """Describe a policy, its cost, and how often it passes a change of each strength."""
     from gatekeeper.check import history
     from gatekeeper.policy import explanation
     from gatekeeper.report import terminal
 
     typed = [*(elo or []), *context.args]
+    # Typer gives an option one value, so it takes the second number for the policy's name.
     if elo and policy and _is_elo(policy):
         typed, policy = [*elo, policy, *context.args], None
     for text in typed:
@@ -63,10 +64,7 @@ def explain(
     pace = history.seconds_a_game(workspace.store, repository)
     scores = history.baseline_scores(workspace.store, repository)
     explained = explanation.explain(terms, [float(text) for text in typed], pace, scores)
-    if json:
-        print_json(explained)
-    else:
-        print(terminal.render_explanation(explained))
+    answer(explained, terminal.render_explanation(explained), json)
 
 
 def _is_elo(text: str) -> bool:
@@ -78,7 +76,7 @@ def _is_elo(text: str) -> bool:
 
 @app.command()
 def what_if(policy: PolicyArgument = None, json: JsonOption = False) -> None:
-    """Which of this repository's stored verdicts the policy would have changed."""
+    """Show which of this repository's stored verdicts a policy would have changed."""
     from gatekeeper.check import policy_edit
     from gatekeeper.report.templating import printable
     from gatekeeper.report.terminal import wrapped
@@ -86,11 +84,8 @@ def what_if(policy: PolicyArgument = None, json: JsonOption = False) -> None:
     workspace, terms, repository = _open(policy)
     with workspace.local_executor(None) as executor:
         rejudged = policy_edit.what_if(terms, repository, workspace, executor)
-    if json:
-        print_json(rejudged)
-    else:
-        lines = [wrapped(printable(run), "- ") for run in rejudged]
-        print("\n".join(lines) or "No stored run of this repository has played games.")
+    lines = "\n".join(wrapped(printable(run), "- ") for run in rejudged)
+    answer(rejudged, lines or "No stored run of this repository has played games.", json)
 
 
 @app.command()

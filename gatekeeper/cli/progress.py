@@ -1,4 +1,4 @@
-"""A progress bar with an estimate on a terminal, and a line now and then in a log."""
+"""Progress, shown as a bar on a terminal and as an occasional line in a log."""
 
 import sys
 import time
@@ -62,7 +62,7 @@ class ProgressBar:
 
 
 class CheckProgress(ProgressBar):
-    """Says what a check will cost, again once that is better known, and its figures so far."""
+    """A bar that also announces a check's expected cost and, now and then, its figures so far."""
 
     def __init__(self, run: Run, store: Store):
         super().__init__()

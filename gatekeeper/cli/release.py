@@ -5,9 +5,7 @@ from typing import Annotated
 import typer
 
 from gatekeeper.cli.check import (
-    EXIT_CODES,
     BudgetOption,
-    HtmlOption,
     MoreOption,
     asking_for_more,
     budget_seconds,
@@ -16,13 +14,23 @@ from gatekeeper.cli.check import (
     print_report,
     save_page,
 )
-from gatekeeper.cli.output import AllOption, JobsOption, JsonOption, print_json
-from gatekeeper.cli.studies import PolicyOption, ServerOption, play_out
+from gatekeeper.cli.output import (
+    EXIT_CODES,
+    AllOption,
+    HtmlOption,
+    JobsOption,
+    JsonOption,
+    PolicyOption,
+    ServerOption,
+    print_json,
+)
+from gatekeeper.cli.studies import play_out
 
 
 def release(
     version: Annotated[
-        str, typer.Argument(metavar="[REF]", help="A ref, a bot's folder or a release.")
+        str,
+        typer.Argument(metavar="[REF]", help="The version: a ref, a bot's folder or a release."),
     ] = "HEAD",
     policy: PolicyOption = None,
     more: MoreOption = False,
@@ -33,7 +41,10 @@ def release(
     unfolded: AllOption = False,
     json: JsonOption = False,
 ) -> None:
-    """Run every safety gate and a census against the last release, and record a pass."""
+    """Judge a version for release, and record it as a release if it passes.
+
+    It must pass every safety gate, and a census against the last release.
+    """
     from gatekeeper.change.workspace import Checkout, Workspace
     from gatekeeper.check import history
     from gatekeeper.releases.nominating import nominate

@@ -6,20 +6,17 @@ from typing import Annotated
 import typer
 
 from gatekeeper.cli.check import print_report
-from gatekeeper.cli.output import JsonOption, LimitOption, answer, print_json
+from gatekeeper.cli.output import MAX_ID, JsonOption, LimitOption, answer, number_option, print_json
 from gatekeeper.errors import BadInput
 
 app = typer.Typer(help="List, show and cancel runs, and list their games.", no_args_is_help=True)
 
-RunArgument = Annotated[int, typer.Argument(min=1, max=2**31 - 1, help="The run's number.")]
+RunArgument = Annotated[int, typer.Argument(min=1, max=MAX_ID, help="The run's number.")]
 
 
 @app.command("list")
-def list_runs(
-    limit: LimitOption = 20,
-    json: JsonOption = False,
-) -> None:
-    """The latest runs."""
+def list_runs(limit: LimitOption = 20, json: JsonOption = False) -> None:
+    """List the latest runs."""
     from gatekeeper.change.workspace import Workspace
     from gatekeeper.check import history
     from gatekeeper.report.templating import printable
@@ -34,16 +31,14 @@ def list_runs(
         }
         for run in history.latest(Workspace.open().store, limit)
     ]
-    if json:
-        print_json(rows)
-    else:
-        line = "{run:>5}  {started}  {state:<12}  {change}  ({repository})"
-        print("\n".join(printable(line.format(**row)) for row in rows) or "There are no runs yet.")
+    line = "{run:>5}  {started}  {state:<12}  {change}  ({repository})"
+    text = "\n".join(printable(line.format(**row)) for row in rows)
+    answer(rows, text or "There are no runs yet.", json)
 
 
 @app.command()
 def show(run: RunArgument, json: JsonOption = False) -> None:
-    """A run's report, with every table and detail. Until it has a verdict, its figures so far."""
+    """Show a run's whole report or, while it has no verdict, its figures so far."""
     from gatekeeper.change.workspace import Workspace
     from gatekeeper.check import figures, history
     from gatekeeper.report import terminal
@@ -52,7 +47,7 @@ def show(run: RunArgument, json: JsonOption = False) -> None:
     stored = history.get(store, run)
     if stored.report:
         print_report(stored.report, json, unfolded=True)
-        # Only a cancelled run has both.
+        # Only a cancelled run has both a report and figures.
         if not json and (so_far := figures.load(store, run)) and so_far.table:
             print(f"\n{terminal.render_figures(stored, so_far)}")
     elif not (so_far := figures.load(store, run)):
@@ -65,7 +60,7 @@ def show(run: RunArgument, json: JsonOption = False) -> None:
 
 
 def _only(what: str, *names: str) -> object:
-    return typer.Option(*names, metavar="NAME", help=f"Only those {what}.", show_default=False)
+    return typer.Option(*names, metavar="NAME", help=f"List only games {what}.", show_default=False)
 
 
 @app.command()
@@ -76,13 +71,13 @@ def games(
     map_class: Annotated[str, _only("on maps of this class", "--class")] = "",
     opponent: Annotated[str, _only("against this opponent")] = "",
     outcome: Annotated[str, _only("with this outcome, such as lost or worse")] = "",
-    fault: Annotated[str, _only("with this kind of fault, or any, or none")] = "",
+    fault: Annotated[str, _only("with this kind of fault, with `any` or with `none`")] = "",
     limit: Annotated[
-        int | None, typer.Option(min=1, help="How many.", show_default="15, or all with --json")
+        int | None, number_option("List at most this many.", 1, None, "15, or all with --json")
     ] = None,
     json: JsonOption = False,
 ) -> None:
-    """A run's games: faults first, then the twins that differ most."""
+    """List a run's games: those with faults first, then the twins that differ most."""
     from gatekeeper.change.plan import READER
     from gatekeeper.change.workspace import Workspace
     from gatekeeper.check import history, listing

@@ -18,11 +18,15 @@ github_app = typer.Typer(help="Set up the GitHub App.", no_args_is_help=True)
 
 
 def serve(
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port.")] = 8000,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="The port to listen on.")
+    ] = 8000,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="The address to listen on.")
+    ] = "127.0.0.1",
     jobs: JobsOption = None,
     pages_only: Annotated[
-        bool, typer.Option("--pages-only", help="Only show what is stored. Needs no GitHub App.")
+        bool, typer.Option("--pages-only", help="Serve only the web pages, with no GitHub App.")
     ] = False,
     json: JsonOption = False,
 ) -> None:
@@ -54,19 +58,21 @@ def serve(
         logging.getLogger(__name__).info("the service is ready", extra={"url": url})
         if json:
             print_json({"url": url})
-        # Or each full collection would walk every library's objects, and hold up a webhook.
+        # Otherwise each full garbage collection walks every library's objects, and delays a
+        # webhook.
         gc.freeze()
         threading.Event().wait()
 
 
 def worker(
     name: Annotated[
-        str | None, typer.Option(help="Unique in the fleet.", show_default="the host's name")
+        str | None,
+        typer.Option(help="A name that no other worker has.", show_default="the host's name"),
     ] = None,
     jobs: JobsOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Build and play for a service.
+    """Build bots and play games for a service.
 
     Set GATEKEEPER_PUBLIC_URL, GATEKEEPER_BROKER_URL and GATEKEEPER_WORKER_TOKEN.
     """
@@ -84,10 +90,13 @@ def worker(
 @github_app.command()
 def create(
     org: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Its owner.", show_default="your account")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The organisation that owns the App.", show_default="your account"
+        ),
     ] = None,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="For the local page.")
+        int, typer.Option(min=0, max=65535, metavar="N", help="The port of the local setup page.")
     ] = 8001,
     json: JsonOption = False,
 ) -> None:
@@ -116,7 +125,7 @@ def create(
 def doctor(
     prove: Annotated[
         bool,
-        typer.Option("--prove", help="Compare games with the toolkit's, and accept it if alike."),
+        typer.Option("--prove", help="Accept an untested toolkit if its games match Gatekeeper's."),
     ] = False,
     json: JsonOption = False,
 ) -> None:
@@ -167,7 +176,7 @@ def collect_garbage(
         typer.Option(
             min=0,
             metavar="N",
-            help="Keep all that is newer.",
+            help="Keep everything from the last N days.",
             show_default="GATEKEEPER_KEEP_DAYS, or 30",
         ),
     ] = None,
@@ -190,10 +199,12 @@ def collect_garbage(
 
 
 def backup(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Best on another disk.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The backup's folder, best on another disk.")
+    ],
     json: JsonOption = False,
 ) -> None:
-    """Copy the store into a folder, or bring that copy up to date. The service may run."""
+    """Copy the store into a folder, or update that copy. The service may keep running."""
     from gatekeeper.settings import Settings
     from gatekeeper.upkeep.backup import back_up
 
@@ -202,10 +213,12 @@ def backup(
 
 
 def restore(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="That of a backup.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The folder that holds the backup.")
+    ],
     json: JsonOption = False,
 ) -> None:
-    """Put a backup in the store's place. Stop the service first."""
+    """Replace the store with a backup. Stop the service first."""
     from gatekeeper.settings import Settings
     from gatekeeper.upkeep import backup
 

@@ -26,7 +26,7 @@ To prove a gain, first name the change's switch and the KPI that should move:
 
 
 def demo(jobs: JobsOption = None, json: JsonOption = False) -> None:
-    """Watch three pull requests get their verdicts. Needs no account."""
+    """Watch three example pull requests get their verdicts. No account is needed."""
     from gatekeeper.cli.progress import ProgressBar
     from gatekeeper.demo.show import ACTS, stage
     from gatekeeper.report import screen, terminal
@@ -92,19 +92,26 @@ def init(
 def register(
     name: Annotated[str, typer.Argument(help="A short name for the change.")],
     switch: Annotated[
-        list[str] | None, typer.Option(metavar="NAME[=ON]", help="The switch that turns it on.")
+        list[str] | None,
+        typer.Option(metavar="NAME[=ON]", help="The switch that turns the change on. Repeatable."),
     ] = None,
-    kpi: Annotated[str | None, typer.Option(metavar="NAME", help="The KPI that must move.")] = None,
+    kpi: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The KPI that must improve.")
+    ] = None,
     kind: Annotated[
         str | None,
-        typer.Option(metavar="WORD", help="feature, retune, fix, speed-up, revert or refactor."),
+        typer.Option(
+            metavar="WORD", help="One of feature, retune, fix, speed-up, revert and refactor."
+        ),
     ] = None,
     pattern: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="The loss pattern that it answers.")
+        str | None, typer.Option(metavar="TEXT", help="The way of losing that the change answers.")
     ] = None,
     classes: Annotated[
         list[str] | None,
-        typer.Option("--class", metavar="NAME", help="A map class where the KPI must move."),
+        typer.Option(
+            "--class", metavar="NAME", help="A class of maps on which the KPI must improve."
+        ),
     ] = None,
     json: JsonOption = False,
 ) -> None:

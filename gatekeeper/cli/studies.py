@@ -1,4 +1,4 @@
-"""`gatekeeper review`, `ablate`, `sweep` and `tune`, and what the league shares with them."""
+"""`gatekeeper review`, `ablate`, `sweep`, `tune` and `studies`, and how any study is run."""
 
 import shlex
 import sys
@@ -12,17 +12,23 @@ from typing import TYPE_CHECKING, Annotated, NoReturn, TypeVar
 
 import typer
 
-from gatekeeper.cli.check import EXIT_CODES, choose_executor
+from gatekeeper.cli.check import choose_executor
 from gatekeeper.cli.output import (
+    EXIT_CODES,
+    MAX_ID,
     AllOption,
     FastClockOption,
     JobsOption,
     JsonOption,
     LimitOption,
+    PolicyOption,
+    ServerOption,
     answer,
     interrupted,
+    number_option,
     print_json,
     say,
+    text_option,
 )
 from gatekeeper.errors import BadInput
 
@@ -32,27 +38,16 @@ if TYPE_CHECKING:
     from gatekeeper.jobs.steps import Steps
     from gatekeeper.studies.experiments import Experiment
     from gatekeeper.studies.results import Study
+    from gatekeeper.studies.subject import Subject
 
 T = TypeVar("T")
 
 app = typer.Typer(help="List and show reviews, sweeps and the other studies.", no_args_is_help=True)
 
-ServerOption = Annotated[
-    str | None, typer.Option(metavar="URL", help="Use this service's workers.")
-]
-PolicyOption = Annotated[
-    str | None,
-    typer.Option(metavar="FILE|PRESET", help="The policy.", show_default="the working tree's"),
-]
 ReplaysOption = Annotated[
     Path | None,
-    typer.Option(metavar="DIR", file_okay=False, help="Save the replays that are named here."),
+    typer.Option(metavar="DIR", file_okay=False, help="Save the example games in this folder."),
 ]
-if TYPE_CHECKING:
-    from gatekeeper.change.workspace import Workspace
-    from gatekeeper.studies.results import Study
-    from gatekeeper.studies.subject import Subject
-
 PatchOption = Annotated[
     Path | None,
     typer.Option(metavar="FILE", dir_okay=False, help="Save a confirmed change as a patch."),
@@ -69,7 +64,7 @@ class StudyOptions:
 
 
 def sharing_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Spreads out the dataclass that is its first parameter, since Typer has no option groups."""
+    """Turn each field of the command's first parameter into an option, as Typer has no groups."""
     first, *own = signature(command).parameters.values()
     shared = signature(first.annotation).parameters
 
@@ -98,7 +93,7 @@ def play_out(
 def conduct(
     workspace: "Workspace", experiment: "Experiment", options: StudyOptions, flat: bool = False
 ) -> "Study":
-    """With `flat`, the JSON has the result's fields beside the study's, and not below them."""
+    """Play, store and print a study. With `flat`, its JSON has the result's fields at the top."""
     from gatekeeper.report import studies
     from gatekeeper.studies import results
 
@@ -129,9 +124,10 @@ def save_replays(workspace: "Workspace", study: "Study", folder: Path | None) ->
 
 @dataclass(frozen=True)
 class VariantOptions(StudyOptions):
-    kpi: Annotated[str, typer.Option(metavar="NAME", help="The KPI that should move.")] = "score"
+    kpi: Annotated[str, typer.Option(metavar="NAME", help="The KPI that should improve.")] = "score"
     bot: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The bot.", show_default="the gated one")
+        Path | None,
+        typer.Option(metavar="DIR", help="The bot to study.", show_default="the gated one"),
     ] = None
 
     def open(self) -> tuple["Workspace", "Subject"]:
@@ -143,18 +139,19 @@ class VariantOptions(StudyOptions):
             return workspace, pin_subject(here, self.policy, self.bot, self.kpi)
 
 
-def count_option(help: str, most: int, default: str | bool = True, least: int = 2) -> object:
-    return typer.Option(min=least, max=most, metavar="N", help=help, show_default=default)
-
-
 @sharing_options
 def ablate(
     options: VariantOptions,
     switches: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SWITCH[=OFF]]...", help="By default, the policy's modules."),
+        typer.Argument(
+            metavar="[SWITCH[=OFF]]...",
+            help="The switches to turn off, if not the policy's modules.",
+        ),
     ] = None,
-    twins: Annotated[int, count_option("For each switch.", 20_000)] = 160,
+    twins: Annotated[
+        int, number_option("How many twins to play for each switch.", 2, 20_000)
+    ] = 160,
     replays: ReplaysOption = None,
 ) -> None:
     """Turn each switch off in turn, and show where its module helps."""
@@ -171,19 +168,21 @@ def sweep(
     options: VariantOptions,
     grid: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SWITCH=A,B,C]...", help="Every combination is a variant."),
+        typer.Argument(metavar="[SWITCH=A,B,C]...", help="Values to try, in every combination."),
     ] = None,
     variant: Annotated[
-        list[str] | None, typer.Option(metavar="X=A,Y=B", help="One variant. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="X=A,Y=B", help="One combination to try. Repeatable."),
     ] = None,
     twins: Annotated[
-        int | None, count_option("Of the screen.", 20_000, "the policy's, or 88")
+        int | None,
+        number_option("How many twins the screen plays.", 2, 20_000, "the policy's, or 88"),
     ] = None,
-    finalists: Annotated[int, count_option("The most that are confirmed.", 10, least=1)] = 3,
+    finalists: Annotated[int, number_option("Confirm at most this many variants.", 1, 10)] = 3,
     fast_clock: FastClockOption = 1,
     patch: PatchOption = None,
 ) -> None:
-    """Screen switch values, and confirm the best on fresh seeds."""
+    """Try several values of switches, and confirm the best on fresh seeds."""
     from gatekeeper.studies.experiments import sweeping
 
     workspace, subject = options.open()
@@ -196,21 +195,25 @@ def sweep(
 def tune(
     options: VariantOptions,
     knobs: Annotated[
-        list[str], typer.Argument(metavar="KNOB=LOW..HIGH...", help="Such as A=1..8 or B=0.5..2.")
+        list[str],
+        typer.Argument(
+            metavar="KNOB=LOW..HIGH...", help="Each knob's range, such as A=1..8 or B=0.5..2."
+        ),
     ],
-    optimiser: Annotated[str, typer.Option(metavar="spsa|cma", help="The method.")] = "spsa",
+    optimiser: Annotated[str, typer.Option(metavar="spsa|cma", help="The search method.")] = "spsa",
     games: Annotated[
         int | None,
-        count_option("The budget, confirmation included.", 50_000, "2000 and the confirmation"),
+        number_option("The most games to play in all.", 2, 50_000, "2000 and the confirmation"),
     ] = None,
     games_per_point: Annotated[
-        int | None, count_option("For each build.", 10_000, "what a build costs")
+        int | None,
+        number_option("Games for each set of values.", 2, 10_000, "about a build's time"),
     ] = None,
-    seed: Annotated[int, count_option("Of the search.", 2**31 - 1, least=0)] = 0,
+    seed: Annotated[int, number_option("The seed of the search.", 0, 2**31 - 1)] = 0,
     fast_clock: FastClockOption = 1,
     patch: PatchOption = None,
 ) -> None:
-    """Optimise knobs, and confirm the result on fresh seeds."""
+    """Search for the best values of knobs, and confirm them on fresh seeds."""
     from gatekeeper.studies.experiments import TuneOptions, tuning
 
     workspace, subject = options.open()
@@ -233,29 +236,31 @@ def _finish(workspace: "Workspace", study: "Study", patch: Path | None) -> NoRet
     raise typer.Exit(EXIT_CODES[result.verdict])
 
 
-def _name(help: str) -> object:
-    return typer.Option(metavar="NAME", help=help)
-
-
 @sharing_options
 def review(
     options: StudyOptions,
     paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="[REPLAY]...", help="Files, or folders of them.")
+        list[Path] | None,
+        typer.Argument(metavar="[REPLAY]...", help="Replay files, or folders that hold them."),
     ] = None,
     play: Annotated[
-        int | None, count_option("Play so many games of the bot as it is.", 10_000, False, least=1)
+        int | None, number_option("Play this many games of the bot, and review them.", 1, 10_000)
     ] = None,
-    run: Annotated[
-        int | None, typer.Option(min=1, max=2**31 - 1, metavar="N", help="A stored run's games.")
+    run: Annotated[int | None, number_option("Review this stored run's games.", 1, MAX_ID)] = None,
+    release: Annotated[
+        str | None, text_option("NAME", "Review this release's ranked ladder games.")
     ] = None,
-    release: Annotated[str | None, _name("A release's ranked ladder games.")] = None,
     bot: Annotated[
-        str | None, _name("Whose losses: a folder, a name or side in replays, or baseline.")
+        str | None,
+        text_option("NAME", "The bot to review: a folder, a name or side in replays, or baseline."),
     ] = None,
-    register: Annotated[str | None, _name("Write the registration for a fix.")] = None,
-    pattern: Annotated[str | None, _name("The fix's pattern, if not the top one.")] = None,
-    switch: Annotated[str | None, _name("The fix's switch.")] = None,
+    register: Annotated[
+        str | None, text_option("NAME", "Write a registration of this name for a fix.")
+    ] = None,
+    pattern: Annotated[
+        str | None, text_option("NAME", "The loss pattern that the fix answers.", "the top one")
+    ] = None,
+    switch: Annotated[str | None, text_option("NAME", "The switch that turns the fix on.")] = None,
     replays: ReplaysOption = None,
 ) -> None:
     """Rank the ways in which the bot loses, and say what to try."""
@@ -294,7 +299,7 @@ def review(
 
 @app.command("list")
 def list_studies(limit: LimitOption = 20, json: JsonOption = False) -> None:
-    """The latest studies."""
+    """List the latest studies."""
     from gatekeeper.change.plan import READER
     from gatekeeper.change.workspace import Workspace
     from gatekeeper.report.templating import printable
@@ -319,12 +324,12 @@ def list_studies(limit: LimitOption = 20, json: JsonOption = False) -> None:
 
 @app.command()
 def show(
-    study: Annotated[int, typer.Argument(min=1, max=2**31 - 1, help="The study's number.")],
+    study: Annotated[int, typer.Argument(min=1, max=MAX_ID, help="The study's number.")],
     unfolded: AllOption = False,
     replays: ReplaysOption = None,
     json: JsonOption = False,
 ) -> None:
-    """A study's result, as it was printed."""
+    """Show the result of a stored study."""
     from gatekeeper.change.plan import READER
     from gatekeeper.change.workspace import Workspace
     from gatekeeper.report import studies

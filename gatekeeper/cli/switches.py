@@ -20,7 +20,7 @@ def switches(
     ] = None,
     json: JsonOption = False,
 ) -> None:
-    """List the switches and knobs that can be set, with their values and places."""
+    """List a bot's switches and knobs, with their values and the lines that define them."""
     from gatekeeper.change.bots import main_bot
     from gatekeeper.change.names import usable_bot
     from gatekeeper.change.terms import declared_policy
@@ -30,7 +30,8 @@ def switches(
 
     with Checkout(Workspace.open()) as here:
         if not bot:
-            # Not its terms: a misspelt switch makes those invalid, just when the list is needed.
+            # The policy is not validated, since this list is needed just when it misspells a
+            # switch.
             policy = declared_policy(here.top)
             bot = here.top.label(main_bot(here.workspace.game, here.tree, policy))
         pinner, pinned = here.workspace.pinner, usable_bot(here, bot)

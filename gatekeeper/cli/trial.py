@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gatekeeper.cli.output import JsonOption, answer, print_json, say
+from gatekeeper.cli.output import JsonOption, answer, say
 
 if TYPE_CHECKING:
     from gatekeeper.change.workspace import Workspace
@@ -15,11 +15,13 @@ app = typer.Typer(help="Follow releases on the ladder.", no_args_is_help=True)
 
 EXIT_CODES = {"no drop detected": 0, "clearly below": 1}
 NOT_KNOWN = 3
-ReleaseArgument = Annotated[str | None, typer.Argument(help="As r3.", show_default="the latest")]
+ReleaseArgument = Annotated[
+    str | None, typer.Argument(help="A release, such as r3.", show_default="the latest")
+]
 
 
 def _here(builds: bool = False) -> tuple["Workspace", str]:
-    """A broken policy in the working tree must not stand in the way of a rollback."""
+    """Open the workspace. Only builds read the policy, so a broken one cannot block a rollback."""
     from gatekeeper.change.plan import LOCAL, READER
     from gatekeeper.change.workspace import Workspace
     from gatekeeper.releases.recording import repository_here
@@ -30,13 +32,13 @@ def _here(builds: bool = False) -> tuple["Workspace", str]:
 
 @app.command()
 def record(
-    version: Annotated[str, typer.Argument(help="A ref, or a bot's folder.")] = "HEAD",
+    version: Annotated[str, typer.Argument(help="The version: a ref, or a bot's folder.")] = "HEAD",
     pull: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The pull request that it came from.")
     ] = None,
     json: JsonOption = False,
 ) -> None:
-    """Make a release of a merged version."""
+    """Record a merged version as a release, without judging it."""
     from gatekeeper.jobs.loop import Loop
     from gatekeeper.releases.recording import record_here
     from gatekeeper.report.trial import render_release
@@ -44,10 +46,8 @@ def record(
     workspace, repository = _here(builds=True)
     with workspace.local_executor(1) as executor:
         release = record_here(workspace, repository, Loop(executor), version, pull)
-    if json:
-        print_json(release)
-    else:
-        print(render_release(release) if release else "That bot is the latest release already.")
+    text = render_release(release) if release else "That bot is the latest release already."
+    answer(release, text, json)
 
 
 @app.command()
@@ -55,13 +55,16 @@ def status(
     release: ReleaseArgument = None,
     follow: Annotated[
         bool,
-        typer.Option("--follow", help="Wait for the end, and roll back if the policy says so."),
+        typer.Option(
+            "--follow", help="Wait for the trial to end, and roll back if the policy says so."
+        ),
     ] = False,
     json: JsonOption = False,
 ) -> None:
-    """A release against its predecessor. With a key set, new battles are fetched first.
+    """Compare a release's ladder results with those of the release before it.
 
-    Exit codes: 0 no drop detected, 1 clearly below, 3 not known.
+    If a ladder key is set, new battles are fetched first. The exit code is 0 if no drop is
+    detected, 1 if the release is clearly below, and 3 if that is not known.
     """
     from gatekeeper.releases.ladder.control import look
     from gatekeeper.releases.release import choose, releases_of
@@ -84,17 +87,16 @@ def status(
             told.add(line)
             say(wrapped(printable(line)))
         time.sleep(workspace.settings.ladder_seconds)
-    if json:
-        print_json(trial)
-    else:
-        print(render_text(trial))
+    answer(trial, render_text(trial), json)
     raise typer.Exit(EXIT_CODES.get(trial.state, NOT_KNOWN))
 
 
 @app.command("import")
 def import_(
-    file: Annotated[Path, typer.Argument(help="Battles in CSV or JSON.")],
-    replace: Annotated[bool, typer.Option("--replace", help="Correct an earlier import.")] = False,
+    file: Annotated[Path, typer.Argument(help="A CSV or JSON file of battles.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Overwrite battles that an earlier import stored.")
+    ] = False,
     json: JsonOption = False,
 ) -> None:
     """Add ladder results from a file.
@@ -107,16 +109,16 @@ def import_(
 
     workspace, repository = _here()
     imported = import_battles(workspace.store, repository, file, replace)
-    if json:
-        print_json(imported)
-    else:
-        print(f"Added {counted(imported.added, 'battle')}; {imported.known:,} already stored.")
+    text = f"Added {counted(imported.added, 'battle')}; {imported.known:,} already stored."
+    answer(imported, text, json)
 
 
 @app.command()
 def upload(
     release: ReleaseArgument = None,
-    force: Annotated[bool, typer.Option("--force", help="Even if it did not pass.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Send it even if it did not pass.")
+    ] = False,
     json: JsonOption = False,
 ) -> None:
     """Send a release to the ladder, or activate it if it is there."""
@@ -133,11 +135,11 @@ def upload(
 def rollback(
     release: ReleaseArgument = None,
     by_hand: Annotated[
-        bool, typer.Option("--by-hand", help="Only record that you have. Needs no key.")
+        bool, typer.Option("--by-hand", help="Only record a rollback that you made yourself.")
     ] = False,
     json: JsonOption = False,
 ) -> None:
-    """Put a release's predecessor back. The release must be the active one."""
+    """Replace the active release on the ladder with the one before it."""
     from gatekeeper.releases.ladder import control
 
     workspace, repository = _here()

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gatekeeper.cli.check import HtmlOption
-from gatekeeper.cli.output import say
-from gatekeeper.cli.studies import StudyOptions, conduct, count_option, sharing_options
+from gatekeeper.cli.output import HtmlOption, number_option, say
+from gatekeeper.cli.studies import StudyOptions, conduct, sharing_options
 
 if TYPE_CHECKING:
     from gatekeeper.change.workspace import Workspace
@@ -17,12 +16,18 @@ if TYPE_CHECKING:
 @sharing_options
 def compare(
     options: StudyOptions,
-    old: Annotated[str, typer.Argument(help="A ref, a bot's folder or a release.")],
-    new: Annotated[str, typer.Argument(help="Likewise.")],
-    twins: Annotated[int | None, count_option("The size.", 20_000, "that of a census")] = None,
+    old: Annotated[
+        str, typer.Argument(help="The old version: a ref, a bot's folder or a release.")
+    ],
+    new: Annotated[
+        str, typer.Argument(help="The new version: a ref, a bot's folder or a release.")
+    ],
+    twins: Annotated[
+        int | None, number_option("How many twins to play.", 2, 20_000, "as in a census")
+    ] = None,
     html: HtmlOption = None,
 ) -> None:
-    """Measure any two bots against each other: Elo and every KPI, with no verdict."""
+    """Measure how two bots differ in Elo and in every KPI, with no verdict."""
     from gatekeeper.change.workspace import Checkout, Workspace
     from gatekeeper.studies.comparison import comparing
 
@@ -35,9 +40,13 @@ def compare(
 @sharing_options
 def history(
     options: StudyOptions,
-    commits: Annotated[str, typer.Argument(metavar="OLD..NEW", help="Refs or releases.")],
+    commits: Annotated[
+        str, typer.Argument(metavar="OLD..NEW", help="The range, between two refs or releases.")
+    ],
     kpi: Annotated[str, typer.Option(metavar="NAME", help="The KPI to follow.")] = "score",
-    games: Annotated[int | None, count_option("The most to play.", 100_000, "1500")] = None,
+    games: Annotated[
+        int | None, number_option("The most games to play.", 2, 100_000, "1500")
+    ] = None,
     html: HtmlOption = None,
 ) -> None:
     """Measure each build in a range of commits, and find where the bot changed most."""

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from gatekeeper.store.store import Store
 
 _OF_A_RUN = re.compile("([0-9]{1,9})(?:/([0-9]{1,9}))?")
-REPLAY_HELP = "A replay's file, or the first 10 digits of a stored one's hash"
+REPLAY_HELP = "a replay file, or the first 10 digits of a stored replay's hash"
 
 RoundOption = Annotated[
     int | None,
@@ -35,16 +35,19 @@ UnitOption = Annotated[
 
 def show(
     game: Annotated[
-        str, typer.Argument(metavar="REPLAY|RUN/GAME", help=f"{REPLAY_HELP}; or 12/3.")
+        str,
+        typer.Argument(
+            metavar="REPLAY|RUN/GAME", help=f"A run's game such as 12/3, {REPLAY_HELP}."
+        ),
     ],
     round_: RoundOption = None,
     unit: UnitOption = None,
     baseline: Annotated[
-        bool, typer.Option("--baseline", help="Of a run's game, show the baseline's twin.")
+        bool, typer.Option("--baseline", help="Show the baseline's game of the twin.")
     ] = False,
     json: JsonOption = False,
 ) -> None:
-    """A game's board at one round, with each dragon's moves, LOG lines, points and death."""
+    """Show a game's board at one round, with each dragon's moves, LOG lines, points and death."""
     from gatekeeper.change.plan import READER
     from gatekeeper.change.workspace import Workspace
     from gatekeeper.report import board
@@ -80,21 +83,24 @@ def view(
         str | None,
         typer.Argument(
             metavar="[RUN|RUN/GAME|REPLAY]",
-            help=f"{REPLAY_HELP}; or 12, or 12/3.",
+            help=f"A run such as 12, its game 12/3, {REPLAY_HELP}.",
             show_default="the list of runs",
         ),
     ] = None,
     round_: RoundOption = None,
     unit: UnitOption = None,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="The port.", show_default="any")
+        int,
+        typer.Option(
+            min=0, max=65535, metavar="N", help="The port to serve on.", show_default="any"
+        ),
     ] = 0,
     browser: Annotated[
         bool, typer.Option(help="Open a browser, or only print the address.")
     ] = True,
     json: JsonOption = False,
 ) -> None:
-    """Open this machine's pages in a browser. Only you can read them."""
+    """Browse this machine's runs and games. Only you can read the pages."""
     import secrets
     import threading
 
@@ -128,7 +134,7 @@ def view(
 
 
 def _find(store: "Store", name: str) -> tuple["Run | None", "ListedGame | None"]:
-    """The run and game that RUN or RUN/GAME names. A file of that name comes first."""
+    """Find the run and game that RUN or RUN/GAME names, unless a file has that name."""
     from gatekeeper.check import history, listing
 
     if not (numbers := _OF_A_RUN.fullmatch(name)) or Path(name).is_file():

@@ -1,1 +1,1 @@
-"""One question each, answered from frozen rules and game records alone."""
+"""The gates. Each answers one question from the pinned rules and the games' records alone."""

@@ -22,7 +22,7 @@ class Auditor:
     artifact: str | None = None
 
     def audit(self, *groups: Sequence[Seated]) -> Steps[list[Audited]]:
-        """Each group's turns are pooled."""
+        """Audit each group of games, with the turns of a group pooled."""
         jobs = [
             Audit(
                 version=self.version,

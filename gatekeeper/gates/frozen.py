@@ -13,9 +13,7 @@ from gatekeeper.arena.results import Detail, GateResult
 from gatekeeper.games.jobs import Broken
 from gatekeeper.gates.gate import Case, Edit, Gate, Situation, list_edits
 from gatekeeper.jobs.steps import CutShort, Steps
-from gatekeeper.reading.fields import (
-    RepositoryPath,
-)
+from gatekeeper.reading.fields import RepositoryPath
 from gatekeeper.wording import counted
 
 NAME = "frozen"
@@ -27,9 +25,9 @@ class Version:
 
     artifact: str
     code: str
-    """Of its sources without comments, since a moved line can change an artifact."""
+    """The hash of its sources without comments, since a moved line can change an artifact."""
     compiled: bool = True
-    """If not, the artifact is the files, and changes with each comment and line ending."""
+    """False if the artifact is the source itself, which any comment or line ending changes."""
 
     @property
     def hashes(self) -> set[str]:
@@ -41,7 +39,7 @@ class Release:
     folder: str
     listed: str | None
     established: bool
-    """Whether the base's policy already lists it so."""
+    """Whether the base's policy already lists this folder with this hash."""
     before: Version | Broken | None
     after: Version | Broken
 
@@ -51,7 +49,7 @@ class Release:
 
     @property
     def intact(self) -> bool:
-        """A change does not answer for a mismatch that was there before it."""
+        """Whether the bot is as listed, or as it was. An old mismatch does not fail a change."""
         before, after = self.before, self.after
         if isinstance(before, Version) and isinstance(after, Version):
             vouched = self.established or self.listed in before.hashes
@@ -62,7 +60,7 @@ class Release:
 
 def _hash(typed: object) -> str:
     if not re.fullmatch("[0-9a-f]{64}", word := str(typed).strip().lower()):
-        raise ValueError("a SHA-256 has 64 hexadecimal digits. Leave it out to be told it")
+        raise ValueError("a SHA-256 has 64 hexadecimal digits. Leave it out to have it printed")
     return word
 
 
@@ -72,7 +70,7 @@ Hashes = Annotated[
 
 
 class Frozen(RootModel[Hashes], Gate):
-    """Released bots by folder. The gate gives the hash of one that is listed without it."""
+    """The hash of each released bot, by folder. If one is left out, the gate prints it."""
 
     name: ClassVar = NAME
     rank: ClassVar = 10

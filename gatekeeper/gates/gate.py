@@ -34,14 +34,14 @@ Batches = Sequence[Sequence[Match]]
 
 
 class Kind(Enum):
-    """The kinds of change. Each owes other gates."""
+    """The kinds of change. The kind decides which gates are owed."""
 
     UNTOUCHED = auto()
     """Every bot's upload is the same or is exempt by name, and no switch is registered."""
     SAME_ARTIFACT = auto()
     REFACTOR = auto()
     DORMANT = auto()
-    """A feature that stays switched off, and so answers only for its target."""
+    """A feature that stays switched off, and so only has to move its target."""
     FEATURE = auto()
     FIX = auto()
     UNREGISTERED = auto()
@@ -49,15 +49,15 @@ class Kind(Enum):
     NEW_BOT = auto()
     NO_BASELINE = auto()
     RELEASE = auto()
-    """A bot as it is, whatever has changed, against the last release."""
+    """A whole bot, judged against the last release whatever has changed."""
 
 
 SAME_GAMES = Kind.UNTOUCHED, Kind.SAME_ARTIFACT, Kind.REFACTOR
 """The kinds that must play as the baseline does."""
 COMPARED = Kind.DORMANT, Kind.FEATURE, Kind.FIX, Kind.UNREGISTERED, Kind.RELEASE
-"""The kinds whose results are set against the baseline's."""
+"""The kinds whose results are compared with the baseline's."""
 ON_ITS_OWN = Kind.NEW_BOT, Kind.RELEASE
-"""The kinds that answer for all of the bot, and not only for an edit."""
+"""The kinds for which the whole bot is judged, and not only an edit."""
 
 
 @dataclass(frozen=True)
@@ -65,16 +65,16 @@ class Situation:
     kind: Kind
     claim: Registration
     ships: bool
-    """Whether the artifact that would ship is not the baseline's."""
+    """Whether the artifact that would ship differs from the baseline's."""
     edits_code: bool
     """Whether the sources differ in more than their comments."""
     other_claims: Sequence[Registration] = ()
-    """Those of the change's parts, whose targets the whole must move too."""
+    """The claims of the change's parts. The whole change must move their targets too."""
 
 
 @dataclass(frozen=True)
 class Builds:
-    """Without a switch, the last three are one artifact. One that was not built is empty."""
+    """A change's artifacts. Without a switch the last three are equal. An unbuilt one is empty."""
 
     baseline: str = ""
     committed: str = ""
@@ -88,14 +88,14 @@ class Draw:
 
     number: int
     candidate: str
-    """The artifact whose games decide: an earlier one, where only comments have changed."""
+    """The artifact whose games decide. It is an earlier one if only comments have changed."""
     seeds: Seeds
     extensions: int = 0
     """How often the author has asked for more games."""
     evidence: Mapping[str, str] = field(default_factory=dict)
-    """By gate, the blob of what the attempt has played before."""
+    """For each gate, the blob that holds what the attempt has played before."""
     held: bool = False
-    """Whether no game may be played on these seeds yet, as for a draft."""
+    """Whether these seeds must not be played yet, as for a draft pull request."""
 
 
 class _InContext(Protocol):
@@ -138,19 +138,20 @@ class Case:
 
     @property
     def context(self) -> str:
-        """Equal for two runs of an attempt that would play the very same games."""
+        """A hash that is equal for two runs of an attempt if they would play the same games."""
         arena, maps = self.arena, [it.text for it in self.setting.maps]
         return digest(arena.rules, self.draw.candidate, sorted(arena.opponents.items()), maps)[:16]
 
     def blocks(self, slots: Sequence[Slot], fresh_for: str | None = None) -> list[Block]:
-        """On fixed seeds, or on the attempt's seeds for the gate that is named."""
+        """Give the slots fixed seeds, or the attempt's seeds for the gate named by `fresh_for`."""
         seeds = partial(self.draw.seeds, fresh_for) if fresh_for else fixed_seeds
         return seeded(slots, self.arena.opponents, seeds)
 
     def earlier(self, gate: str, kind: type[list[Played]]) -> list[Played]:
-        """What the attempt has played on earlier bases. A gate must count it before any new game.
+        """Load what the attempt played on earlier bases, which a gate counts before any new game.
 
-        What it played last, if that was in this very context, is read from the games again.
+        The latest games are left out if they were played in this same context, since the gate will
+        ask for them again.
         """
         blob, blobs = self.draw.evidence.get(gate), self.pinner.blobs
         found = TypeAdapter(kind).validate_json(blobs.get(blob)) if blob and blob in blobs else []
@@ -159,7 +160,10 @@ class Case:
         return found
 
     def keeping(self, result: GateResult, played: Sequence[object]) -> GateResult:
-        """Raises MachineFault if evidence is lost, unless these games have just made it again."""
+        """Store what was played as the result's evidence.
+
+        Raises MachineFault if earlier evidence is lost and these games have not recreated it.
+        """
         blobs = self.pinner.blobs
         evidence, earlier = blobs.put(to_json(played)), self.draw.evidence.get(result.name)
         if earlier and earlier not in blobs:
@@ -177,7 +181,7 @@ class Assumptions:
     elos: Sequence[float]
     claim: Registration
     scores: Mapping[str, tuple[float, float]]
-    """The baseline's on each side, against the opponents for which that is known."""
+    """The baseline's score on each side, against each opponent for which it is known."""
 
 
 class Odds(NamedTuple):
@@ -213,22 +217,25 @@ def list_edits(
 
 
 class Gate:
-    """The defaults are those of a safety gate that plays no game. Only `run` has none."""
+    """A gate must define `run`. The other defaults suit a safety gate that plays no game."""
 
     name: ClassVar[str]
     """Its key in the policy. Seeds, checks and stored reports hold it too."""
     rank: ClassVar[int] = 50
-    """Gates run from the lowest to the highest, so that the cheap ones can stop the costly.
+    """Gates run from the lowest rank to the highest, so that cheap ones can spare costly ones.
 
-    Those that spend an attempt come after all others.
+    Gates that spend an attempt come after all others.
     """
     compares: ClassVar[bool] = False
-    """Whether it sets the candidate against the baseline, as a safety gate does not."""
+    """Whether it compares the candidate with the baseline. A safety gate does not."""
     spends_attempt: ClassVar[bool] = False
     needs_safety: ClassVar[bool] = False
     """Whether only a game that has a `Safety` can run it."""
     looser_when_higher: ClassVar[Mapping[str, bool | None]] = {}
-    """By key. None marks one that `edits` compares. Any other key is only said to have changed."""
+    """For each key, whether a higher value is looser. None marks a key that `edits` compares.
+
+    An edit to any other key is reported only as a change.
+    """
 
     def applies(self, situation: Situation) -> bool:
         return situation.ships
@@ -237,14 +244,14 @@ class Gate:
         raise NotImplementedError
 
     def rehearse(self, case: Case) -> Steps[GateResult] | None:
-        """Cheap games, which can stop a change before any gate plays its own.
+        """Play cheap games that can stop a change before any gate's main games.
 
-        They spend no attempt, unless their result keeps evidence. That result is the run's last.
+        They spend no attempt unless their result keeps evidence, and such a result ends the run.
         """
         return None
 
     def batches(self, case: Case) -> Batches:
-        """Those of `run`, for the estimate of time. A bot not yet built is named by its source."""
+        """List the games of `run`, to estimate its time. An unbuilt bot is named by its source."""
         return ()
 
     def rehearsal_batches(self, case: Case) -> Batches:
@@ -258,23 +265,23 @@ class Gate:
     def pin(
         self, pinner: Pinner, maps: Mapping[str, tuple[PinnedMap, ...]], classes: ClassRules
     ) -> Mapping[str, object]:
-        """Its fields of the terms, given its pinned `map_sets`."""
+        """Return the gate's fields of the terms, given its pinned `map_sets`."""
         return maps
 
     def problems(self, setting: Setting, game: Game) -> Problems:
-        """What names nothing or can never pass, by its place below the gate's key."""
+        """Find unknown names and rules that can never pass, each with its place in the section."""
         yield from ()
 
     def sentences(self, setting: Setting) -> Iterator[str]:
         yield from ()
 
     def most_games(self, setting: Setting) -> int:
-        """If it does not stop early, and no game is stored."""
+        """Count the games that it plays if it does not stop early and none is stored."""
         return 0
 
     def odds(self, setting: Setting, assumed: Assumptions) -> list[Odds]:
         return [Odds()] * len(assumed.elos)
 
     def edits(self, old: Self, before: Setting, after: Setting) -> Iterator[Edit]:
-        """How it differs from an older section, in what a key's value alone does not tell."""
+        """List differences from an older section that `looser_when_higher` cannot express."""
         yield from ()

@@ -22,7 +22,7 @@ MAX_ANNOTATIONS = 50
 
 class Generality(Section, Gate):
     allow: Several[Name] = ()
-    """Maps that the bot may know."""
+    """The maps that the bot is allowed to know."""
 
     name: ClassVar = NAME
     rank: ClassVar = 20
@@ -30,7 +30,7 @@ class Generality(Section, Gate):
     looser_when_higher: ClassVar = {"allow": None}
 
     def applies(self, situation: Situation) -> bool:
-        """Code that is added switched off can be switched on later without being added again."""
+        """Go by the sources too, since code that is added switched off can be switched on later."""
         return situation.ships or situation.edits_code
 
     def run(self, case: Case) -> GateResult:
@@ -57,7 +57,7 @@ class Generality(Section, Gate):
 def generality(
     safety: Safety, maps: Collection[GameMap], before: Files | None, after: Files, folder: str
 ) -> GateResult:
-    """With nothing `before`, all that the bot knows counts."""
+    """Look for new knowledge of maps. If there is no `before`, all that the bot knows counts."""
     subject = "the bot holds" if before is None else "the change adds"
     added = [
         found.model_copy(update={"file": posixpath.normpath(posixpath.join(folder, found.file))})
@@ -83,7 +83,7 @@ def generality(
 def _added(
     safety: Safety, maps: Collection[GameMap], before: Files, after: Files
 ) -> list[Diagnostic]:
-    """Knowledge is counted, so that moving or reformatting what was there adds nothing."""
+    """Find the knowledge that occurs more often than before, so that moving it adds nothing."""
     old, new = (
         safety.map_knowledge({p: text for p, text in ours.items() if theirs.get(p) != text}, maps)
         for ours, theirs in ((before, after), (after, before))

@@ -23,7 +23,7 @@ class Part(Value):
     without: Bot | Broken
     having: Bot | Broken
     dormant: bool
-    """Whether it is committed off."""
+    """Whether its switch is off in the commit."""
     in_whole: bool
 
     @property
@@ -35,7 +35,7 @@ class Part(Value):
 
 @dataclass(frozen=True)
 class PartCensus(Gate):
-    """It plays the seeds and opponents of the whole's census, so the two share one arm."""
+    """The census of one claim. It has the whole change's seeds and opponents, to share one arm."""
 
     census: Census
     part: Part
@@ -73,7 +73,7 @@ class PartCensus(Gate):
         return self.census.batches(self._of(case, without.source, having.source))
 
     def _of(self, case: Case, without: str, having: str) -> Case:
-        """Faults are still held against those of the change's own baseline."""
+        """Narrow the case to this claim. Faults are still compared with the change's baseline."""
         arena, kept = case.arena, case.draw.evidence.get(self.name)
         return replace(
             case,
@@ -86,7 +86,7 @@ class PartCensus(Gate):
         )
 
     def _named(self, result: GateResult) -> GateResult:
-        """The figures of a claim that holds are folded away, since the whole's say more."""
+        """Name the result for the claim. If it passes, fold its tables, which add little."""
         name, holds = self.part.name, result.verdict == "pass"
         tables = (
             it.model_copy(update={"title": f"{name}: {it.title}", "folded": it.folded or holds})
@@ -103,8 +103,8 @@ class PartCensus(Gate):
 
     def _arms(self) -> str:
         if switches := " and ".join(self.part.claim.switch):
-            return f"It sets {switches} on against off, beside the rest of the change."
-        return "It sets the change, with every registered switch off, against the baseline."
+            return f"It compares {switches} on and off, with the rest of the change in place."
+        return "It compares the baseline and the change with every registered switch off."
 
 
 def _as_stage(steps: Steps[T], stage: str) -> Steps[T]:

@@ -10,14 +10,16 @@ CHANGES_FOLDER = ".gatekeeper/changes"
 
 ClaimKind = Literal["feature", "retune", "fix", "speed-up", "revert", "refactor"]
 GAINS: tuple[ClaimKind, ...] = ("feature", "retune")
-"""The kinds of change that must name a KPI to move. Any other but a refactor may."""
+"""The kinds of change that must name a target. Every other kind except a refactor may name one."""
 
 
 class Positions(Section):
     """A switch's value with the change switched off, and with it switched on."""
 
     off: SwitchValue = False
+    """The value with the change switched off."""
     on: SwitchValue = True
+    """The value with the change switched on."""
 
     @classmethod
     def expand(cls, typed: object) -> object:
@@ -33,15 +35,27 @@ def _by_name(typed: object) -> object:
 
 class Registration(Section):
     pattern: Annotated[str, Field(max_length=500, coerce_numbers_to_str=True)] | None = None
+    """The losses that the change answers. It is only shown to readers."""
     kind: Annotated[ClaimKind, Word] = "feature"
+    """The kind of change. A feature or a retune needs a `target`, and a refactor cannot
+    have one.
+    """
     switch: Annotated[dict[SwitchName, Positions], BeforeValidator(_by_name)] = Field(
         default_factory=dict, max_length=64
     )
+    """The change's switch: a name, a list of names, or values such as `{DEPTH: {off: 2, on:
+    4}}`.
+    """
     target: Name | None = None
+    """The KPI that must improve."""
     by: Amount | None = None
-    """The smallest gain worth having."""
+    """The smallest gain worth having. With it, a useless change fails and is not left
+    inconclusive.
+    """
     classes: Several[Name] = ()
-    """Where the target must move. Every class keeps its harm guard."""
+    """The classes of maps on which the target must improve. All classes are still checked
+    for harm.
+    """
 
     @model_validator(mode="after")
     def _claim_fits_kind(self) -> "Registration":

@@ -24,13 +24,7 @@ from gatekeeper.gates.census.tables import tables
 from gatekeeper.gates.gate import Batches, Builds, Case, Edit, Gate, Kind, list_edits
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.reading.document import Problems, unknown_names
-from gatekeeper.reading.fields import (
-    LogMarker,
-    MapSet,
-    Name,
-    Section,
-    Several,
-)
+from gatekeeper.reading.fields import LogMarker, MapSet, Name, Section, Several
 from gatekeeper.wording import counted
 
 NAME = "unseen"
@@ -52,12 +46,17 @@ def _cap(typed: object) -> object:
 
 
 class SilentDeaths(Section):
-    """A bot may feed a unit to its team by giving no action, or it may have forgotten one."""
+    """The rule for a unit that dies by giving no action. A bare value is `per_game`.
+
+    A bot may do that on purpose, to feed the unit to its team, or it may have forgotten the unit.
+    """
 
     marker: LogMarker | None = None
-    """A death with this line in its turn is meant. In every gate, so is an illegal split."""
+    """The start of a LOG line that marks a death as deliberate. It also excuses an illegal split,
+    in every gate.
+    """
     per_game: Annotated[int | Literal["allowed"], BeforeValidator(_cap)] = 0
-    """How many may lack it."""
+    """How many unmarked silent deaths a side may have in a game, or `allowed` for any number."""
 
     @classmethod
     def expand(cls, typed: object) -> object:
@@ -70,10 +69,13 @@ class SilentDeaths(Section):
 
 class Unseen(Section, Gate):
     maps: Annotated[int, Field(ge=1, le=500)] = 50
+    """How many fresh maps to generate."""
     families: Several[Name] = ()
-    """All that the game has, where none is named."""
+    """The families to generate maps from. The default is all that the game has."""
     held_out: Several[MapSet] = ()
+    """Maps of your own to play as well, which the bot was not developed on."""
     silent_deaths: SilentDeaths = SilentDeaths()
+    """When a unit may die by giving no action."""
 
     name: ClassVar = NAME
     rank: ClassVar = 60
@@ -138,7 +140,7 @@ class Unseen(Section, Gate):
 
 
 def _matches(case: Case, maps: Sequence[PinnedMap]) -> list[Match]:
-    """No result gates here, so the bot takes both sides at once. Only a fault needs a twin."""
+    """The bot plays itself, since only faults count here and this tests both sides at once."""
     bot, seeds = case.builds.committed, case.draw.seeds
     return [Match(map=it.text, a=bot, b=bot, seed=seeds(NAME, it.text)) for it in maps]
 
@@ -149,7 +151,7 @@ def _against_the_last_release(case: Case, maps: Sequence[PinnedMap]) -> list[Blo
 
 
 def _difference(arena: Arena, blocks: Sequence[Block], builds: Builds) -> Steps[Table]:
-    """Each map has one block, so the standard error is over maps."""
+    """Tabulate the twins. Each map has one block, so the standard error is over maps."""
     queue, results = TwinQueue(arena, NAME, blocks, builds.baseline, builds.committed), []
     for _ in blocks:
         results.append(BlockResult.of((yield from queue.next_block()), arena.kpis))
@@ -188,7 +190,7 @@ def _unseen(queue: GameQueue, version: str, silent: SilentDeaths) -> Steps[GateR
 
 
 def _discrepancy(arena: Arena, seat: Seated, discrepancies: Sequence[str]) -> GateResult:
-    """Not the bot's doing: the engine's rules are not those by which Gatekeeper reads replays."""
+    """Report an error, not a failure: Gatekeeper and the engine disagree on the game's rules."""
     match, game, _ = seat
     detail = Detail(
         title="The result, worked out again",

@@ -1,1 +1,1 @@
-"""The maintainers' policy and the author's registration."""
+"""The maintainers' policy: its keys, and how it is loaded, explained and compared."""

@@ -24,11 +24,13 @@ LOOSER_WHEN_HIGHER: dict[str, bool | None] = {
         for key, looser in gate.looser_when_higher.items()
     },
 }
-"""A section that is there counts as higher. None marks a key that is compared apart."""
+"""For each key, whether a higher value is looser. A section that is present counts as higher than
+one that is absent. None marks a key that other code compares.
+"""
 
 
 def differences(before: Terms, after: Terms) -> list[Edit]:
-    """The loosenings come first."""
+    """List what the edit does, with the loosenings first."""
     old, new = before.policy, after.policy
     found = [
         *_settings(old, new),

@@ -26,11 +26,11 @@ class Explanation(Value):
     sentences: tuple[str, ...]
     most_games: int
     most_core_minutes: float | None
-    """At the pace of this repository's last run, if it has one."""
+    """The cost at the pace of this repository's last run, if it has one."""
     points: tuple[Point, ...]
-    """For a fix, and for a change whose target is another KPI than score, and moves."""
+    """The odds of a fix, or of a change that moves its target when that target is not score."""
     score_points: tuple[Point, ...]
-    """For a change whose target is score."""
+    """The odds of a change whose target is score."""
     method: str
 
 

@@ -1,4 +1,4 @@
-"""From a file to a policy, and a JSON Schema that allows the short forms which the loader takes."""
+"""Reading a policy file, and the JSON Schema that describes what it may hold."""
 
 from importlib import resources
 from typing import Any
@@ -29,7 +29,7 @@ def preset(name: str) -> Document:
 def load_policy(document: Document) -> Policy:
     data = extended(document)
     for key, gate in GATES.items():
-        # The model reads nothing as off, and whoever names a gate expects it to run.
+        # The model takes an empty section as off, but whoever names a gate expects it to run.
         if key in data and data[key] is None and issubclass(gate, Section):
             mend = "give its keys" if gate.compares else "write `on`"
             raise document.error((key,), f"left empty, it would not run; {mend}, or remove it")
@@ -37,7 +37,7 @@ def load_policy(document: Document) -> Policy:
 
 
 def extended(document: Document) -> dict[str, Any]:
-    """Its keys, over those of the preset that it extends."""
+    """Return the document's keys, merged over those of the preset that it extends."""
     if document.data.get("extends") is None:
         return document.data
     name = str(document.data["extends"]).strip().lower()
@@ -52,7 +52,7 @@ def extended(document: Document) -> dict[str, Any]:
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Mappings merge key by key. Anything else replaces what was there, as `off` does a section."""
+    """Merge mappings key by key. Any other value, such as a list or `off`, replaces the old one."""
     merged = dict(base)
     for key, value in changes.items():
         inherited = base.get(key)
@@ -64,6 +64,8 @@ def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 
 class _AsTyped(GenerateJsonSchema):
+    """A schema that also allows the short forms which the loader accepts."""
+
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         mapping = super().model_schema(schema)
         model = schema["cls"]
@@ -71,7 +73,7 @@ class _AsTyped(GenerateJsonSchema):
             return mapping
         if model.expand("1") != "1":
             return {"anyOf": [mapping, {"type": ["string", "number", "boolean"]}]}
-        # A section may leave what it needs to the preset that it extends, or switch that off.
+        # A section may inherit its required keys from a preset, or be switched off.
         mapping.pop("required", None)
         on = ["on", True] if issubclass(model, Gate) and not model.compares else []
         return {"anyOf": [mapping, {"enum": ["off", False, *on]}]}

@@ -13,7 +13,7 @@ from gatekeeper.games.play import FaultKind
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.census.gate import Census
 from gatekeeper.gates.census.rules import TARGET, Scoped
-from gatekeeper.gates.cpu import Cpu
+from gatekeeper.gates.cpu.gate import Cpu
 from gatekeeper.gates.equivalence import Equivalence
 from gatekeeper.gates.frozen import Frozen
 from gatekeeper.gates.gate import Gate
@@ -38,15 +38,17 @@ from gatekeeper.values import added
 
 PatternName = Annotated[str, Field(min_length=1, max_length=100, coerce_numbers_to_str=True), Word]
 MIN_REFERENCE = 30
-"""With fewer of the predecessor's battles, false alarms pass their stated rate."""
+"""With fewer battles of the previous release, false alarms exceed their stated rate."""
 BUNDLED = "bundled"
 
 
 class Condition(Section):
-    """An inclusive range. A bare number stands for itself."""
+    """The range that a KPI must lie in. A bare number means exactly that value."""
 
     min: float | None = None
+    """The lowest value that fits."""
     max: float | None = None
+    """The highest value that fits."""
 
     @classmethod
     def expand(cls, typed: object) -> object:
@@ -66,9 +68,14 @@ class Condition(Section):
 
 
 class Pattern(Section):
+    """A way of losing that reviews look for."""
+
     when: Annotated[dict[Name, Condition], Field(min_length=1, max_length=20)]
+    """The range of each KPI in a loss that fits the pattern."""
     round: Annotated[int, Field(ge=0)] | Name | None = None
+    """Where to look in the replay: a round, or a KPI that gives one. The default is the end."""
     target: Name | None = None
+    """The KPI that a fix should improve."""
 
     def declared(self) -> LossPattern:
         return LossPattern(
@@ -80,12 +87,16 @@ class Pattern(Section):
 
 
 class Module(Section):
+    """A part of the bot that can be switched off. A bare name is its switch."""
+
     switch: SwitchName
+    """The switch that turns the module on."""
     marker: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)] | None = None
-    """How the log line begins that it writes when it acts."""
+    """The start of the LOG line that the module writes when it acts."""
     covers: Several[PatternName] = ()
+    """The loss patterns that the module should prevent."""
     within: Annotated[int, Field(ge=1)] | None = None
-    """It has fired in time only in so many rounds up to the pattern's own."""
+    """The module counts as having acted only in this many rounds up to the pattern's round."""
 
     @classmethod
     def expand(cls, typed: object) -> object:
@@ -93,22 +104,32 @@ class Module(Section):
 
     @property
     def kpi(self) -> str:
-        """The name of its marker's timeline. No policy's KPI has a space."""
+        """The name of its marker's timeline. The space keeps it apart from a policy's KPIs."""
         return f"LOG {self.marker}"
 
 
 class TrialRule(Section):
+    """How a release is compared with the one before it on the ladder."""
+
     alpha: Annotated[Share, Field(ge=0.001, le=0.2)] = 0.05
+    """The chance of a false alarm in a whole trial."""
     battles: Annotated[int, Field(ge=20, le=1_000)] = 200
+    """How many battles a trial lasts."""
     reference: Annotated[int, Field(ge=MIN_REFERENCE, le=1_000)] = 100
-    """How many of the predecessor's latest battles give its rating."""
+    """How many of the previous release's latest battles give its rating."""
     rollback: Annotated[Literal["manual", "auto"], Word] = "manual"
+    """With `auto`, a release that is clearly worse is rolled back at once."""
 
 
 class Opponent(Section):
+    """A bot to play against. A bare path is its folder."""
+
     path: RepositoryPath
+    """The bot's folder."""
     ref: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    """The commit or tag to take the bot from. The default is the policy's own commit."""
     set: dict[SwitchName, SwitchValue] = Field(default_factory=dict)
+    """Values to give the bot's switches."""
 
     @classmethod
     def expand(cls, typed: object) -> object:
@@ -116,8 +137,12 @@ class Opponent(Section):
 
 
 class MarkerKpi(Section):
+    """A KPI that is read from the bot's LOG lines. Bare text is its marker."""
+
     marker: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+    """The text that the lines begin with."""
     take: Annotated[Literal["count", "sum", "first_round"], Word] = "count"
+    """Whether to count the lines, add up their numbers, or take the round of the first."""
 
     @classmethod
     def expand(cls, typed: object) -> object:
@@ -126,35 +151,65 @@ class MarkerKpi(Section):
 
 class Policy(Section):
     version: Literal[1] = 1
+    """The version of this file format."""
     extends: Name | None = None
+    """The preset to start from. Mappings merge key by key, and lists replace the preset's."""
     game: GameCommands | None = None
-    """The installed game, where it is left out."""
+    """Another game, described by commands. The default is UNSW Battlecode."""
     bot: RepositoryPath | None = None
+    """The folder of the bot to gate. The default is the only bot, or the newest version."""
     other_bots: Several[RepositoryPath] = ()
+    """More bots that the same rules gate. Releases follow `bot` alone."""
     versions: Several[RepositoryPath] = added(())
-    """Patterns of folders. A new version is judged against its parent, an edited one as usual."""
+    """Patterns such as `bots/v*`, for a team that keeps a folder for each version."""
     ungated: Several[RepositoryPath] = added(())
     """Bots that may change without being judged: folders, or patterns such as `v*`."""
     registration: Annotated[Literal["required", "optional"], Word] = "required"
+    """With `optional`, a change that has no registration is judged as a fix."""
     attempts: Annotated[int, Field(ge=1, le=100)] = 3
+    """How many attempts a change gets on the service before a maintainer must allow more."""
     tolerate: Several[Annotated[FaultKind, Word]] = ()
+    """The kinds of fault that the candidate may make without failing the run."""
     old_faults: Annotated[Literal["ratchet", "fail"], Word] = added("ratchet")
-    """Whether a change may keep a fault that the baseline makes too, if it makes no more of it."""
+    """With `ratchet`, a fault that the baseline also makes fails a run only if the candidate makes
+    it more often. With `fail`, it always does.
+    """
     opponents: dict[Name, Several[Opponent]] = Field(default_factory=dict)
+    """Named sets of bots to play against. The set `mirror` is always the baseline."""
     maps: Annotated[Several[MapSet], Field(min_length=1)] = (MapSet(name=BUNDLED),)
+    """The maps to play: `bundled`, a bundled map's name, files such as `maps/*.map`, or generated
+    maps.
+    """
     classes: dict[Name, dict[Name, Bounds]] = Field(default_factory=dict)
+    """Your own classes of maps, such as `{small: {tiles: {max: 400}}}`. A map takes the first class
+    that fits, or else `other`.
+    """
     markers: dict[Name, MarkerKpi] = Field(default_factory=dict)
+    """KPIs that are read from the bot's LOG lines. They never decide a verdict."""
     show: Several[Name] = ()
+    """More KPIs to show in a report's first table."""
     patterns: dict[PatternName, Pattern] = Field(default_factory=dict, max_length=50)
+    """Your own ways of losing, for reviews. They never decide a verdict."""
     modules: Annotated[Several[Module], Field(max_length=64)] = ()
+    """The bot's modules, for reviews and ablations. They never decide a verdict."""
     equivalence: Equivalence = Equivalence()
+    """The gate that proves the bot unchanged while the change is switched off."""
     census: Switchable[Census] = None
+    """The gate that compares the candidate with the baseline on twin games. A policy needs this
+    gate or `sprt`.
+    """
     sprt: Switchable[Sprt] = None
+    """The gate that plays the candidate against the baseline until one is ahead."""
     frozen: Switchable[Frozen] = None
+    """The gate that keeps released bots unchanged. It maps each one's folder to its hash."""
     generality: Switchable[Generality] = None
+    """The gate that stops a change from teaching the bot about particular maps."""
     cpu: Switchable[Cpu] = None
+    """The gate that holds the bot to its limits of points and memory in the hardest games."""
     unseen: Switchable[Unseen] = None
+    """The gate that looks for faults on maps that the bot has never played."""
     trial: TrialRule = TrialRule()
+    """How a release is watched on the ladder."""
 
     @model_validator(mode="after")
     def _judges_results(self) -> "Policy":
@@ -164,7 +219,7 @@ class Policy(Section):
 
     @property
     def gates(self) -> list[Gate]:
-        """Those that are switched on."""
+        """The gates that are switched on."""
         return [section for _, section in self if isinstance(section, Gate)]
 
     @property
@@ -172,7 +227,7 @@ class Policy(Section):
         return get_args(FaultKind) if self.old_faults == "fail" else ()
 
     def arena(self, game: Game, request: KpiRequest) -> Arena:
-        """With its rules on faults."""
+        """Make an arena that applies this policy's rules on faults."""
         marker = self.unseen.silent_deaths.marker if self.unseen else None
         return replace(
             Arena.of(game, request),
@@ -205,7 +260,7 @@ class Policy(Section):
 
     @property
     def opponent_folders(self) -> list[str]:
-        """Those that are read from the same commit as the policy."""
+        """The folders of the opponents that are read from the same commit as the policy."""
         return sorted({it.path for each in self.opponents.values() for it in each if not it.ref})
 
     @property

@@ -12,7 +12,7 @@ from gatekeeper.check.history import Report
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.audits import mebibytes, points
 from gatekeeper.gates.census.design import applying
-from gatekeeper.gates.cpu import Cpu
+from gatekeeper.gates.cpu.gate import Cpu
 from gatekeeper.gates.generality import Generality
 from gatekeeper.gates.registration import Registration
 from gatekeeper.gates.unseen import Unseen

@@ -11,7 +11,7 @@ from tests.repositories import HARM, POLICY, Gatekeeper
 
 POLICY_FILE = ".gatekeeper/policy.yaml"
 TWO_LINES = {
-    "from gatekeeper.gates.cpu import Cpu\n": "from gatekeeper.gates.brevity import Brevity\n",
+    "from gatekeeper.gates.cpu.gate import Cpu\n": "from gatekeeper.gates.brevity import Brevity\n",
     "    unseen: Switchable[Unseen] = None\n": "    brevity: Switchable[Brevity] = added(None)\n",
 }
 

@@ -26,9 +26,11 @@ class Design:
     looks: tuple[int, ...]
     """The number of blocks at each look that is planned."""
     alpha: float
-    """For what must be proven."""
+    """The error rate of the rules that must be proven."""
     guard_alpha: float
-    """For harm. It stays as it is on later attempts, where halving it would make passing easier."""
+    """The error rate of the tests for harm. Later attempts keep it, as a lower one would ease a
+    pass.
+    """
     early_pass: bool
     target: str | None = None
     switched: bool = False
@@ -47,7 +49,7 @@ class Design:
         return [name for name in metrics if any(_asks_for_gain(it, name) for it in self.rules)]
 
     def rules_on(self, kpis: Collection[str]) -> tuple[Rule, ...]:
-        """Those of its rules that read no other KPI."""
+        """Select the rules that read only these KPIs."""
         return tuple(
             it for it in self.rules if (SCORE if isinstance(it, SelfPlay) else it.metric) in kpis
         )
@@ -61,7 +63,7 @@ class Design:
 def applying(
     entries: Sequence[RuleEntry], claim: Registration, dormant: bool, own: Collection[str] = ()
 ) -> tuple[Rule, ...]:
-    """The policy's rules, as they apply to one claim. `own` names the team's own KPIs."""
+    """Fit the policy's rules to one claim. `own` names the team's own KPIs."""
     if dormant:
         # Win rates never gate the early work on a feature that stays switched off.
         entries = [it for it in entries if it.improves and it.improves.metric == TARGET]

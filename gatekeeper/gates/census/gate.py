@@ -54,14 +54,7 @@ from gatekeeper.gates.gate import (
 from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.reading.document import Problems, unknown_names
-from gatekeeper.reading.fields import (
-    ErrorRate,
-    Name,
-    Section,
-    Several,
-    Switchable,
-    Twins,
-)
+from gatekeeper.reading.fields import ErrorRate, Name, Section, Several, Switchable, Twins
 from gatekeeper.wording import listed
 
 MIN_TWINS = 80
@@ -69,7 +62,9 @@ MAX_LOOKS = 20
 RECHECK = "recheck"
 RECHECK_TWINS = 40
 RECHECK_ALPHA = 0.007
-"""A change that has passed is asked again at every base move, so a false alarm must be rare."""
+"""A change that has passed is checked again whenever the base moves, so false alarms must
+be rare.
+"""
 _CARRIED = "These figures include the games that this attempt played on an earlier base."
 _NO_FRESH_DRAW = (
     "A moving base gives no fresh draw. An edit to the bot's code, or another claim, starts the "
@@ -80,14 +75,22 @@ _UNSCREENED = GateResult(name=NAME, verdict="inconclusive", summary="")
 
 class Screen(Section):
     against: Several[Name] = ()
+    """The sets of opponents to play. The default is every set."""
     twins: Twins = 88
+    """How many twins to play."""
 
 
 class Confirm(Section):
     against: Several[Name] = ()
+    """The sets of opponents to play. The default is every set."""
     twins: Twins = 480
+    """How many twins to plan for. They are rounded up to whole laps of the maps."""
     look_every: Twins | None = None
+    """How many twins to play between looks, at which the census may stop. The default is
+    one look.
+    """
     early_pass: bool = True
+    """Whether a change may pass before the last look."""
 
     @model_validator(mode="after")
     def _can_pass(self) -> "Confirm":
@@ -100,9 +103,13 @@ class Confirm(Section):
 
 class Census(Section, Gate):
     screen: Switchable[Screen] = None
+    """Games on fixed seeds that stop a clearly bad or inert change without spending an attempt."""
     confirm: Confirm = Confirm()
+    """The games on fresh seeds that decide the verdict."""
     alpha: ErrorRate = 0.05
+    """The one-sided error rate of each rule."""
     rules: Annotated[tuple[RuleEntry, ...], Field(min_length=1, max_length=50)]
+    """The rules that a change must all pass."""
 
     name: ClassVar = NAME
     rank: ClassVar = 70
@@ -130,7 +137,8 @@ class Census(Section, Gate):
         self, setting: Setting, claim: Registration, dormant: bool = False, attempt: int = 1
     ) -> Design:
         rules = applying(self.rules, claim, dormant, [it.name for it in setting.kpis])
-        # Only a proof can stop a census early, and a bare threshold means the size that is written.
+        # Only a rule that proves something can end a census early. A threshold makes no allowance
+        # for error, so it needs the full size.
         early_pass = (
             self.confirm.early_pass
             and any(isinstance(rule, Improves | NoWorse) for rule in rules)
@@ -147,7 +155,7 @@ class Census(Section, Gate):
         )
 
     def rehearse(self, case: Case) -> Steps[GateResult]:
-        """The screen and the opening. Each is played only if what is cheaper has found nothing."""
+        """Play the screen and the opening, each only if the cheaper games have found nothing."""
         opening, result = self._opening(case), _UNSCREENED
         screens = self.screen and not case.earlier(NAME, list[BlockResult])
         if opening and screens:
@@ -194,7 +202,7 @@ class Census(Section, Gate):
         return (yield from self._kept(case, result, played + stage.results[len(earlier) :]))
 
     def _kept(self, case: Case, result: GateResult, played: list[BlockResult]) -> Steps[GateResult]:
-        """With the attempt's evidence: that of earlier bases, and what was played on this one."""
+        """Attach the attempt's evidence: the blocks of earlier bases, and those of this one."""
         earlier = case.earlier(NAME, list[BlockResult])
         if not any(it.differing for it in earlier + played):
             # Identical games prove nothing about a later base, on which the change may fire.
@@ -207,14 +215,14 @@ class Census(Section, Gate):
         short, whole = parted(case.earlier(NAME, list[BlockResult]))
         # An attempt that began on whole games would get a fresh draw from short ones.
         opening = None if whole and not short else Opening.of(case.arena, self._design_for(case))
-        # Only whole games hold a fault against what ships.
+        # A change that ships must play whole games, since only those show all of its faults.
         dormant = case.situation.kind is Kind.DORMANT
         return opening if opening and (opening.rest or dormant) else None
 
     def _open(
         self, case: Case, opening: Opening
     ) -> Steps[tuple[GateResult | None, list[BlockResult]]]:
-        """Its result and new blocks. It has none where whole games are to judge the target too."""
+        """Return the opening's result and new blocks, or neither if whole games must judge too."""
         earlier, _ = parted(case.earlier(NAME, list[BlockResult]))
         design, short = opening.design, replace(case, arena=opening.arena)
         first = self._stage(short, NAME, design, MIN_BLOCKS, case.setting.maps)
@@ -227,7 +235,9 @@ class Census(Section, Gate):
         return result, marked(stage.results[len(earlier) :])
 
     def after_a_base_move(self, case: Case, result: GateResult) -> Steps[GateResult]:
-        """The result rests on games of an earlier base. If it is a pass, look for harm on this."""
+        """Note that the result rests on an earlier base. If it is a pass, look for harm on this
+        one.
+        """
         carried = _CARRIED if result.verdict == "pass" else f"{_CARRIED} {_NO_FRESH_DRAW}"
         result = result.model_copy(update={"notes": (carried, *result.notes)})
         if result.verdict != "pass" or case.situation.kind is Kind.DORMANT:
@@ -254,7 +264,7 @@ class Census(Section, Gate):
         blocks: int,
         earlier: Sequence[BlockResult] = (),
     ) -> Steps[tuple[GateResult, Stage]]:
-        """On the policy's maps or, for a change that does nothing there, where it does."""
+        """Confirm on the policy's maps or, if the change does nothing there, where it does."""
         stage_on = partial(self._stage, case, name, design, blocks, earlier=earlier)
         elsewhere = only_elsewhere(case, {it.labels[0] for it in earlier})
         result = yield from stages.confirm(stage := stage_on(elsewhere or case.setting.maps))
@@ -287,7 +297,7 @@ class Census(Section, Gate):
         screen = [_twins(screened, self.screen_slots(case.setting))] if screens else []
         if not opening or case.draw.held:
             return screen
-        if opening.rest and not earlier:  # Only a doubt about the gain brings more short games.
+        if opening.rest and not earlier:  # More short games follow only if the gain is in doubt.
             return [_twins(short, self.slots(case.setting)[:MIN_BLOCKS], NAME), *screen]
         return [*self._looks(short, parted(earlier)[0]), *screen]
 
@@ -377,7 +387,7 @@ class Census(Section, Gate):
 CLAIM_CENSUS = Census.model_validate(
     {"confirm": {"twins": 240, "look_every": 80}, "rules": [{"improves": TARGET}]}
 )
-"""Tests a registered target where the policy has no census of its own."""
+"""The census that tests a registered target when the policy has none of its own."""
 
 
 def _twins(case: Case, slots: Sequence[Slot], fresh_for: str | None = None) -> list[Match]:

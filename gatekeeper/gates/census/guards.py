@@ -1,7 +1,7 @@
-"""Guards against harm in a part of a census. A group that is in doubt gets more games.
+"""Guards against harm in one group of a census's games. A group in doubt gets more games.
 
-While a group grows, the only test is one for clear harm, at a tenth of alpha for each step. Holm's
-test on the final figures takes half. To stop playing a group that looks fine adds no false alarm.
+While a group grows, it is tested only for clear harm, at a tenth of alpha for each step. Holm's
+test on the final figures takes half of alpha. Stopping a group that looks fine adds no false alarm.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,11 +16,14 @@ from gatekeeper.stats.paired import Estimate, PerRun, holm
 
 MIN_GUARD_BLOCKS = 10
 DOUBT, DOUBT_BLOCKS = 0.2, 20
-"""A group is in doubt while its p-value, uncorrected, is under the first. Past so many blocks
-that limit falls in proportion, since a large group would show a serious loss more clearly."""
+"""A group is in doubt while its uncorrected p-value is under DOUBT. Past DOUBT_BLOCKS blocks that
+limit falls in proportion, since a large group would show a serious loss more clearly.
+"""
 EARLY_SHARE, FINAL_SHARE = 0.1, 0.5
 LEAST_CAP, LEAST_CAP_UNGROUPED = 30, 80
-"""A group may grow to twice its size in the whole schedule, or to so many blocks."""
+"""A group may grow to twice its size in the whole schedule, or to this many blocks if that
+is more.
+"""
 WHOLE = "the census"
 
 
@@ -36,7 +39,7 @@ class Group:
 
     @property
     def key(self) -> str:
-        """It goes into the seeds of the group's own games."""
+        """The name that goes into the seeds of the group's extra games."""
         return f"{self.rule.metric}{self.rule.scope} {self.name}"
 
     def mask(self, labels: Labels) -> Mask:
@@ -64,14 +67,14 @@ def groups(rules: Iterable[Rule], labels: Labels) -> list[Group]:
 
 
 def next_size(group: Group, blocks: int, scheduled: int) -> int:
-    """The size to which a group in doubt grows. At its limit, that is the size that it has."""
+    """The size to which a group in doubt grows. A group at its limit keeps its size."""
     least = LEAST_CAP if group.grouping else LEAST_CAP_UNGROUPED
     most = max(2 * scheduled, least) if scheduled else 0
     return max(blocks, min(most, max(MIN_GUARD_BLOCKS, blocks + max(blocks // 2, 5))))
 
 
 def p_value(gain: Estimate | None) -> PerRun:
-    """NaN for a group that is too small to be judged."""
+    """The p-value for harm, or NaN if the group is too small to be judged."""
     return gain.p_below() if gain and gain.blocks >= MIN_GUARD_BLOCKS else np.nan
 
 
@@ -84,7 +87,7 @@ def clearly_harmed(p: PerRun, alpha: float, family: int) -> PerRun:
 
 
 def decide(p_values: Mapping[Group, PerRun], sample: Sample, alpha: float) -> dict[Rule, Guarded]:
-    """One Holm family across all the guards of the policy."""
+    """Decide every guard, with all the groups of the policy as one family in Holm's test."""
     tested = {group: p for group, p in p_values.items() if not np.isnan(p).any()}
     harmed = dict(zip(tested, holm([*tested.values()], alpha * FINAL_SHARE), strict=True))
     found: dict[Rule, Guarded] = {}

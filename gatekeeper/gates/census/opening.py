@@ -1,7 +1,7 @@
-"""Judging a gain on short games, where the first rounds settle its KPI.
+"""Judging a gain on short games, when the first rounds settle its KPI.
 
-The opening has its own sequential test, and the other rules then have theirs on whole games. Each
-of the two must pass, so neither needs a smaller alpha.
+This opening has its own sequential test, and the other rules then have theirs on whole games. Both
+must pass, so neither needs a smaller alpha.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from gatekeeper.jobs.steps import Steps
 from gatekeeper.stats.sequential import z_for
 
 MOST_ROUNDS = 200
-"""A longer opening costs too much of a game to be played before whole ones."""
+"""A longer opening saves too little to be played before whole games."""
 PLAIN_Z = z_for(0.025)
 _GAINS = Improves, Threshold
 
@@ -35,7 +35,8 @@ class Opening:
         gains = [it for it in design.rules if isinstance(it, _GAINS)]
         settled = tuple(it for it in gains if arena.kpis[it.metric].until)
         others = tuple(it for it in design.rules if it not in settled)
-        # Only where they settle the target does a change fail for leaving short games as they were.
+        # A change fails if it leaves the short games as they were, which is fair only if they
+        # settle its target.
         if design.target not in {it.metric for it in settled}:
             return None
         short = arena.settling(it.metric for it in settled)
@@ -58,7 +59,7 @@ def is_plain(stage: stages.Stage) -> Steps[bool]:
 
 
 def joined(opening: GateResult, rest: GateResult) -> GateResult:
-    """An opening that has passed, and the whole games that followed."""
+    """Join the result of an opening that passed with that of the whole games that followed."""
     both = {
         "summary": opening.summary if rest.verdict == "pass" else rest.summary,
         "rules": opening.rules + rest.rules,
@@ -69,11 +70,11 @@ def joined(opening: GateResult, rest: GateResult) -> GateResult:
 
 
 def marked(blocks: Sequence[BlockResult]) -> list[BlockResult]:
-    """An opening's blocks, as an attempt keeps them beside those of whole games."""
+    """Mark an opening's blocks, so that an attempt can keep them beside those of whole games."""
     return [it._replace(guard=OPENING) for it in blocks]
 
 
 def parted(kept: Sequence[BlockResult]) -> tuple[list[BlockResult], list[BlockResult]]:
-    """The opening's blocks, and the others."""
+    """Separate the opening's blocks from those of whole games."""
     short = [it._replace(guard="") for it in kept if it.guard == OPENING]
     return short, [it for it in kept if it.guard != OPENING]

@@ -10,18 +10,22 @@ from gatekeeper.reading.fields import NOTHING, Amount, Name, Section, Several, S
 from gatekeeper.wording import listed
 
 TARGET = "target"
-"""Stands for the KPI that the registration names."""
+"""As a rule's metric, this word stands for the KPI that the registration names."""
 
 Grouping = Literal["class", "set", "map", "opponent"]
 
 
 class Scoped(Section):
-    """A metric, over the whole census or the part of it that these lists leave."""
+    """A rule on one KPI, in the whole census or in a part of it. A bare name is its metric."""
 
     metric: Name
+    """A KPI, or `target` for the one that the registration names."""
     against: Several[Name] = ()
+    """Count only the games against these sets of opponents."""
     classes: Several[Name] = ()
+    """Count only the games on maps of these classes."""
     maps: Several[Annotated[str, Word]] = ()
+    """Count only the games on these maps."""
 
     @classmethod
     def expand(cls, typed: object) -> object:
@@ -35,7 +39,7 @@ class Scoped(Section):
 
 class Improves(Scoped):
     by: Amount = NOTHING
-    """The smallest gain worth having. Showing that the gain is smaller fails the rule."""
+    """The smallest gain worth having. The rule fails if the gain is shown to be smaller."""
 
     def __str__(self) -> str:
         return f"{self.metric} improves{self.scope}"
@@ -43,6 +47,7 @@ class Improves(Scoped):
 
 class NoWorse(Scoped):
     by: Amount
+    """The largest loss to accept, in the KPI's unit. For score it may be `50 elo` or `5%`."""
 
     @model_validator(mode="after")
     def _has_a_margin(self) -> "NoWorse":
@@ -59,6 +64,7 @@ class NoWorse(Scoped):
 
 class NoHarm(Scoped):
     per: Several[Annotated[Grouping, Word]] = ()
+    """Test each class, set, map or opponent separately."""
 
     def __str__(self) -> str:
         groups = f" in any {' or '.join(self.per)}" if self.per else ""
@@ -66,18 +72,16 @@ class NoHarm(Scoped):
 
 
 class Threshold(Scoped):
-    """The estimate itself, with no allowance for its error."""
-
     at_least: Amount
+    """The gain that the estimate must reach."""
 
     def __str__(self) -> str:
         return f"the gain in {self.metric}{self.scope} is at least {self.at_least}"
 
 
 class SelfPlay(Section):
-    """Where the target is score, beating the baseline by this little is no gain on its own."""
-
     over: Share
+    """The score against the baseline that counts as a gain on its own."""
 
     @classmethod
     def expand(cls, typed: object) -> object:
@@ -94,10 +98,17 @@ class RuleEntry(Section):
     """One item of `rules`: its only key says which kind of rule it is."""
 
     improves: Improves | None = None
+    """The KPI must be shown to improve."""
     no_worse: NoWorse | None = None
+    """Any loss in the KPI must be shown to be smaller than a margin."""
     no_harm: NoHarm | None = None
+    """The KPI must not be shown to be worse. A group that is in doubt gets more games first."""
     threshold: Threshold | None = None
+    """The estimated gain must reach an amount, whatever its error. This turns early passes off."""
     self_play: SelfPlay | None = None
+    """A claimed gain in score must show against other opponents, or be large against the
+    baseline.
+    """
 
     @model_validator(mode="after")
     def _one_rule(self) -> "RuleEntry":
@@ -134,7 +145,7 @@ def rule_sentence(rule: Rule) -> str:
 
 
 def _subject(rule: Rule) -> object:
-    """A rule with a new number is still the same rule."""
+    """Identify a rule apart from its number, so that a new number reads as an edit of that rule."""
     return type(rule), rule.metric + rule.scope if isinstance(rule, Scoped) else ""
 
 

@@ -37,9 +37,9 @@ class Stage:
     candidate: str
     context: str = ""
     results: list[BlockResult] = field(default_factory=list)
-    """It starts with those that the attempt played on earlier bases, which fill the first slots."""
+    """The blocks so far. Those that the attempt played on earlier bases fill the first slots."""
     reference: str | None = None
-    """The arm that the candidate is set against, where that is not the arena's baseline."""
+    """The arm that the candidate is compared with, if that is not the arena's baseline."""
     _queues: dict[str, TwinQueue] = field(default_factory=dict)
 
     def play_up_to(self, blocks: int) -> Steps[Sample]:
@@ -54,10 +54,10 @@ class Stage:
         return not any(it.differing for it in self.results)
 
     def guard(self, blocks: int, may_grow: bool) -> Steps[dict[Group, Estimate | None]]:
-        """Each group's gain, in the first blocks and in those that it is given while in doubt."""
+        """Estimate each group's gain in the first blocks, and play more while it is in doubt."""
         first, alpha = self.played()[:blocks], self.design.guard_alpha
         labels, schedule = Labels.of(first), self.slots[: max(blocks, self.design.looks[-1])]
-        # From the schedule, since the games of an earlier base may lack a class or a set.
+        # The groups come from the schedule, since an earlier base's games may lack a class or set.
         groups = guards.groups(self.design.rules, Labels.of(schedule))
         shared = {it: [*compress(first, it.mask(labels))] for it in groups}
 
@@ -83,7 +83,7 @@ class Stage:
         return gains
 
     def with_guards(self, sample: Sample, groups: Iterable[Group]) -> Sample:
-        """With the games that those groups were given."""
+        """Add to the sample the extra games that those groups were given."""
         more = [block for group in groups for block in self.played(group.key)]
         first = self.played()[: len(sample.scores)]
         return Sample.of(first + more, self.arena.kpis) if more else sample
@@ -147,7 +147,7 @@ class Stage:
 
 
 def screen(stage: Stage) -> Steps[GateResult]:
-    """Fails what is clearly bad or inert. Anything else is inconclusive."""
+    """Fail a change that is clearly bad or inert. Any other result is inconclusive."""
     sample = yield from stage.play_up_to(len(stage.slots))
     bad = judge.clearly_bad(stage.design, sample)
     if stage.design.target and stage.inert:
@@ -160,9 +160,10 @@ def screen(stage: Stage) -> Steps[GateResult]:
 
 
 def peek(stage: Stage) -> Steps[Sample]:
-    """The first blocks of a confirmation, to choose what else to play. They are not played again.
+    """Play the first blocks of a confirmation, to choose what else to play.
 
-    They are not shown, since a change that the screen then stops has spent no attempt.
+    The confirmation reuses them. They are not listed, since a change that the screen then stops has
+    spent no attempt and must not learn its seeds.
     """
     return edited(stage.play_up_to(MIN_BLOCKS), _unlisted)
 

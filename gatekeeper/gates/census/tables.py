@@ -13,19 +13,20 @@ from gatekeeper.gates.census.rules import Grouping, Improves, NoWorse, Scoped
 from gatekeeper.gates.census.sample import Mask, Sample
 
 COLLAPSE = 1 / 3
-"""The share of its value that a KPI must lose on one map to raise the alarm. The average
-looks fine if it loses under half as much."""
+"""The share of its value that a KPI must lose on one map to raise the alarm. The alarm is raised
+only if the average over all maps loses under half as much.
+"""
 ALARM_P = 0.01
 POINTS = 8
-"""About so many, over the whole schedule, on top of the looks."""
+"""About how many points a path has between the looks."""
 
 
 def tables(
     sample: Sample, stage: str, leading: Sequence[str], asked: Sequence[str], by_map: bool = True
 ) -> list[Table]:
-    """`leading` KPIs are broken down in the open, and `asked` ones join the headline KPIs.
+    """Tabulate the KPIs. The first table has the `leading`, the `asked` and the headline ones.
 
-    Without `by_map`, the tables by map are folded.
+    Only the breakdowns of `leading` KPIs are unfolded, and those by map only with `by_map`.
     """
     headline = [name for name, kpi in sample.kpis.items() if kpi.headline]
     shown = [it for it in dict.fromkeys([*leading, *asked, *headline]) if it in sample.kpis]
@@ -110,7 +111,7 @@ def alarms(sample: Sample) -> Iterator[str]:
 
 
 def paths(design: Design, samples: Sequence[Sample]) -> tuple[Path, ...]:
-    """`samples` are those of the looks that were taken."""
+    """Trace each proof through `samples`, which holds one sample for each look that was taken."""
     return tuple(
         Path(title=str(rule), x="twins", y="standard errors", points=points)
         for rule in design.rules

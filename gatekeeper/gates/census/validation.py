@@ -1,11 +1,9 @@
-"""Rules and claims that name nothing, or that a census could never pass."""
+"""Finding the rules and claims that have an unknown name, or that a census could never pass."""
 
 from collections.abc import Iterator, Sequence
 
 from gatekeeper.arena.pinned import Setting
-from gatekeeper.arena.schedules import (
-    everyone,
-)
+from gatekeeper.arena.schedules import everyone
 from gatekeeper.arena.twins import Slot
 from gatekeeper.errors import BadInput
 from gatekeeper.games.kpis import SCORE, KpiRequest
@@ -22,9 +20,7 @@ from gatekeeper.gates.census.rules import (
 from gatekeeper.gates.census.sample import Labels
 from gatekeeper.gates.registration import Registration
 from gatekeeper.reading.document import Problems, Where, unknown_names
-from gatekeeper.reading.fields import (
-    Amount,
-)
+from gatekeeper.reading.fields import Amount
 
 
 def misnamed(rules: Sequence[RuleEntry], setting: Setting, game: Game) -> Problems:
@@ -55,7 +51,7 @@ def claim_problems(
     setting: Setting,
     game: Game,
 ) -> Problems:
-    """By their places in the registration."""
+    """Find the claim's problems, each with its place in the registration."""
     if not claim.target:
         return
     yield from kpi_problems(("target",), claim.target, setting, game, decides=True)
@@ -90,7 +86,7 @@ def kpi_problems(where: Where, name: str, setting: Setting, game: Game, decides:
         return
     try:
         request = KpiRequest(names=(name,)).among(setting.kpis)
-        # With all of the team's own, so that a misspelt one is suggested.
+        # Pass all of the team's own KPIs, so that one can be suggested for a misspelt name.
         kpi = game.kpis(request.model_copy(update={"own": setting.kpis}))[name]
     except BadInput as error:
         yield where, str(error)
@@ -107,6 +103,6 @@ def _unit_problems(where: Where, metric: str, amount: object) -> Problems:
     if amount.unit and metric != SCORE:
         yield where, f"'{amount}' is for score; give a plain number in the unit of {metric}"
     elif metric == SCORE and abs(amount.size) >= 0.5:
-        # That is every game against an equal. As a margin, it would let any change through.
+        # A difference of 0.5 is every game against an equal, so as a margin it lets anything pass.
         mend = "write a difference such as 50 elo, 5% or 0.05"
         yield where, f"score is from 0 to 1, so '{amount}' is too large; {mend}"

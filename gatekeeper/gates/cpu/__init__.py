@@ -1,0 +1,3 @@
+"""Does the bot keep within its points and memory when the game is at its hardest?"""
+
+NAME = "cpu"
