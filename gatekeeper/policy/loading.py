@@ -1,6 +1,9 @@
 """Reading a policy file, and the JSON Schema that describes what it may hold."""
 
+import ast
+import inspect
 from importlib import resources
+from itertools import pairwise
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
@@ -63,13 +66,33 @@ def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
+def key_meanings(section: type[Section]) -> dict[str, str]:
+    """Read the docstring under each of a section's keys.
+
+    Pydantic can do this at import, but that would cost every command a tenth of a second.
+    """
+    found = {}
+    for kind in (it for it in section.__mro__[::-1] if issubclass(it, Section)):
+        [definition] = ast.parse(inspect.getsource(kind)).body
+        for pair in pairwise(ast.iter_child_nodes(definition)):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=key)), ast.Expr(ast.Constant(str(text))):
+                    found[key] = " ".join(text.split())
+    return found
+
+
 class _AsTyped(GenerateJsonSchema):
     """A schema that also allows the short forms which the loader accepts."""
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         mapping = super().model_schema(schema)
         model = schema["cls"]
-        if model is Policy or not issubclass(model, Section):
+        if not issubclass(model, Section):
+            return mapping
+        meanings = key_meanings(model)
+        for key in meanings.keys() & mapping["properties"].keys():
+            mapping["properties"][key]["description"] = meanings[key]
+        if model is Policy:
             return mapping
         if model.expand("1") != "1":
             return {"anyOf": [mapping, {"type": ["string", "number", "boolean"]}]}

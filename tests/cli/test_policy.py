@@ -88,3 +88,10 @@ def test_the_schema_accepts_policies_as_typed_and_refuses_a_typo(gatekeeper, tmp
     for policy in (*typed, *(preset(name).data for name in presets())):
         validator.validate(policy)
     assert not validator.is_valid({"census": {"confirm": {"twinz": 80}}})
+
+
+def test_the_schema_tells_an_editor_what_each_key_means():
+    schema = json_schema()
+    assert [key for key, it in schema["properties"].items() if "description" not in it] == []
+    inherited = schema["$defs"]["NoWorse"]["anyOf"][0]["properties"]["metric"]
+    assert inherited["description"].startswith("A KPI, or `target`")
