@@ -1,1 +1,1 @@
-"""From what a user or a pull request names to a plan that holds only hashes."""
+"""Turning what a user or a pull request names into a plan, in which every input is a hash."""

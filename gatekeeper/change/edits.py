@@ -1,4 +1,4 @@
-"""What a change does to a bot's code, named so that a rebase leaves the name as it is."""
+"""A fingerprint of what a change does to a bot's code, which a rebase leaves as it is."""
 
 from difflib import SequenceMatcher
 from typing import Self
@@ -12,9 +12,9 @@ MAX_PLACES = 500
 
 class CodeEdit(Value):
     lines: str
-    """A hash of the lines that it removes and adds, in their order, comments aside."""
+    """A hash of the lines that the change removes and adds, in order and without comments."""
     places: tuple[tuple[str, str], ...] = ()
-    """For each run of lines that it only adds or only removes, the lines before and after."""
+    """For each pure insertion or deletion, hashes of the line before it and the line after it."""
 
     @classmethod
     def between(cls, game: Game, before: Files, after: Files) -> Self:
@@ -32,6 +32,10 @@ class CodeEdit(Value):
         return cls(lines=sha256(repr(hunks).encode()), places=places[:MAX_PLACES])
 
     def is_like(self, other: Self) -> bool:
-        """The base may have edited one neighbour of a line. A line that has moved has neither."""
+        """Whether both edit the same lines in the same places.
+
+        One matching neighbour is enough, since the base may have edited the other. A line that has
+        moved matches neither.
+        """
         pairs = zip(self.places, other.places, strict=False)
         return self.lines == other.lines and all(a[0] == b[0] or a[1] == b[1] for a, b in pairs)

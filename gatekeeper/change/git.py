@@ -29,7 +29,7 @@ class GitError(BadInput):
 
 
 def git(folder: Path, *arguments: str, env: Mapping[str, str] = {}, allow: int = 0) -> str:
-    """Standard output. `allow` is one more exit code that is no failure."""
+    """Run git and return its output. The exit code `allow` counts as success, as 0 does."""
     try:
         done = subprocess.run(
             ["git", *arguments],
@@ -59,7 +59,7 @@ def find_root(folder: Path) -> Path:
 
 @contextmanager
 def open_repository(root: Path) -> Iterator["Repository"]:
-    """Merges and snapshots make objects. They go to a scratch folder that ends with this block."""
+    """Open a repository, with a scratch folder for the objects that merges and snapshots make."""
     with tempfile.TemporaryDirectory(prefix="gatekeeper-git-") as scratch:
         objects = root / git(root, "rev-parse", "--git-path", "objects")
         Path(scratch, "info").mkdir()
@@ -100,11 +100,11 @@ class Repository:
         return self._git("branch", "--show-current")
 
     def identity(self) -> str:
-        """The same for all the working trees of one clone."""
+        """Name the clone, in the same way from each of its working trees."""
         return str((self.root / self._git("rev-parse", "--git-common-dir")).resolve())
 
     def branches(self) -> set[str]:
-        """The local ones, and the remotes' as REMOTE/NAME."""
+        """List the local branches, and the remote ones as REMOTE/NAME."""
         listing = "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/remotes"
         return set(self._git(*listing).splitlines())
 
@@ -113,16 +113,16 @@ class Repository:
         return named.removeprefix("origin/")
 
     def main_line(self) -> str:
-        """The likeliest name of the default branch, for a file in which people will see it."""
+        """Guess the name of the default branch, for a file in which people can correct it."""
         usual = (name for name in USUAL_NAMES if name in self.branches())
         return self.remote_default() or next(usual, self.branch() or USUAL_NAMES[0])
 
     def fork_point(self, first: str, second: str) -> str:
-        """Empty if they have no commit in common."""
+        """Find the commits' merge base, or return an empty string if they have none."""
         return self._git("merge-base", first, second, allow=1)
 
     def first_parents(self, revisions: str) -> dict[str, str]:
-        """The commits of a range's main line, the oldest first, with their subjects."""
+        """Map the commits on a range's main line to their subjects, oldest first."""
         options = "--first-parent", "--reverse", "--no-commit-header", "--format=%H %s"
         lines = self._git("rev-list", *options, "--end-of-options", revisions, "--").split("\n")
         return dict(line.partition(" ")[::2] for line in lines if line)
@@ -135,7 +135,9 @@ class Repository:
         return self.merge("HEAD", None) if self.find("HEAD") else self._on_disk(self._working_files)
 
     def merge(self, base_ref: str, head_ref: str | None) -> Tree:
-        """What would land. Without a head it is the working tree, new files included."""
+        """Merge the head into the base. Without a head, merge the working tree and its new
+        files.
+        """
         base = self.commit(base_ref)
         head = self.commit(head_ref) if head_ref else self._commit_working_tree()
         tree, version = head, head[:SHORT]
@@ -169,7 +171,7 @@ class Repository:
 
     @cached_property
     def _working_files(self) -> str:
-        """The tree of those that Git tracks. It is made once, so that a run sees one state."""
+        """The tree of the tracked files on disk. It is made once, so that a run sees one state."""
         if unmerged := self._git("diff", "--cached", "--name-only", "--diff-filter=U").splitlines():
             raise BadInput(
                 f"A merge or rebase has stopped at a conflict in {', '.join(unmerged[:10])}. "
@@ -188,7 +190,7 @@ class Repository:
 
     @cached_property
     def _untracked(self) -> dict[str, Node]:
-        """They are read on demand, since adding them would hash every replay that lies around."""
+        """The untracked files. They are not added to Git, which would hash every stray replay."""
         paths = self._git("ls-files", "-z", "--others", "--exclude-standard").split("\0")
         nodes = {it: Disk(self.root).node(it) for it in paths if it and (self.root / it).exists()}
         return {path: node for path, node in nodes.items() if node}
@@ -252,7 +254,10 @@ class Repository:
 
 
 def default_branch(repository: Repository, head: str) -> str:
-    """Its most advanced copy. Raises BadInput if the work starts from another main line."""
+    """Find the newest copy of the default branch.
+
+    Raises BadInput if the work starts from another main line, such as `develop`.
+    """
     tip = repository.commit(head)
     known, in_hand = repository.branches(), repository.branch() if head == "HEAD" else head
 

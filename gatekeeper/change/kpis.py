@@ -33,7 +33,7 @@ _Size = Annotated[float, Field(ge=1e-9, le=1e9)]
 
 
 class _Arguments(Value):
-    """Those of `gatekeeper.kpi.kpi`."""
+    """The arguments of the decorator `gatekeeper.kpi.kpi`."""
 
     model_config = ConfigDict(strict=True)
 
@@ -47,7 +47,7 @@ class _Arguments(Value):
 
 
 def read_kpis(tree: Tree, game: Game, blobs: Blobs) -> tuple[OwnKpi, ...]:
-    """Raises InvalidFile."""
+    """Find the KPIs that the tree's files declare. Raises InvalidFile."""
     if not game.own_kpis:
         return ()
     files = _files(tree)
@@ -79,7 +79,7 @@ def _files(tree: Tree) -> Files:
 def name_problem(name: str, game: Game, others: Iterable[OwnKpi]) -> str | None:
     taken = {it.name: it for it in others}
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", name) or iskeyword(name):
-        return f"'{name}' cannot name a KPI. Begin with a letter, and use small ones, digits and _"
+        return f"'{name}' cannot name a KPI. Use lower-case letters, digits and _, letter first"
     if name in taken:
         return f"the KPI {name} is already defined at {taken[name].file}:{taken[name].line}"
     if len(taken) >= MAX_KPIS:
@@ -92,13 +92,13 @@ def name_problem(name: str, game: Game, others: Iterable[OwnKpi]) -> str | None:
 
 
 def with_new(established: Sequence[OwnKpi], changed: Sequence[OwnKpi]) -> tuple[OwnKpi, ...]:
-    """Those that judge a change: it can add a KPI, and cannot alter one that the base has."""
+    """Add a change's new KPIs to the base's. A change cannot alter a KPI that judges it."""
     names = {it.name for it in established}
     return *established, *(it for it in changed if it.name not in names)
 
 
 def source_of(kpi: OwnKpi, blobs: Blobs) -> str:
-    """The lines that define it."""
+    """Collect the lines of code that define a KPI."""
     folder, numbers = _Folder.of(unpack(blobs.get(kpi.code))), dict[str, set[int]]()
     for it in folder.defining(kpi.file, kpi.name):
         first = min(node.lineno for node in (it.node, *getattr(it.node, "decorator_list", [])))
@@ -123,7 +123,7 @@ class _Statement:
 
     @classmethod
     def of(cls, file: str, node: ast.stmt) -> "_Statement":
-        """Comments and layout do not change its meaning."""
+        """Hash the parsed statement, so that comments and layout do not change its meaning."""
         return cls(file, node, digest(ascii(ast.unparse(node))), frozenset(_mentions(node)))
 
 
@@ -172,16 +172,16 @@ class _Folder:
                 yield node, decorator
 
     def needed(self, file: str) -> list[str]:
-        """The file, and those beside it that it imports, directly or not."""
+        """List the file and the files beside it that it imports, directly or not."""
         found = [file]
         for each in found:
             found += [it for it in self.imports[each] if it not in found]
         return found
 
     def defining(self, file: str, name: str) -> list[_Statement]:
-        """The top-level statements that a function rests on, so that its neighbours may change.
+        """Find the top-level statements that a function depends on, so that the others may change.
 
-        A statement that only defines a name counts if that is mentioned. Any other always does.
+        A statement that only defines a name counts if the name is used. Any other always counts.
         """
         every = [each for it in self.needed(file) for each in self.statements[it]]
         defining: dict[str | None, list[int]] = {}
@@ -199,7 +199,7 @@ class _Folder:
 
 
 def _singly(statements: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
-    """With one name to each import, so that importing another leaves the rest as they were."""
+    """Split imports into one name each, so that adding a name leaves the others unchanged."""
     for statement in statements:
         if isinstance(statement, ast.Import | ast.ImportFrom):
             for alias in statement.names:
@@ -210,7 +210,7 @@ def _singly(statements: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
 
 
 def _imports(module: ast.Module) -> list[str]:
-    """The files that it would import, if they were beside it."""
+    """List the files that the module would import, if they were beside it."""
     names: list[str | None] = []
     for node in ast.walk(module):
         names += [node.module] if isinstance(node, ast.ImportFrom) else []
@@ -219,7 +219,7 @@ def _imports(module: ast.Module) -> list[str]:
 
 
 def _defines(statement: ast.stmt) -> Sequence[str | None]:
-    """None stands for an effect that has no name."""
+    """List the names that a statement defines. None stands for any other effect."""
     if _runs_code(statement):
         return [None]
     match statement:
@@ -235,7 +235,7 @@ def _defines(statement: ast.stmt) -> Sequence[str | None]:
 
 
 def _runs_code(statement: ast.stmt) -> bool:
-    """Whether it may do more than its form says when its file is imported."""
+    """Whether importing the file makes this statement call or assign something on the side."""
     evaluated: list[ast.AST] = [statement]
     if isinstance(statement, ast.FunctionDef):
         if not all(ast.unparse(it).startswith("kpi(") for it in statement.decorator_list):

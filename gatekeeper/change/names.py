@@ -31,7 +31,7 @@ _OF_A_RUN = re.compile(r"run:(\d{1,9})(?::(baseline|candidate))?", re.IGNORECASE
 
 
 def find_bot(here: Checkout, name: str, pinner: Pinner) -> Bot | Broken:
-    """Broken where the bot is there, and its files cannot be used. Raises BadInput."""
+    """Find a named bot. It is Broken if its files cannot be used, and BadInput if it is absent."""
     place, *settings = [name] if Path(name).exists() else re.split(f",(?={SWITCH_NAME}=)", name)
     pairs = (setting.split("=", 1) for setting in settings)
     switches = {switch: parse_switch_value(value) for switch, value in pairs}

@@ -1,4 +1,4 @@
-"""From the options of `gatekeeper check`, or of the Action, to a plan."""
+"""Turning the options of `gatekeeper check`, or of the Action, into a plan."""
 
 import shlex
 from collections.abc import Sequence
@@ -62,7 +62,8 @@ def _pin_commits(here: Checkout, options: CheckOptions, overrides: Overrides) ->
         # A first commit is its own base, and so changes nothing.
         base_ref = stood_before(repository, base_ref, repository.commit(tip)) or tip
     base, head = repository.commit(base_ref), repository.commit(tip)
-    # A policy file, and a branch that a policy names, can change while the commits stay the same.
+    # The commits alone cannot repeat a check of uncommitted work, or one under a policy file, which
+    # may change. Nor can they if an opponent is taken from a ref, as below.
     lasting = (options.head or repository.is_clean) and not Path(options.policy or "").is_file()
     request = Request(
         repository=repository.identity(),

@@ -1,7 +1,7 @@
-"""A change with several registrations, as its parts and as one claim about the whole.
+"""Dividing a change with several registrations into its parts and one claim about the whole.
 
-Each part is set against the bot that lacks only that part. So a feature must still help beside the
-others, and none can pass on another's gain.
+Each part is compared with the bot that lacks only that part. So a feature must still help beside
+the others, and cannot pass on another's gain.
 """
 
 from collections.abc import Iterator, Mapping
@@ -20,7 +20,7 @@ def divide(
     baseline: Bot | Broken,
     candidate: Bot | Broken,
 ) -> tuple[Registration, tuple[Part, ...]]:
-    """The claim about the whole, and the parts. Raises BadInput."""
+    """Return the claim about the whole, and the parts. Raises BadInput if the claims clash."""
     edits = {name: it for name, it in claims.items() if it.kind != "refactor"}
     if not edits:
         return Registration(kind="refactor"), ()
@@ -63,7 +63,7 @@ def caveats(parts: tuple[Part, ...]) -> Iterator[str]:
 
 
 def _whole(claims: list[Registration]) -> Registration:
-    """It has a switch only if that turns all of the change off."""
+    """Join the claims. The result has switches only if they turn the whole change off."""
     leading = max(claims, key=lambda it: (it.kind in GAINS, bool(it.target)))
     switch = {name: at for it in claims for name, at in it.switch.items()}
     return leading.model_copy(

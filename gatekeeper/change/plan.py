@@ -34,7 +34,7 @@ LOCAL = Host(runs_native=True)
 ACTION = Host(gates_merges=True, runs_native=True)
 SERVICE = Host(gates_merges=True, can_approve=True)
 READER = Host()
-"""For a command that only reads the store, and so needs no policy."""
+"""The host of a command that only reads the store, and so needs no policy."""
 
 Judged = Literal["edited bot", "new bot", "no bot"]
 
@@ -48,18 +48,18 @@ class Request(Value):
     base: str
     head: str
     command: str
-    """Repeats the run on a developer's machine. Where no commit could, it names the stored run."""
+    """The command that repeats the run. It names the stored run if commits are not enough."""
     draft: bool = False
     only: tuple[str, ...] = ()
     extra_attempts: int | None = None
-    """Those allowed on top of the policy's. None where attempts are counted and never locked."""
+    """The attempts allowed beyond the policy's limit. None means that the limit does not apply."""
     more: str | None = None
-    """Names the latest request for more games, if the author has made one."""
+    """A token for the author's latest request for more games, if there is one."""
     base_commit: str | None = None
     pull: int | None = None
 
     def asks_for(self, gate: str) -> bool:
-        """`--only census` includes the census of each of several claims."""
+        """Whether the gate is to run. `--only census` includes the census of each claim."""
         return not self.only or gate.partition(OF_PART)[0] in self.only
 
 
@@ -72,24 +72,24 @@ class Plan(Value):
     baseline: Bot | Broken
     candidate: Bot | Broken
     folder: str
-    """The candidate's, which its diagnostics are relative to."""
+    """The candidate's folder, to which the paths in its diagnostics are relative."""
     switched: Switched | Broken | None
     head_code: str
-    """The bot as its author left it, which a moving base does not change."""
+    """The hash of the bot's code as its author left it, which a moving base does not change."""
     proposed: Terms | Broken | None = None
-    """The policy as the change would leave it, where it edits it."""
+    """The policy as the change would leave it, if the change edits it."""
     needs_approval: tuple[str, ...] = ()
-    """Why a maintainer must look, even at a pass."""
+    """The reasons why a maintainer must approve, even if the change passes."""
     warnings: tuple[str, ...] = ()
     releases: tuple[PinnedRelease, ...] = ()
     judged: Judged = added("edited bot")
     """What the account of the change has left to judge."""
     edited_opponents: tuple[PinnedOpponent, ...] = added(())
-    """As the change would leave them. They must build, and they do not play."""
+    """The opponents as the change would leave them. They must build, but they do not play."""
     parts: tuple[Part, ...] = added(())
-    """Where the change has several registrations. `registration` is then about the whole."""
+    """The claims of a change that has several. `registration` is then about the whole."""
     releasing: bool = added(False)
-    """Whether the candidate is judged as it is. The baseline is then the last release, if any."""
+    """Whether this is a release. The baseline is then the last release, if there is one."""
     new_kpi: Detail | None = added(None)
     """The code of the targets that come with the change. It is part of the claim."""
 
@@ -107,7 +107,7 @@ class Plan(Value):
 
     @property
     def untouched(self) -> bool:
-        """Whether there is no bot to build. A registered switch asks for one that never played."""
+        """Whether there is no bot to build. A registered switch always needs a build."""
         return self.judged == "no bot" and not self.has_switch
 
     @property

@@ -16,7 +16,7 @@ from gatekeeper.wording import listed
 
 OUR_FOLDER = posixpath.dirname(CHANGES_FOLDER)
 MAX_REGISTRATIONS = 8
-"""Each has a census of its own."""
+"""The number is limited because each registration gets a census of its own."""
 
 
 def is_yaml(path: str) -> bool:
@@ -24,7 +24,7 @@ def is_yaml(path: str) -> bool:
 
 
 def find_registrations(base: Tree, merged: Tree, bot_changes: bool) -> dict[str, Document]:
-    """Those that the change adds or edits, by name."""
+    """Find the registrations that the change adds or edits, by name."""
     paths = {*base.files("."), *merged.landing.files(".")}
     paths |= {joined(CHANGES_FOLDER, it) for it in merged.files(CHANGES_FOLDER) if is_yaml(it)}
     ours = sorted(path for path in paths if f"/{OUR_FOLDER}/" in f"/{path}")
@@ -52,9 +52,9 @@ def find_registrations(base: Tree, merged: Tree, bot_changes: bool) -> dict[str,
 
 
 def _really_new(written: list[str], old: list[str], base: Tree, merged: Tree) -> list[str]:
-    """The written files that are not an old one moved or reworded.
+    """Leave out each written file that only moves or rewords an old one.
 
-    An old file excuses only one. Of several that read alike, that is the one with its name.
+    An old file accounts for only one new file. If several match it, that is the one with its name.
     """
     new = {path: _gist(merged, path) for path in written}
     for before in old:
@@ -65,6 +65,7 @@ def _really_new(written: list[str], old: list[str], base: Tree, merged: Tree) ->
 
 
 def _gist(tree: Tree, path: str) -> object:
+    """Read a file without its `pattern`, which only describes it."""
     if isinstance(entry := tree.entry(path), bytes):
         with suppress(BadInput):
             return read_document(path, entry).data | {"pattern": None}
@@ -80,7 +81,7 @@ def _is_in_place(path: str) -> bool:
 
 
 def _refuse_misplaced(tree: Tree, paths: list[str]) -> None:
-    """Passing one over would judge the change as a fix, with no switch and no target."""
+    """Refuse a registration in the wrong place, or the change would be judged as a mere fix."""
     for path in paths:
         gist = _gist(tree, path)
         if isinstance(gist, Unreadable) and is_yaml(path):
@@ -93,7 +94,7 @@ def _refuse_misplaced(tree: Tree, paths: list[str]) -> None:
 
 
 def with_flags(filed: dict[str, Document], flags: dict[str, object]) -> dict[str, Document]:
-    """`--switch` and `--kpi` each replace their own part of a registration, and leave the other."""
+    """Apply `--switch` and `--kpi`. Each replaces only its own part of the registration."""
     if not flags:
         return filed
     if len(filed) > 1:
@@ -110,7 +111,10 @@ def with_flags(filed: dict[str, Document], flags: dict[str, object]) -> dict[str
 def pin_registration(
     pinner: Pinner, document: Document, terms: Terms, *arms: Bot | Broken
 ) -> Registration:
-    """`arms` are the baseline and the candidate. Raises InvalidFile."""
+    """Validate a registration, and settle its switches' values. Raises InvalidFile.
+
+    `arms` are the baseline and the candidate.
+    """
     claim = document.validate(Registration, document.data)
     document.refuse(terms.claim_problems(claim, pinner.game))
     files = [pinner.files(arm) for arm in arms if isinstance(arm, Bot)]
@@ -121,7 +125,7 @@ def pin_registration(
 
 
 def _positions(game: Game, name: str, typed: Positions, before: Files, after: Files) -> Positions:
-    """A value that the change retunes or turns off is `off` at what the baseline has."""
+    """If the change retunes a value or turns it off, take the baseline's value as `off`."""
     try:
         old = game.read_switch(before, name)
         new = game.read_switch(after, name) if typed.on is True else typed.on
@@ -129,7 +133,7 @@ def _positions(game: Game, name: str, typed: Positions, before: Files, after: Fi
         return typed
     if "off" in typed.model_fields_set or old == new:
         return typed
-    # A plain `on` leaves a number that is not 0 spelt as it is.
+    # Setting a nonzero number to plain `on` keeps it as it is written.
     plainly_on = new and not isinstance(new, str)
     if plainly_on and not old:
         return typed

@@ -36,7 +36,7 @@ _CLOSING = """\
 
 
 def write_policy(here: Checkout, preset: str, bot: Path | None) -> tuple[Path, str]:
-    """The file, and what it gates, in words."""
+    """Write the first policy. Return its path, and a phrase that says what it gates."""
     if preset not in presets():
         raise BadInput(f"--preset: {unknown('preset', preset, presets())}")
     root, tree = here.repository.root, here.repository.working_tree()
@@ -58,7 +58,7 @@ def write_policy(here: Checkout, preset: str, bot: Path | None) -> tuple[Path, s
         text = policy_file(preset, folder, [other for other in folders if other != folder])
         place = "the top folder" if folder == "." else f"{folder}/"
         return create_file(root / POLICY_PATH, text), f"the bot in {place}"
-    # The newest of each other line, and then the bot's own forerunners.
+    # The opponents are the newest version of each line, and then the earlier versions.
     others = [*(line[-1] for line in lines.values()), *versions[::-1]]
     usable = (it for it in dict.fromkeys(others) if it != folder and _is_usable(game, tree, it))
     rivals = [*islice(usable, EARLIER_VERSIONS)]
@@ -84,7 +84,7 @@ def write_registration(
     pattern: str | None,
     classes: Sequence[str],
 ) -> tuple[Path, str | None]:
-    """The file, and what is still wrong with the switch, which may not be written yet."""
+    """Write a registration. Return its path, and a warning if the bot lacks the switch so far."""
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
         raise BadInput(f"'{name}' cannot be a file's name. Use letters, digits and dashes.")
     if not kpi and not kind:
@@ -115,7 +115,7 @@ def write_kpi(root: Path, name: str, game: Game, others: Sequence[OwnKpi]) -> Pa
 
 
 def create_file(path: Path, text: str) -> Path:
-    """Returns the path from the current folder."""
+    """Write a new file, and return its path from the current folder."""
     _refuse_overwriting(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
@@ -128,12 +128,9 @@ def _refuse_overwriting(path: Path) -> None:
 
 
 def _scalar(text: str) -> str:
-    """JSON's quoting is valid YAML, and keeps anything unusual as text."""
-    plain = re.fullmatch(r"[A-Za-z][\w./ -]*\w", text) and text.lower() not in (
-        "true",
-        "false",
-        "null",
-    )
+    """Write text as YAML. Anything unusual gets JSON's quotes, which keep it text."""
+    is_word = re.fullmatch(r"[A-Za-z][\w./ -]*\w", text)
+    plain = is_word and text.lower() not in ("true", "false", "null")
     return text if plain else json.dumps(text, ensure_ascii=False)
 
 
@@ -143,7 +140,7 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _switches(typed: Sequence[str]) -> str:
-    """From NAME or NAME=ON, as `check --switch` takes them."""
+    """Write switches as YAML. Each is typed as NAME or NAME=ON."""
     if not any("=" in switch for switch in typed):
         return _listed(typed)
     settings = (

@@ -1,4 +1,4 @@
-"""From a policy file to its terms: every name in it found, and pinned by content."""
+"""Turning a policy file into terms, by finding all that it names and pinning it by content."""
 
 import re
 from collections import Counter
@@ -44,7 +44,7 @@ class TermsReader:
     def working(
         self, tree: Tree, chosen: Document | None = None, established: Sequence[OwnKpi] = ()
     ) -> Terms:
-        """The chosen policy, or the tree's own, or the default. Raises InvalidFile."""
+        """Pin the chosen policy, the tree's own, or else the default. Raises InvalidFile."""
         if chosen:
             return self.pin(chosen, chosen.file, tree, established=established)
         if own := policy_document(tree):
@@ -60,9 +60,9 @@ class TermsReader:
         base: Tree | None = None,
         established: Sequence[OwnKpi] = (),
     ) -> Terms:
-        """With a base, each input that the base has is taken from there. Raises InvalidFile.
+        """Pin a policy's inputs from the tree, or from `base` if it has them. Raises InvalidFile.
 
-        The `established` KPIs take the place of the tree's that have their names.
+        An `established` KPI replaces the tree's KPI of the same name.
         """
 
         def holder(path: str) -> Tree:
@@ -97,13 +97,16 @@ class TermsReader:
         return terms
 
     def kpis(self, tree: Tree) -> tuple[OwnKpi, ...]:
-        """Raises InvalidFile."""
+        """Read the team's own KPIs. Raises InvalidFile."""
         return read_kpis(tree, self.games.installed, self.blobs)
 
     def game_version(
         self, policy: Policy, document: Document, holder: Callable[[str], Tree]
     ) -> str | None:
-        """None for the installed game. Raises InvalidFile, and runs no command."""
+        """Store the policy's own game and return its version, or None for the installed game.
+
+        It runs none of the game's commands. Raises InvalidFile.
+        """
         if not policy.game:
             return None
         if not self.host.runs_native:
@@ -131,7 +134,10 @@ class TermsReader:
 
 
 def policy_document(tree: Tree) -> Document | None:
-    """The tree's own. The default preset must never stand in for rules that a team believes in."""
+    """Read the tree's policy, if it has one.
+
+    An unreadable or misnamed one is an error, or the default preset would silently replace it.
+    """
     entry, misnamed = tree.entry(POLICY_PATH), POLICY_PATH.replace(".yaml", ".yml")
     if isinstance(entry, Unreadable):
         located = Diagnostic(file=POLICY_PATH, line=1, message=str(entry))
@@ -142,7 +148,7 @@ def policy_document(tree: Tree) -> Document | None:
 
 
 def declared_policy(tree: Tree) -> Policy | None:
-    """The tree's own, if it can be read. What it names need not exist."""
+    """Load the tree's policy if it can be read, without checking that what it names exists."""
     with suppress(InvalidFile):
         if document := policy_document(tree.landing):
             return load_policy(document)
@@ -150,7 +156,7 @@ def declared_policy(tree: Tree) -> Policy | None:
 
 
 def named_policy(name: str) -> Document:
-    """A file, or a preset."""
+    """Read the policy file of that name, or else the preset."""
     if Path(name).is_file():
         return read_document(name, read_file(Path(name)))
     if name.lower() in presets():
@@ -186,7 +192,7 @@ def _unknown_bots(game: Game, policy: Policy, tree: Tree) -> Problems:
 
 
 def _switch_problem(game: Game, upload: Files, switch: str) -> str:
-    """Empty if the switch has a value, or can be given one."""
+    """Say why the switch can be neither read nor set, or return an empty string."""
     with suppress(BadBot):
         game.read_switch(upload, switch)
         return ""
@@ -219,7 +225,7 @@ def _pin_maps(
     where: Where,
     sets: tuple[MapSet, ...],
 ) -> tuple[PinnedMap, ...]:
-    # By text, because a map that is listed twice would be played twice on the same seeds.
+    # Maps are kept by their text, or one that is listed twice would repeat its games.
     found: dict[str, tuple[GameMap, str]] = {}
     for index, map_set in enumerate(sets):
         with document.blaming(*where, index):
@@ -263,7 +269,7 @@ def bundled_map(game: Game, name: str) -> GameMap | None:
 
 
 def refuse_nested_policy(tree: Tree, folder: str) -> None:
-    """For where the default preset would stand in for the policy of that folder or one above it."""
+    """Refuse a policy in this folder or one above it, as only the one at the top is read."""
     for place in [Path(folder), *Path(folder).parents][:-1]:
         if tree.entry(nested := f"{place.as_posix()}/{POLICY_PATH}") is not None:
             raise BadInput(

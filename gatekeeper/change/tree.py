@@ -25,7 +25,7 @@ MAX_FILE_BYTES = 64 * 2**20
 MAX_LINKS = 8
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 SAVED = "saved:"
-"""In place of a ref, this and the start of a blob's hash name contents that no commit holds."""
+"""This prefix and the start of a blob's hash stand in for a ref, if no commit has the contents."""
 _ONLY_COMMITTED = "or judge only what is committed: gatekeeper check --head HEAD"
 
 
@@ -55,7 +55,7 @@ class Node:
 
     read: Callable[[], bytes]
     name: str = ""
-    """Git's name for its contents. A plain listing of the disk has none."""
+    """Git's hash of the contents. It is empty in a plain listing of the disk."""
     cause: Cause | None = None
 
 
@@ -81,7 +81,7 @@ class LazyFiles(Mapping[str, bytes]):
 
 class Tree(ABC):
     version: str | None = None
-    """The commit, or the merge of two, that will always have these files."""
+    """The commit, or the merge of two commits, that always has these files."""
 
     @abstractmethod
     def node(self, path: str) -> Node | None: ...
@@ -108,14 +108,14 @@ class Tree(ABC):
         return entry
 
     def find(self, path: str) -> tuple[str, Node | None]:
-        """The path and its node, or else the link or submodule that it lies behind."""
+        """Return the path and its node, or the link or submodule that the path lies behind."""
         for place in accumulate(path.split("/"), posixpath.join):
             if (node := self.node(place)) and node.cause:
                 break
         return place, node
 
     def files(self, folder: str) -> LazyFiles:
-        """Everything below the folder, by its path from there. Unreadable paths are among it."""
+        """List all below the folder, by paths from there. Unreadable paths are included."""
         place, node = self.find(folder)
         if node and node.cause:
             raise Unreadable(place, node.cause)
@@ -123,7 +123,7 @@ class Tree(ABC):
         return LazyFiles(names, lambda name: self.read(joined(folder, name)) or b"")
 
     def matching(self, pattern: str) -> LazyFiles:
-        """A lone `*` stays in its folder, so that `maps/*.map` leaves `maps/held-out` unseen."""
+        """Find the files that fit a pattern. A single `*` does not reach into subfolders."""
         fixed, *wild = re.split(r"[*?\[]", pattern)
         paths = [pattern] if not wild and self.find(pattern)[1] else []
         if wild:
@@ -142,7 +142,7 @@ class Tree(ABC):
         return LazyFiles(dict.fromkeys(paths), lambda it: self.read(it) or b"")
 
     def folders_with(self, name: str) -> list[str]:
-        """Hidden folders are left out, since tools keep their copies of a bot there."""
+        """Find the folders that hold this file, except hidden ones, where tools keep copies."""
         paths = (posixpath.split(it) for it in self.landing._below(".") if it.endswith(name))
         return sorted(it or "." for it, file in paths if file == name and "/." not in f"/{it}")
 
@@ -151,7 +151,7 @@ class Tree(ABC):
         return [name for name, node in nodes if node and node.cause is Cause.SUBMODULE]
 
     def fingerprint(self, path: str, links: int = MAX_LINKS) -> str | None:
-        """Equal where checkouts of two Git trees have equal bytes, even behind a link."""
+        """Hash the path's contents so that two checkouts can be compared, even through a link."""
         place, node = self.find(path)
         if not (node and node.cause is Cause.LINK):
             return node.name if node else None
@@ -168,7 +168,7 @@ class Tree(ABC):
         return f"{path}@{self.version}" if self.version else path
 
     def spec(self, path: str, blob: str) -> str:
-        """How `gatekeeper play` will always find what the path holds now, and the blob keeps."""
+        """Name the path's present contents in a way that `gatekeeper play` can always find."""
         return self.label(path) + ("" if self.version else f"@{SAVED}{blob[:10]}")
 
 
@@ -183,7 +183,7 @@ class Disk(Tree):
         return Node(partial(read_file, place)) if place.is_file() else None
 
     def _below(self, folder: str) -> Iterable[str]:
-        """As in the toolkit, a link that leads to no file is nothing, such as an editor's lock."""
+        """List files as the toolkit does. A dangling link, such as an editor's lock, is skipped."""
         return (name for name, entry in _walk(self.root / folder) if entry.is_file())
 
     def label(self, path: str) -> str:
@@ -209,7 +209,7 @@ class GitTree(Tree):
 
 
 class WorkingTree(Tree):
-    """What would land of a working tree, and whatever an upload from its disk would add to that."""
+    """A working tree: what a merge would leave, and what an upload from the disk would add."""
 
     def __init__(
         self, landing: GitTree, known: Mapping[str, Node], disk: Disk, hashing: str, sparse: bool
@@ -248,7 +248,7 @@ class WorkingTree(Tree):
 
 
 def _is_checkout(on_disk: bytes, in_git: bytes) -> bool:
-    """A checkout may change line endings, and puts a large file in its pointer's place."""
+    """Whether the bytes on disk are Git's, apart from line endings and Git LFS."""
     if in_git.startswith(LFS_POINTER):
         return sha256(on_disk).encode() in in_git
     return on_disk.replace(b"\r\n", b"\n") == in_git.replace(b"\r\n", b"\n")

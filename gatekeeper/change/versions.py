@@ -9,18 +9,18 @@ from functools import cache
 from gatekeeper.change.tree import Tree, joined
 
 Fingerprints = Mapping[str, str | None]
-"""Of a bot's files, by name. A file that many versions share is read only once."""
+"""A fingerprint for each of a bot's files, so that a file which versions share is read once."""
 LEAST_LIKENESS = 1 / 3
-"""The share of their lines that a version and its parent have in common, at the least."""
+"""The least share of lines that a version has in common with its parent."""
 
 
 def in_order(folders: Iterable[str]) -> list[str]:
-    """The oldest first, by their numbers: v9 comes before v10."""
+    """Sort folders by their numbers, so that v9 comes before v10."""
     return sorted(folders, key=lambda it: re.sub(r"\d+", lambda n: n[0].zfill(20), it))
 
 
 def lines_of_versions(folders: Sequence[str]) -> dict[str, list[str]]:
-    """The folders whose names differ from their first number on, by the pattern that names them."""
+    """Group the folders that are numbered versions of one bot, by the pattern that names them."""
     found = defaultdict(list)
     for folder in in_order(folders):
         # A number in a folder above all the bots, such as a season's, is not a version's.
@@ -37,7 +37,7 @@ def lines_of_versions(folders: Sequence[str]) -> dict[str, list[str]]:
 def parent_of(
     folder: str, files: Fingerprints, merged: Tree, versions: Mapping[str, Fingerprints], base: Tree
 ) -> str:
-    """The version of the base that a new one was made from: the most alike, or else the newest."""
+    """Find the base's version that a new one was made from: the most alike, or else the newest."""
     known: dict[str | None, frozenset[int]] = {}
 
     def lines(tree: Tree, folder: str, files: Fingerprints) -> set[int]:

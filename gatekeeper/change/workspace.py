@@ -44,12 +44,12 @@ class Workspace:
         return TermsReader(self.games, self.store.blobs, self.host, at)
 
     def pinner_of(self, terms: Terms) -> Pinner:
-        """A check plays the game of its terms, whatever the working tree says."""
+        """The pinner for the game of these terms, whatever the working tree's policy says."""
         return Pinner(self.games.named(terms.game), self.store.blobs)
 
     @cached_property
     def pinner(self) -> Pinner:
-        """For the game of the chosen policy, or else of the working tree's."""
+        """The pinner for the game of the chosen policy, or else of the working tree's."""
         version = self._game_here() if self.host.runs_native else None
         return Pinner(self.games.named(version), self.store.blobs)
 
@@ -65,7 +65,7 @@ class Workspace:
             document = named_policy(self.policy) if self.policy else policy_document(here.top)
             if not document or "game" not in document.data:
                 return None
-            # Without the files that Git ignores, so that it is the game that a check would play.
+            # Leave out the files that Git ignores, so that a check would play the same game.
             tree = here.tree.landing
             return here.reader.game_version(load_policy(document), document, lambda _: tree)
 
@@ -99,12 +99,12 @@ class Checkout(ExitStack):
         return str(Path.cwd()) if self.top == Disk() else self.repository.identity()
 
     def at(self, ref: str) -> Tree:
-        """The ref may be `BASE..HEAD` for their merge, where an empty HEAD is the working tree."""
+        """Find a ref's tree. `BASE..HEAD` is their merge, and an empty HEAD is the working tree."""
         base, merged, head = ref.partition("..")
         return self.repository.merge(base, head or None) if merged else self.repository.at(ref)
 
     def terms(self, policy: str | None) -> Terms:
-        """Those of a file or a preset, or else of the working tree."""
+        """Pin the named policy file or preset, or else the working tree's policy."""
         if not policy and not policy_document(self.top):
             refuse_nested_policy(self.top, os.path.relpath(Path(), self.top.root))
         return self.reader.working(self.top, named_policy(policy) if policy else None)

@@ -44,14 +44,14 @@ class Runner(BaseSettings):
             raise BadInput("Run the Action on `pull_request`, `merge_group` and `push` only.")
         event = from_json(self.event_path.read_bytes())
         if self.event_name == "push":
-            # On a pull request's branch, a pass of the last push alone would count as its check.
+            # On a pull request's branch, a pass of only the last push would count as its check.
             if event["ref"] != f"refs/heads/{event['repository']['default_branch']}":
                 raise BadInput("Run the Action on `push` for the default branch only.")
             return CheckOptions(base=event["before"], head=event["after"], landed=True)
         subject = event[self.event_name]
         if self.event_name == "merge_group":
             return CheckOptions(base=subject["base_sha"], head=subject["head_sha"])
-        # An edit of its text starts a run even once it has landed, and the branch then holds it.
+        # Editing a merged pull request's text starts a run, when the branch already holds it.
         if subject.get("merged"):
             return CheckOptions(base=subject["base"]["sha"], head=subject["head"]["sha"])
         # The event's own base commit may be behind the branch.

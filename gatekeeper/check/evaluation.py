@@ -26,9 +26,9 @@ from gatekeeper.jobs.steps import CutShort, Steps
 from gatekeeper.values import digest
 
 POLICY = "policy"
-"""The gate that reviews an edit to the policy. It needs the store, so its result is brought in."""
+"""The name of the gate that reviews an edit to the policy. It needs the store, so it runs apart."""
 RELEASE = "release"
-"""It goes into a release's seeds, so that its games are none that a change was chosen on."""
+"""This word goes into a release's seeds, so that no change was chosen on the same games."""
 _TROUBLE = CandidateFaulted, KpiFailed, MachineFault, CutShort
 _PLAYS_TWINS = Kind.REFACTOR, Kind.DORMANT, Kind.FEATURE, Kind.FIX, Kind.RELEASE
 
@@ -40,7 +40,7 @@ class Outcome:
     needs_approval: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     attempt: tuple[AttemptKey, Attempt] | None = None
-    """The one that this run has spent, if it has."""
+    """The attempt that this run has spent, if any."""
     out_of_attempts: bool = False
     unfinished: str | None = None
     """The gate that was cut short, or could not measure."""
@@ -78,9 +78,9 @@ class Evaluation:
     secret: str
     enter: Callable[[AttemptKey], Attempt]
     expect: Callable[[Case, Callable[[], Sequence[Batches]]], None] = lambda *_: None
-    """Hears how to list the games of the gates that will run."""
+    """Called once, with a function that lists the games of the gates that will run."""
     concluded: Callable[[Sequence[GateResult]], None] = lambda _: None
-    """Hears of the results so far, before each gate."""
+    """Called before each gate, with the results so far."""
 
     def steps(self, *reviewed: GateResult) -> Steps[Outcome]:
         plan = self.plan
@@ -113,7 +113,7 @@ class Evaluation:
         return replace(outcome, warnings=(*outcome.warnings, *case.arena.ratchet.shared()))
 
     def _attempt(self, gates: Sequence[Gate], case: Case, outcome: Outcome) -> Steps[Outcome]:
-        """The gates that play on fresh seeds. Their rehearsals come first."""
+        """Run the gates that play on fresh seeds, after the rehearsals of them all."""
         key, request = self._key(case), self.plan.request
         attempt = self.enter(key)
         case = self._drawn(case, attempt)
@@ -133,7 +133,7 @@ class Evaluation:
                 outcome = outcome.with_result(_waiting(gate, rehearsed.get(gate.name), held))
             elif not outcome.stopped:
                 outcome = yield from self._run(gate.name, _steps(gate, case), outcome)
-        # An error, and a run that is cut short, cost no attempt unless figures are shown.
+        # A run that is held, is cut short or cannot measure costs no attempt.
         measured = not (held or outcome.cut_short or outcome.results[-1].verdict == "error")
         return replace(outcome, attempt=(key, attempt)) if measured else outcome
 
@@ -158,7 +158,7 @@ class Evaluation:
         return replace(case, arena=arena, drawn=draw)
 
     def _batches(self, gates: Sequence[Gate], case: Case) -> list[Batches]:
-        """In the order in which `steps` plays them."""
+        """List the gates' games in the order in which `steps` plays them."""
         games = [gate.batches(case) for gate in gates if not gate.spends_attempt]
         if fresh := [gate for gate in gates if gate.spends_attempt]:
             attempt = self.enter(self._key(case))
@@ -168,7 +168,7 @@ class Evaluation:
         return games
 
     def _why_held(self, attempt: Attempt) -> str | None:
-        """Why no game may be played on fresh seeds yet."""
+        """Say why no game may be played on fresh seeds yet, if that is so."""
         request, limit, number = self.plan.request, self.plan.terms.policy.attempts, attempt.number
         if request.draft:
             return "confirmation starts when the pull request is ready for review"
@@ -193,8 +193,8 @@ class Evaluation:
             releasing=plan.releasing,
             divided=bool(plan.parts),
             name=plan.registration_name or f"{plan.request.change} on {builds.baseline}",
-            # A policy that moves with the base costs no attempt. One that is chosen does.
-            # So does another toolkit, whose games must not add to this one's evidence.
+            # A new policy on the base starts no new attempt, but another chosen policy does. So
+            # does another toolkit, whose games must not add to this one's evidence.
             claim=digest(
                 claim,
                 plan.terms_from_base or plan.terms.digest,
@@ -224,7 +224,7 @@ def _waiting(gate: Gate, rehearsed: GateResult | None, reason: str) -> GateResul
 
 
 def _line_up(plan: Plan, pinner: Pinner) -> Steps[Case | GateResult]:
-    """From a plan's sources to the artifacts that play, or to the result that ends the run."""
+    """Build the plan's bots. Return the case to judge, or the result that ends the run."""
     game, terms = pinner.game, plan.terms
     switched = plan.switched if isinstance(plan.switched, Switched) else None
     variants = [switched.off, switched.on] if switched else [plan.candidate] * 2

@@ -20,13 +20,15 @@ from gatekeeper.store.store import Store
 
 SAVE_SECONDS = 10
 FIRST_SAVE_SHARE = 0.1
-"""Of that time, so that a page soon has progress to show, and a repeated check saves none."""
+"""The first save comes after this share of SAVE_SECONDS. A page then soon has progress to show, and
+a check whose games are all stored saves nothing.
+"""
 PRICED_A_SECOND = 1000
-"""An outlook prices every game that is left, so that of a long run is renewed less often."""
+"""An outlook prices every game that is left, so a long run renews its outlook less often."""
 
 
 class Follower:
-    """It hears from the evaluation and from the loop, and has no say in the verdict."""
+    """Listens to the evaluation and the loop, and has no effect on the verdict."""
 
     def __init__(self, run: Run, store: Store, executor: Executor):
         self._run, self._store, self._executor = run, store, executor
@@ -50,10 +52,10 @@ class Follower:
             self._forecast.note(need, records)
 
     def follow(self, progress: Progress) -> Progress:
-        """The loop's progress, with the run's outlook in place of the stage's."""
+        """Return the progress with the outlook of the whole run, in place of the stage's."""
         now = time.monotonic()
         if self._planned and progress.position.stage != BUILD and now >= self._foresee_at:
-            # Only now, so that a run whose games are all stored pays nothing for it.
+            # The forecast is made this late so that a run whose games are all stored skips it.
             case, games = self._planned
             self._forecast = self._forecast or Forecast(self._store, case, games())
             self._outlook = self._forecast.outlook(self._executor.jobs)
@@ -64,7 +66,7 @@ class Follower:
         return self._progress
 
     def close(self, outcome: Outcome) -> Outcome:
-        """The outcome, with the figures so far in the result of a gate that was cut short."""
+        """Add the figures so far to the result of a gate that was cut short."""
         store, run_id, shown = self._store, self._run.id, None
         if outcome.cut_short:
             self.save()

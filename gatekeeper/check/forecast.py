@@ -18,11 +18,11 @@ from gatekeeper.jobs.steps import Need
 from gatekeeper.store.store import Store
 
 LEAST_MAPS = 3
-"""With fewer of the policy's maps timed, no time is guessed for the others."""
+"""If fewer of the policy's maps are timed, no time is guessed for the others."""
 LEAST_ELSEWHERE = 12
-"""So many games on maps outside the policy, such as generated ones, price all others there."""
+"""This many games on maps outside the policy, such as generated ones, price all such maps."""
 PACE_GAMES = 8
-"""For each job slot. A stage's own pace is used once it has played so many."""
+"""A stage's own pace is used once it has played this many games for each job slot."""
 PACE_SECONDS = 5
 
 _ELSEWHERE = "any other map"
@@ -32,7 +32,7 @@ _ELSEWHERE = "any other map"
 class _Batch:
     left: set[Match]
     certain: bool
-    """Whether it is played however its gate's looks turn out."""
+    """Whether it will be played even if its gate stops at the next look."""
 
 
 @dataclass
@@ -46,7 +46,7 @@ class _Stint:
 
 
 class Timings:
-    """The seconds of games, by what they have in common with games to come."""
+    """The times of past games, grouped by what they have in common with games to come."""
 
     def __init__(self, case: Case):
         builds, setting = case.builds, case.setting
@@ -60,7 +60,7 @@ class Timings:
             self._seconds[likeness].append(seconds)
 
     def prices(self, matches: Sequence[Match]) -> dict[Match, float]:
-        """The seconds of those that are like a game that was timed."""
+        """Estimate the seconds of each game that is like a timed one."""
         means = {likeness: fmean(seconds) for likeness, seconds in self._seconds.items()}
         if len(self._seconds.get(_ELSEWHERE, ())) < LEAST_ELSEWHERE:
             means.pop(_ELSEWHERE, None)
@@ -73,7 +73,7 @@ class Timings:
         return fmean(timed) if len(timed) >= min(LEAST_MAPS, len(self._maps)) else None
 
     def _likenesses(self, match: Match) -> Iterator[Hashable]:
-        """The closest first."""
+        """Yield the groups that a game belongs to, from the most alike to the least."""
         bots = frozenset([match.a, match.b])
         how = match.stressed, match.until, match.clock
         yield match.map, bots, how
@@ -84,7 +84,7 @@ class Timings:
 
 
 class Forecast:
-    """`gates` are the batches of each gate that will run, in order."""
+    """The games that a run has left. `gates` holds the batches of each gate, in order."""
 
     def __init__(self, store: Store, case: Case, gates: Sequence[Batches]):
         self._store, self._case = store, case
@@ -120,7 +120,7 @@ class Forecast:
             self._stint.ended = now
 
     def outlook(self, slots: int) -> Outlook:
-        """`slots` is the number of games that are played at a time."""
+        """Estimate the time that is left, if `slots` games are played at once."""
         left, stint = [match for it in self._batches for match in it.left], self._stint
         prices = self._timings.prices([*left, *stint.played])
         guessed = [match for match in left if match not in prices]
@@ -139,7 +139,7 @@ class Forecast:
         return Outlook(len(left), untimed, most, least)
 
     def _cross_off(self, match: Match) -> bool:
-        """Whether it was still to play. The gates have then left all earlier batches behind."""
+        """Cross off a game and the batches before it. Return False if it was not expected."""
         for index, batch in enumerate(self._batches):
             if match in batch.left:
                 batch.left.remove(match)
@@ -149,7 +149,7 @@ class Forecast:
         return False
 
     def _as_built(self, match: Match) -> Match:
-        """A bot that a gate builds for itself is named by its source until then."""
+        """Replace a bot's source by its artifact, if a gate has built it since it was listed."""
 
         def artifact(name: str) -> str:
             if name in self._case.arena.names:

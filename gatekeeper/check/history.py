@@ -29,7 +29,7 @@ class Report(Value):
     verdict: Verdict
     reason: str
     partial: bool
-    """Some gates were left out on request, so a pass is not a pass of the policy."""
+    """Whether gates were left out on request, so that a pass is not a pass of the policy."""
     gates: tuple[GateResult, ...]
     not_run: tuple[str, ...]
     games: GameCount
@@ -46,7 +46,7 @@ class Report(Value):
     listing: str | None = None
     """The blob that lists its games."""
     parts: dict[str, Registration] = {}  # noqa: RUF012 (pydantic copies defaults)
-    """By name, where the change has several registrations."""
+    """The registrations by name, if the change has several."""
     releasing: bool = False
 
     @property
@@ -77,7 +77,7 @@ class Run:
 
 
 def start(store: Store, plan: Plan) -> Run:
-    """Freeze the rules. This comes before any game."""
+    """Store the plan before any game is played, so that its rules cannot change."""
     now = time.time()
     insert = runs.insert().values(
         repository=plan.request.repository, policy_digest=plan.terms.digest, plan="", created_at=now
@@ -97,7 +97,7 @@ def finish(store: Store, report: Report) -> None:
 
 
 def cancel(store: Store, run_id: int) -> None:
-    """Whichever process is playing the run sees this within a second. Finished games are kept."""
+    """Mark the run as cancelled. The process that plays it stops within a second."""
     _update(store, run_id, cancelled=True)
 
 

@@ -85,7 +85,7 @@ class Rejudged(Value):
     change: str
     before: Verdict
     after: Verdict | None
-    """None where the other policy needs games that were never played."""
+    """The new verdict, or None if the other policy needs games that were never played."""
     reason: str
 
     def __str__(self) -> str:
@@ -102,7 +102,7 @@ def what_if(
     executor: Executor,
     limit: int = RECENT_RUNS,
 ) -> list[Rejudged]:
-    """The latest run of each change that was judged on its games."""
+    """Judge the latest run of each change again under these terms, without playing a game."""
     found: dict[str, Rejudged] = {}
     for run in history.latest(workspace.store, 10 * limit, repository):
         plan, report = run.plan, run.report

@@ -1,7 +1,7 @@
 """Whether some process is playing a run.
 
-That process holds a lock, which the system takes back however it ends. So no clock is asked, and
-a run that was killed never reads as running.
+That process holds a lock, which the system releases however the process ends. So no timeout is
+needed, and a killed run never reads as running.
 """
 
 import fcntl
@@ -27,7 +27,7 @@ def playing(store: Store, run: int) -> Iterator[None]:
 def is_played(store: Store, run: int) -> bool:
     try:
         with _lock(store, run).open() as file:
-            # Shared, so that two who ask do not take each other for the player.
+            # The lock is shared, so that two processes that ask do not see each other.
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except (BlockingIOError, FileNotFoundError) as error:
         return isinstance(error, BlockingIOError)

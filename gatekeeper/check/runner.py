@@ -36,9 +36,9 @@ def execute(
     secret: str | None = None,
     warnings: Sequence[str] = (),
 ) -> Report:
-    """Calling it again for a run that was interrupted resumes that run.
+    """Judge a stored run and store its report. Calling it again resumes an interrupted run.
 
-    The seeds come from `secret` where the store cannot be trusted to keep one.
+    `secret` replaces the store's secret for seeds, where the store may not last.
     """
     with playing(workspace.store, run.id):
         report = _judge(run, workspace, executor, watch, budget, secret, warnings)
@@ -125,7 +125,7 @@ def _judge(
 
 
 def _showing(code: Detail | None, results: Sequence[GateResult]) -> list[GateResult]:
-    """The code goes with each census, which is where a target is judged."""
+    """Attach a new KPI's code to each census, since that is where a target is judged."""
     return [
         it.model_copy(update={"details": (*it.details, code)})
         if code and it.name.startswith(Census.name)
