@@ -98,7 +98,7 @@ class Arena:
         return Play(rules=self.rules, match=match, measuring=self.measuring)
 
     def command(self, match: Match) -> str:
-        names = [self.names[match.map], self.names[match.a], self.names[match.b]]
+        names = [self.names[it] for it in (match.map, *match.players)]
         options = {"stress": match.stressed, "until": match.until}
         options["fast-clock"] = match.clock if match.clock > 1 else None
         given = "".join(f" --{name} {value}" for name, value in options.items() if value)
@@ -110,7 +110,7 @@ class Arena:
     def turn_detail(
         self, title: str, what: str, match: Match, game: GameRecord, turn: Fault | Incident
     ) -> Detail:
-        where = f"side {turn.side}, round {turn.round}"
+        where = f"{match.position(turn.side)}, round {turn.round}"
         where += f", {self.unit} {turn.unit}" if self.unit else ""
         lines = [f"{self.place(match)}, {where}", what]
         if turn.stderr:

@@ -8,10 +8,10 @@ from gatekeeper.arena.results import Detail, GateResult, Verdict
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Broken, Build, Built, GameRecord, Match, Measuring, Play
 from gatekeeper.games.kpis import KpiRequest
-from gatekeeper.games.play import SIDES, Fault, Side
+from gatekeeper.games.play import SIDES, Fault, Place, Side
 from gatekeeper.games.protocol import Game
 from gatekeeper.jobs.steps import LOOK_AHEAD, Need, Position, Steps
-from gatekeeper.values import Value
+from gatekeeper.values import Value, added
 
 BUILD = "build"
 
@@ -72,6 +72,8 @@ class GameSummary(Value):
     rounds: int
     replay: str | None
     teams: dict[Side, Team]
+    seats: tuple[Place, ...] = added(())
+    """With more than two players, these are all of them. The teams are the first two."""
 
     @classmethod
     def of(cls, seed: int, record: GameRecord, replay: str | None) -> "GameSummary":
@@ -84,7 +86,12 @@ class GameSummary(Value):
             for side in SIDES
         }
         return cls(
-            seed=seed, winner=record.winner, rounds=record.rounds, replay=replay, teams=teams
+            seed=seed,
+            winner=record.winner,
+            rounds=record.rounds,
+            replay=replay,
+            teams=teams,
+            seats=record.places,
         )
 
 

@@ -155,7 +155,10 @@ class Watch:
 
     def _note(self, match: Match, game: GameRecord) -> None:
         arena = self._arena
-        for bot, kind in dict.fromkeys((match.artifact(it.side), it.kind) for it in game.faults):
+        made = [(match.artifact(it.side), it.kind) for it in game.faults]
+        for bot, place in zip(match.players, game.places, strict=False):
+            made += [(bot, it.kind) for it in place.faults]
+        for bot, kind in dict.fromkeys(made):
             if bot not in arena.candidates:
                 whose = "the baseline" if bot == arena.baseline else arena.names[bot]
                 self._faulty_games[f"Faults of {whose}", kind] += 1

@@ -1,4 +1,4 @@
-"""Does a game play out the same way twice? Asked of a game that cannot promise it."""
+"""Tests whether a game plays out the same way twice, where the game cannot promise it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.pinned import Setting
 from gatekeeper.arena.queue import GameQueue
-from gatekeeper.arena.schedules import everyone, fixed_seeds, seeded
+from gatekeeper.arena.schedules import everyone, fixed_seeds, seated, seeded
 from gatekeeper.arena.twins import Slot
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.jobs import Match
@@ -24,7 +24,8 @@ def slots(setting: Setting) -> list[Slot]:
     """Every opponent plays, since a bot too can keep a game from repeating."""
     maps, rivals = setting.maps, everyone(setting)
     blocks = 0 if setting.repeats else max(SAMPLE_BLOCKS, len(rivals))
-    return [Slot(maps[n % len(maps)], *rivals[n % len(rivals)], lap=n) for n in range(blocks)]
+    found = [Slot(maps[n % len(maps)], *rivals[n % len(rivals)], lap=n) for n in range(blocks)]
+    return seated(setting, found)
 
 
 def most_games(setting: Setting) -> int:
@@ -32,7 +33,7 @@ def most_games(setting: Setting) -> int:
 
 
 def tested(arena: Arena, setting: Setting, a: str, b: str) -> Steps[tuple[Arena, str | None]]:
-    """The arena, knowing whether two artifacts' games repeat, and a warning if they do not."""
+    """Gives an arena that knows whether the artifacts' games repeat, and a warning if not."""
     if arena.repeats:
         return arena, None
     blocks = seeded(slots(setting), arena.opponents, fixed_seeds)
@@ -45,7 +46,7 @@ def tested(arena: Arena, setting: Setting, a: str, b: str) -> Steps[tuple[Arena,
 
 
 def sample(arena: Arena, matches: Sequence[Match]) -> Steps[str | None]:
-    """Where the game did not repeat, if anywhere."""
+    """Gives the map and seed on which the game did not repeat, if there are any."""
     twice = [take for m in matches for take in (m, m.model_copy(update={"take": NAME}))]
     reseeded = [match.model_copy(update={"seed": match.seed + 1}) for match in matches]
     queue = GameQueue(arena, NAME, [*twice, *reseeded])

@@ -6,10 +6,25 @@ from dataclasses import dataclass
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.pinned import PinnedMap
 from gatekeeper.arena.queue import GameQueue
-from gatekeeper.games.jobs import GameRecord, Match
+from gatekeeper.games.jobs import GameRecord, Match, Seating
 from gatekeeper.games.play import SIDES, Side
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.values import digest
+
+
+@dataclass(frozen=True)
+class Rota:
+    """What a slot needs besides, in a game of more than two players."""
+
+    players: int
+    number: int
+    """Each turn gives the bot under test the next two seats."""
+    company: tuple[str, ...]
+    """The opponents from which the other seats are filled."""
+
+    @property
+    def seats(self) -> tuple[int, int]:
+        return 2 * self.number % self.players, (2 * self.number + 1) % self.players
 
 
 @dataclass(frozen=True)
@@ -21,19 +36,33 @@ class Slot:
     opponent_set: str
     lap: int
     """How many times the schedule has been over all the maps."""
+    rota: Rota | None = None
 
 
 @dataclass(frozen=True)
 class Block:
-    """One map, seed and opponent, from both sides."""
+    """One map, seed and opponent, from both sides. Any other players keep their seats."""
 
     slot: Slot
     opponent: str
     seed: int
+    seating: Seating | None = None
+    others: tuple[str, ...] = ()
+    """The names of the seating's other players."""
 
     def match(self, artifact: str, side: Side, take: str = "") -> Match:
         a, b = (artifact, self.opponent) if side == "A" else (self.opponent, artifact)
-        return Match(map=self.slot.map.text, a=a, b=b, seed=self.seed, take=take)
+        text = self.slot.map.text
+        return Match(map=text, a=a, b=b, seed=self.seed, take=take, seating=self.seating)
+
+    def seat(self, side: Side) -> int:
+        return self.match(self.opponent, side).seat(side)
+
+    def rivals(self, side: Side) -> dict[int, str]:
+        """By seat, the names of those whom the bot meets when it plays that side."""
+        both = self.slot.opponent, self.slot.opponent
+        names = self.seating.arrange(*both, self.others) if self.seating else both
+        return {seat: name for seat, name in enumerate(names) if seat != self.seat(side)}
 
 
 @dataclass(frozen=True)

@@ -110,8 +110,10 @@ class Tally:
         match, records = games[0][0], [record for _, record in games]
         name = arena.names[match.map]
         pinned = PinnedMap(name=name, text=match.map, map_class="", spec=name)
-        rival = next(it for it in everyone(self.plan.terms) if arena.opponents[it[0]] == match.b)
-        block = Block(Slot(pinned, *rival, lap=0), match.b, match.seed)
+        rivals = {arena.opponents[it[0]]: it for it in reversed(everyone(self.plan.terms))}
+        others = tuple(rivals[it][0] for it in match.seating.others) if match.seating else ()
+        slot = Slot(pinned, *rivals[match.b], lap=0)
+        block = Block(slot, match.b, match.seed, match.seating, others)
         return [Twin(block, "A", *records[:2]), Twin(block, "B", *records[2:])]
 
     def _pairs(self, _: Arena, pairs: Sequence[list[_Game]]) -> Table:

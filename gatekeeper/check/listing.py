@@ -81,6 +81,12 @@ class ListedGame(Value):
 
     short: bool = added(False)
     """Whether it was played only for its first rounds."""
+    seat: int | None = added(None)
+    """Our bot's seat, in a game of more than two players."""
+
+    @property
+    def position(self) -> str:
+        return f"side {self.side}" if self.seat is None else f"seat {self.seat}"
 
     @property
     def contrast(self) -> tuple[float, ...]:
@@ -192,13 +198,14 @@ class GameRecorder:
             map=pinned.name if pinned else arena.names[match.map],
             map_text=match.map,
             map_class=pinned.map_class if pinned else GENERATED if generated else UNCLASSED,
-            opponent=ITSELF if match.a == match.b else opponent,
+            opponent=ITSELF if len(set(match.players)) == 1 else opponent,
             seed=match.seed,
             side=noted.side,
             candidate=self._arm(noted, match, record),
             baseline=self._arm(noted, *noted.baseline) if noted.baseline else None,
             differs=bool(noted.baseline and noted.baseline[1].course != record.course),
             short=bool(match.until),
+            seat=match.seat(noted.side) if match.seating else None,
             compared=self._compared(noted),
         )
 
@@ -222,7 +229,7 @@ class GameRecorder:
         firsts = {(fault.side, fault.kind): fault for fault in record.faults[::-1]}
         stopped = record.rounds == match.until
         return Arm(
-            outcome=STOPPED if stopped else {side: "won", None: "drew"}.get(record.winner, "lost"),
+            outcome=STOPPED if stopped else _outcome(record, side),
             score=None if stopped else readings[SCORE].value,
             target=target.number if target else None,
             rounds=record.rounds,
@@ -234,3 +241,10 @@ class GameRecorder:
             evidence=record.evidence,
             records=tuple(job.key for job in jobs),
         )
+
+
+def _outcome(record: GameRecord, side: Side) -> str:
+    rank = record.rank(side)
+    if 1 < rank < len(record.places):
+        return f"came {rank}{ {2: 'nd', 3: 'rd'}.get(rank, 'th') }"
+    return "won" if record.winner == side else "drew" if rank == 1 else "lost"

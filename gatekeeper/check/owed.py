@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from gatekeeper.arena.building import BUILD, broken_result, build
 from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.results import Detail, GateResult, Verdict, deciding
-from gatekeeper.arena.schedules import everyone, lay_out
+from gatekeeper.arena.schedules import everyone, in_every_seat, lay_out
 from gatekeeper.change.plan import Host, Plan, Request
 from gatekeeper.change.scaffold import registration_file
 from gatekeeper.games.jobs import Broken
@@ -150,7 +150,8 @@ class _Debut(Gate):
     def batches(self, case: Case) -> Batches:
         setting, bot = case.setting, case.builds.committed
         slots = lay_out(setting, (), max(len(setting.maps), len(everyone(setting))))
-        return [[block.match(bot, side) for block in case.blocks(slots) for side in SIDES]]
+        blocks = case.blocks([*in_every_seat(slots)])
+        return [[block.match(bot, side) for block in blocks for side in SIDES]]
 
     def run(self, case: Case) -> Steps[GateResult]:
         setting, [matches] = case.setting, self.batches(case)

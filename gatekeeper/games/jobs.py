@@ -5,6 +5,7 @@ by anyone who needs it. Large contents travel as blobs, and appear here by their
 Its `game` is the version by which a process finds the game to do it with.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -12,13 +13,27 @@ from pydantic import Field, TypeAdapter, field_validator
 
 from gatekeeper.games.bots import BadBot, Diagnostic
 from gatekeeper.games.kpis import KpiRequest, OwnKpi, Readings
-from gatekeeper.games.play import Difference, Fault, FaultKind, Side
+from gatekeeper.games.play import SIDES, Difference, Fault, FaultKind, Place, Side, other
 from gatekeeper.games.safety import StartUp
 from gatekeeper.values import Value, added, digest
 
 Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 MAX_FAULTS_OF_A_KIND = 64
 """For each side. A bot that floods junk lines commits thousands in one game."""
+
+
+class Seating(Value):
+    """Who sits where, in a game of more than two players."""
+
+    seats: tuple[int, int]
+    """The seats of sides A and B, counted from 0."""
+    others: tuple[Hash, ...]
+    """The artifacts in the remaining seats, in order."""
+
+    def arrange(self, a: str, b: str, others: Sequence[str]) -> tuple[str, ...]:
+        """Puts the sides' artifacts or names among those of the others, in seat order."""
+        sides, rest = dict(zip(self.seats, (a, b), strict=True)), iter(others)
+        return tuple(sides.get(seat) or next(rest) for seat in range(len(others) + len(sides)))
 
 
 class Match(Value):
@@ -32,6 +47,25 @@ class Match(Value):
     until: int | None = added(None)
     clock: int = added(1)
     """These two are as in a Setup. Such a game never counts for score or safety in a verdict."""
+    seating: Seating | None = added(None)
+
+    @property
+    def players(self) -> tuple[str, ...]:
+        """The artifacts in seat order."""
+        if not self.seating:
+            return self.a, self.b
+        return self.seating.arrange(self.a, self.b, self.seating.others)
+
+    @property
+    def seats(self) -> tuple[int, int]:
+        return self.seating.seats if self.seating else (0, 1)
+
+    def seat(self, side: Side) -> int:
+        return self.seats[SIDES.index(side)]
+
+    def position(self, side: Side) -> str:
+        """How a report names the side."""
+        return f"seat {self.seat(side)}" if self.seating else f"side {side}"
 
     def artifact(self, side: Side) -> str:
         return self.a if side == "A" else self.b
@@ -86,7 +120,7 @@ class Play(Value):
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return self.match.map, self.match.a, self.match.b
+        return self.match.map, *self.match.players
 
 
 class Measure(Value):
@@ -230,6 +264,7 @@ class Evidence(Value):
 class GameRecord(_Record):
     kind: Literal["game"] = "game"
     winner: Side | None
+    """It is None for a draw, and where a seat that is neither side came first."""
     rounds: int
     replay: Hash
     course: str
@@ -242,10 +277,21 @@ class GameRecord(_Record):
     measuring: Measuring
     readings: dict[Side, Readings]
     seconds: float
+    places: tuple[Place, ...] = added(())
 
     @property
     def outputs(self) -> tuple[str, ...]:
         return self.replay, self.turns, *filter(None, [self.evidence])
+
+    def rank(self, side: Side) -> int:
+        return self._place(side).rank if self.places else 1 + (self.winner == other(side))
+
+    def lasted(self, side: Side) -> int:
+        """The rounds that the side played. Among many players it may be out before the end."""
+        return self._place(side).rounds if self.places else self.rounds
+
+    def _place(self, side: Side) -> Place:
+        return next(place for place in self.places if place.side == side)
 
 
 class Measured(_Record):

@@ -11,7 +11,7 @@ from gatekeeper.games.maps import Bounds
 from gatekeeper.values import Value, added
 
 SCORE = "score"
-"""Every game has this KPI: 1 for a win, 0.5 for a draw, 0 for a loss."""
+"""Every game has this KPI: the share of its rivals that a bot beat, with a draw as a half."""
 ROUNDS_SHARE = "rounds_share"
 """A game whose rounds each have a winner has this KPI: the share of them that a side won."""
 
@@ -109,6 +109,8 @@ class Reading(Value):
     per_by_round: tuple[int, ...] = added(())
     events: tuple[int, ...] = added(())
     """For a count of rare events, in place of `by_round`: the round of each, in order."""
+    unreported: bool = added(False)
+    """Whether the game should have given a value, and gave none because the bot faulted."""
 
     def after(self, rounds: int) -> float:
         if self.events:
@@ -125,6 +127,7 @@ class Reading(Value):
 
 Readings = dict[str, Reading]
 MISSING = Reading(value=0, per=0)
+UNREPORTED = Reading(value=0, per=0, unreported=True)
 
 
 class LossPattern(Value):

@@ -1,4 +1,8 @@
-"""What goes into one game, and what comes out."""
+"""What goes into one game, and what comes out.
+
+Every game has two sides, A and B. In a game of more players these are two of the seats, and the
+other seats stay as they are while the two sides swap.
+"""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -8,12 +12,18 @@ from gatekeeper.values import Value
 
 Side = Literal["A", "B"]
 SIDES: tuple[Side, Side] = ("A", "B")
+MOST_PLAYERS = 8
 
 FaultKind = Literal["timeout", "crash", "malformed", "illegal_split", "unaffordable_step"]
 
 
 def other(side: Side) -> Side:
     return "B" if side == "A" else "A"
+
+
+def duel(rank: float, rivals_rank: float) -> float:
+    """A player's result against one rival: 1 for a better rank, and a half for the same one."""
+    return 0.5 if rank == rivals_rank else float(rank < rivals_rank)
 
 
 class Fault(Value):
@@ -26,6 +36,26 @@ class Fault(Value):
     detail: str
     stderr: str = ""
     """The end of what that unit wrote to standard error."""
+
+
+class SeatFault(Value):
+    """A fault in a seat, which may be neither side."""
+
+    kind: FaultKind
+    round: int
+    detail: str
+
+
+class Place(Value):
+    """How one seat fared in a game of more than two players."""
+
+    side: Side | None
+    rank: int
+    """It counts from 1. Seats that tie share the better rank."""
+    rounds: int
+    """How long the seat stayed in the game."""
+    faults: tuple[SeatFault, ...]
+    kpis: dict[str, float | None]
 
 
 class Turn(NamedTuple):
@@ -53,7 +83,8 @@ class Setup:
     """Everything that decides a game."""
 
     map_text: str
-    artifacts: tuple[bytes, bytes]
+    artifacts: tuple[bytes, ...]
+    """There is one for each seat, in order."""
     seed: int
     labels: tuple[str, str] = SIDES
     """The bots' names in the replay. Fixed names make equal games equal byte for byte."""
@@ -63,6 +94,8 @@ class Setup:
     """The number of rounds after which to stop. They are those of the full game."""
     clock: int = 1
     """How many times as fast as in the contest the bots' clock runs."""
+    seats: tuple[int, int] = (0, 1)
+    """The seats of sides A and B. They choose what is reported, and never change the game."""
 
 
 @dataclass(frozen=True)
@@ -77,3 +110,5 @@ class Played:
     readings: dict[Side, Readings]
     stderr: dict[int, str]
     """The end of what each unit wrote to standard error, for those that wrote there."""
+    places: tuple[Place, ...] = ()
+    """There is one for each seat, if the game has more than two."""

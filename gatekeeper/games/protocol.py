@@ -48,6 +48,8 @@ class Game(Protocol):
     """Whether the manifest picks a bot's files. If not, they are all that Git has there."""
     unit: str
     """What the game calls the thing that takes a turn. Empty where that is the whole bot."""
+    players: int
+    """The number of bots in one game."""
     repeats: bool | None
     """Whether a setup always plays out the same way. None where only a sample can tell."""
     safety: Safety | None

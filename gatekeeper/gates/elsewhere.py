@@ -6,7 +6,7 @@ from dataclasses import replace
 from gatekeeper.arena.pinned import PinnedMap
 from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.results import GateResult
-from gatekeeper.arena.schedules import lay_out
+from gatekeeper.arena.schedules import in_every_seat, lay_out
 from gatekeeper.arena.twins import Block
 from gatekeeper.games.jobs import Match
 from gatekeeper.games.play import SIDES
@@ -19,9 +19,9 @@ STAGE = "other maps"
 
 
 def look_elsewhere(case: Case) -> Steps[tuple[int, list[PinnedMap]]]:
-    """Plays each of them once, on a fixed seed. Gives their number, and those that differ."""
+    """Plays each other map from every seat. Gives their number, and the maps that differ."""
     maps = _other_maps(case)
-    blocks = case.blocks(lay_out(case.setting, (), len(maps), maps))
+    blocks = case.blocks([*in_every_seat(lay_out(case.setting, (), len(maps), maps))])
     pairs = [[*_pairs(it, case.builds.baseline, case.draw.candidate)] for it in blocks]
     matches = [case.arena.paced(match) for each in pairs for pair in each for match in pair]
     queue, differing = GameQueue(case.arena.naming(maps), STAGE, matches), []
@@ -29,7 +29,7 @@ def look_elsewhere(case: Case) -> Steps[tuple[int, list[PinnedMap]]]:
         courses = [game.course for game in (yield from queue.take(2 * len(each)))]
         if courses[::2] != courses[1::2]:
             differing.append(block.slot.map)
-    return len(maps), differing
+    return len(maps), [*dict.fromkeys(differing)]
 
 
 def _pairs(block: Block, baseline: str, candidate: str) -> Iterator[tuple[Match, Match]]:

@@ -68,7 +68,8 @@ class Equivalence(Section, Gate):
                     return parting.model_copy(update={"notes": (_LEAK,) if switches else ()})
         maps = counted(len({block.slot.map for block in blocks}), "map")
         proof = f"{subject} has another SHA-256, but plays event-identical games"
-        return _result("pass", f"{proof}: {2 * len(blocks)} twins on {maps}, both sides", hashes)
+        sides = "in every seat" if blocks[0].seating else "both sides"
+        return _result("pass", f"{proof}: {2 * len(blocks)} twins on {maps}, {sides}", hashes)
 
     def batches(self, case: Case) -> Batches:
         builds, blocks = case.builds, case.blocks(self._slots(case.setting))
@@ -91,7 +92,7 @@ class Equivalence(Section, Gate):
             seen[pinned.map_class] += 1
             ranks[pinned] = seen[pinned.map_class]
         spread = sorted(setting.maps, key=ranks.__getitem__)
-        return lay_out(setting, (), math.ceil(self.twins / 2), spread)
+        return lay_out(setting, (), max(math.ceil(self.twins / 2), setting.players), spread)
 
 
 def _off(switches: Switches) -> str:
@@ -118,7 +119,7 @@ def _parting(
     [compared] = yield Need([Compare(game=arena.rules, replays=replays)], Position(NAME, 0, 1))
     difference = compared.difference
     match = twin.block.match(builds.off, twin.side)
-    where = f"{arena.place(match)}, side {twin.side}"
+    where = f"{arena.place(match)}, {match.position(twin.side)}"
     summary = f"{subject} plays differently: on {twin.block.slot.map.name}"
     if difference.round is not None:
         where += f", round {difference.round}"

@@ -114,6 +114,9 @@ class Sprt(Section, Gate):
         return [[block.match(case.draw.candidate, side) for block in blocks for side in SIDES]]
 
     def problems(self, setting: Setting, game: Game) -> Problems:
+        if setting.players > len(SIDES):
+            why = f"this test is head to head, and the game has {setting.players} players"
+            yield (), f"{why}. Write `sprt: off`, and use a census"
         if self.games // 2 < len(setting.maps):
             yield (), f"{self.games} games do not reach both sides of {len(setting.maps)} maps"
 

@@ -76,9 +76,11 @@ def _measure_own(job: jobs.MeasureOwn, own: OwnKpis, blobs: Blobs) -> jobs.Measu
 
 def _play(job: jobs.Play, game: Game, blobs: Blobs) -> jobs.GameRecord:
     started = time.monotonic()
-    map_text, a, b = map(blobs.get, job.inputs)
+    map_text, *bots = map(blobs.get, job.inputs)
     how = job.match.model_dump(include={"stressed", "until", "clock"})
-    setup = Setup(map_text.decode(), (a, b), job.match.seed, job.labels, **how)
+    setup = Setup(
+        map_text.decode(), tuple(bots), job.match.seed, job.labels, seats=job.match.seats, **how
+    )
     played = game.play(setup, job.measuring.request)
     usage = {}
     for side in SIDES:
@@ -109,5 +111,6 @@ def _play(job: jobs.Play, game: Game, blobs: Blobs) -> jobs.GameRecord:
         faults=tuple(faults),
         measuring=job.measuring,
         readings=played.readings,
+        places=played.places,
         seconds=time.monotonic() - started,
     )

@@ -5,19 +5,21 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import Files
 from gatekeeper.games.command import definition
-from gatekeeper.games.command.definition import PLACEHOLDER, Definition, Rules
+from gatekeeper.games.command.definition import EVERY_BOT, PLACEHOLDER, Definition, Rules
 from gatekeeper.games.command.game import CommandGame
 from gatekeeper.games.command.result import AS_REPORTED, STANDARD_KPIS
 from gatekeeper.games.kpis import Kpi
 from gatekeeper.games.maps import UNCLASSED, GameMap
+from gatekeeper.games.play import MOST_PLAYERS, SIDES
 from gatekeeper.gates.census.rules import TARGET
 from gatekeeper.reading.document import Document, Where
-from gatekeeper.reading.fields import Name, RepositoryPath, Section, Several, Size, Word
+from gatekeeper.reading.fields import Count, Name, RepositoryPath, Section, Several, Size, Word
+from gatekeeper.values import added
 from gatekeeper.wording import unknown
 
 MAX_GAME_BYTES = 256 * 2**20
@@ -93,6 +95,20 @@ class GameCommands(Section):
     limits: GameLimits = GameLimits()
     repeats: bool = True
     """True is a claim, which each check tests."""
+    players: Annotated[Count, Field(ge=2, le=MOST_PLAYERS)] = added(2)
+
+    @model_validator(mode="after")
+    def _seats_every_bot(self) -> "GameCommands":
+        if any(EVERY_BOT in word and word != EVERY_BOT for word in self.play):
+            raise ValueError(
+                f"{EVERY_BOT} becomes several arguments, so it must stand alone in `play`"
+            )
+        named = {*PLACEHOLDER.findall(" ".join(self.play))}
+        if self.players > len(SIDES) and (named & {"a", "b"} or "bots" not in named):
+            raise ValueError(
+                f"with {self.players} players, `play` takes {EVERY_BOT} in place of {{a}} and {{b}}"
+            )
+        return self
 
     @field_validator("kpis")
     @classmethod
@@ -131,6 +147,7 @@ class GameCommands(Section):
             kpis=tuple(kpi.named(name) for name, kpi in self.kpis.items()),
             maps=_maps(maps) or {UNCLASSED: (ONLY_MAP,)},
             may_repeat=self.repeats,
+            players=self.players,
         )
         return Definition(rules, files).pack()
 

@@ -6,6 +6,7 @@ from gatekeeper.arena import repetition
 from gatekeeper.arena.pinned import CpuScenarios, PinnedMap, PinnedOpponent
 from gatekeeper.errors import BadInput
 from gatekeeper.games.kpis import KpiRequest, OwnKpi
+from gatekeeper.games.play import SIDES
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.census.gate import CLAIM_CENSUS
 from gatekeeper.gates.census.validation import kpi_problems
@@ -46,6 +47,10 @@ class Terms(Value):
     @property
     def markers(self) -> Collection[str]:
         return self.policy.markers
+
+    @property
+    def players(self) -> int:
+        return self.policy.game.players if self.policy.game else len(SIDES)
 
     def most_games(self) -> int:
         gates = self.policy.gates

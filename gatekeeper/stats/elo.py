@@ -1,7 +1,7 @@
 """Logistic Elo, from scores and from pairs of games."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,7 +52,7 @@ def rate(pair_scores: Sequence[float]) -> Rating:
 
 
 def reversals(scores: Floats, cells: NDArray[np.intp]) -> Floats:
-    """Each block's part in W, the factor that turns a difference in score into Elo.
+    """Each duel's part in W, the factor that turns a difference in score into Elo.
 
     W is the chance that the baseline wins a game and the candidate loses another of the same cell.
     If the candidate's odds are k times the baseline's in every cell, then the difference in score
@@ -60,16 +60,30 @@ def reversals(scores: Floats, cells: NDArray[np.intp]) -> Floats:
     share their luck, so W is estimated from pairs of different blocks, as a U-statistic. The values
     are its first-order pseudo-values: they average to W, and their spread gives its error.
 
-    `scores` is by block, side and arm, with the baseline first, and a further axis stacks runs.
-    Each side of a cell counts as a cell of its own. A block that is alone in its cell gives NaN.
+    `scores` is by block, duel and arm, with the baseline first, and a further axis stacks runs.
+    `cells` is by block and duel. A duel gives NaN if no other block has one in its cell.
     """
-    _, cell, sizes = np.unique(cells, return_inverse=True, return_counts=True)
-    order, starts = cell.argsort(kind="stable"), sizes.cumsum() - sizes
+    blocks, duels = cells.shape
+    in_cell = _totals_by(cells.ravel())
+    in_block = _totals_by((cells * blocks + np.arange(blocks)[:, None]).ravel())
 
-    def totals(values: Floats) -> Floats:
-        return np.asarray(np.add.reduceat(values[order], starts)[cell])
+    def of_others(values: Floats) -> Floats:
+        return in_cell(values) - in_block(values)
 
-    won, lost = scores[:, :, 0], 1 - scores[:, :, 1]
-    others = np.where(sizes > 1, sizes - 1, np.nan)[cell].reshape(-1, *[1] * (won.ndim - 1))
-    own = (won * (totals(lost) - lost) + (totals(won) - won) * lost) / others
-    return np.asarray((own - totals(own) / (2 * (others + 1))).sum(axis=1))
+    results = scores.reshape(blocks * duels, *scores.shape[2:])
+    won, lost = results[:, 0], 1 - results[:, 1]
+    ones = np.ones((len(won), *[1] * (won.ndim - 1)))
+    others = np.where(of_others(ones) > 0, of_others(ones), np.nan)
+    own = (won * of_others(lost) + of_others(won) * lost) / others
+    return np.asarray(own - in_cell(own) / (2 * in_cell(ones))).reshape(
+        blocks, duels, *won.shape[1:]
+    )
+
+
+def _totals_by(labels: NDArray[np.intp]) -> Callable[[Floats], Floats]:
+    """Gives a function that replaces each row by the total of all rows with the same label."""
+    _, group, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    if len(sizes) == len(labels):
+        return lambda values: values
+    order, starts = group.argsort(kind="stable"), sizes.cumsum() - sizes
+    return lambda values: np.asarray(np.add.reduceat(values[order], starts)[group])

@@ -6,7 +6,6 @@ from gatekeeper.arena.results import Example, Table, plus_minus
 from gatekeeper.arena.twins import Block, Twin, TwinQueue
 from gatekeeper.games.jobs import Compare, Job
 from gatekeeper.games.kpis import SCORE
-from gatekeeper.games.play import other
 from gatekeeper.gates.census.sample import BlockResult, Sample
 from gatekeeper.gates.census.tables import tables
 from gatekeeper.jobs.steps import Need, Position, Steps
@@ -131,7 +130,7 @@ def _fired_and_lost(
         # Nobody loses a short game.
         shown, sentence = acted, f"{sentence}."
     else:
-        shown = [twin for twin in acted if twin.baseline.winner == other(twin.side)]
+        shown = [twin for twin in acted if twin.baseline.readings[twin.side][SCORE].value < 0.5]
         shown.sort(key=lambda twin: twin.candidate.winner != twin.side)
         sentence += f", of which {len(shown)} were lost."
         if regrets := sum(twin.candidate.winner == twin.side for twin in shown):

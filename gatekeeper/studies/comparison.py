@@ -137,18 +137,10 @@ def elo_of(results: Sequence[BlockResult], arena: Arena) -> Elo | None:
     low, estimate, high = (sample.elo(mask, z) for z in (-Z_95, 0, Z_95))
     if abs(estimate) > MOST_ELO - 1:
         # A clean sweep has no spread of its own, so its bound is that of a sweep less one game.
-        spoilt = _less_one_game(sample, int(np.argmax(mask)))
+        spoilt = sample.with_draws(int(np.argmax(mask)))
         bound = spoilt.elo(mask, -np.sign(estimate) * Z_95)
         low, high = (bound, high) if estimate > 0 else (low, bound)
     return Elo(estimate=round(estimate, 1), low=round(low, 1), high=round(high, 1))
-
-
-def _less_one_game(sample: Sample, block: int) -> Sample:
-    """The sample as it would be if the new bot had drawn both games of that block."""
-    scores, sums = sample.scores.copy(), sample.sums[SCORE].copy()
-    scores[block, :, 1] = 0.5
-    sums[block, 1, 0] = 1
-    return replace(sample, scores=scores, sums={SCORE: sums})
 
 
 def _shared_blocks(

@@ -62,7 +62,9 @@ def test_reversals_turn_a_difference_in_score_into_the_odds_ratio(chance):
     scores = np.stack([luck < usual, luck < shifted], axis=2).astype(float)
     cells = np.arange(len(usual)) // 4 * 2 + np.arange(len(usual)) % 2
     difference = (scores[:, :, 1] - scores[:, :, 0]).sum()
-    assert 1 + difference / reversals(scores, cells).sum() == pytest.approx(ratio, abs=0.02)
+    assert 1 + difference / reversals(scores, 2 * cells[:, None] + [0, 1]).sum() == pytest.approx(
+        ratio, abs=0.02
+    )
 
 
 @pytest.mark.parametrize(("rivals", "bias"), [(0, 0), (500, 0), (-500, 0), (0, 300)])

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from gatekeeper.gates.census.duels import Duels
 from gatekeeper.gates.census.findings import find
 from gatekeeper.gates.census.sample import Labels, Sample
 from gatekeeper.gates.gate import Assumptions
@@ -35,7 +36,9 @@ def test_each_run_of_a_stack_gets_the_gates_own_findings(look):
         totals = {name: each[..., runs].sum(axis=1) for name, each in wins.items()}
         sums = {name: np.stack([it, np.full_like(it, 2)], axis=2) for name, it in totals.items()}
         scores = wins["score"][..., runs]
-        return Sample(labels, KPIS, sums, scores, np.zeros(blocks), labels.everything)
+        mirror = labels.by["set"] == "mirror"
+        duels = Duels.of_two(scores, labels.by["opponent"], np.zeros(blocks), mirror)
+        return Sample(labels, KPIS, sums, duels, labels.everything)
 
     def verdicts(runs):
         stops, found = find(design, of(runs), look)

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from gatekeeper.games.bots import Files, pack, unpack
 from gatekeeper.games.kpis import Kpi
 from gatekeeper.games.maps import GameMap
-from gatekeeper.values import Value
+from gatekeeper.values import Value, added
 
 VERSION = re.compile(r"commands:([0-9a-f]{64})")
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 BUILD_PLACEHOLDERS = ("source", "switches", "artifact")
-PLAY_PLACEHOLDERS = ("a", "b", "map", "seed", "result", "replay")
+PLAY_PLACEHOLDERS = ("a", "b", "bots", "map", "seed", "result", "replay")
+EVERY_BOT = "{bots}"
+"""This argument stands for one folder for each seat."""
+SEAT_FOLDERS = "abcdefgh"
 JOB_FOLDER = ".job"
 """Beside the game's files, it holds what the placeholders name."""
 
@@ -37,6 +40,7 @@ class Rules(Value):
     maps: dict[str, tuple[GameMap, ...]]
     """By class."""
     may_repeat: bool
+    players: int = added(2)
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,19 @@ import json
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot, Files, pack, unpack
 from gatekeeper.games.command import switches
-from gatekeeper.games.command.definition import Definition
+from gatekeeper.games.command.definition import EVERY_BOT, SEAT_FOLDERS, Definition
 from gatekeeper.games.command.replay import Replay
 from gatekeeper.games.command.result import POINTS_SHARE, STANDARD_KPIS
 from gatekeeper.games.command.running import command_folder
 from gatekeeper.games.kpis import ROUNDS_SHARE, SCORE, Kpi, KpiRequest, Losses, Readings
 from gatekeeper.games.maps import Bounds, ClassRules, GameMap
-from gatekeeper.games.play import Difference, Fault, Played, Setup, Side
+from gatekeeper.games.play import Difference, Played, Setup, Side
 from gatekeeper.games.protocol import Contest, OwnKpis
 from gatekeeper.games.safety import Safety
 from gatekeeper.games.watching import Viewer
 from gatekeeper.values import sha256
 
 MAX_BOT_BYTES = 256 * 2**20
-MAX_DETAIL = 500
 SEEDS = 2**31
 """An engine that reads a larger seed into an `int` may play one game over and over."""
 FIRST_MACHINE_STATUS = 126
@@ -41,6 +40,7 @@ class CommandGame:
         self._rules = self._definition.rules
         self._version = f"commands:{sha256(packed)}"
         self.manifest = self._rules.manifest
+        self.players = self._rules.players
         self.repeats: bool | None = None if self._rules.may_repeat else False
 
     def rules_version(self) -> str:
@@ -81,40 +81,33 @@ class CommandGame:
         return pack(artifact)
 
     def play(self, setup: Setup, request: KpiRequest) -> Played:
-        a, b = map(unpack, setup.artifacts)
-        inputs = {"map": setup.map_text.encode(), **_under("a", a), **_under("b", b)}
+        inputs, folders = {"map": setup.map_text.encode()}, SEAT_FOLDERS[: self.players]
+        for folder, artifact in zip(folders, setup.artifacts, strict=True):
+            inputs |= _under(folder, unpack(artifact))
+        bots = [f"{{{folder}}}" for folder in folders]
+        command = [
+            it for word in self._rules.play for it in (bots if word == EVERY_BOT else [word])
+        ]
         with command_folder(self._definition, "play", inputs) as job:
-            if status := job.run(self._rules.play, {"seed": str(setup.seed % SEEDS)}):
+            if status := job.run(command, {"seed": str(setup.seed % SEEDS)}):
                 raise job.fault(f"ended with status {status}")
             if not (written := job.read("result")):
                 raise job.fault("wrote nothing to the file {result}")
             try:
-                replay = Replay.of(written, job.read("replay") or b"")
-                readings = replay.result.readings(self._rules.kpis)
+                replay = Replay.of(written, job.read("replay") or b"", self._rules, setup.seats)
             except ValueError as error:
                 raise job.fault(f"wrote a bad result: {error}", written) from error
-        return Played(
-            winner=replay.result.winner,
-            rounds=replay.result.length,
-            replay=replay.pack(),
-            course=replay.course,
-            turns=[],
-            faults=[
-                Fault(kind=f.kind, side=f.side, round=f.round, unit=0, detail=f.detail[:MAX_DETAIL])
-                for f in replay.result.faults
-            ],
-            readings=readings,
-            stderr={},
-        )
+        return replay.played
 
     def measure(self, contents: bytes, request: KpiRequest) -> dict[Side, Readings]:
         try:
-            return Replay.unpack(contents).result.readings(self._rules.kpis)
+            return Replay.unpack(contents, self._rules).readings
         except ValueError as error:
             raise BadInput(f"This is not a replay of the policy's game: {error}.") from error
 
     def first_difference(self, first: bytes, second: bytes) -> Difference | None:
-        return Replay.unpack(first).first_difference(Replay.unpack(second))
+        ours, theirs = (Replay.unpack(it, self._rules) for it in (first, second))
+        return ours.first_difference(theirs)
 
     def kpis(self, request: KpiRequest) -> dict[str, Kpi]:
         if request.markers:

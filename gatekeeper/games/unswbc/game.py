@@ -43,6 +43,7 @@ class Battlecode:
     manifest: str = "bot.toml"
     selects_files: bool = True
     unit: str = "dragon"
+    players: int = 2
     repeats: bool | None = True
     safety: Safety | None = field(init=False)
     contest: Contest | None = field(default_factory=BattlecodeContest)

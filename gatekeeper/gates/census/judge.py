@@ -65,7 +65,8 @@ def _in_words(rule: Proof, found: Finding, design: Design, sample: Sample, look:
         return Ruling(verdict, f"only {blocks} can show that {rule}; it takes {MIN_BLOCKS}")
     moved = _moved(sample, rule, gain)
     if found.by_losing_sooner:
-        return Ruling(verdict, f"it is not shown that {rule}: {moved}, but by losing sooner")
+        how = "by losing sooner" + " or by games without a value" * (rule.metric in sample.gaps)
+        return Ruling(verdict, f"it is not shown that {rule}: {moved}, but {how}")
     if isinstance(rule, Threshold):
         met = "at least" if found.passes else "under"
         return Ruling(verdict, f"the gain in {what} is {met} {rule.at_least}: {moved}")

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,11 +12,12 @@ from gatekeeper.arena.schedules import MIRROR
 from gatekeeper.arena.twins import Slot, Twin
 from gatekeeper.games.jobs import GameRecord
 from gatekeeper.games.kpis import SCORE, Kpi
-from gatekeeper.games.play import Side, other
+from gatekeeper.games.play import Side
+from gatekeeper.gates.census.duels import Duel, Duels, duels_of
+from gatekeeper.gates.census.gaps import NO_GAPS, Gaps, filled, games_without_a_value
 from gatekeeper.gates.census.rules import Grouping, Scoped
 from gatekeeper.reading.fields import NOTHING, Amount
 from gatekeeper.stats import paired
-from gatekeeper.stats.elo import reversals
 from gatekeeper.values import digest
 
 Mask = NDArray[np.bool_]
@@ -44,6 +45,10 @@ class BlockResult(NamedTuple):
     differing: int
     games: str
     """Equal for blocks that are copies of each other."""
+    duels: tuple[Duel, ...] = ()
+    """Those of both twins, in a game of more than two players."""
+    gaps: Mapping[str, Gaps] = {}
+    """They are kept for each KPI that covers a whole game."""
 
     @classmethod
     def of(
@@ -62,6 +67,8 @@ class BlockResult(NamedTuple):
             sum(any(it.side != side for it in game.faults) for game, side in games) / 4,
             sum(twin.differs for twin in twins),
             digest(slot.map.text, [game.course for game, _ in games])[:16],
+            tuple(it for twin in twins if twin.block.seating for it in duels_of(twin)),
+            {it.key: Gaps.of(twins, name, it) for name, it in kpis.items() if it.of_whole_game},
         )
 
 
@@ -106,16 +113,15 @@ class Sample:
     kpis: Mapping[str, Kpi]
     sums: Mapping[str, paired.Floats]
     """For each KPI, what `paired.estimate` takes."""
-    scores: paired.Floats
-    """By block, side and arm."""
-    opponent_faults: paired.Floats
-    """The share of each block's games in which the opponent faulted."""
+    duels: Duels
     distinct: Mask
     """False for a copy of an earlier block."""
     seed_matters: bool = True
     """False where no result of either arm varies with the seed."""
     differing: int = 0
     """The twins whose two games are not the same."""
+    gaps: Mapping[str, Pair] = field(default_factory=dict)
+    """For each KPI that a faulted bot did not always give, the games of each arm without it."""
 
     @classmethod
     def of(cls, blocks: Sequence[BlockResult], kpis: Mapping[str, Kpi]) -> "Sample":
@@ -128,19 +134,39 @@ class Sample:
             name: np.array([block.sums.get(key, _MISSING) for block in blocks])
             for name, key in keys.items()
         }
+        lacking = {}
+        for name, kpi in kpis.items():
+            found = [block.gaps.get(kpi.key, NO_GAPS) for block in blocks]
+            if kpi.better and (games := games_without_a_value(found)) != (0, 0):
+                lacking[name], fair = games, fair_name(name)
+                sums[name], sums[fair] = filled(sums[name], sums[fair], kpi, found)
+        labels = Labels.of(blocks)
+        duels = _duels(blocks, labels)
+        if duels.in_a_game > 1 and SCORE in sums:
+            sums[SCORE] = duels.sums()
         firsts = {block.games: index for index, block in reversed([*enumerate(blocks)])}
-        cells: dict[object, BlockResult] = {}
-        again = [(it, one) for it in blocks if (one := cells.setdefault(it.labels, it)) is not it]
         return cls(
-            Labels.of(blocks),
+            labels,
             kpis,
             sums,
-            np.array([block.scores for block in blocks]),
-            np.array([block.opponent_faults for block in blocks]),
+            duels,
             np.isin(np.arange(len(blocks)), [*firsts.values()]),
-            not again or any((it.sums, it.scores) != (one.sums, one.scores) for it, one in again),
+            _seed_matters(blocks),
             sum(block.differing for block in blocks),
+            lacking,
         )
+
+    @property
+    def scores(self) -> paired.Floats:
+        """The results by block, duel and arm. With two players, each side is one duel."""
+        return self.duels.results
+
+    def with_draws(self, block: int) -> "Sample":
+        """The scores as they would be if the candidate had drawn every duel of that block."""
+        results = self.scores.copy()
+        results[block, :, 1] = 0.5
+        duels = replace(self.duels, results=results)
+        return replace(self, duels=duels, sums={SCORE: duels.sums()})
 
     def estimate(self, metric: str, mask: Mask) -> paired.Estimate | None:
         return self._estimate(self.sums[metric][mask], mask, self.kpis[metric].step)
@@ -192,50 +218,51 @@ class Sample:
         return raised
 
     def _reversals(self, mask: Mask) -> paired.Floats:
-        """Each opponent, map and side has a baseline score of its own, and any can be lopsided."""
-        maps, rivals = (
-            np.unique(self.labels.by[key][mask], return_inverse=True)[1] for key in _CELLS
-        )
-        scores = self.scores[mask]
-        finest = reversals(scores, maps * len(rivals) + rivals)
-        # A block with no other of its map and opponent takes whichever of the two dilutes more.
-        alone = np.isnan(finest)
-        by_map, by_rival = (np.nan_to_num(reversals(scores, it)) for it in (maps, rivals))
-        smaller = (by_map * alone).sum(axis=0) < (by_rival * alone).sum(axis=0)
-        return np.where(alone, np.where(smaller, by_map, by_rival), finest)
+        return self.duels.reversals(mask, self.labels.by["map"])
 
     def idle_opponents(self) -> dict[str, str]:
         """Those that would give a worse candidate the same score, and why."""
-        return {name: why for name, why, holds in self._idleness() if holds.all()}
+        return self.duels.idle if SCORE in self.sums else {}
 
     def alike(self) -> Iterator[Mask]:
         """Of a stack of runs, those that share their idle opponents, as a stack must."""
         runs = self.sums[SCORE].shape[-1]
         kinds = np.zeros(runs, dtype=np.int64)
-        for _, _, holds in self._idleness():
+        for _, _, holds in self.duels.idleness():
             if holds.any():
                 kinds = np.unique(2 * kinds + holds, return_inverse=True)[1]
         return (kinds == kind for kind in range(kinds.max() + 1))
-
-    def _idleness(self) -> Iterator[tuple[str, str, paired.PerRun]]:
-        """The mirror is never idle: the baseline's faults are part of what is compared."""
-        scored = (self.labels.by["set"] != MIRROR) & (SCORE in self.sums)
-        for name, mask in self.labels.groups("opponent", scored):
-            points, games = self.sums[SCORE][mask].sum(axis=(0, 1))
-            yield name, "won every game in both arms", points == 0
-            yield name, "lost every game in both arms", points == games
-            yield name, "faults in most games", self.opponent_faults[mask].mean() > 0.5
 
     def proving(self, rule: Scoped) -> Mask:
         """The blocks that can prove something about the rule."""
         mask = self.labels.within(rule)
         if rule.metric == SCORE:
-            mask &= ~np.isin(self.labels.by["opponent"], list(self.idle_opponents()))
+            mask &= self.duels.telling.any(axis=1)
         return mask
 
 
 _MISSING = (0, 0), (0, 0)
-_CELLS: tuple[Grouping, ...] = "map", "opponent"
+
+
+def _duels(blocks: Sequence[BlockResult], labels: Labels) -> Duels:
+    mirror = labels.by["set"] == MIRROR
+    if blocks and blocks[0].duels:
+        return Duels.of_many([it.duels for it in blocks], mirror)
+    faults = np.array([it.opponent_faults for it in blocks])
+    return Duels.of_two(
+        np.array([it.scores for it in blocks]), labels.by["opponent"], faults, mirror
+    )
+
+
+def _seed_matters(blocks: Sequence[BlockResult]) -> bool:
+    """It is false if all blocks that differ only in their seeds have the same results."""
+    firsts: dict[object, BlockResult] = {}
+    again = []
+    for block in blocks:
+        line_up = tuple((it.rival, it.seats) for it in block.duels)
+        if (first := firsts.setdefault((block.labels, line_up), block)) is not block:
+            again.append((block.sums, block.scores) != (first.sums, first.scores))
+    return not again or any(again)
 
 
 def scores_by_opponent(blocks: Sequence[BlockResult]) -> dict[str, Pair]:
@@ -285,11 +312,17 @@ def as_compared(
     found = {}
     for name, kpi in kpis.items():
         stop = earlier_end if kpi.at_earlier_end else earlier_win
-        readings = (game.readings[side][name] for game in games)
+        readings = [game.readings[side][name] for game in games]
         arms = found[kpi.key] = [(it.after(stop), it.per_after(stop)) for it in readings]
         if kpi.of_whole_game:
             ahead = int((arms[1] > arms[0]) == (kpi.better == "higher"))
-            quit_ = games[ahead].winner == other(side)
-            unfair = quit_ and games[ahead].rounds < games[1 - ahead].rounds
+            reported = not any(it.unreported for it in readings)
+            unfair = reported and _lost_sooner(games[ahead], games[1 - ahead], side)
             found[fair_name(kpi.key)] = [arms[1 - ahead]] * 2 if unfair else arms
     return found
+
+
+def _lost_sooner(game: GameRecord, twin: GameRecord, side: Side) -> bool:
+    """Among many players a game goes on without its losers, so a worse rank counts as sooner."""
+    worse = bool(game.places) and game.rank(side) > twin.rank(side)
+    return worse or (game.rank(side) > 1 and game.lasted(side) < twin.lasted(side))

@@ -13,6 +13,7 @@ from gatekeeper.arena.twins import Slot
 from gatekeeper.games.kpis import SCORE, Kpi
 from gatekeeper.gates.census import guards
 from gatekeeper.gates.census.design import MIN_BLOCKS, Design
+from gatekeeper.gates.census.duels import Duels
 from gatekeeper.gates.census.findings import Finding, every, find, in_doubt, screened, some
 from gatekeeper.gates.census.guards import Group, Guarded
 from gatekeeper.gates.census.sample import Labels, Mask, Sample
@@ -138,4 +139,6 @@ def _alike(labels: Labels, scores: Floats, going: Mask) -> Iterator[tuple[Runs, 
 
 def _sample(labels: Labels, scores: Floats) -> Sample:
     sums = np.stack([scores.sum(axis=1), np.full_like(scores[:, 0], 2)], axis=2)
-    return Sample(labels, _KPIS, {SCORE: sums}, scores, np.zeros(len(scores)), labels.everything)
+    mirror = labels.by["set"] == MIRROR
+    duels = Duels.of_two(scores, labels.by["opponent"], np.zeros(len(scores)), mirror)
+    return Sample(labels, _KPIS, {SCORE: sums}, duels, labels.everything)

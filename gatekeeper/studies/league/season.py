@@ -202,6 +202,11 @@ class LeagueOptions:
 
 def enter(workspace: Workspace, repository: str, options: LeagueOptions) -> Steps[Entry]:
     """The league's new entry. Its bots, maps and laps change only as the options say."""
+    if (players := workspace.game.players) > len(SIDES):
+        raise BadInput(
+            f"A league pairs bots off, and this game has {players} players. "
+            "To rate one bot against another, use `gatekeeper compare`."
+        )
     season = season_of(workspace.store, repository)
     before = season.entry if season else None
     entrants = {entrant.name: entrant for entrant in before.entrants} if before else {}

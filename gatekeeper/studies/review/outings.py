@@ -39,7 +39,8 @@ class Outing:
 
     @property
     def lost(self) -> bool:
-        return self.readings[SCORE].value == 0
+        """Among many players, a bot has lost if more rivals beat it than it beat."""
+        return self.readings[SCORE].value < 0.5
 
     def lost_to(self, pattern: LossPattern) -> bool:
         return self.lost and ((pattern.fault and self.seat.faulted) or pattern.fits(self.readings))

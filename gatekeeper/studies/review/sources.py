@@ -102,6 +102,11 @@ def of_release(workspace: Workspace, repository: str, name: str) -> Source:
 
 def of_files(workspace: Workspace, paths: Sequence[Path], bot: str | None) -> Source:
     """Our games in some replay files. A replay that is there twice counts once."""
+    if workspace.game.players > len(SIDES):
+        raise BadInput(
+            "With more than two players, a replay does not say which seat is yours. "
+            "Review a run, or use --play."
+        )
     files = [file for path in paths for file in replay_files(path)]
     if len(files) > MAX_REPLAYS:
         raise BadInput(f"That is {len(files):,} replays, over the limit of {MAX_REPLAYS:,}.")

@@ -7,12 +7,9 @@ import time
 
 import psutil
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.games.bots import BadBot, pack, unpack
-from gatekeeper.games.command.result import Result
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.play import Setup
 from tests.games.command.dice import scripted
@@ -83,11 +80,10 @@ def test_arguments_reach_the_command_as_written_and_secrets_do_not(monkeypatch):
         ("echo engine on fire; exit 3", "status 3\n\nIt printed:\nengine on fire"),
         ("echo done", "wrote nothing to the file {result}\n\nIt printed:\ndone"),
         (writing("A wins"), "(?s)not JSON.*It wrote:\nA wins"),
-        (writing('{"digest": "1"}'), "winner: Field required"),
-        (writing('{"winner": "C", "digest": "1"}'), "winner: Input should be 'A' or 'B'"),
+        (writing('{"digest": "1"}'), "no `winner` or `ranks`"),
+        (writing('{"winner": "C", "digest": "1"}'), "`winner` must be A, B or null"),
         (writing('{"winner": "A"}'), "no `digest`"),
-        (writing('{"winner": "A", "fault": []}'), "fault: Extra inputs"),
-        (writing('{"winner": "A", "points": {"A": 1}}'), "points: "),
+        (writing('{"winner": "A", "points": {"A": 1}}'), "`points` has no value for seat B"),
         (writing('{"winner": "A", "points": {"A": NaN, "B": 1}}'), "points.A: "),
         (writing('{"winner": "A", "rounds": 1, "rounds_won": {"A": 2, "B": 0}}'), "more rounds"),
         (writing(GOOD), "kpis.A lacks 'pips'"),
@@ -95,7 +91,7 @@ def test_arguments_reach_the_command_as_written_and_secrets_do_not(monkeypatch):
 )
 def test_bad_output_is_an_error_that_shows_it(script, message):
     with pytest.raises(MachineFault, match=message):
-        play(script, "kpis: {pips: higher}")
+        play(script, "kpis: {pips: higher}" * ("pips" in message))
 
 
 def test_a_result_may_have_a_bom_any_letter_case_and_kpis_that_nobody_declared():
@@ -117,17 +113,6 @@ def test_equal_digests_do_not_make_a_win_equal_to_a_loss():
     assert game.measure(win.replay, KpiRequest()) == win.readings
     with pytest.raises(BadInput, match="not a replay"):
         game.measure(b"junk", KpiRequest())
-
-
-@given(st.sampled_from(["A", "B", None]), st.tuples(*[st.integers(0, 10**6)] * 4))
-def test_the_two_sides_shares_never_add_up_to_more_than_the_game(winner, numbers):
-    a, b, a_won, b_won = numbers
-    result = Result(winner=winner, points={"A": a, "B": b}, rounds_won={"A": a_won, "B": b_won})
-    sides = result.readings(()).values()
-    total = {name: sum(side[name].value for side in sides) for name in result.readings(())["A"]}
-    assert total["score"] == 1
-    assert total["points_share"] == pytest.approx(1)
-    assert total["rounds_share"] == pytest.approx(1 if a_won + b_won or winner else 0)
 
 
 @pytest.mark.parametrize(
