@@ -3,7 +3,7 @@ BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test faults proofs contracts robocode lint install bench install-check versions lock
+.PHONY: demo test faults proofs contracts robocode docs lint install bench install-check versions lock
 
 demo: install
 	$(BIN)/gatekeeper demo
@@ -35,6 +35,10 @@ robocode: install
 		$(SUDO) apt-get update && \
 		$(SUDO) apt-get install --yes --no-install-recommends robocode default-jdk-headless; }
 	$(BIN)/pytest -m robocode --capture=no
+
+# The manual's generated tables, and the output of any pages named, as in PAGES=releasing.
+docs: install
+	$(BIN)/python -m tests.manual $(PAGES)
 
 lint: install
 	$(BIN)/ruff check .

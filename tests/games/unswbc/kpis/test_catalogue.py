@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 from pydantic_core import to_json
 
@@ -7,8 +5,6 @@ from gatekeeper.errors import BadInput
 from gatekeeper.games.kpis import KpiRequest, Marker
 from gatekeeper.games.unswbc import kpis, replay
 from tests.games.unswbc.scripted import board, brawl, eastward, play
-
-DOCS = Path(__file__).parents[4] / "docs" / "kpis.md"
 
 
 def test_requested_kpis_follow_the_standard_ones_and_all_are_measured():
@@ -52,20 +48,6 @@ def test_the_readings_of_a_full_game_are_small():
     game = replay.decode(brawl("Colosseum", 500)[1])
     assert game.rounds_played == 500
     assert len(to_json(kpis.measure(game, KpiRequest()))) < 16_000
-
-
-def table():
-    rows = [
-        f"| `{kpi.name}` | {kpi.unit} | {kpi.better or '–'} | {kpi.description} | {kpi.early_end} "
-        f"| {'yes' if kpi.better and not kpi.can_be_missing else 'no'} |"
-        for kpi in kpis.declarations(KpiRequest()).values()
-    ]
-    heading = "| KPI | Unit | Better | Meaning | When a game ends early | Can gate |"
-    return "\n".join([heading, "|---" * 6 + "|", *rows])
-
-
-def test_the_docs_table_is_that_of_the_declarations():
-    assert f"\n\n{table()}\n\n" in DOCS.read_text("utf-8"), f"Paste this into {DOCS}:\n{table()}"
 
 
 def test_every_lead_that_can_gate_is_declared_as_one():
