@@ -27,7 +27,7 @@ class _Fleet:
         place.callback(redis.stop)
         place.set(broker_url=redis.url)
         self.engine = wire.Engine.of(load_game(Settings().cache))
-        self.claim = wire.Claim(worker=self.worker("first"), lease="lease")
+        self.claim = wire.Lease(worker=self.worker("first"), lease="lease")
 
     def worker(self, name):
         return wire.Worker(name=name, slots=1, engine=self.engine)

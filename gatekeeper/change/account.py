@@ -26,8 +26,17 @@ class Account:
     """The edited bots that only their place under `ungated` excuses."""
 
 
-def account(inventory: Inventory, host: Host) -> Account:
-    """Raises BadInput."""
+class SeveralBots(BadInput):
+    def __init__(self, folders: list[str]):
+        super().__init__(
+            f"The change edits several gated bots: {', '.join(folders)}. "
+            "Give each a change of its own, so that each gets its own verdict."
+        )
+        self.folders = folders
+
+
+def account(inventory: Inventory, host: Host, only: str | None = None) -> Account:
+    """Raises BadInput. A caller that judges several edited bots one by one names each as `only`."""
     before, after = inventory.before, inventory.after
     old, new = inventory.roles_before, inventory.roles_after
     # A bot that is removed cannot ship. A policy that still names it is invalid, and fails.
@@ -52,11 +61,10 @@ def account(inventory: Inventory, host: Host) -> Account:
             ungated.append(folder)
         elif not _is_move_or_copy(inventory, after[folder]):
             raise _unnamed(folder, after[folder], new.main)
+    if only:
+        baselines = {only: baselines[only]}
     if len(baselines) > 1:
-        raise BadInput(
-            f"The change edits several gated bots: {', '.join(sorted(baselines))}. "
-            "Give each a change of its own, so that each gets its own verdict."
-        )
+        raise SeveralBots(sorted(baselines))
     folder, baseline = next(iter(baselines.items()), (new.main, old.main))
     if baselines and folder in after:
         _refuse_unseen(folder, before.get(baseline or ""), after[folder])

@@ -1,7 +1,9 @@
 """A change that is on the default branch already. It is judged all the same, after the fact."""
 
+from dataclasses import replace
 from functools import partial
 
+from gatekeeper.change.account import SeveralBots
 from gatekeeper.change.git import GitError, Repository
 from gatekeeper.change.pinning import Overrides, pin_commits
 from gatekeeper.change.plan import Plan, Request
@@ -13,6 +15,7 @@ UNREGISTERED = (
     "It landed without the registration that the policy asks for, and is judged as a fix."
 )
 UNUSABLE = "What it registers cannot be used, so it is judged as a fix."
+SEVERAL = "The push edits several gated bots, so each is judged as a fix, in a check of its own."
 _AS_FIX = Overrides(claim={"kind": "fix", "switch": {}, "target": None})
 
 
@@ -41,6 +44,17 @@ def pin_landed(
     if plan.registration or plan.same_code or plan.terms.policy.registration != "required":
         return plan
     return _as_fix(plan, UNREGISTERED)
+
+
+def pin_each_landed(
+    workspace: Workspace, repository: Repository, base: str, head: str, request: Request
+) -> list[Plan]:
+    """One plan, or one for each bot if the push has edited several gated bots."""
+    try:
+        return [pin_landed(workspace, repository, base, head, request)]
+    except SeveralBots as error:
+        pin = partial(pin_commits, workspace, repository, base, head, request)
+        return [_as_fix(pin(replace(_AS_FIX, bot=folder)), SEVERAL) for folder in error.folders]
 
 
 def _as_fix(plan: Plan, warning: str) -> Plan:

@@ -37,6 +37,8 @@ class Overrides:
     policy: Document | None = None
     claim: dict[str, object] = field(default_factory=dict)
     """The keys of a registration that were given as flags."""
+    bot: str | None = None
+    """The folder to judge, where a push has edited several gated bots."""
 
     @property
     def whole_claim(self) -> bool:
@@ -59,7 +61,7 @@ def pin_commits(
     base, merged = repository.at(base_ref), repository.merge(base_ref, head_ref)
     rules = read_rules(workspace.reader(repository.at), base, merged, overrides.policy)
     pinner = workspace.pinner_of(rules.terms)
-    found = account(take_inventory(pinner.game, rules, base, merged), workspace.host)
+    found = account(take_inventory(pinner.game, rules, base, merged), workspace.host, overrides.bot)
     if rules.source == "default":
         refuse_nested_policy(merged, found.folder)
     before, after = partial(bot_or_broken, pinner, base), partial(bot_or_broken, pinner, merged)

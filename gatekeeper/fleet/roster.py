@@ -43,19 +43,30 @@ class Roster:
         return [worker for worker, at in seen if at > since and worker.name not in self.banned]
 
     def ban(self, name: str, reason: str) -> None:
-        """Its records are set aside, beside the reason, and whatever rests on them is redone."""
+        """Sets the worker's records aside. `withdraw_verdicts` then redoes what rests on them."""
         if name in self.banned:
             return
+        columns = distrusted_records.c.keys()
+        theirs = sa.select(*records.c[*columns]).filter_by(worker=name)
         with self._store.db.begin() as connection:
-            connection.execute(banned_workers.insert(), {"name": name, "reason": reason})
-            columns = distrusted_records.c.keys()
-            theirs = sa.select(*records.c[*columns]).filter_by(worker=name)
             connection.execute(distrusted_records.insert().from_select(columns, theirs))
-            removed = connection.scalars(sa.select(records.c.job).filter_by(worker=name))
-            bots = {blob for job in map(JOB.validate_json, removed) for blob in job.inputs}
             dropped = connection.execute(records.delete().filter_by(worker=name)).rowcount
+            row = {"name": name, "reason": reason, "pending": bool(dropped)}
+            connection.execute(banned_workers.insert(), row)
         self.banned[name] = reason
-        forget_evidence(self._store, bots)
         log.error("a worker was banned", extra={"worker": name, "why": reason, "dropped": dropped})
-        if dropped:
-            self._start_over(f"the games of the worker {name} cannot be trusted: {reason}")
+
+    def withdraw_verdicts(self) -> None:
+        """Finishes each pending ban. It works from the store, so a crash only delays it."""
+        with self._store.db.connect() as connection:
+            pending = connection.execute(banned_workers.select().filter_by(pending=True)).all()
+        for ban in pending:
+            theirs = sa.select(distrusted_records.c.job).filter_by(worker=ban.name)
+            with self._store.db.connect() as connection:
+                jobs = map(JOB.validate_json, connection.scalars(theirs))
+                bots = {blob for job in jobs for blob in job.inputs}
+            forget_evidence(self._store, bots)
+            self._start_over(f"the games of the worker {ban.name} cannot be trusted: {ban.reason}")
+            with self._store.db.begin() as connection:
+                this = banned_workers.update().filter_by(name=ban.name)
+                connection.execute(this.values(pending=False))

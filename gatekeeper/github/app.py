@@ -26,11 +26,11 @@ from gatekeeper.store.store import Store
 
 PERMISSIONS = {"checks": "write", "contents": "read", "metadata": "read", "pull_requests": "write"}
 API_VERSION = "2022-11-28"
-"""The next one leaves out the commit that merged a pull request."""
+"""The next version leaves out the commit that merged a pull request."""
 TOKEN_SECONDS = 3000
-"""GitHub's last an hour, and one must outlast the longest fetch."""
+"""A token is renewed this early because it expires after an hour, and must outlast a fetch."""
 RATE_LIMIT_RETRIES = 12
-"""Where a limit names no time, GitHub asks for a minute: so many of the default retry interval."""
+"""A rate limit that names no end is waited out for this many retry intervals: a minute."""
 
 CLIENT_OPTIONS: dict[str, Any] = {
     "api_version": API_VERSION,
@@ -59,7 +59,7 @@ class Pull:
     default_branch: str
     clone_url: str
     merge_sha: str | None = None
-    """Only once it is merged."""
+    """This is set only once the pull request is merged."""
     merged_at: str = ""
     page: str | None = None
 
@@ -87,9 +87,9 @@ class _Hold:
 
 
 class GitHubApp:
-    """Threads take turns, as GitHub asks of an App and PyGithub of a client.
+    """Makes one request at a time, as both GitHub and PyGithub require.
 
-    With a store, repositories go by the keys that it knows them by, whatever they are called now.
+    With a store, a repository is named by its key there, which stays the same after a rename.
     """
 
     def __init__(self, settings: Settings, store: Store | None = None):
@@ -97,7 +97,7 @@ class GitHubApp:
         app_id = settings.require("github_app_id", advice)
         key_file = Path(settings.require("github_private_key_file", advice))
         try:
-            # Read once: checking a key takes 50 ms, during which no other thread runs.
+            # The key is parsed once, because that takes 50 ms in which no other thread runs.
             key = RSAAlgorithm(RSAAlgorithm.SHA256).prepare_key(key_file.read_bytes())
             if not isinstance(key, RSAPrivateKey):
                 raise ValueError("it is a public key")
@@ -122,7 +122,7 @@ class GitHubApp:
         return self._held(self._installations.get(repository))
 
     def key_of(self, github_id: int | None, name: str, installation: int | None = None) -> str:
-        """A webhook may be older than a rename, so its `installation` is asked about a new name."""
+        """A repository's key. A webhook may predate a rename, so GitHub confirms a new name."""
         if not self._store or github_id is None:
             return name
         if installation and repositories.contradicts(self._store, github_id, name):
@@ -132,7 +132,7 @@ class GitHubApp:
         return repositories.learn(self._store, github_id, name)
 
     def installed(self, repository: str, installation: int) -> None:
-        """What a webhook says saves a request."""
+        """Remembers the installation that a webhook names, which saves a request."""
         self._installations[repository] = installation
 
     def description(self) -> dict[str, Any]:
@@ -146,7 +146,7 @@ class GitHubApp:
             return [installation.id for installation in listed if not installation.suspended_at]
 
     def repositories_of(self, installation: int) -> dict[str, str]:
-        """With each default branch."""
+        """The default branch of each repository of an installation, by the repository's key."""
         with self._turn(installation):
             requester = self._session(installation).client.requester
             listed = PaginatedList(
@@ -158,12 +158,12 @@ class GitHubApp:
         return found
 
     def repositories(self) -> dict[str, str]:
-        """Wherever the App is installed."""
+        """The default branch of each repository on which the App is installed."""
         each = map(self.repositories_of, self.installations())
         return {name: branch for found in each for name, branch in found.items()}
 
     def token(self, repository: str) -> str:
-        """A new one, for git, which cannot tell us that an old one was revoked."""
+        """A new token for git, which could not tell us that an old one was revoked."""
         with self._turn(installation := self._installation(repository)):
             self._sessions.pop(installation, None)
             return self._session(installation).token
@@ -207,7 +207,7 @@ class GitHubApp:
             return False
 
     def read(self, repository: str, path: str) -> Any:
-        """The JSON at a path below the repository's."""
+        """The JSON at a path below the repository's address in the API."""
         with self._on(repository) as remote:
             return remote.requester.requestJsonAndCheck("GET", f"{remote.url}/{path}")[1]
 
@@ -223,13 +223,13 @@ class GitHubApp:
             _write(remote, "PATCH", f"check-runs/{github_id}", state.fields())
 
     def find_check(self, repository: str, sha: str, name: str, key: str) -> tuple[int, str] | None:
-        """Its id and status."""
+        """The id and status of the check run with this key, if GitHub has it."""
         with self._on(repository) as remote:
             listed = remote.get_commit(sha).get_check_runs(check_name=name, filter="all")
             return next(((run.id, run.status) for run in listed if run.external_id == key), None)
 
     def set_comment(self, repository: str, number: int, marker: str, text: str) -> None:
-        """Edit the first comment that has the marker, or else write one."""
+        """Edits the first comment that has the marker, or else writes a new one."""
         comment = {"body": f"{marker}\n{text}"}
         with self._on(repository) as remote:
             comments = remote.get_issue(number).get_comments()

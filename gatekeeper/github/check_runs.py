@@ -9,7 +9,7 @@ MAX_ANNOTATIONS = 50
 MAX_ANNOTATION = 4_000
 
 Conclusion = Literal["success", "failure", "action_required", "cancelled"]
-"""Never `neutral` or `skipped`, which satisfy a required check."""
+"""`neutral` and `skipped` are never used, because they satisfy a required check."""
 
 
 class Button(Value):
@@ -29,7 +29,7 @@ class CheckState(Value):
     details_url: str | None = None
 
     def fields(self) -> dict[str, Any]:
-        """Of the request that creates or updates the check run."""
+        """The body of the request that creates or updates the check run."""
         output = {
             "title": self.title,
             "summary": self.summary,

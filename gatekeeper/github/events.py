@@ -26,7 +26,7 @@ Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 class _Event(Value):
     repository: Annotated[str, Field(pattern=r"^\w[\w.-]*/[\w.-]+$")]
     repository_id: Annotated[int, Field(ge=0, lt=2**63)] | None = None
-    """Only a webhook has one. Without it, `repository` is the key that the store knows it by."""
+    """Only a webhook has an id. Without one, `repository` is the repository's key in the store."""
     installation: int | None = None
 
 
@@ -62,13 +62,13 @@ class Landed(_Event):
 
     kind: Literal["landed"] = "landed"
     pushed: bool
-    """Whether a webhook has said that it has moved."""
+    """Whether a webhook has said that the branch has moved."""
     before: Commit | None = None
-    """Where that webhook says that it stood."""
+    """The branch's tip before the push, according to that webhook."""
 
 
 class RerunAsked(_Event):
-    """By commit, since the event lists no pull request that comes from a fork."""
+    """A re-run names only a commit, because GitHub's event omits pull requests from forks."""
 
     kind: Literal["rerun"] = "rerun"
     head_sha: Commit
@@ -93,7 +93,7 @@ def signature(secret: str, body: bytes) -> str:
 
 
 def parse(name: str, content_type: str, body: bytes) -> Event | None:
-    """None for an event that changes no check. Fields that are not needed may hold anything."""
+    """Returns None for an event that changes no check. Unused fields may hold anything."""
     try:
         if content_type.startswith("application/x-www-form-urlencoded"):
             return _event(name, from_json(parse_qs(body.decode())["payload"][0]))

@@ -14,7 +14,7 @@ from gatekeeper.change.git import GitError, Repository, git, open_repository
 from gatekeeper.errors import BadInput
 
 EXAMINE_SECONDS = 300
-"""Examining a copy reads all of it, and in an outage every fetch fails."""
+"""A copy is examined at most this often. That is slow, and in an outage every fetch fails."""
 
 # A policy may name an opponent by any branch or tag, as it is called in a developer's clone.
 _EVERYTHING_NAMED = (
@@ -28,10 +28,10 @@ _examined_at: dict[Path, float] = {}
 
 
 def fetch(folder: Path, url: str, token: str, *pulls: int) -> None:
-    """The branches, the tags and some pull requests, which GitHub serves for forks too."""
+    """Fetches all branches and tags, and the heads of the given pull requests, even from forks."""
     credentials = b64encode(f"x-access-token:{token}".encode()).decode()
     config = {
-        # In the environment, so that the token is in no file and no list of processes.
+        # These go in the environment, so that the token is in no file and no process list.
         "http.extraHeader": f"Authorization: Basic {credentials}",
         "http.lowSpeedLimit": "1",
         "http.lowSpeedTime": "60",
@@ -59,7 +59,7 @@ def read(folder: Path) -> Iterator[Repository]:
 
 @contextmanager
 def _discarded_if_damaged(folder: Path) -> Iterator[None]:
-    """The next fetch then makes it anew."""
+    """After an error from git, deletes the copy if it is damaged. The next fetch replaces it."""
     try:
         yield
     except BadInput as error:

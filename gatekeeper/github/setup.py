@@ -57,7 +57,7 @@ def convert(api_url: str, code: str) -> NewApp:
 
 
 def shortfalls(app: dict[str, Any]) -> list[str]:
-    """What an App that was made by hand may lack."""
+    """The permissions and events that the App lacks, as one that was made by hand may."""
     lacking = [
         f"the permission {name}: {level}"
         for name, level in APP_PERMISSIONS.items()
@@ -70,7 +70,7 @@ def shortfalls(app: dict[str, Any]) -> list[str]:
 class Requirement:
     required: bool
     up_to_date: bool | None = None
-    """None under classic branch protection, which shows this to administrators only."""
+    """This is None under classic branch protection, which shows it only to administrators."""
     sources: frozenset[int | None] = frozenset()
     """The Apps whose check it asks for. None stands for any source."""
 

@@ -23,14 +23,14 @@ def backoff(first: float, tries: int) -> float:
 
 
 def is_due(due_at: sa.ColumnElement[float], retry_seconds: float) -> sa.ColumnElement[bool]:
-    """A time beyond the longest wait was stored by a process whose clock was wrong."""
+    """A time beyond the longest wait is due too, because a wrong clock has stored it."""
     now = clock.now()
     return (due_at <= now) | (due_at > now + backoff(retry_seconds, MOST_DOUBLINGS))
 
 
 @contextmanager
 def excused(message: str, **about: object) -> Iterator[None]:
-    """Around one item of many. However it fails, the others get their turn."""
+    """Logs any failure of one item in a loop, so that the other items get their turn."""
     try:
         yield
     except Exception:
@@ -38,23 +38,25 @@ def excused(message: str, **about: object) -> Iterator[None]:
 
 
 class Failures(Value):
-    """Of an item that is tried again, less and less often, until it has failed for a day."""
+    """An item's failures so far. It is tried again less and less often, and at last given up."""
 
     count: int = 0
     first_at: float = 0
     last_at: float = 0
 
-    @property
-    def hopeless(self) -> bool:
-        return self.last_at - self.first_at > GIVE_UP_SECONDS
-
-    def due(self, retry_seconds: float) -> bool:
-        waited = clock.now() - self.last_at
-        return not (self.hopeless or 0 <= waited < backoff(retry_seconds, self.count - 1))
-
     def one_more(self) -> "Failures":
         now = clock.now()
         return Failures(count=self.count + 1, first_at=self.first_at or now, last_at=now)
+
+    def next_try(self, retry_seconds: float, patience: float = GIVE_UP_SECONDS) -> float | None:
+        """When to try again, or None once the item has failed for longer than `patience`."""
+        if self.last_at - self.first_at > patience:
+            return None
+        return self.last_at + backoff(retry_seconds, self.count - 1)
+
+    def due(self, retry_seconds: float) -> bool:
+        due_at = self.next_try(retry_seconds)
+        return due_at is not None and not self.last_at <= clock.now() < due_at
 
 
 class Repeating:

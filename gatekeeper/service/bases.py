@@ -1,7 +1,7 @@
 """Taking passes away as soon as their base has moved.
 
-Pinning a change again takes a while, and a repository may have many. So each base is looked at
-once, and every check that may rest on what has changed there stops counting before any is pinned.
+Pinning a change again takes a while, and a repository may have many changes. So each base is read
+once, and every check that the move may affect is withdrawn before any change is pinned again.
 """
 
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Bases:
     inbox: Inbox
 
     def withdraw_outdated(self, repository: str, pushed: str | None = None) -> None:
-        """If the ref that was `pushed` cannot be read, the checks against it go unexamined."""
+        """If the fetch fails, all checks against the ref that was `pushed` are withdrawn."""
         at_risk = [it.check for it in self.checks.standing(repository=repository) if it.may_pass]
         # A sweep fetches in any case, as it goes on to look for merge groups.
         if pushed and not at_risk:

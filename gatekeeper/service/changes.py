@@ -1,5 +1,6 @@
 """A change on GitHub, and one check of it."""
 
+import logging
 import secrets
 from typing import Literal
 
@@ -14,12 +15,14 @@ CHECK_NAME = "gatekeeper"
 
 _ONLY_NAMES_A_COMMIT = ("request", "spec", "origin", "head_code")
 
+log = logging.getLogger(__name__)
+
 
 class Change(Value):
     """A pull request, on its own or at its place in the merge queue."""
 
     event: PullChanged | QueueChanged
-    """Makes the service look at it again."""
+    """The event that makes the service read this change again."""
     number: int
     head_sha: str
     """The commit that gets the check."""
@@ -28,7 +31,7 @@ class Change(Value):
     draft: bool
     base_branch: str = ""
     page: str | None = None
-    """The pull request's, on GitHub."""
+    """The address of the pull request on GitHub."""
 
     @property
     def repository(self) -> str:
@@ -68,19 +71,25 @@ class Check(Value):
     key: str = Field(default_factory=lambda: secrets.token_hex(16))
     change: Change
     inputs: str
-    """Changes whenever the verdict could."""
+    """A digest that changes whenever the verdict could."""
     subject: int | Obstacle
-    """Its run, if it has one."""
+    """The number of its run, or the reason why it has none."""
     grants: tuple[Grant, ...]
     basis: str = ""
-    """What its base gives to any check. It tells at little cost that a base move may matter."""
+    """A digest of the base's rules and bots. It shows cheaply whether a base move may matter."""
     warnings: tuple[str, ...] = ()
-    """For its report, where a reader could not guess why there is a new one."""
+    """They tell the report's reader why there is a new check, where that is not obvious."""
 
     @property
     def is_placeholder(self) -> bool:
-        """It keeps an outdated check from counting, until the change has been pinned again."""
+        """A placeholder keeps an outdated check from counting until the change is pinned again."""
         return isinstance(self.subject, Obstacle) and self.subject.kind == "outdated"
+
+
+def crashed(error: Exception) -> Obstacle:
+    """Logs a bug of ours, and returns what the check says about it."""
+    log.error("a check crashed", exc_info=error)
+    return Obstacle(kind="error", message=f"Gatekeeper crashed: {error!r}")
 
 
 def pull_ref(number: int) -> str:
@@ -88,7 +97,7 @@ def pull_ref(number: int) -> str:
 
 
 def inputs_digest(pinned: Plan | Obstacle) -> str:
-    """Equal for two bases that give the same bots, policy, opponents and maps."""
+    """The digest is equal for two bases that give the same bots, policy, opponents and maps."""
     if isinstance(pinned, Obstacle):
         return digest(pinned)
     request = pinned.request
@@ -97,7 +106,7 @@ def inputs_digest(pinned: Plan | Obstacle) -> str:
 
 
 def _contents(value: object) -> object:
-    """Whatever is not known to be harmless counts, so a new input cannot be overlooked."""
+    """Drops only the fields that are known not to matter, so that a new one is never missed."""
     if isinstance(value, dict):
         return {k: _contents(v) for k, v in value.items() if k not in _ONLY_NAMES_A_COMMIT}
     return [*map(_contents, value)] if isinstance(value, list) else value

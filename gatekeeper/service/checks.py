@@ -12,12 +12,13 @@ from gatekeeper.check.history import Report
 from gatekeeper.github.check_runs import CheckState
 from gatekeeper.service import conclusions, outbox
 from gatekeeper.service.changes import CHECK_NAME, Change, Check, Grant, Obstacle
-from gatekeeper.service.links import Signer
+from gatekeeper.service.links import Signer, link_to
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import checks, grants
 from gatekeeper.values import digest
 
 REPLACED = "a new check replaces this one"
+_COVER = "outdated-"
 
 _replacing = threading.Lock()
 
@@ -28,6 +29,7 @@ class CurrentCheck:
 
     check: Check
     offers: dict[str, str] | None
+    """The scope of each button that it shows. It is None until the check concludes."""
 
     @property
     def concluded(self) -> bool:
@@ -60,7 +62,7 @@ class Checks:
         return [it.check for it in self.standing(offers=None) if not it.check.is_placeholder]
 
     def open(self, check: Check) -> None:
-        """In place of the change's present check. It takes over a placeholder's check run."""
+        """Replaces the change's present check. A placeholder's check run is reused."""
         with _replacing:
             standing = self.of(check.change)
             if standing and standing.check.is_placeholder:
@@ -76,24 +78,24 @@ class Checks:
                 self._replace(standing, "a maintainer has answered", check, conclusions.QUEUED)
 
     def withdraw(self, check: Check, reason: str, warnings: tuple[str, ...] = ()) -> None:
-        """Puts a placeholder in its place, unless it has been replaced already."""
+        """Replaces the check with a placeholder, unless it has been replaced already."""
         with _replacing:
             if standing := self._still(check):
                 self._hold_place(standing, check.change, reason, warnings)
 
     def cover(self, change: Change) -> None:
-        """Puts a placeholder over whatever check its commit was given in another setting."""
+        """Hides any check that the commit got for another pull request or another base."""
         with _replacing:
             standing = self.of(change)
             if standing and standing.check.change.base_branch in ("", change.base_branch):
                 return
             with self.store.db.connect() as connection:
                 shown = outbox.names_on(connection, change.repository, change.head_sha)
-            if CHECK_NAME in shown:
+            if CHECK_NAME in shown.values():
                 self._hold_place(standing, change, "its base may be another now")
 
     def distrust_all(self) -> None:
-        """Each is replaced when its change is next looked at, even if nothing is different."""
+        """Has each check replaced when its change is next read, even if nothing differs."""
         for standing in self.standing():
             self.revise(standing.check.model_copy(update={"inputs": ""}))
 
@@ -111,10 +113,10 @@ class Checks:
         ending, change = conclusions.ending(check, outcome), check.change
         place = change.repository, change.head_sha
         with self.store.db.connect() as connection:
-            earlier = outbox.names_on(connection, *place)
+            earlier = set(outbox.names_on(connection, *place).values())
         source: object = check.key
         if isinstance(outcome, Report):
-            # Named by the run, so that a check which only adds a grant posts them no second time.
+            # Gates' keys follow from the run, so that pressing a button does not post them again.
             source = outcome.run, history.get(self.store, outcome.run).created_at
         gates = {
             outbox.CheckRun(digest(source, name), *place, name): state
@@ -169,6 +171,8 @@ class Checks:
                 checks.insert(), row | {"body": check.model_dump_json(), "current": True}
             )
             outbox.post(connection, _check_run(check), self._linked(check, state), urgent=passed)
+            if not standing or standing.check.subject != check.subject:
+                _outdate_gates(connection, change)
         if standing:
             self._stop_games(standing.check)
 
@@ -177,16 +181,27 @@ class Checks:
             history.cancel(self.store, check.subject)
 
     def _linked(self, check: Check, state: CheckState) -> CheckState:
-        """Without a link of ours, GitHub would send the reader to the App's sign-in page."""
-        run = check.subject
-        ours = self.signer.link(run) if self.signer and isinstance(run, int) else None
-        return state.model_copy(update={"details_url": ours or check.change.page})
+        """Adds a link, as GitHub would otherwise send the reader to the App's sign-in page."""
+        link = link_to(self.signer, check.subject) or check.change.page
+        return state.model_copy(update={"details_url": link})
 
 
 def _retire(connection: sa.Connection, check: Check, reason: str) -> None:
-    """A conclusion that GitHub has not yet heard of is taken back."""
+    """Cancels the check. A conclusion that has not yet reached GitHub is taken back."""
     connection.execute(checks.update().filter_by(key=check.key).values(current=False))
     outbox.post(connection, _check_run(check), conclusions.cancelled(reason))
+
+
+def _outdate_gates(connection: sa.Connection, change: Change) -> None:
+    """Covers the result of each gate on the commit, which would stay green until a run ends."""
+    place = change.repository, change.head_sha
+    shown = outbox.names_on(connection, *place)
+    for name in sorted(set(filter(conclusions.is_gate_check, shown.values()))):
+        results = sorted(key for key in shown if shown[key] == name and _COVER not in key)
+        # The key follows from the results, so that they are covered only once.
+        cover = outbox.CheckRun(_COVER + digest(results)[:32], *place, name)
+        state = conclusions.GATE_OUTDATED.model_copy(update={"details_url": change.page})
+        outbox.post(connection, cover, state)
 
 
 def _check_run(check: Check) -> outbox.CheckRun:
@@ -194,6 +209,6 @@ def _check_run(check: Check) -> outbox.CheckRun:
 
 
 def _update_unconcluded(connection: sa.Connection, check: Check, **values: object) -> bool:
-    """It locks the row, so a run that ends cannot overtake the push that retires it."""
+    """The update locks the row, so a run that ends cannot overtake the push that retires it."""
     update = checks.update().filter_by(key=check.key, current=True, offers=None)
     return bool(connection.execute(update.values(**values)).rowcount)

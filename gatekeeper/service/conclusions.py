@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from gatekeeper.arena.results import GateResult, Verdict
-from gatekeeper.check.history import Report
+from gatekeeper.check.history import Report, Run
 from gatekeeper.github.check_runs import Button, CheckState, Conclusion
 from gatekeeper.jobs.loop import Progress
 from gatekeeper.report import markdown
@@ -29,9 +29,14 @@ CONCLUSIONS: dict[Verdict, Conclusion] = {
 }
 _LEADS = {"outsider": "Waiting for a maintainer", "bad input": "Cannot run", "error": "Error"}
 _NOTE_BYTES = 2_000
-"""Of a summary, kept free for the note that says who approved or overrode."""
+"""A summary leaves this much room for the note that says who approved or overrode."""
 
 QUEUED = CheckState(status="queued", title="Queued", summary="The commits are pinned.")
+GATE_OUTDATED = CheckState(
+    conclusion="cancelled",
+    title="Outdated",
+    summary=f"The earlier result no longer counts. See the check named `{CHECK_NAME}`.",
+)
 
 
 @dataclass(frozen=True)
@@ -41,11 +46,12 @@ class Ending:
     """For each button that it shows, the scope of the grant that pressing it makes."""
 
 
-def running(report_of: str, progress: Progress | None, staffed: bool) -> CheckState:
+def running(run: Run, progress: Progress | None, staffed: bool) -> CheckState:
     title = advance(progress) if progress else "Starting"
     if not staffed:
         title = "Waiting for a worker, as none is connected"
-    return CheckState(status="in_progress", title=title, summary=markdown.escape(report_of))
+    summary = f"Run {run.id}: {run.plan.request.head}, against {run.plan.request.base}."
+    return CheckState(status="in_progress", title=title, summary=markdown.escape(summary))
 
 
 def outdated(reason: str) -> CheckState:
@@ -82,7 +88,7 @@ def ending(check: Check, outcome: Report | Obstacle) -> Ending:
 
 
 def landed(outcome: Report | Obstacle) -> CheckState:
-    """It has no buttons, since no merge waits for it."""
+    """The check of a push has no buttons, since no merge waits for it."""
     return _obstructed(outcome) if isinstance(outcome, Obstacle) else _reported(outcome)
 
 
@@ -92,7 +98,7 @@ def granted(grants: tuple[Grant, ...], button: Button, scope: str) -> Grant | No
 
 def gate_states(outcome: Report | Obstacle, earlier: set[str]) -> dict[str, CheckState]:
     """A check for each gate. One that this run lacks must not keep an earlier run's pass."""
-    unused, states = {name for name in earlier if name.startswith(_gate_check(""))}, {}
+    unused, states = {*filter(is_gate_check, earlier)}, {}
     if isinstance(outcome, Report):
         unused |= {_gate_check(name) for name in outcome.not_run}
         states = {_gate_check(gate.name): _gate_state(outcome, gate) for gate in outcome.gates}
@@ -102,6 +108,10 @@ def gate_states(outcome: Report | Obstacle, earlier: set[str]) -> dict[str, Chec
     return states | dict.fromkeys(sorted(unused - states.keys()), skipped)
 
 
+def is_gate_check(name: str) -> bool:
+    return name.startswith(_gate_check(""))
+
+
 def _gate_check(gate: str) -> str:
     return f"{CHECK_NAME} / {gate}"
 
@@ -109,7 +119,7 @@ def _gate_check(gate: str) -> str:
 def _gate_state(report: Report, gate: GateResult) -> CheckState:
     alone = {"verdict": gate.verdict, "reason": gate.summary, "gates": (gate,)}
     state = _reported(report.model_copy(update={**alone, "not_run": (), "needs_approval": ()}))
-    # The main check has them, and the diff would show each twice.
+    # The main check has the annotations, and the diff would otherwise show each twice.
     return state.model_copy(update={"annotations": ()})
 
 

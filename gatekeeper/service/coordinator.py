@@ -1,4 +1,4 @@
-"""The service without its HTTP side: its parts, joined and started."""
+"""Joins and starts all the parts of the service except its HTTP routes."""
 
 import threading
 from collections.abc import Iterator
@@ -43,7 +43,7 @@ class Coordinator:
 
 @contextmanager
 def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordinator]:
-    """With no broker, `jobs` games at a time are played here."""
+    """Runs the service. With no broker, it plays `jobs` games at a time itself."""
     secret = settings.require(
         "webhook_secret",
         "Without it anyone could start runs. Use the one that `gatekeeper app create` saves.",
@@ -82,6 +82,7 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
         tracking = Tracking(workspace, executor, signer, others_wait, stopping)
         for repeating in (
             trials,
+            Repeating(roster.withdraw_verdicts, retry),
             Repeating(releasing.release_merges, retry),
             Repeating(Sender(store, github, settings).send_next, retry),
             Repeating(judging.start_missing, retry),

@@ -1,7 +1,7 @@
 """What a pull request's pass in the Action hands to its runs in the merge queue and on its merge.
 
-GitHub keeps those runs' caches apart. Without this, each would judge a change that has
-passed as a new one, on other seeds.
+GitHub gives each of those runs its own cache. Without a handover, they would judge a change that
+has already passed as a new one, on other seeds.
 """
 
 from importlib import metadata
@@ -24,7 +24,7 @@ from gatekeeper.service.changes import inputs_digest
 from gatekeeper.values import Value, digest
 
 ARTIFACT = "gatekeeper-pass"
-"""As action.yml names it, before the commit."""
+"""action.yml names the artifact with this prefix and the commit."""
 
 
 class Handover(Value):
@@ -42,9 +42,9 @@ class Handover(Value):
 
 
 def take_over(workspace: Workspace, plan: Plan, runner: Runner) -> tuple[Report | None, str]:
-    """The pull request's pass, if this run has the same inputs, and a note for the summary.
+    """Returns the pull request's pass if this run has the same inputs, and a note for the summary.
 
-    Otherwise its attempt goes on here, and asks only whether the change has become harmful.
+    With other inputs, the attempt goes on here and asks only whether the change has become harmful.
     """
     try:
         if not (number := _pull_of(runner)):
@@ -70,7 +70,7 @@ def _pull_of(runner: Runner) -> int | None:
 def _fetch(runner: Runner, number: int) -> Handover:
     url = runner.repository_url
     if not (runner.token and (found := artifacts.of_pull(url, runner.token, number, ARTIFACT))):
-        raise BadInput("It has left none, or that has expired.")
+        raise BadInput("The pull request's run saved no pass, or the saved pass has expired.")
     try:
         return Handover.model_validate_json(found)
     except ValidationError:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from gatekeeper import clock
 from gatekeeper.github.events import EVENT, Event, Pushed, Swept
-from gatekeeper.jobs.background import GIVE_UP_SECONDS, backoff, is_due
+from gatekeeper.jobs.background import Failures, is_due
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import inbox
 
 PUSH, SWEEP, WEBHOOK, REMINDER = range(4)
-"""The order of handling. What can take a pass away comes first."""
+"""Events are handled in this order, so that those which can take a pass away come first."""
 
 log = logging.getLogger(__name__)
 
@@ -22,17 +22,18 @@ class Inbox:
     retry_seconds: float
 
     def receive(self, event: Event, delivery: str) -> None:
-        """A webhook. GitHub sends one again under the same name, and that changes nothing."""
+        """Stores a webhook's event. A second delivery with the same name is ignored."""
         self._add(event, delivery, WEBHOOK)
 
     def remind(self, event: Event) -> None:
-        """The service's own prompt to look. It counts even beside an equal one in hand."""
+        """Stores an event that the service raises itself, even if an equal one is being handled."""
         self._add(event, None, REMINDER)
 
     def handle_next(self, handle: Callable[[Event, int], None], pushes: bool = False) -> bool:
-        """`handle` is also told how often the event has failed. Returns whether there was one.
+        """Handles the next event that is due, and returns whether there was one.
 
-        Pushes are taken apart from the rest, so that they never wait for a slow event.
+        `handle` is also told how often the event has failed. Pushes are handled separately, so
+        that they never wait for a slow event.
         """
         lane = inbox.c.rank == PUSH if pushes else inbox.c.rank > PUSH
         due = inbox.select().where(lane, is_due(inbox.c.due_at, self.retry_seconds))
@@ -48,12 +49,12 @@ class Inbox:
             handle(EVENT.validate_json(row.event), tries)
         except Exception as error:
             log.warning("an event failed", extra={"event": row.event, "cause": repr(error)})
-            if clock.now() - row.created_at < GIVE_UP_SECONDS:
-                due_at = clock.now() + backoff(self.retry_seconds, tries)
+            failures = Failures(count=tries, first_at=row.created_at).one_more()
+            due_at = failures.next_try(self.retry_seconds)
         with self.store.db.begin() as connection:
             these = inbox.c.id.in_([it.id for it in equal])
             connection.execute(inbox.update().where(these).values(due_at=due_at, tries=tries + 1))
-            # Only a webhook can come a second time, and one reminder can stand for all.
+            # A webhook's row stays, to recognise a second delivery. A retry needs one reminder.
             spare = inbox.c.due_at.is_(None) | (inbox.c.id != row.id)
             connection.execute(inbox.delete().where(these, spare).filter_by(delivery=None))
         return True

@@ -3,17 +3,19 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 
 import sqlalchemy as sa
 
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import history, runner
-from gatekeeper.check.history import Report
+from gatekeeper.check.history import Report, Run
 from gatekeeper.jobs.executor import Executor
 from gatekeeper.jobs.loop import Progress
 from gatekeeper.releases.battles import ladder_warnings
 from gatekeeper.service import conclusions
-from gatekeeper.service.changes import Check, Obstacle
+from gatekeeper.service.changes import Check, Obstacle, crashed
 from gatekeeper.service.checks import Checks
 
 PROGRESS_SECONDS = 60
@@ -32,7 +34,7 @@ class Stopping(Exception):
 class Judging:
     def __init__(self, checks: Checks, workspace: Workspace, executor: Executor):
         self.progress: dict[str, Progress] = {}
-        """By the key of each check that is running."""
+        """The progress of each running check, by its key."""
         self._checks = checks
         self._workspace = workspace
         self._executor = executor
@@ -40,7 +42,7 @@ class Judging:
         self._stopping = threading.Event()
 
     def start_missing(self) -> None:
-        """Whether a check is new, or was left by a restart or a full disk, makes no difference."""
+        """Starts each open check that has no thread: a new one, or one that was interrupted."""
         self._threads = {key: thread for key, thread in self._threads.items() if thread.is_alive()}
         for check in self._checks.unconcluded():
             if check.key not in self._threads:
@@ -56,32 +58,21 @@ class Judging:
 
     def _judge(self, check: Check) -> None:
         try:
-            try:
-                self._checks.conclude(check, self._outcome(check))
-            except (Stopping, *STORAGE_TROUBLE):
-                raise
-            except Exception as error:
-                log.exception("a run crashed", extra={"check": check.key})
-                crash = Obstacle(kind="error", message=f"Gatekeeper crashed: {error!r}")
-                self._checks.conclude(check, crash)
+            outcome = outcome_of(check.subject, self._workspace, partial(self._execute, check))
+            self._checks.conclude(check, outcome)
         except Stopping:
             pass
         except STORAGE_TROUBLE:
             log.exception("a run will be resumed", extra={"check": check.key})
             self._stopping.wait(self._workspace.settings.retry_seconds)
+        except Exception as error:
+            self._checks.conclude(check, crashed(error))
         finally:
             self.progress.pop(check.key, None)
 
-    def _outcome(self, check: Check) -> Report | Obstacle:
-        if isinstance(check.subject, Obstacle):
-            return check.subject
-        run = history.get(self._executor.store, check.subject)
-        if run.report:
-            return run.report
-        what = f"Run {run.id}: {run.plan.request.head}, against {run.plan.request.base}."
-
+    def _execute(self, check: Check, run: Run) -> Report:
         def show(progress: Progress | None) -> None:
-            self._checks.show(check, conclusions.running(what, progress, self._executor.staffed))
+            self._checks.show(check, conclusions.running(run, progress, self._executor.staffed))
 
         show(None)
         shown_at = time.monotonic()
@@ -102,3 +93,18 @@ class Judging:
             "a run ended", extra={"check": check.key, "run": run.id, "verdict": report.verdict}
         )
         return report
+
+
+def outcome_of(
+    subject: int | Obstacle, workspace: Workspace, execute: Callable[[Run], Report]
+) -> Report | Obstacle:
+    """What a check concludes with. `execute` is called only for a run that has no report yet."""
+    if isinstance(subject, Obstacle):
+        return subject
+    try:
+        run = history.get(workspace.store, subject)
+        return run.report or execute(run)
+    except (Stopping, *STORAGE_TROUBLE):
+        raise
+    except Exception as error:
+        return crashed(error)

@@ -3,7 +3,6 @@
 Many teams push straight to it, and on GitHub's free plan a private repository can require no check.
 """
 
-import logging
 import secrets
 import threading
 from contextlib import suppress
@@ -13,11 +12,11 @@ from pydantic import Field
 
 from gatekeeper.arena.pinned import Bot, code_of
 from gatekeeper.change.git import SHORT, GitError, Repository
-from gatekeeper.change.landing import pin_landed, stood_before
+from gatekeeper.change.landing import pin_each_landed, stood_before
 from gatekeeper.change.plan import Plan, Request
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import history, runner
-from gatekeeper.check.history import Report
+from gatekeeper.check.history import Report, Run
 from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Broken
 from gatekeeper.github import mirror
@@ -29,8 +28,8 @@ from gatekeeper.jobs.loop import Progress
 from gatekeeper.releases.recording import RECENT_RUNS, bot_at
 from gatekeeper.service import conclusions, outbox
 from gatekeeper.service.changes import CHECK_NAME, Obstacle
-from gatekeeper.service.judging import STORAGE_TROUBLE, Stopping
-from gatekeeper.service.links import Signer
+from gatekeeper.service.judging import Stopping, outcome_of
+from gatekeeper.service.links import Signer, link_to
 from gatekeeper.service.pinning import mirror_of
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import landings
@@ -39,9 +38,7 @@ from gatekeeper.studies.progress import Point
 from gatekeeper.values import Value
 
 LANDED_CHECK = f"{CHECK_NAME} (push)"
-"""Not a pull request's name, or it would count for one whose head is this commit."""
-
-log = logging.getLogger(__name__)
+"""The name differs from a pull request's check, or it would count for one on the same commit."""
 
 
 class Landing(Value):
@@ -51,14 +48,20 @@ class Landing(Value):
     number: int
     commit: str
     page: str
-    """The commit's, on GitHub."""
+    """The address of the commit on GitHub."""
     subject: int | Obstacle | None
-    """Its run, if it has one. None where it needs no check."""
+    """The number of its run, the reason why it has none, or None if it needs no check."""
     key: str = Field(default_factory=lambda: secrets.token_hex(16))
+    bot: str | None = None
+    """The bot's folder, where the move has edited several. Each then has a landing of its own."""
+
+    @property
+    def check_name(self) -> str:
+        return f"{LANDED_CHECK} / {self.bot}" if self.bot else LANDED_CHECK
 
 
 def latest(store: Store, limit: int | None = 1, **columns: object) -> list[Landing]:
-    """The newest first."""
+    """The stored landings, newest first."""
     query = landings.select().filter_by(**columns).order_by(landings.c.number.desc()).limit(limit)
     with store.db.connect() as connection:
         return [Landing.model_validate_json(row.body) for row in connection.execute(query)]
@@ -88,62 +91,58 @@ class Landings:
             base = stood_before(copy, last.commit if last else event.before, tip)
             for commit in filter(None, [None if last else base, tip]):
                 self._note_version(copy, repository, commit, remote.page)
-            pinned = self._pin(copy, repository, remote.default_branch, base, tip) if base else None
-        landing = Landing(
-            repository=repository,
-            number=last.number + 1 if last else 1,
-            commit=tip,
-            page=f"{remote.page}/commit/{tip}",
-            subject=history.start(store, pinned).id if isinstance(pinned, Plan) else pinned,
-        )
-        self._save(landing, conclusions.QUEUED if pinned else None)
+            pinned = self._pin(copy, repository, remote.default_branch, base, tip) if base else []
+        page, moves = f"{remote.page}/commit/{tip}", []
+        unjudged = [it for it in pinned if isinstance(it, Obstacle) or not _has_passed(store, it)]
+        for number, it in enumerate(unjudged or [None], last.number + 1 if last else 1):
+            subject = history.start(store, it).id if isinstance(it, Plan) else it
+            bot = it.folder if isinstance(it, Plan) and len(pinned) > 1 else None
+            moves.append(
+                Landing(
+                    repository=repository,
+                    number=number,
+                    commit=tip,
+                    page=page,
+                    subject=subject,
+                    bot=bot,
+                )
+            )
+        self._save(moves, conclusions.QUEUED if unjudged else None)
 
     def rerun(self, repository: str, commit: str) -> None:
         store = self.workspace.store
         concluded = latest(store, RECENT_RUNS, repository=repository, pending=False)
-        for it in (it for it in concluded if it.commit == commit and it.subject):
+        newest = {it.bot: it for it in concluded[::-1] if it.commit == commit and it.subject}
+        for it in newest.values():
             subject = it.subject
             if isinstance(subject, int):
                 subject = history.start(store, history.get(store, subject).plan).id
             again = it.model_copy(update={"subject": subject, "key": secrets.token_hex(16)})
-            self._save(again, conclusions.QUEUED)
-            return
+            self._save([again], conclusions.QUEUED)
 
     def judge_next(self, executor: Executor, stopping: threading.Event) -> bool:
-        """One at a time, so that a burst of pushes takes no more of the workers than one change."""
+        """Judges one landing at a time, so that a burst of pushes cannot take all the workers."""
         if not (pending := latest(self.workspace.store, None, pending=True)):
             return False
         landing = pending[-1]
-        with suppress(Stopping):
-            try:
-                outcome = self._outcome(landing, executor, stopping)
-            except (Stopping, *STORAGE_TROUBLE):
-                raise
-            except Exception as error:
-                log.exception("a run crashed", extra={"commit": landing.commit})
-                outcome = Obstacle(kind="error", message=f"Gatekeeper crashed: {error!r}")
-            self._save(landing, conclusions.landed(outcome))
-        return not stopping.is_set()
-
-    def _outcome(
-        self, landing: Landing, executor: Executor, stopping: threading.Event
-    ) -> Report | Obstacle:
         assert landing.subject
-        if isinstance(landing.subject, Obstacle):
-            return landing.subject
 
         def watch(_: Progress) -> None:
             if stopping.is_set():
                 raise Stopping
 
-        run = history.get(self.workspace.store, landing.subject)
-        what = f"Run {run.id}: {run.plan.request.head}, against {run.plan.request.base}."
-        self._save(landing, conclusions.running(what, None, executor.staffed))
-        return run.report or runner.execute(run, self.workspace, executor, watch)
+        def execute(run: Run) -> Report:
+            self._save([landing], conclusions.running(run, None, executor.staffed))
+            return runner.execute(run, self.workspace, executor, watch)
+
+        with suppress(Stopping):
+            outcome = outcome_of(landing.subject, self.workspace, execute)
+            self._save([landing], conclusions.landed(outcome))
+        return not stopping.is_set()
 
     def _pin(
         self, copy: Repository, repository: str, branch: str, base: str, tip: str
-    ) -> Plan | Obstacle | None:
+    ) -> list[Plan | Obstacle]:
         request = Request(
             repository=repository,
             change=f"push to {branch}",
@@ -153,15 +152,13 @@ class Landings:
             base_commit=base,
         )
         try:
-            plan = pin_landed(self.workspace, copy, base, tip, request)
+            plans = pin_each_landed(self.workspace, copy, base, tip, request)
         except GitError:
             raise
         except BadInput as error:
-            return Obstacle(kind="bad input", message=str(error))
-        if _has_passed(self.workspace.store, plan):
-            return None
+            return [Obstacle(kind="bad input", message=str(error))]
         # Whoever could push it needs nobody's approval.
-        return plan.model_copy(update={"needs_approval": ()})
+        return [plan.model_copy(update={"needs_approval": ()}) for plan in plans]
 
     def _note_version(self, copy: Repository, repository: str, commit: str, home: str) -> None:
         store = self.workspace.store
@@ -175,26 +172,26 @@ class Landings:
             about = {"commit": commit, "title": title, "home": home, "bot": bot}
             progress.save(store, Point(repository=repository, number=len(points), **about))
 
-    def _save(self, landing: Landing, state: CheckState | None) -> None:
-        """With the message to GitHub, in one transaction."""
-        key = {"repository": landing.repository, "number": landing.number}
-        row = {"pending": bool(state and not state.conclusion), "body": landing.model_dump_json()}
-        run = outbox.CheckRun(landing.key, landing.repository, landing.commit, LANDED_CHECK)
-        subject = landing.subject
-        link = self.signer.link(subject) if self.signer and isinstance(subject, int) else None
+    def _save(self, moves: list[Landing], state: CheckState | None) -> None:
+        """Stores the landings and their messages to GitHub in one transaction."""
+        pending = bool(state and not state.conclusion)
+        links = [link_to(self.signer, it.subject) or it.page for it in moves]
         with self.workspace.store.db.begin() as connection:
-            connection.execute(landings.delete().filter_by(**key))
-            connection.execute(landings.insert(), key | row)
-            if state:
-                linked = state.model_copy(update={"details_url": link or landing.page})
-                outbox.post(connection, run, linked)
+            for it, link in zip(moves, links, strict=True):
+                key = {"repository": it.repository, "number": it.number}
+                row = {"pending": pending, "body": it.model_dump_json()}
+                connection.execute(landings.delete().filter_by(**key))
+                connection.execute(landings.insert(), key | row)
+                if state:
+                    run = outbox.CheckRun(it.key, it.repository, it.commit, it.check_name)
+                    outbox.post(connection, run, state.model_copy(update={"details_url": link}))
 
 
 def _has_passed(store: Store, plan: Plan) -> bool:
-    """Whether passes lead from the bot that stood before to the one that has landed.
+    """Whether a chain of passes leads from the earlier bot to the one that has landed.
 
-    It may take several, where merges come together. One against another bot, or under other
-    rules, is of no use, and nor is one that a later run of the same two bots has overturned.
+    The chain has several links where merges arrive together. A pass does not count if it was
+    under other rules, or if a later run of the same two bots has overturned it.
     """
     edits_frozen = any(code_of(it.before) != code_of(it.after) for it in plan.releases)
     if isinstance(plan.proposed, Broken) or edits_frozen:

@@ -1,4 +1,4 @@
-"""The two credentials of the pages. Both expire, and end when the access token is changed."""
+"""Signed links and sessions for the pages. Both expire, and end when the access token changes."""
 
 import hmac
 import secrets
@@ -18,7 +18,7 @@ from gatekeeper.values import digest
 
 SESSION_SECONDS = 30 * DAY
 LINK_SECONDS = 30 * DAY
-"""From the start of its run. A page shows seeds, which other open changes may share."""
+"""A link lasts this long from its run's start. It shows seeds that other changes may share."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Signer:
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self | None:
-        """Without an access token there is none, and so nothing can be read."""
+        """There is no signer without an access token, so the pages are then closed."""
         settings = workspace.settings
         if not settings.access_token:
             return None
@@ -38,7 +38,7 @@ class Signer:
         return cls(workspace.store, secret, settings.public_url)
 
     def key(self, run: int) -> str:
-        """It opens that run alone, even if a restored backup gives its number to another."""
+        """The key opens only this run, even if a restored backup gives its number to another."""
         return self._signed(run, self._started(run))[:32]
 
     def opens(self, run: int, key: str) -> bool:
@@ -49,7 +49,7 @@ class Signer:
         return self._public_url and f"{self._public_url}/runs/{run}?key={self.key(run)}"
 
     def trial_link(self, release: Release) -> str | None:
-        """It has no key, so its reader signs in."""
+        """This link has no key, so its reader must sign in."""
         query = urlencode({"repository": release.repository})
         return self._public_url and f"{self._public_url}/releases/{release.number}?{query}"
 
@@ -59,11 +59,11 @@ class Signer:
 
     @property
     def cookie(self) -> str:
-        """The name of a session's. A host's cookies are shared by the services on all its ports."""
+        """The session cookie's name. It is unique, because all ports of a host share cookies."""
         return f"gatekeeper_{self._signed()[:8]}"
 
     def session(self) -> str:
-        """Starts one, and returns its cookie. The database holds nothing that would open it."""
+        """Starts a session and returns its cookie. The database holds only the cookie's hash."""
         cookie, now = secrets.token_urlsafe(), clock.now()
         with self._store.db.begin() as connection:
             connection.execute(
@@ -74,7 +74,7 @@ class Signer:
 
     def is_session(self, cookie: str) -> bool:
         query = sa.select(sessions.c.created_at).filter_by(key=self._signed(cookie))
-        # The page which says that the database has failed asks this too.
+        # The error page for a failed database calls this too, so it must not raise.
         with suppress(OSError), self._store.db.connect() as connection:
             return clock.now() - (connection.scalar(query) or 0) < SESSION_SECONDS
         return False
@@ -90,3 +90,8 @@ class Signer:
 
     def _signed(self, *parts: object) -> str:
         return hmac.digest(self._secret.encode(), digest(*parts).encode(), "sha256").hex()
+
+
+def link_to(signer: Signer | None, subject: object) -> str | None:
+    """The link to a check's run, if it has a run and the pages are open."""
+    return signer.link(subject) if signer and isinstance(subject, int) else None

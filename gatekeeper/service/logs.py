@@ -42,7 +42,7 @@ class JsonLines(logging.Formatter):
 
 
 def start_logging(settings: Settings) -> None:
-    """Libraries keep to warnings. PyGithub would print the tokens that it mints."""
+    """Libraries log only warnings, because PyGithub would otherwise print the tokens it gets."""
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines(settings))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)

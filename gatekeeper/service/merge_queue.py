@@ -14,14 +14,14 @@ _GROUP = re.compile(
 
 
 def pull_of(ref: str) -> int | None:
-    """None for a ref that is no merge group's."""
+    """The number of a merge group's pull request, or None if the ref is not a merge group."""
     return int(group["pull"]) if (group := _GROUP.fullmatch(ref)) else None
 
 
 def groups(workspace: Workspace, repository: str) -> list[QueueChanged]:
-    """As of the last fetch. A group stands on its branch's tip or on the group before it.
+    """The merge groups at the last fetch. Each is based on its branch's tip or on another group.
 
-    One that names any other base is left out, or a part of a change could pass for the whole.
+    A group with any other base is left out, because a part of a change could pass for the whole.
     """
     found: list[QueueChanged] = []
     with mirror.read(mirror_of(workspace, repository)) as copy:

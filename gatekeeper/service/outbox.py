@@ -1,4 +1,4 @@
-"""What GitHub has yet to be told. It is stored with the decision, and sent until it arrives."""
+"""Messages for GitHub. Each is stored with its decision, and sent again until it arrives."""
 
 import logging
 from dataclasses import asdict, dataclass
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from gatekeeper import clock
 from gatekeeper.github.app import GitHubApp, GitHubError
 from gatekeeper.github.check_runs import CheckState
-from gatekeeper.jobs.background import backoff, is_due
+from gatekeeper.jobs.background import Failures, is_due
 from gatekeeper.settings import Settings
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import check_runs, outbox
@@ -30,9 +30,9 @@ class CheckRun:
 
 
 def post(connection: sa.Connection, run: CheckRun, state: CheckState, urgent: bool = False) -> None:
-    """Replaces an unsent message of the same status. A conclusion that has arrived is final.
+    """Stores a message in place of any unsent one of its status, unless the run has concluded.
 
-    An urgent one takes a pass away. It goes before all others, and with no pause.
+    An urgent message takes a pass away, so it is sent before all others and with no pause.
     """
     completed = connection.scalar(
         sa.select(check_runs.c.completed).where(check_runs.c.key == run.key)
@@ -47,9 +47,10 @@ def post(connection: sa.Connection, run: CheckRun, state: CheckState, urgent: bo
     connection.execute(outbox.insert().values(**place, **message, tries=0, due_at=0))
 
 
-def names_on(connection: sa.Connection, repository: str, head_sha: str) -> set[str]:
-    query = sa.select(check_runs.c.name).filter_by(repository=repository, head_sha=head_sha)
-    return set(connection.scalars(query))
+def names_on(connection: sa.Connection, repository: str, head_sha: str) -> dict[str, str]:
+    """The name of each check run that a commit has been given, by the run's key."""
+    query = check_runs.select().filter_by(repository=repository, head_sha=head_sha)
+    return {row.key: row.name for row in connection.execute(query)}
 
 
 @dataclass
@@ -79,7 +80,7 @@ class Sender:
         return True
 
     def _next(self) -> sa.Row[Any] | None:
-        """Those of one name on a commit go in order, since its newest check is what counts."""
+        """Messages for one name on one commit go in order, because the newest check counts."""
         joined = outbox.join(check_runs, outbox.c.check_run == check_runs.c.key)
         first, urgent = sa.func.min(outbox.c.id), sa.func.max(sa.cast(outbox.c.urgent, sa.Integer))
         lines = (
@@ -106,7 +107,7 @@ class Sender:
     def _send(self, message: sa.Row[Any], state: CheckState) -> int:
         run = message.repository, message.head_sha, message.name, message.key
         github_id: int | None = message.github_id
-        # Sent twice, a creation would make a twin, and a conclusion would double its annotations.
+        # Sending again could create a second check run, or double a conclusion's annotations.
         if message.in_doubt and (found := self.github.find_check(*run)):
             github_id, status = found
             if status == "completed":
@@ -121,16 +122,17 @@ class Sender:
     def _put_back(self, message: sa.Row[Any], state: CheckState, error: Exception) -> None:
         log.warning("a check was not posted", extra={"check": message.key, "cause": repr(error)})
         rejected = isinstance(error, GitHubError) and error.status == 422
-        expired = clock.now() - message.created_at > GIVE_UP_SECONDS
+        failures = Failures(count=message.tries, first_at=message.created_at).one_more()
+        due_at = failures.next_try(self.settings.retry_seconds, GIVE_UP_SECONDS)
         this = outbox.c.id == message.id
         with self.store.db.begin() as connection:
-            if expired or (rejected and state == state.bare()):
+            if due_at is None or (rejected and state == state.bare()):
                 connection.execute(outbox.delete().where(this))
                 return
             again = outbox.update().values(
                 state=(state.bare() if rejected else state).model_dump_json(),
-                tries=message.tries + 1,
-                due_at=clock.now() + backoff(self.settings.retry_seconds, message.tries),
+                tries=failures.count,
+                due_at=due_at,
             )
             connection.execute(again.where(this))
 

@@ -1,6 +1,5 @@
 """Fetching a change from GitHub, and pinning it as a local check would."""
 
-import logging
 from pathlib import Path
 
 from gatekeeper.change.git import SHORT, GitError, Repository
@@ -13,14 +12,12 @@ from gatekeeper.github import mirror
 from gatekeeper.github.app import GitHubApp, Pull
 from gatekeeper.github.events import QueueChanged
 from gatekeeper.reading.document import InvalidFile
-from gatekeeper.service.changes import Change, Grant, Obstacle
+from gatekeeper.service.changes import Change, Grant, Obstacle, crashed
 from gatekeeper.service.conclusions import ATTEMPT, MORE
 from gatekeeper.values import digest
 
 PATIENT_TRIES = 8
-"""Then a failing fetch is shown in a check. The sweep replaces that once the fetch works."""
-
-log = logging.getLogger(__name__)
+"""After this many failed fetches the check shows an error, until a sweep's fetch works."""
 
 
 def pin_change(
@@ -31,7 +28,7 @@ def pin_change(
     grants: tuple[Grant, ...],
     tries: int,
 ) -> Plan | Obstacle | None:
-    """None for a merge group that is gone. Raises what is worth another try."""
+    """Returns None for a merge group that is gone. It raises only errors that are worth a retry."""
     folder = mirror_of(workspace, change.repository)
     token = github.token(change.repository)
     try:
@@ -46,8 +43,7 @@ def pin_change(
         diagnostics = error.diagnostics if isinstance(error, InvalidFile) else ()
         return Obstacle(kind="bad input", message=str(error), diagnostics=diagnostics)
     except Exception as error:
-        log.exception("pinning crashed")
-        return Obstacle(kind="error", message=f"Gatekeeper crashed: {error!r}")
+        return crashed(error)
 
 
 def mirror_of(workspace: Workspace, repository: str) -> Path:
@@ -55,7 +51,7 @@ def mirror_of(workspace: Workspace, repository: str) -> Path:
 
 
 def basis_at(workspace: Workspace, repository: str, ref: str) -> str:
-    """Names all that a base gives to a check: its policy, opponents, maps and bots."""
+    """A digest of all that a base gives to a check: its policy, opponents, maps and bots."""
     with mirror.read(mirror_of(workspace, repository)) as copy:
         if not (commit := copy.find(ref)):
             return "no base"

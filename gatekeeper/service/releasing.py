@@ -41,7 +41,7 @@ class Merge(Value):
 
 
 def note_merge(store: Store, repository: str, pull: Pull) -> None:
-    """Only stored here, as building it must not hold up other events."""
+    """Stores a merge to be released later, so that its build holds up no other event."""
     if pull.merge_sha and pull.base_branch == pull.default_branch:
         merge = Merge(
             repository=repository,
@@ -64,7 +64,7 @@ class Releasing:
     stopping: threading.Event
 
     def release_merges(self) -> None:
-        """In each repository's order of merging. One that fails holds up only its own."""
+        """Releases merges in their order. One that fails holds up only its own repository."""
         for repository in {merge.repository for merge in self._noted()}:
             if self._noted(repository=repository)[0].failures.due(self._retry_seconds):
                 with excused("earlier merges were not looked for", repository=repository):
@@ -84,7 +84,7 @@ class Releasing:
         return sorted(noted, key=lambda merge: merge.merged_at)
 
     def _note_unheard(self, repository: str) -> None:
-        """An earlier merge whose webhook is late or lost must be released first."""
+        """Finds merges whose webhooks are late or lost, because they may have come first."""
         store = self.workspace.store
         for standing in Checks(store).standing(repository=repository):
             note_merge(
@@ -92,7 +92,7 @@ class Releasing:
             )
 
     def _settle(self, merge: Merge) -> bool:
-        """Whether it is done with: released, or given up."""
+        """Tries to release the merge. Returns whether it is now released or given up."""
         store, key = self.workspace.store, {"repository": merge.repository, "number": merge.number}
         if not merge.failures.due(self._retry_seconds):
             return False
@@ -102,7 +102,7 @@ class Releasing:
             merge = merge.model_copy(update={"failures": merge.failures.one_more()})
             about = {**_named(merge), "cause": repr(error)}
             lasting = isinstance(error, BadInput) and not isinstance(error, GitError)
-            if not (lasting or merge.failures.hopeless):
+            if not lasting and merge.failures.next_try(self._retry_seconds):
                 log.warning("a merge is not released yet", extra=about)
                 store.replace(merges, [key | {"body": merge.model_dump_json()}])
                 return False
@@ -114,7 +114,7 @@ class Releasing:
     def _release(self, merge: Merge) -> None:
         workspace = self.workspace
         known = releases_of(workspace.store, merge.repository)
-        # Apart from the checks' mirror, which only one thread may fetch into.
+        # Releases have their own copy, so that they never wait for a check's fetch.
         folder = workspace.settings.home / "releases" / digest(merge.repository)[:16]
         mirror.fetch(folder, merge.clone_url, self.github.token(merge.repository), merge.number)
         with mirror.read(folder) as repository:
@@ -126,7 +126,7 @@ class Releasing:
         run = next((run for run in runs if recording.vouches(workspace, run)), None)
         rule = runs[0].plan.terms.policy.trial if runs else known[-1].rule if known else TrialRule()
         baseline = runs and runs[0].plan.baseline
-        # What stood before, if no pull request brought it, so that this one has a predecessor.
+        # A baseline that no pull request brought is released first, to be the predecessor.
         if isinstance(baseline, Bot) and baseline.code not in {r.bot.code for r in known}:
             with suppress(BadInput):
                 recording.record(workspace, merge.repository, self._built(baseline), None, rule)
@@ -144,7 +144,7 @@ class Releasing:
         return Version(bot, artifact)
 
     def _runs_of(self, merge: Merge, bot: Bot, main_line: Collection[str]) -> list[Run]:
-        """A pass against another branch has not judged what that branch brings along."""
+        """The pull request's runs against the default branch. Others judged another change."""
         runs = history.latest(self.workspace.store, RECENT_RUNS, merge.repository)
         own = (run for run in runs if run.plan.request.pull == merge.number)
         own = (run for run in own if run.plan.request.base_commit in main_line)

@@ -1,4 +1,4 @@
-"""Measuring each default branch's progress, in time that nobody else wants."""
+"""Measuring each default branch's progress while the workers are idle."""
 
 import threading
 from collections.abc import Callable
@@ -44,12 +44,12 @@ class Tracking:
     others_wait: Callable[[], bool]
     """Whether a pull request, or a command on someone's machine, wants the workers."""
     stopping: threading.Event
-    _rested: bool = False
+    _was_idle: bool = False
 
     def step(self) -> bool:
-        """It starts only once two looks in a row have found the workers idle."""
+        """Plays progress games, once two calls in a row have found the workers idle."""
         idle = self.executor.staffed and not (self._must_give_way() or self.executor.all_wanted())
-        rested, self._rested = self._rested and idle, idle
+        rested, self._was_idle = self._was_idle and idle, idle
         if not (rested and self.workspace.settings.progress_twins):
             return False
         with self.workspace.store.db.connect() as connection:

@@ -76,7 +76,7 @@ class Triage:
                 self._press(event, tries)
 
     def sweep(self) -> None:
-        """GitHub never sends a lost webhook again."""
+        """Reads every repository again, because GitHub never resends a lost webhook."""
         for installation in self.github.installations():
             with excused("an installation was not swept", installation=installation):
                 for repository in self.github.repositories_of(installation):
@@ -84,7 +84,7 @@ class Triage:
                         self.inbox.remind(Swept(repository=repository))
 
     def start_over(self, reason: str) -> None:
-        """Every verdict that stands is reached again, from the records that are left."""
+        """Has every current check judged again, from the records that are left."""
         warning = f"This check replaces an earlier one, because {reason}."
         for standing in self.checks.standing():
             if isinstance(standing.check.subject, int):
@@ -105,7 +105,7 @@ class Triage:
         return branch == default or any(fnmatchcase(branch, p.strip()) for p in patterns)
 
     def _remind_of_all(self, repository: str) -> None:
-        # Again, for a check that was being pinned while the push was handled.
+        # The push's handler did this too, but missed any check that was being pinned then.
         with excused("the bases were not compared", repository=repository):
             self._bases.withdraw_outdated(repository)
         numbers = self.github.open_pulls(repository)
@@ -151,7 +151,7 @@ class Triage:
                 # In case the webhook of its push is lost.
                 self.inbox.remind(Swept(repository=event.repository))
             return
-        # Both before the fetch, which may be slow.
+        # Old checks stop counting before the fetch, which may be slow.
         if standing and standing.check.change.head_sha != change.head_sha:
             self._leave(standing, "a newer commit was pushed")
         if isinstance(event, PullChanged):
@@ -221,7 +221,7 @@ class Triage:
         return Obstacle(kind="outsider", message=f"This comes from {source}. {advice}")
 
     def _leave(self, standing: CurrentCheck | None, reason: str) -> None:
-        """GitHub shows a commit's newest check, so any other change on it must speak again."""
+        """Retires a check, and renews the others on its commit, as GitHub shows only the newest."""
         if standing:
             left = standing.check.change
             self.checks.retire(left, reason)

@@ -28,14 +28,14 @@ class Post(Value):
     """What GitHub has been told of a release."""
 
     check: int = 0
-    """A conclusion is final, so news after one takes a new check run."""
+    """Counts the check runs. A conclusion is final, so any news after it needs a new one."""
     concluded: str | None = None
     """A digest of what that conclusion rests on."""
     checked: str | None = None
     commented: str | None = None
-    """Digests of the two texts."""
+    """These two are digests of the texts of the check and of the comment."""
     failures: Failures = Failures()
-    """To post this text as the comment."""
+    """The failures to post the present text as the comment."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,9 @@ class Trials:
         store, place = self.workspace.store, release.repository
         post = self._post_of(release)
         old = release not in history.releases[-2:] and release != history.active
-        if old and post.concluded and (post.commented == post.checked or post.failures.hopeless):
+        retry_seconds = self.workspace.settings.retry_seconds
+        given_up = post.failures.next_try(retry_seconds) is None
+        if old and post.concluded and (post.commented == post.checked or given_up):
             return
         trial = history.trial(release)
         link = self.signer.trial_link(release) if self.signer else None
@@ -96,8 +98,8 @@ class Trials:
             post = self._save(
                 release, post, check=check, concluded=concluded, checked=text, failures=Failures()
             )
-        if text != post.commented and post.failures.due(self.workspace.settings.retry_seconds):
-            # Nobody can know it before it is posted, and so pass a comment off as ours.
+        if text != post.commented and post.failures.due(retry_seconds):
+            # The marker is secret until it is posted, so nobody can pass a comment off as ours.
             marker = f"<!-- {digest(store.secret(COMMENT_SECRET), place, pull)} -->"
             try:
                 self.github.set_comment(place, pull, marker, state.summary)

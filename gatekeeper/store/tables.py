@@ -17,7 +17,7 @@ from sqlalchemy import (
 
 from gatekeeper.store.sealed import Sealed
 
-REVISION = "0010"
+REVISION = "0011"
 
 metadata = MetaData()
 
@@ -147,6 +147,8 @@ banned_workers = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("reason", Text, nullable=False),
+    # True until the verdicts that rested on the worker's records have been withdrawn.
+    Column("pending", Boolean, nullable=False, server_default=false()),
 )
 
 # The records that banned workers had returned. No run reads them.

@@ -22,7 +22,7 @@ from gatekeeper.web.guards import MIB, read_body, require_token, same_secret
 from gatekeeper.web.site.app import create_site
 
 log = logging.getLogger(__name__)
-MAX_BYTES = 25 * MIB
+MAX_WEBHOOK_BYTES = 25 * MIB
 """GitHub sends nothing larger."""
 
 _ADVICE = "Give the App's webhook the secret that is in GATEKEEPER_WEBHOOK_SECRET."
@@ -82,7 +82,7 @@ def webhook_routes(secret: str, inbox: Inbox) -> APIRouter:
     async def webhook(request: Request) -> Response:
         if not (signature := request.headers.get("x-hub-signature-256")):
             raise HTTPException(401, f"There is no X-Hub-Signature-256 header. {_ADVICE}")
-        body = await read_body(request, MAX_BYTES)
+        body = await read_body(request, MAX_WEBHOOK_BYTES)
         return await run_in_threadpool(accept, request, signature, body)
 
     return routes

@@ -1,4 +1,4 @@
-"""The two local pages of `gatekeeper app create`: one leaves for GitHub, and one is returned to."""
+"""The local pages of `gatekeeper app create`. One leads to GitHub, which returns to the other."""
 
 import html
 import json

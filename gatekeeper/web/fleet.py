@@ -53,7 +53,7 @@ class FleetApi:
         try:
             packed = wire.checked(self._service.workspace.store.blobs, key)
         except MachineFault:
-            lost = f"blob {key[:12]} is lost or damaged; run this again to make it anew"
+            lost = f"blob {key[:12]} is lost or damaged; run this again to replace it"
             raise HTTPException(404, lost) from None
         return Response(packed, media_type="application/zstd")
 

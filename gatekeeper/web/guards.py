@@ -1,4 +1,4 @@
-"""Who may call, and with how much. Both are settled before a body is read."""
+"""Checks of a request's token, size and shape. The token is checked before the body is read."""
 
 import hmac
 from typing import TypeVar
@@ -15,7 +15,7 @@ V = TypeVar("V", bound=Value)
 
 
 def same_secret(given: str, expected: str) -> bool:
-    """Headers reach us as Latin-1, whatever was sent."""
+    """Compares in constant time. A header arrives decoded as Latin-1, whatever was sent."""
     return hmac.compare_digest(given.encode("latin-1"), expected.encode())
 
 
@@ -44,6 +44,6 @@ def parse(model: type[V], body: bytes) -> V:
     except ValidationError as error:
         problem = error.errors()[0]
         raise BadInput(
-            f"This is no {model.__name__} ({problem['loc']}: {problem['msg']}). "
+            f"The body is not a valid {model.__name__} ({problem['loc']}: {problem['msg']}). "
             "Install the service's version of Gatekeeper."
         ) from error

@@ -17,11 +17,11 @@ from gatekeeper.errors import BadInput
 LOOPBACK = "127.0.0.1"
 DRAIN_SECONDS = 5
 KEEP_ALIVE_SECONDS = 75
-"""Longer than clients and proxies keep a connection, so that none is closed under a request."""
+"""This outlasts clients' and proxies' own limits, so no connection closes under a request."""
 
 
 def listen(host: str = LOOPBACK, port: int = 0) -> socket.socket:
-    """Port 0 is any that is free."""
+    """Port 0 stands for any free port."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=1024)
@@ -64,7 +64,7 @@ def serving(app: FastAPI, listener: socket.socket) -> Iterator[str]:
 
 @contextmanager
 def browsing(url: str) -> Iterator[None]:
-    """Opens it through a private file, since every user can read a browser's command line."""
+    """Opens the address through a private file, since any user can read a command line."""
     with tempfile.NamedTemporaryFile("w", prefix="gatekeeper-", suffix=".html") as page:
         page.write(f'<meta http-equiv="refresh" content="0; url={html.escape(url)}">')
         page.flush()

@@ -221,13 +221,16 @@ def test_a_mismatch_that_a_third_game_confirms_bans_the_worker(fleet, order):
         assert name == "bob" or fleet.take(name) is None
     assert future.result(0).replay == sha256(b"replay")
     assert [fleet.store.find(play(seed)) is not None for seed in (2, 3)] == [False, True]
+    # The service is killed here, and its next start finishes the ban, once.
+    fleet.start()
+    fleet.roster.withdraw_verdicts()
+    fleet.roster.withdraw_verdicts()
     [told] = fleet.restarts
     assert told.startswith("the games of the worker liar cannot be trusted: two others did job")
     with fleet.store.db.connect() as connection:
         [kept] = connection.execute(tables.distrusted_records.select())
     assert (kept.key, kept.worker) == (play(2).key, "liar")
     assert RECORD.validate_json(kept.record).winner == "A"
-    fleet.start()
     with pytest.raises(TurnedAway, match="liar gets no more jobs"):
         fleet.take("liar")
 
@@ -244,6 +247,7 @@ def test_a_ban_takes_what_attempts_have_kept_of_its_bots_games(fleet):
     for key in keys:
         attempts.count(fleet.store, key, attempts.enter(fleet.store, key), result, [result])
     fleet.roster.ban("liar", "it was caught")
+    fleet.roster.withdraw_verdicts()
     entered = [attempts.enter(fleet.store, key) for key in keys]
     assert [(it.number, list(it.evidence)) for it in entered] == [(1, []), (1, ["census"])]
 

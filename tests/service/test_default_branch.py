@@ -14,7 +14,7 @@ from gatekeeper.service.tracking import PROGRESS_CHECK
 from gatekeeper.store import tables
 from gatekeeper.studies.progress import points_of
 from tests.hosts import pin, workspace_at
-from tests.repositories import GAIN, HARM, baseline_files, params
+from tests.repositories import GAIN, HARM, POLICY, baseline_files, params, walker
 from tests.service.deployment import TOKEN, concluded, count, until
 from tests.service.test_conclusions import report
 from tests.service.test_pull_requests import running
@@ -81,6 +81,17 @@ def test_all_of_a_first_push_is_judged_whatever_is_wrong_with_its_registrations(
     output = landed(world, tip)["output"]
     assert "the candidate does not build" in output["title"]
     assert "has no switch to turn it off" in output["summary"]
+
+
+def test_a_push_that_edits_two_gated_bots_gets_a_check_for_each(serve):
+    world = serve(progress_twins=0)
+    two = walker("second") | {".gatekeeper/policy.yaml": POLICY + "other_bots: [second]\n"}
+    world.hosted.commit("refs/heads/main", "main", two)
+    tip = push(world, {"bot/params.h": "not C", "second/params.h": "nor this"})
+    for bot in "bot", "second":
+        output = concluded(world.hosted, tip, name=f"{LANDED_CHECK} / {bot}")["output"]
+        assert "does not build" in output["title"]
+        assert output["annotations"][0]["path"] == f"{bot}/params.h"
 
 
 def test_a_pass_that_a_later_run_has_overturned_vouches_for_nothing(repo, tmp_path):

@@ -62,6 +62,26 @@ def test_a_merge_takes_every_other_pass_away_before_any_change_is_pinned(world, 
     assert newest(world, merged)["conclusion"] == "success"
 
 
+def test_a_gates_own_check_stops_counting_with_the_main_one(world, slow_pinning):
+    pull = world.open(COMMENTED_POLICY)
+    world.press(world.check(pull), "approve")
+    world.check(pull, 2)
+    world.settle()
+
+    def shown():
+        return [it["conclusion"] for it in world.hosted.checks_on(pull.head_sha, gate)]
+
+    gate = "gatekeeper / policy"
+    assert shown() == ["success"]
+    slow_pinning.clear()
+    world.github.push(world.hosted, NEW_MAP)
+    until(lambda: shown() == ["success", "cancelled"])
+    slow_pinning.set()
+    world.check(pull, 3)
+    world.settle()
+    assert shown() == ["success", "cancelled", "success"]
+
+
 def test_a_run_on_the_old_base_cannot_pass_while_it_waits_its_turn(world, slow_pinning):
     with world.stalled():
         pull = world.open({"bot/params.h": params() + "// Overtaken.\n"})
