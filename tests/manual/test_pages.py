@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from tests.manual.pages import PAGES, STORY, leading_to
+from gatekeeper.settings import Settings
+from tests.manual.pages import PAGES, ROOT, STORY, leading_to
 from tests.manual.reference import TOP, regenerated
 from tests.manual.walkthrough import BLOCK, assert_holds
 
@@ -41,6 +42,18 @@ def test_every_link_leads_to_a_file_and_its_heading(page):
 def test_the_generated_tables_are_current(page):
     text = page.read_text()
     assert text == regenerated(text), "Run: make docs"
+
+
+def test_every_setting_is_described():
+    text = "".join(page.read_text() for page in PAGES if page.parent.name == "docs")
+    described = re.findall(r"`(?:GATEKEEPER_)?([A-Z_]+)`", text)
+    assert {name.upper() for name in Settings.model_fields} <= set(described)
+
+
+def test_the_readmes_report_is_from_a_worked_example():
+    [excerpt] = re.findall(r"```\n(Pass: .*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    whole = (ROOT / "docs/daily-loop.md").read_text()
+    assert set(excerpt.splitlines()) <= set(whole.splitlines())
 
 
 def test_a_first_check_goes_as_the_manual_says(tmp_path):
