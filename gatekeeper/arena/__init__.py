@@ -1,1 +1,1 @@
-"""Who plays whom, where and on which seeds, and the results that games lead to."""
+"""Who plays whom, on which maps and seeds, and the results that the games lead to."""

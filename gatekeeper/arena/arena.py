@@ -23,23 +23,27 @@ class Arena:
     names: Mapping[str, str]
     """How `gatekeeper play` names each map and artifact."""
     baseline: str | None = None
-    """None where there is no baseline that builds."""
+    """The baseline's artifact, or None if there is no baseline that builds."""
     candidates: frozenset[str] = frozenset()
-    """The artifacts that the change answers for."""
+    """The artifacts whose faults count against the change."""
     opponents: Mapping[str, str] = field(default_factory=dict)
-    """Each one's artifact, by its name in schedules."""
+    """Each opponent's artifact, by the name that schedules use."""
     tolerated: tuple[FaultKind, ...] = ()
     absolute: tuple[FaultKind, ...] = ()
-    """The kinds that fail a candidate even if the baseline makes them too."""
+    """The kinds of fault that fail a candidate even if the baseline makes them too."""
     feeding: tuple[str, str] | None = None
-    """The audit's version, and the marker by which a bot says that an illegal split is meant."""
+    """The audit's version, and the marker by which a bot says that an illegal split is
+    deliberate.
+    """
     ratchet: Ratchet = field(default_factory=Ratchet, compare=False)
-    """Every copy of the arena shares it, so that a run's gates pool what they see."""
+    """The count of faults. Every copy of the arena shares it, so a run's gates pool their
+    faults.
+    """
     repeats: bool = True
     """Whether a setup is known to play out the same way every time."""
     own_kpis: tuple[OwnKpi, ...] = ()
     own_version: str = ""
-    """That of the code which runs them."""
+    """The version of the code that runs the team's own KPIs."""
     until: int | None = None
     """The number of rounds after which its games are stopped."""
     clock: int = 1
@@ -60,7 +64,7 @@ class Arena:
     def naming(
         self, maps: Iterable[PinnedMap] = (), built: Iterable[tuple[Bot | Broken, object]] = ()
     ) -> Self:
-        """With more maps, and bots with their artifacts. Of two names for one, the first stands."""
+        """Add names for more maps and built bots. One that has a name already keeps it."""
         names = dict(self.names)
         for pinned in maps:
             names.setdefault(pinned.text, pinned.spec)
@@ -70,10 +74,10 @@ class Arena:
         return replace(self, names=names)
 
     def settling(self, kpis: Iterable[str]) -> Self:
-        """With games as short as those KPIs allow, which is not at all for most.
+        """Stop games as early as those KPIs allow. Most KPIs need the whole game.
 
-        Short games say nothing of score or safety. So only what they settle is read from them,
-        with the bot's markers, and their faults are noted without being held against anyone.
+        Short games say nothing of score or safety. Only the KPIs that they settle and the bot's
+        markers are read from them, and their faults count against nobody.
         """
         ends = [self.kpis[name].until or 0 for name in kpis]
         if not (ends and all(ends)):
@@ -88,7 +92,7 @@ class Arena:
         return replace(self, until=until, kpis=kept, own_kpis=own, candidates=frozenset())
 
     def paced(self, match: Match) -> Match:
-        """As it is played here."""
+        """Give a match this arena's length and clock."""
         usual = (self.until, self.clock) == (None, 1)
         return (
             match if usual else match.model_copy(update={"until": self.until, "clock": self.clock})

@@ -19,7 +19,7 @@ BUILD = "build"
 def build(
     game: Game, bots: Sequence[Bot | Broken], later: Sequence[Bot] = ()
 ) -> Steps[list[str | Broken]]:
-    """Each bot's artifact, or why it has none."""
+    """Build the bots, and return each one's artifact or the reason why it has none."""
 
     def job(bot: Bot) -> Build:
         return Build(toolchain=game.toolchain_version(), source=bot.source)
@@ -36,7 +36,7 @@ def build(
 def broken_result(
     gate: str, verdict: Verdict, lead: str, broken: Broken, folder: str | None
 ) -> GateResult:
-    """With a folder, the diagnostics become annotations on the change's files in it."""
+    """Report a failed build. Given the bot's folder, its errors also become annotations."""
     annotations = tuple(
         found.model_copy(update={"file": posixpath.normpath(posixpath.join(folder, found.file))})
         for found in broken.diagnostics

@@ -13,14 +13,16 @@ from gatekeeper.jobs.steps import Need, Position, Steps
 from gatekeeper.wording import counted
 
 NEW_AFTER = 5
-"""A fault is new once the candidate has made it in so many games, and the baseline in none."""
+"""A fault is new once the candidate has made it in this many games, and the baseline in none."""
 LEAST_SEARCH, MOST_TWINS = 30, 200
-"""How many twins may be added to find a fault in the baseline, or to settle a doubt."""
+"""At least LEAST_SEARCH twins are searched for a fault of the baseline's, unless the fault proves
+new first. At most MOST_TWINS are added to a search, or to settle a doubt.
+"""
 AHEAD = 4
 
 
 class CandidateFaulted(Exception):
-    """Whichever gate was playing fails."""
+    """The candidate made a fault, which fails whichever gate was playing."""
 
     def __init__(self, arena: Arena, seen: Seen, fault: Fault, remark: str = ""):
         self.fault = fault
@@ -35,14 +37,17 @@ class CandidateFaulted(Exception):
 
 
 class Watch:
-    """Its steps raise CandidateFaulted. A candidate without a fault costs no extra game."""
+    """Watches one stage's games. Its steps raise CandidateFaulted.
+
+    A candidate that makes no fault costs no extra game.
+    """
 
     def __init__(self, arena: Arena, schedule: Sequence[Match]):
         self._arena = arena
         self._schedule = schedule
         self._played: dict[str, list[Match]] = {}
         self._compared = Counter[str]()
-        """How many of each candidate's games have been set beside the baseline's."""
+        """How many of each candidate's games have been compared with the baseline's."""
         self._faulty_games: Counter[tuple[str, FaultKind]] = Counter()
 
     def notes(self) -> list[str]:
@@ -84,6 +89,7 @@ class Watch:
         yield from self._hold(artifact, at)
 
     def _hold(self, artifact: str, at: Position) -> Steps[None]:
+        """Compare the candidate's faults with the baseline's, and raise if one is new or worse."""
         arena, ratchet = self._arena, self._arena.ratchet
         record, played = ratchet.records[artifact], self._played[artifact]
         yield from self._compare_while(
@@ -121,7 +127,7 @@ class Watch:
                 record.add((match.map, match.seed, match.artifact(other(side))), ours, theirs)
 
     def _own(self, match: Match, game: GameRecord, side: Side, at: Position) -> Steps[Seen]:
-        """A candidate's side. A fault that no baseline can excuse fails it here."""
+        """Read a candidate's faults, and raise at once for one that no baseline can excuse."""
         arena, seen = self._arena, (yield from self._seen(match, game, side, at))
         for fault in seen.faults:
             if arena.baseline is None:

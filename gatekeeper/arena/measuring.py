@@ -1,4 +1,4 @@
-"""What a played game still needs measured: other KPIs than it was played for, and a team's own."""
+"""Measuring stored games: KPIs that they were not played with, and a team's own KPIs."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -35,7 +35,7 @@ class KpiFailed(BadInput):
         super().__init__(f"{self.summary}: {self.place.message}.{again}")
 
     def result(self, gate: str) -> GateResult:
-        """It says nothing about the bot, so it is no failure and costs no attempt."""
+        """Report an error, not a failure, since a broken KPI says nothing about the bot."""
         text = "Play the game again, and measure it with `gatekeeper kpis replays`."
         return GateResult(
             name=gate,
@@ -49,9 +49,10 @@ class KpiFailed(BadInput):
 def own_jobs(
     kpis: Iterable[OwnKpi], version: str, replay: str, stop: int | None = None
 ) -> list[MeasureOwn]:
-    """`stop` is the end of the game's twin, if that came sooner.
+    """Make the jobs that measure a team's own KPIs. `stop` is the twin's end, if that was sooner.
 
-    A built-in KPI keeps its history for this. A function has none, so it is shown less of the game.
+    A built-in KPI is cut at that round by its history. A function has no history, so it is shown
+    only the rounds up to there.
     """
 
     def cut(kpi: Kpi) -> int | None:
@@ -61,7 +62,7 @@ def own_jobs(
 
 
 def jobs_for(arena: Arena, game: GameRecord, twin: GameRecord | None) -> list[Job]:
-    """Only twins are compared on KPIs, so a lone game is spared the team's own."""
+    """List the jobs that a game still needs. A team's own KPIs are measured only in twins."""
     jobs: list[Job] = []
     if game.measuring != arena.measuring:
         jobs.append(Measure(replay=game.replay, measuring=arena.measuring))
@@ -74,7 +75,7 @@ def jobs_for(arena: Arena, game: GameRecord, twin: GameRecord | None) -> list[Jo
 def joined(
     records: Iterable[GameRecord | Measured | Broken], game: str, command: str | None = None
 ) -> dict[Side, Readings]:
-    """The readings of all the records of one game. Raises BadInput, or its kind KpiFailed."""
+    """Join the readings in the records of one game. Raises KpiFailed or another BadInput."""
     readings = defaultdict[Side, Readings](dict)
     for record in records:
         if isinstance(record, Broken):
@@ -88,7 +89,7 @@ def joined(
 def measure_replays(
     game: Game, replays: Sequence[tuple[str, str]], request: KpiRequest, stage: str
 ) -> Steps[list[dict[Side, Readings] | BadInput]]:
-    """Each replay is a name for messages, and a blob. One that fails gives its error."""
+    """Measure replays, each given as a name and a blob. One that fails gives its error."""
     measuring = Measuring(version=game.kpi_version(), request=request)
     version = game.own_kpis.version if game.own_kpis else ""
     wanted: list[list[Job]] = [
@@ -108,7 +109,7 @@ def measure_replays(
 
 @dataclass
 class Measurements:
-    """For whoever watches a run's needs, and wants its games as the gates read them."""
+    """Collects a run's measurements, so that an observer can read its games as the gates do."""
 
     _found: dict[str, Measured] = field(default_factory=dict)
 
@@ -117,7 +118,7 @@ class Measurements:
         self._found |= {job.key: it for job, it in done if isinstance(it, Measured)}
 
     def read(self, arena: Arena, game: GameRecord, twin: GameRecord | None) -> GameRecord | None:
-        """None until it has been measured."""
+        """Return the game with all its KPIs, or None if it is not yet measured."""
         keys = [job.key for job in jobs_for(arena, game, twin)]
         if not all(key in self._found for key in keys):
             return None

@@ -27,11 +27,11 @@ class Bot(Value):
     """How `gatekeeper play` names it."""
     source: Hash
     code: Hash
-    """Of its files without their comments."""
+    """The hash of its files without their comments."""
 
 
 def code_of(bot: Bot | Broken | None) -> str:
-    """Empty for a bot that is absent or cannot be read."""
+    """The hash of a bot's code, or an empty string if the bot is absent or cannot be read."""
     return bot.code if isinstance(bot, Bot) else ""
 
 
@@ -54,7 +54,7 @@ class CpuScenarios(Value):
 
 
 class PinnedRelease(Value):
-    """A frozen folder, without and with the change. Comparing two folders gives no `before`."""
+    """A frozen folder before and after the change. A check of two folders has no `before`."""
 
     folder: str
     listed: str | None
@@ -64,7 +64,7 @@ class PinnedRelease(Value):
 
 
 class Setting(Protocol):
-    """What schedules and gates may know of a run's terms. The policy itself lies above them."""
+    """The part of a run's terms that schedules and gates may read. It leaves out the policy."""
 
     @property
     def maps(self) -> tuple[PinnedMap, ...]: ...
@@ -91,10 +91,10 @@ class Pinner:
     game: Game
     blobs: Blobs
     _codes: dict[str, str] = field(default_factory=dict, init=False, compare=False)
-    """By source, since one run pins the same files under many names."""
+    """The hash of the code of each source, since one run pins the same files under many names."""
 
     def bot(self, upload: Files, spec: str, switches: Mapping[str, SwitchValue] = {}) -> Bot:
-        """Raises BadBot."""
+        """Store a bot with those switches set. Raises BadBot."""
         if switches:
             upload = self.game.set_switches(upload, switches)
         source = self.blobs.put(pack(upload))

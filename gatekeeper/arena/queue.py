@@ -13,7 +13,7 @@ from gatekeeper.jobs.steps import LOOK_AHEAD, Known, Need, Position, Steps
 
 @dataclass(frozen=True, kw_only=True)
 class StageGames(Need):
-    """A stage's own games, with what it takes to list them."""
+    """A need for a stage's own games, with the facts that a listing of them requires."""
 
     arena: Arena
     twinned: bool
@@ -35,7 +35,7 @@ class GameQueue:
         self._measuring: dict[int, list[Job]] = {}
 
     def take(self, count: int, twinned: bool = False) -> Steps[list[GameRecord]]:
-        """Twins lie side by side. Raises CandidateFaulted or KpiFailed."""
+        """Play the next games. Twins are adjacent. Raises CandidateFaulted or KpiFailed."""
         start, self.taken, self._twinned = self.taken, self.taken + count, twinned
         jobs = self.jobs[start : self.taken]
         need = StageGames(**vars(self.meanwhile(jobs)), arena=self.arena, twinned=twinned)
@@ -49,7 +49,7 @@ class GameQueue:
     def measured(
         self, jobs: Sequence[Play], games: Sequence[GameRecord], twins: Sequence[GameRecord | None]
     ) -> Steps[list[GameRecord]]:
-        """The games of those jobs, with the arena's KPIs. Raises KpiFailed."""
+        """Add the arena's KPIs to the games of those jobs. Raises KpiFailed."""
         arena, found = self.arena, [*games]
         wanted = [jobs_for(arena, *pair) for pair in zip(games, twins, strict=True)]
         if not any(wanted):
@@ -63,12 +63,12 @@ class GameQueue:
         return found
 
     def meanwhile(self, jobs: Sequence[Job]) -> Need:
-        """Other jobs, asked for so that the games to come go on."""
+        """Ask for some jobs, and offer the queue's next games to any idle cores."""
         position = Position(self.stage, self.total - len(self.unplayed), self.total)
         return Need(jobs, position, self.jobs[self.taken : self.taken + LOOK_AHEAD], self._ripe)
 
     def _ripe(self, known: Known) -> Iterator[Job]:
-        """The measuring of the games to come, as far as they are played."""
+        """Offer the jobs that measure the queue's next games, as far as those are played."""
         for index in range(self.taken, len(self.jobs))[:LOOK_AHEAD]:
             if index not in self._measuring:
                 game, twin = (known(self.jobs[it]) for it in (index, index ^ self._twinned))
@@ -78,5 +78,5 @@ class GameQueue:
             yield from self._measuring[index]
 
     def settle_faults(self) -> Steps[None]:
-        """A gate calls it before it passes. Raises CandidateFaulted."""
+        """Settle any doubt about old faults before a gate passes. Raises CandidateFaulted."""
         return self.watch.settle(self.meanwhile([]).position)

@@ -1,8 +1,8 @@
 """Faults are a ratchet: a change may keep those of its baseline, and may add none.
 
-This is the count, over a whole run. Whether a candidate makes more of a fault is a sequential sign
-test on blocks. Its likelihood ratio may be read after every block without adding to its error rate
-(Ville's inequality).
+This module counts them over a whole run. A sequential sign test on blocks decides whether a
+candidate makes more of a fault. Its likelihood ratio may be read after every block without adding
+to its error rate (Ville's inequality).
 """
 
 import math
@@ -18,7 +18,7 @@ from gatekeeper.wording import counted
 
 ALPHA = 0.01
 WORSE = 0.75
-"""Of the blocks whose arms differ in a fault, the share that goes against a bot that doubles it."""
+"""For a bot that doubles a fault, the share of the unequal blocks in which it has more."""
 DOUBT_Z = 0.84
 """The candidate's lead in faults is in doubt while its p-value is under 0.2."""
 
@@ -27,7 +27,7 @@ _LAST_WORDS = re.compile(r"\w+(Error|Exception)\b|Assertion failed: .*(?= \()")
 
 
 class Seen(NamedTuple):
-    """One side of a game, with the faults that it answers for."""
+    """One side of a game, with the faults that count against it."""
 
     match: Match
     side: Side
@@ -36,7 +36,7 @@ class Seen(NamedTuple):
 
 
 def cause_of(fault: Fault) -> str:
-    """Equal for two faults of one bug. A crash is known by its exception or assertion too."""
+    """Name a fault so that two of one bug match. A crash's name has its exception or assertion."""
     last_line = fault.stderr.rstrip().rpartition("\n")[2] if fault.kind == "crash" else ""
     said = _LAST_WORDS.match(last_line)
     detail = _NUMBER.sub("N", fault.detail) + (f", {said[0]}" if said else "")
@@ -49,10 +49,10 @@ class Tally:
 
     cause: str
     example: tuple[Seen, Fault] | None = None
-    """The candidate's first. Until it has one, the fault is the baseline's alone."""
+    """The candidate's first such fault. Until there is one, only the baseline has made it."""
     ours: set[Match] = field(default_factory=set)
     theirs: set[Match] = field(default_factory=set)
-    """The twins that have it, by the candidate's game. Both sides of one game share their luck."""
+    """The twins in which each arm made it, by the candidate's game. A game counts only once."""
     _leads: Counter[object] = field(default_factory=Counter)
     _signs: Counter[int] = field(default_factory=Counter)
 
@@ -80,7 +80,7 @@ class Tally:
 
 @dataclass
 class Record:
-    """What one candidate has done, beside the baseline in the same games."""
+    """One candidate's faults, beside the baseline's in the same games."""
 
     compared: set[Match] = field(default_factory=set)
     tallies: dict[str, Tally] = field(default_factory=dict)
@@ -96,7 +96,7 @@ class Record:
 
     @property
     def worse(self) -> Tally | None:
-        """Alpha is shared between the causes."""
+        """A fault that the candidate is shown to make more of. The causes share one alpha."""
         made = self.made
         return next((it for it in made if it.evidence > math.log(len(made) / ALPHA)), None)
 
@@ -108,15 +108,15 @@ class Record:
 @dataclass
 class Ratchet:
     old_causes: set[str] = field(default_factory=set)
-    """Those that the baseline has shown in any game of the run."""
+    """The causes that the baseline has shown in any game of the run."""
     records: defaultdict[str, Record] = field(default_factory=lambda: defaultdict(Record))
-    """By artifact."""
+    """Each candidate's faults, by its artifact."""
 
     def new(self, artifact: str) -> list[Tally]:
         return [it for it in self.records[artifact].made if it.cause not in self.old_causes]
 
     def shared(self) -> Iterator[str]:
-        """A sentence on each old fault that a candidate keeps."""
+        """Describe each old fault that a candidate keeps."""
         for record in self.records.values():
             for tally in record.made:
                 if tally.cause in self.old_causes and tally is not record.worse:

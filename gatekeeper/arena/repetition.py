@@ -21,7 +21,7 @@ CONSEQUENCE = (
 
 
 def slots(setting: Setting) -> list[Slot]:
-    """Every opponent plays, since a bot too can keep a game from repeating."""
+    """Lay out a sample that has every opponent, since a bot too can keep a game from repeating."""
     maps, rivals = setting.maps, everyone(setting)
     blocks = 0 if setting.repeats else max(SAMPLE_BLOCKS, len(rivals))
     found = [Slot(maps[n % len(maps)], *rivals[n % len(rivals)], lap=n) for n in range(blocks)]

@@ -11,10 +11,10 @@ from gatekeeper.values import Value, added
 
 Verdict = Literal["pass", "fail", "inconclusive", "error"]
 ALARM = "Alarm:"
-"""A note that begins so is never folded away."""
+"""A note that begins with this word is never folded away."""
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "inconclusive", "pass")
 REPLAY_DIGITS = 10
-"""Of a replay's hash, those by which people name it."""
+"""How many digits of its hash name a replay in a command."""
 
 
 class Numbers(Value):
@@ -22,12 +22,12 @@ class Numbers(Value):
 
     metric: str | None = None
     estimate: float | None = None
-    """The candidate less the baseline in the metric's unit, or for a limit the candidate's own."""
+    """The candidate's value minus the baseline's or, for a limit, the candidate's own value."""
     se: float | None = None
     bound: float | None = None
     """The worst true value that the rule's test leaves possible."""
     more_twins: int | None = None
-    """How many more would likely settle it, if the estimate is right."""
+    """How many more twins would likely settle the rule, if the estimate is right."""
     group: str | None = None
     """The part of the games that a guard's numbers are about."""
 
@@ -47,7 +47,7 @@ class Row(Value):
     baseline: float | None
     candidate: float | None
     se: float | None = None
-    """Of the difference."""
+    """The standard error of the difference."""
     better: Literal["higher", "lower"] | None = None
     remark: str = ""
 
@@ -72,11 +72,11 @@ class Detail(Value):
     """The blob of the game that it is about."""
     round: int | None = added(None)
     unit: int | None = added(None)
-    """Where to look in it."""
+    """The round and the unit to look at in that game."""
 
     @property
     def show(self) -> str | None:
-        """Only a game whose bots have units has a board."""
+        """The command that shows the turn. A game without units has no board, and so no command."""
         if self.replay is None or self.unit is None:
             return None
         return show_command(self.replay[:REPLAY_DIGITS], self.round, self.unit)
@@ -93,9 +93,11 @@ class Example(Value):
     twin: Hash | None = added(None)
     """The same game with a module switched off."""
     number: int | None = added(None)
-    """In the list of the run that it comes from."""
+    """The game's number in the listing of the run that it comes from."""
     name: str | None = added(None)
-    """How `gatekeeper show` finds it there. Bots that play alike share a replay, but not points."""
+    """Its name for `gatekeeper show`. A hash may not do, as games with one replay can differ in
+    points.
+    """
 
     @property
     def show(self) -> str:
@@ -113,13 +115,13 @@ class Waypoint(Value):
 
     at: int
     value: float | None
-    """None at a look that was never reached."""
+    """The statistic, or None at a look that was never reached."""
     low: float | None = None
     high: float | None = None
 
 
 class Path(Value):
-    """A sequential test passes above `high`, and gives up below `low`."""
+    """The course of a sequential test, which passes above `high` and gives up below `low`."""
 
     title: str
     x: str
@@ -143,7 +145,7 @@ class GateResult(Value):
 
     @property
     def kpis(self) -> tuple[Row, ...]:
-        """The KPIs that it shows in the open."""
+        """The rows of its first unfolded table of KPIs."""
         return next((t.rows for t in self.tables if t.of_kpis and not t.folded), ())
 
 
@@ -156,12 +158,12 @@ _WithVerdict = TypeVar("_WithVerdict", bound=_HasVerdict)
 
 
 def deciding(results: Iterable[_WithVerdict]) -> _WithVerdict:
-    """The first of the worst."""
+    """Pick the first of the results that have the worst verdict."""
     return min(results, key=lambda result: WORST_FIRST.index(result.verdict))
 
 
 def decimals(se: float | None, *values: float) -> int:
-    """Enough for two digits of the error or, without one, three of the values."""
+    """Choose enough decimals for two digits of the error or, without one, three of the values."""
     scale = se if se and math.isfinite(se) else max(map(abs, values), default=0) / 10
     places = max(0, 1 - math.floor(math.log10(scale))) if scale else 0
     # Past three places, a second digit only makes a column harder to read.

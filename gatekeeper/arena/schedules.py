@@ -29,11 +29,13 @@ def fixed_seeds(*parts: object) -> int:
 
 
 def attempt_seeds(secret: str, baseline: str, attempt: int) -> Seeds:
-    """Nothing of the candidate goes in, so all changes on one baseline share its arm."""
+    """Derive an attempt's seeds. No candidate goes in, so all changes share the baseline's
+    games.
+    """
 
     def seeds(*parts: object) -> int:
         message = digest("confirm", baseline, attempt, *parts).encode()
-        # Small enough to survive any JSON reader.
+        # Twelve digits keep a seed small enough for any JSON reader.
         return FIRST_FRESH_SEED + int(
             hmac.digest(secret.encode(), message, "sha256").hex()[:12], 16
         )
@@ -102,12 +104,12 @@ def everyone(setting: Setting) -> list[tuple[str, str]]:
 
 
 def whole_laps(setting: Setting, twins: int) -> int:
-    """The blocks of the fewest laps that hold so many twins."""
+    """Count the blocks in the fewest whole laps that hold this many twins."""
     return math.ceil(twins / 2 / len(setting.maps)) * len(setting.maps)
 
 
 def twin_games(slots: Sequence[Slot], repeats: bool | None = True) -> int:
-    """Against the mirror, the baseline's two games of a block are one and the same."""
+    """Count the games. In a mirror block, the baseline's two games are the same game."""
     return sum(3 if repeats and slot.opponent_set == MIRROR else 4 for slot in slots)
 
 

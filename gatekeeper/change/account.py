@@ -1,6 +1,7 @@
-"""Accounting for every difference in an inventory. It is a pure function whose default refuses.
+"""The account of a change: what happens to each difference in its inventory.
 
 A difference is judged, or is an input of the rules and needs approval, or has a named exemption.
+Any other difference is refused.
 """
 
 from collections.abc import Iterator
@@ -19,11 +20,11 @@ class Account:
     judged: Judged
     base_folder: str
     folder: str
-    """The judged bot without the change and with it. Where none is, they are the main bot's."""
+    """The judged bot's folder before and after the change. If none is judged, the main bot's."""
     needs_approval: tuple[str, ...]
     warnings: tuple[str, ...]
     ungated: tuple[str, ...]
-    """The edited bots that only their place under `ungated` excuses."""
+    """The edited bots that go unjudged only because the policy lists them under `ungated`."""
 
 
 class SeveralBots(BadInput):
@@ -79,7 +80,7 @@ def account(inventory: Inventory, host: Host, only: str | None = None) -> Accoun
 
 
 def _baselines(inventory: Inventory, edited: list[str]) -> dict[str, str | None]:
-    """Each gated bot that must be judged, with the folder that it replaces. A new bot has none."""
+    """Map each bot that must be judged to the folder that it replaces, or to None if it is new."""
     before, after = inventory.before, inventory.after
     old, new = inventory.roles_before, inventory.roles_after
     if new.main not in {*before, *after}:
@@ -110,7 +111,9 @@ def _baselines(inventory: Inventory, edited: list[str]) -> dict[str, str | None]
 
 
 def _is_move_or_copy(inventory: Inventory, upload: Upload) -> bool:
-    """Only a gated bot may be copied, since it has been judged or is being judged now."""
+    """Whether the upload is a moved bot, or a copy of a gated one, which has a verdict of
+    its own.
+    """
     before, after = inventory.before, inventory.after
     originals = [
         before[it] for it in before if it in inventory.roles_before.gated or it not in after
@@ -120,7 +123,7 @@ def _is_move_or_copy(inventory: Inventory, upload: Upload) -> bool:
 
 
 def _refuse_unseen(folder: str, before: Upload | None, after: Upload) -> None:
-    """Otherwise the bot that is built would not be the one that the author uploads."""
+    """Refuse a bot that would be built from other files than those that its author uploads."""
     was = before.submodules if before else {}
     if moved := dict(after.submodules.items() ^ was.items()):
         raise BadInput(
@@ -143,7 +146,7 @@ def _unnamed(folder: str, upload: Upload, main: str) -> BadInput:
 
 
 def _approvals(inventory: Inventory, baseline: str | None) -> Iterator[str]:
-    """An approval is stored with these very words, and covers no others."""
+    """Say why a maintainer must approve. Approvals are stored by this text, so keep its wording."""
     if inventory.source == "change":
         yield "The base has no valid policy, so the change is judged by its own."
     if inventory.source == "base" and inventory.edits_policy:

@@ -1,4 +1,4 @@
-"""A change that is on the default branch already. It is judged all the same, after the fact."""
+"""Judging a change after the fact, when it is already on the default branch."""
 
 from dataclasses import replace
 from functools import partial
@@ -20,9 +20,9 @@ _AS_FIX = Overrides(claim={"kind": "fix", "switch": {}, "target": None})
 
 
 def stood_before(repository: Repository, before: str | None, commit: str) -> str | None:
-    """What a push has built on: the branch's last tip, or else the commit's parent.
+    """Find the commit that a push built on: the branch's last tip, or else the commit's parent.
 
-    After a forced push it is where the two lines part. A first commit has nothing before it.
+    After a forced push it is where the two lines part. A first commit has none.
     """
     known = before and repository.find(before)
     fork = known and repository.fork_point(known, commit)
@@ -32,7 +32,7 @@ def stood_before(repository: Repository, before: str | None, commit: str) -> str
 def pin_landed(
     workspace: Workspace, repository: Repository, base: str, head: str, request: Request
 ) -> Plan:
-    """It is too late to ask for a registration, and the team still wants to know what it did."""
+    """Pin a landed change. It is too late to ask for a registration, so it may count as a fix."""
     pin = partial(pin_commits, workspace, repository, base, head, request)
     try:
         plan = pin()
@@ -62,7 +62,7 @@ def _as_fix(plan: Plan, warning: str) -> Plan:
         update={
             "registration": Registration(kind="fix"),
             "warnings": (warning, *plan.warnings),
-            # The commits alone would be refused.
+            # A check of these commits would be refused, so the command must name the run.
             "request": plan.request.model_copy(update={"command": ""}),
         }
     )

@@ -54,9 +54,9 @@ def pin_commits(
     overrides: Overrides = Overrides(),
     author_ref: str | None = None,
 ) -> Plan:
-    """Every host's way to a plan. Without a head, the change is the working tree.
+    """Make the plan for a change, on any host. Without a head, the change is the working tree.
 
-    `author_ref` is the change as its author left it, where the head is a merge queue's commit.
+    If the head is a merge queue's commit, `author_ref` names the change as its author left it.
     """
     base, merged = repository.at(base_ref), repository.merge(base_ref, head_ref)
     rules = read_rules(workspace.reader(repository.at), base, merged, overrides.policy)
@@ -106,7 +106,7 @@ def pin_commits(
 def pin_pair(
     here: Checkout, baseline: str, candidate: str, request: Request, overrides: Overrides
 ) -> Plan:
-    """Two bots that were named, for teams that keep a folder for each version."""
+    """Make the plan that compares two named bots, which need not be in a repository."""
     root = Disk() if overrides.policy or Path(POLICY_PATH).exists() else here.top
     terms = here.reader.working(root, overrides.policy)
     pinner = here.workspace.pinner_of(terms)
@@ -138,7 +138,7 @@ def pin_release(
     predecessor: Bot | None,
     request: Request,
 ) -> Plan:
-    """A bot as it is. `tree` holds the policy, and so the folders that it freezes."""
+    """Make the plan for a release. `tree` holds the policy and the folders that it freezes."""
     return Plan(
         request=request,
         terms=terms,
@@ -190,7 +190,10 @@ def _shown(kpis: Sequence[OwnKpi], pinner: Pinner) -> Detail:
 def _settable(
     pinner: Pinner, bot: Bot | Broken, claim: Registration | None
 ) -> Switched | Broken | None:
-    """A switch that cannot be set is bad input. A bot that does not compile fails at its build."""
+    """Set the claim's switches, and refuse one that cannot be set.
+
+    A bot that does not compile is not refused here, so that it fails at its build.
+    """
     switched = _switched(pinner, bot, claim)
     if isinstance(bot, Bot) and isinstance(switched, Broken) and not switched.log:
         raise BadInput(switched.problem)
@@ -214,7 +217,7 @@ def _releases(
     before: Callable[[str], Bot | Broken | None],
     after: Callable[[str], Bot | Broken],
 ) -> tuple[PinnedRelease, ...]:
-    """Those of every valid policy in play, so that a change cannot list a wrong hash either."""
+    """Pin the frozen bots of every valid policy, so that a change cannot add a wrong hash."""
     entries = (e for it in in_play if isinstance(it, Terms) for e in it.policy.released.items())
     return tuple(
         PinnedRelease(

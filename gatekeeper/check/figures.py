@@ -37,9 +37,9 @@ _Game = tuple[Match, GameRecord]
 
 class Figures(Value):
     progress: Progress
-    """As it was when they were last saved."""
+    """The progress when the figures were last saved."""
     gates: tuple[GateResult, ...]
-    """Those that have finished, without their evidence."""
+    """The gates that have finished, without their evidence."""
     table: Table | None
     notes: tuple[str, ...]
 
@@ -55,7 +55,9 @@ class Tally:
     _queues: dict[int, list[tuple[StageGames, list[_Game]]]] = field(
         default_factory=lambda: defaultdict(list)
     )
-    """By size. The largest is the stage's schedule, and the others are its guards'."""
+    """The games by the size of their queue. The largest is the schedule, and the others are
+    guards'.
+    """
     _measurements: Measurements = field(default_factory=Measurements)
 
     def note(self, need: Need, records: list[Record]) -> None:
@@ -86,7 +88,7 @@ class Tally:
         return Figures(progress=progress, gates=tuple(gates), table=table, notes=notes)
 
     def _read(self, need: StageGames, games: list[_Game]) -> list[_Game]:
-        """Empty until all of them are measured."""
+        """Return the games with their KPIs, or nothing until all of them are measured."""
         found = []
         for index, (match, game) in enumerate(games):
             twin = games[index ^ 1][1] if need.twinned else None
@@ -117,7 +119,7 @@ class Tally:
         return [Twin(block, "A", *records[:2]), Twin(block, "B", *records[2:])]
 
     def _pairs(self, _: Arena, pairs: Sequence[list[_Game]]) -> Table:
-        """The candidate against the baseline, from each side."""
+        """Tabulate games in which the candidate plays the baseline, once from each side."""
         score = fmean(
             game.readings[side][SCORE].value
             for pair in pairs

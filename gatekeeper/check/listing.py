@@ -25,7 +25,7 @@ from gatekeeper.store.store import Store
 from gatekeeper.values import Value, added
 
 GENERATED = "generated"
-"""In place of the class of a map that was made for one attempt."""
+"""The class that is shown for a map that was generated for one attempt."""
 ITSELF, STOPPED = "itself", "stopped"
 
 Game = tuple[Match, GameRecord]
@@ -41,7 +41,7 @@ class Arm(Value):
     rounds: int
     max_points: int
     faults: tuple[Fault, ...]
-    """The first of each kind, for both sides."""
+    """The first fault of each kind, for each side."""
     replay: Hash
     turns: Hash
     command: str
@@ -50,7 +50,7 @@ class Arm(Value):
     """The keys of the game's record, and of those that measured more of it."""
 
     def readings(self, store: Store, side: Side) -> Readings:
-        """As its run read them. A run of 0.2.0 names no records, and has those of the game."""
+        """Load the KPIs as the run read them. Runs of 0.2.0 name no records, so use the game's."""
         table, found = tables.records, Readings()
         text = sa.type_coerce(table.c.record, sa.Text)
         named = [table.c.key == it for it in self.records]
@@ -77,7 +77,7 @@ class ListedGame(Value):
     baseline: Arm | None
     differs: bool
     compared: tuple[float, float, float, float] | None = None
-    """The target as a verdict reads it, and what that is per: the baseline's, the candidate's."""
+    """The target's value and denominator as the verdict reads them, for baseline and candidate."""
 
     short: bool = added(False)
     """Whether it was played only for its first rounds."""
@@ -90,7 +90,9 @@ class ListedGame(Value):
 
     @property
     def contrast(self) -> tuple[float, ...]:
-        """Larger for the games that say more: a fault, then the result, the target, the length."""
+        """A sort key that ranks a fault highest, then a change of result, of target and of
+        length.
+        """
         ours, theirs = self.candidate, self.baseline or self.candidate
         faulted = any(fault.side == self.side for fault in ours.faults)
         moved = abs((ours.target or 0) - (theirs.target or 0))
@@ -106,7 +108,7 @@ class Listing(Value):
 
 @lru_cache(maxsize=4)
 def load(blobs: Blobs, name: str | None) -> Listing:
-    """Few are kept, since 10,000 twins take 70 MiB."""
+    """Load a listing. Only a few are cached, since 10,000 twins take 70 MiB."""
     return Listing.model_validate_json(blobs.get(name)) if name else Listing()
 
 
@@ -124,7 +126,7 @@ class _Noted:
         return (self.baseline if record is self.candidate[1] else self.candidate)[1]
 
     def offer(self, game: Game) -> None:
-        """It is the twin if the baseline only takes the candidate's seats."""
+        """Take a game as the twin if the baseline has just the candidate's seats in it."""
         (ours, _), (theirs, _) = self.candidate, game
         swapped = {ours.artifact(self.side): self.arena.baseline}
         if all(
@@ -161,9 +163,9 @@ class GameRecorder:
                 twin.offer((match, record))
 
     def save(self, blobs: Blobs, unfinished: str | None) -> str | None:
-        """The fresh seeds of a gate that did not finish stay secret: it reported no games."""
+        """Store the listing. It omits an unfinished gate's fresh seeds, which must stay secret."""
         staged = self.plan.terms.cpu
-        # Its "candidate" is a known offender.
+        # The self-test plays a bot that is meant to fail, and not the candidate.
         self_test = staged and f"{cpu.NAME} {staged.self_test.scenario.name}"
         shown = [
             noted

@@ -1,8 +1,8 @@
 """The work that executors do, and the records that it leaves.
 
-A job's key hashes everything that decides its record, so a record is stored once and found again
-by anyone who needs it. Large contents travel as blobs, and appear here by their hashes.
-Its `game` is the version by which a process finds the game to do it with.
+A job's key hashes everything that decides its record, so a record is stored once and found again by
+anyone who needs it. Large contents travel as blobs, and appear here by their hashes. A job's `game`
+is the version by which a process finds the game that it needs.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from gatekeeper.values import Value, added, digest
 
 Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 MAX_FAULTS_OF_A_KIND = 64
-"""For each side. A bot that floods junk lines commits thousands in one game."""
+"""A record keeps this many for each side, since a bot that prints junk can make thousands."""
 
 
 class Seating(Value):
@@ -43,10 +43,10 @@ class Match(Value):
     seed: int
     stressed: Side | None = None
     take: str = ""
-    """Sets apart games of one setup that must each be played, as they may not repeat."""
+    """A label that tells apart several plays of one setup, in a game that may not repeat."""
     until: int | None = added(None)
     clock: int = added(1)
-    """These two are as in a Setup. Such a game never counts for score or safety in a verdict."""
+    """`until` and `clock` are as in a Setup. A game with either never decides score or safety."""
     seating: Seating | None = added(None)
 
     @property
@@ -90,7 +90,7 @@ class Build(Value):
 
 
 class Measuring(Value):
-    """Which KPIs, by which definitions."""
+    """The KPIs to measure, and the version of their definitions."""
 
     version: str
     request: KpiRequest
@@ -98,7 +98,9 @@ class Measuring(Value):
     @field_validator("request")
     @classmethod
     def _without_own(cls, request: KpiRequest) -> KpiRequest:
-        """A team's own have jobs of their own, so that an edit to one measures no others again."""
+        """Drop the team's own KPIs. Each has its own job, so an edit to one leaves the
+        others be.
+        """
         return request.model_copy(update={"own": ()}) if request.own else request
 
 
@@ -115,7 +117,7 @@ class Play(Value):
 
     @cached_property
     def key(self) -> str:
-        """Without the KPIs: other ones are measured from the replay, never by playing again."""
+        """The key leaves out the KPIs, since others can be measured from the stored replay."""
         return digest(self.kind, self.rules, self.match, self.labels)
 
     @property
@@ -142,14 +144,14 @@ class Measure(Value):
 
 
 class MeasureOwn(Value):
-    """One of a team's KPIs. It runs alone, so that no other can alter what it reads."""
+    """Measures one of a team's KPIs. It runs alone, so that no other can alter what it reads."""
 
     kind: Literal["measure own"] = "measure own"
     version: str
     replay: Hash
     kpi: OwnKpi
     cut: int | None = None
-    """The game is read as it stood after so many rounds, as its twin ended there."""
+    """The number of rounds to read, if the game's twin ended sooner."""
 
     @property
     def game(self) -> str:
@@ -199,7 +201,7 @@ class Audit(Value):
     seats: tuple[Seat, ...]
     marker: str | None
     over: int | None
-    """Turns that cost more points are looked at apart."""
+    """Turns that cost more points than this are counted separately."""
     artifact: Hash | None = added(None)
     """The bot in the seats, if its start-up is to be measured."""
 
@@ -254,10 +256,10 @@ class Usage(Value):
 
 
 class Evidence(Value):
-    """What can be too much for a game's record."""
+    """The details of a game's faults, which can be too large for its record."""
 
     faults: tuple[tuple[int, int, FaultKind], ...] = ()
-    """The round, unit and kind of every one."""
+    """The round, unit and kind of every fault."""
     stderr: dict[int, str] = Field(default_factory=dict)
 
 
@@ -317,7 +319,9 @@ class Incident(Value):
 
 
 class Audited(_Record):
-    """Points are those of turns that did not time out, and None where there is no such turn."""
+    """An audit's figures. Points leave out turns that timed out, and are None if no turn is
+    left.
+    """
 
     kind: Literal["audited"] = "audited"
     turns: int
@@ -332,7 +336,7 @@ class Audited(_Record):
     forfeits: dict[str, int]
     """Deaths for want of a valid action, by cause."""
     unmarked: int
-    """The silent ones without the marker."""
+    """The number of silent deaths without the marker."""
     first_unmarked: Incident | None
     unmarked_splits: tuple[tuple[int, int], ...] = ()
     """The round and unit of the first illegal splits without the marker."""

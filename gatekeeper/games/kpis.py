@@ -23,24 +23,26 @@ class Kpi(Value):
     name: str
     unit: str
     better: Literal["higher", "lower"] | None
-    """None where neither direction is good in itself. Such a KPI cannot gate."""
+    """None if neither direction is good in itself. Such a KPI cannot decide a verdict."""
     description: str
     early_end: str
     """Its value when a game ends early, in words."""
     can_be_missing: bool = False
-    """Dropping the games that lack a value would condition on the outcome, so it cannot gate."""
+    """Whether a game may have no value. Such a KPI cannot decide a verdict, since leaving those
+    games out would bias it.
+    """
     at_earlier_end: bool = Field(default=False, alias="is_lead")
     """Whether twins are compared at the earlier end, since losing sooner could improve it."""
     step: float = 1
     """The change that one event makes in one game's value. It is the floor of a standard error."""
     headline: bool = False
-    """Shown in a check's first table. The others are folded."""
+    """Whether it is shown in a check's first table. The others are folded."""
     of_whole_game: bool = added(False)
     """Whether it has no history by round, although it may depend on how long a game lasts."""
     until: int | None = added(None)
     """The number of rounds that settle it. A game that is stopped there gives the same value."""
     meaning: str = added("")
-    """For a team's own, a hash of the code that defines it."""
+    """A hash of the code that defines it, if it is a team's own."""
 
     @property
     def key(self) -> str:
@@ -90,7 +92,7 @@ class KpiRequest(Value):
     own: tuple[OwnKpi, ...] = added(())
 
     def among(self, own: Sequence[OwnKpi]) -> "KpiRequest":
-        """With those of its names that are a team's own KPIs set apart."""
+        """Move the names that are a team's own KPIs into `own`."""
         chosen = {it.name: it for it in own if it.name in self.names}
         names = tuple(name for name in self.names if name not in chosen)
         return KpiRequest(names=names, markers=self.markers, own=(*self.own, *chosen.values()))
@@ -141,7 +143,7 @@ class LossPattern(Value):
     fault: bool = False
     """A loss also fits if its record or log shows a fault, which a replay may not."""
     restated_by: tuple[str, ...] = added(())
-    """KPIs that its games must differ in, and that are therefore no leads."""
+    """The KPIs that only restate the pattern, and so are never offered as its causes."""
 
     @property
     def kpis(self) -> list[str]:
@@ -156,7 +158,9 @@ class Losses(Value):
     """What a game declares for reviews."""
 
     patterns: Mapping[str, LossPattern]
-    """Of two with equal shares, the earlier ranks first, so causes go before their results."""
+    """The patterns, with causes before their results, since the earlier of two equals ranks
+    first.
+    """
     last_round: str | None = None
     """The KPI that gives the round in which a game ended."""
     outcomes: frozenset[str] = frozenset()

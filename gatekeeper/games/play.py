@@ -72,7 +72,7 @@ class Difference(Value):
     """The first event at which two games part."""
 
     round: int | None
-    """None where the game's replays do not say."""
+    """None if the game's replays do not give the round."""
     unit: int | None
     first: str
     second: str
@@ -93,7 +93,7 @@ class Setup:
     until: int | None = None
     """The number of rounds after which to stop. They are those of the full game."""
     clock: int = 1
-    """How many times as fast as in the contest the bots' clock runs."""
+    """How many times faster than in the contest the bots' clock runs."""
     seats: tuple[int, int] = (0, 1)
     """The seats of sides A and B. They choose what is reported, and never change the game."""
 

@@ -13,10 +13,10 @@ from gatekeeper.games.watching import Viewer
 
 class Contest(Protocol):
     user_agent: str
-    """The server refuses uploads from an outdated toolkit."""
+    """It names the toolkit's version, since the server refuses uploads from an outdated one."""
 
     def language(self, files: Files) -> str:
-        """As the server names it."""
+        """The bot's language, as the server names it."""
 
     def labels(self, replay: bytes) -> dict[Side, str]:
         """The bots' names in a replay. Raises BadInput."""
@@ -38,7 +38,7 @@ class OwnKpis(Protocol):
     def measure(
         self, replay: bytes, files: Files, kpi: OwnKpi, cut: int | None
     ) -> dict[Side, Readings]:
-        """Raises BadKpi, or BadInput for the replay. Only for a guarded child process."""
+        """Measure one KPI, in a guarded process only. Raises BadKpi, or BadInput for the replay."""
 
 
 class Game(Protocol):
@@ -81,28 +81,28 @@ class Game(Protocol):
         """The files of a bot's folder that the contest would receive. Raises BadBot."""
 
     def set_switches(self, files: Files, values: Mapping[str, SwitchValue]) -> Files:
-        """The files with those switches set, and every line in its place. Raises BadBot."""
+        """Set those switches, and keep every line in its place. Raises BadBot."""
 
     def read_switch(self, files: Files, name: str) -> SwitchValue:
         """The value that a switch has, as `set_switches` takes it. Raises BadBot."""
 
     def list_switches(self, files: Files) -> list[Switch]:
-        """What can be set, in the order of the files. Raises BadBot."""
+        """List the switches, in the order of the files. Raises BadBot."""
 
     def without_comments(self, files: Files) -> Files:
-        """Equal for two bots whose sources differ only in comments and blank lines."""
+        """Strip the sources, so that bots which differ only in comments and blank lines match."""
 
     def build(self, files: Files) -> bytes:
-        """The artifact. Raises BadBot. Only for a guarded child process."""
+        """Build the artifact, in a guarded process only. Raises BadBot."""
 
     def play(self, setup: Setup, request: KpiRequest) -> Played:
-        """Raises MachineFault. Only for a guarded child process."""
+        """Play one game, in a guarded process only. Raises MachineFault."""
 
     def measure(self, contents: bytes, request: KpiRequest) -> dict[Side, Readings]:
-        """Raises BadInput for a file that is not one of this game's replays."""
+        """Measure a replay. Raises BadInput if the file is not one of this game's replays."""
 
     def first_difference(self, first: bytes, second: bytes) -> Difference | None:
-        """Where two replays part, names and debug output aside."""
+        """Find where two replays first differ, apart from names and debug output."""
 
     def kpis(self, request: KpiRequest) -> dict[str, Kpi]:
         """The standard KPIs and the requested ones. Raises BadInput for an unknown name."""
@@ -110,10 +110,10 @@ class Game(Protocol):
     def bundled_maps(self) -> dict[str, GameMap]: ...
 
     def read_map(self, name: str, contents: bytes) -> GameMap:
-        """Raises BadInput for a map that cannot be played."""
+        """Parse a map. Raises BadInput if it cannot be played."""
 
     def generate_map(self, family: str, seed: int) -> GameMap:
-        """Raises BadInput for an unknown family."""
+        """Generate a map. Raises BadInput for an unknown family."""
 
     def map_families(self) -> tuple[str, ...]: ...
 

@@ -34,7 +34,7 @@ class Games:
         self._defined = lru_cache(maxsize=2)(lambda blob: CommandGame(read_blob(blob)))
 
     def named(self, version: str | None) -> Game:
-        """The game of some terms. They name no version where it is the installed one."""
+        """Find the game of that version. None stands for the installed game."""
         if version is None:
             return self.installed
         if not (found := VERSION.fullmatch(version)):
@@ -42,7 +42,9 @@ class Games:
         return self._defined(found[1])
 
     def of_job(self, job: Job) -> Game:
-        """Whoever does the job still compares its version with the installed game's."""
+        """Find a job's game. `perform` then checks that the installed game has the job's
+        version.
+        """
         return self.named(job.game) if runs_natively(job.game) else self.installed
 
 
@@ -51,22 +53,22 @@ def load_game(cache: Path) -> Game:
 
 
 def store_game(definition: bytes, put_blob: Callable[[bytes], str]) -> str:
-    """Returns the version of the game that a policy defines."""
+    """Store the game that a policy defines, and return its version."""
     return f"commands:{put_blob(definition)}"
 
 
 def prune_cache(cache: Path, unused_since: float) -> int:
-    """Returns the bytes that were freed."""
+    """Remove old entries from the cache, and return the number of bytes freed."""
     return prune(cache, unused_since)
 
 
 def prove_toolkit(cache: Path, watch: Callable[[int, int], None]) -> str:
-    """Accepts the installed toolkit, and says so. Raises BadInput unless every probe agrees."""
+    """Test the installed toolkit, and accept it. Raises BadInput unless every probe agrees."""
     return prove(cache, watch)
 
 
 def native_code(cache: Path, fetch: bool = False) -> tuple[Literal["ok", "problem", "unused"], str]:
-    """Whether bots are compiled to native code, and a sentence on it. It can fetch the tools."""
+    """Report whether bots are compiled to native code. With `fetch`, get the tools first."""
     from gatekeeper.games.unswbc.host import native
 
     if fetch:
@@ -75,7 +77,7 @@ def native_code(cache: Path, fetch: bool = False) -> tuple[Literal["ok", "proble
 
 
 def later_toolkit(game: Game) -> tuple[str, ...]:
-    """What a stored hash must add for the game's toolkit. Those of the first one name none."""
+    """Name the toolkit for a stored hash. The first toolkit has no name, as old hashes lack one."""
     toolchain = game.toolchain_version()
     return () if toolchain == FIRST_TOOLCHAIN or runs_natively(toolchain) else (toolchain,)
 

@@ -22,16 +22,16 @@ class Scenario(Value):
     name: str
     description: str
     maps: tuple[str, ...]
-    """Bundled maps, or the game's safety maps."""
+    """The names of bundled maps, or of the game's safety maps."""
     opponent: str | None = None
     """One of the game's safety bots."""
     rounds_switch: str | None = None
     """The opponent's switch that says how long the game lasts."""
     stressed: bool = False
     units: int = 1
-    """It has measured nothing unless so many of the bot's units act in one round."""
+    """The scenario measures nothing unless this many of the bot's units act in one round."""
     needs_children: bool = False
-    """It has measured nothing unless a unit is born."""
+    """Whether the scenario measures nothing unless a unit is born."""
 
 
 class StartUp(Value):
@@ -61,21 +61,21 @@ class Safety(Protocol):
     """Changes whenever the same game could give other findings."""
     scenarios: tuple[Scenario, ...]
     self_test: Scenario
-    """Its opponent plays itself, passes the default lines of points and memory, then times out."""
+    """A scenario whose opponent plays itself, breaks the default limits and then times out."""
     fallback: Scenario
-    """Where a build that burns its clock plays. It is short, as its turns are the slowest."""
+    """The scenario that tests a bot's fallback. It is short, since its turns are the slowest."""
     blind_spots: str
     """The map knowledge that `map_knowledge` cannot detect, as a sentence."""
 
     def maps(self) -> Mapping[str, GameMap]:
-        """Those that only scenarios use, by the names that `gatekeeper play` takes."""
+        """The maps that only scenarios use, by the names that `gatekeeper play` takes."""
 
     def bots(self) -> Mapping[str, Files]:
-        """Likewise."""
+        """The bots that only scenarios use, by the names that `gatekeeper play` takes."""
 
     def examine(self, contents: bytes, side: Side, marker: str | None) -> Findings: ...
 
     def start_up(self, artifact: bytes) -> StartUp: ...
 
     def map_knowledge(self, files: Files, maps: Collection[GameMap]) -> list[Diagnostic]:
-        """Where the files know those maps. The same knowledge always gets the same message."""
+        """Find where the files know those maps. The same knowledge always gets the same message."""

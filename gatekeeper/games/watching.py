@@ -7,7 +7,7 @@ from gatekeeper.games.play import Difference, Fault, Side
 from gatekeeper.values import Value
 
 Series = dict[str, list[int]]
-"""By name, a side's standing at the start of each round, and then at the end."""
+"""Figures by name, each with a side's value at the start of every round and at the end."""
 Tile = tuple[int, int]
 
 
@@ -32,7 +32,7 @@ class Death(Value):
     round: int
     tile: Tile
     cause: str
-    """It follows the word "dies"."""
+    """The cause, as a phrase that follows the word "dies"."""
 
 
 class Act(Value):
@@ -42,7 +42,7 @@ class Act(Value):
     action: str
     log: tuple[str, ...]
     points: int | None = None
-    """Only a game's record has them."""
+    """The turn's cost. A game's record has it, but a bare replay does not."""
 
 
 class Unit(Value):
@@ -51,32 +51,32 @@ class Unit(Value):
     role: str
     """What sets it apart from the others, as "queen" does. For most it is empty."""
     body: tuple[Tile, ...]
-    """At the start of the round, head first. It is empty before its birth and after its death."""
+    """Its tiles at the start of the round, head first. It has none before birth or after death."""
     turns: tuple[Act, ...]
-    """Its last few, up to the one that it takes in this round."""
+    """Its last few turns, up to the one that it takes in this round."""
     death: Death | None
-    """Whenever that comes."""
+    """Its death, even if that comes in a later round."""
 
 
 class Film(Value):
     """Every round's board in columns, which a browser can draw without knowing the rules."""
 
     trail: list[int]
-    """Cells. A body is a stretch of them, tail first."""
+    """The cells that heads have passed. Each body is a stretch of them, tail first."""
     starts: list[int]
-    """For each round and for the end, its first row in the next three columns. Then their size."""
+    """The first row of each round, and of the end, in the next three columns; then their length."""
     units: list[int]
     ends: list[int]
     """The place in the trail after the head."""
     lengths: list[int]
     teams: str
-    """Each unit's letter."""
+    """The letter of each unit's team."""
     leaders: list[int]
     """The units that have a role."""
     food: list[tuple[int, int, int]]
     """A cell, the first round that starts with food on it, and the first that starts without."""
     deaths: list[tuple[int, int]]
-    """A round and a cell."""
+    """The round and the cell of each death."""
 
 
 class Recording(Protocol):
@@ -88,10 +88,10 @@ class Recording(Protocol):
     winner: Side | None
     picture: Picture
     teams: list[Side]
-    """Of every unit, by its id."""
+    """The team of each unit, by its id."""
     deaths: list[Death]
     faults: list[Fault]
-    """Those that a replay can show."""
+    """The faults that a replay can show."""
 
     def living(self, round_: int) -> list[int]: ...
 
@@ -105,7 +105,7 @@ class Recording(Protocol):
     def film(self) -> Film: ...
 
     def parting(self, twin: Self) -> Difference | None:
-        """As the game's `first_difference` gives it, without decoding both again."""
+        """Find what the game's `first_difference` would, without decoding both replays again."""
 
 
 class Viewer(Protocol):
@@ -116,7 +116,7 @@ class Viewer(Protocol):
     def series(self, replay: bytes) -> dict[Side, Series]: ...
 
     def recording(self, replay: bytes) -> Recording:
-        """Raises BadInput."""
+        """Decode a replay. Raises BadInput."""
 
     def own_files(self) -> Mapping[str, bytes]:
         """The contest's own viewer: the stylesheets and scripts of a page, in their order.

@@ -1,4 +1,4 @@
-"""Where no game of a schedule differs, looking for a difference on the maps that it leaves out."""
+"""The search for a difference on other maps, when a change makes none on the policy's own."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -33,9 +33,10 @@ def look_elsewhere(case: Case) -> Steps[tuple[int, list[PinnedMap]]]:
 
 
 def _pairs(block: Block, baseline: str, candidate: str) -> Iterator[tuple[Match, Match]]:
-    """Games that are the same if and only if the block's twins are.
+    """Yield pairs of games that are the same exactly when the block's twins are.
 
-    A candidate that repeats the baseline's self-play on both sides at once repeats it on each.
+    Against the baseline, one pair is enough: a candidate that repeats the baseline's self-play on
+    both sides at once also repeats it on each side.
     """
     if block.opponent == baseline:
         yield replace(block, opponent=candidate).match(candidate, "A"), block.match(baseline, "A")
@@ -44,14 +45,14 @@ def _pairs(block: Block, baseline: str, candidate: str) -> Iterator[tuple[Match,
 
 
 def only_elsewhere(case: Case, played: Collection[str]) -> list[PinnedMap]:
-    """The maps of those names, where an attempt was judged on none of the policy's own."""
+    """Find the played maps, if an attempt was judged on none of the policy's own."""
     if not played or any(it.name in played for it in case.setting.maps):
         return []
     return [it for it in _other_maps(case) if it.name in played]
 
 
 def same_everywhere(case: Case, result: GateResult, other_maps: int) -> GateResult:
-    """The result, for a change that differs neither on the policy's maps nor on the others."""
+    """Give the verdict on a change that differs neither on the policy's maps nor on the others."""
     claim, maps = case.situation.claim, len(case.setting.maps) + other_maps
     found = without_a_difference(claim.target, bool(claim.switch), maps, case.arena.until)
     return result.model_copy(update={"verdict": found.verdict, "summary": found.summary})

@@ -28,8 +28,11 @@ _LEAK = (
 
 class Equivalence(Section, Gate):
     replays: bool = True
-    """Whether event-identical games will do where the artifacts differ."""
+    """Whether identical games may stand in for an identical hash. They always may for a change that
+    edits only comments.
+    """
     twins: Annotated[Twins, Field(ge=8)] = 48
+    """How many twins must be identical."""
 
     name: ClassVar = NAME
     rank: ClassVar = 30
@@ -86,7 +89,7 @@ class Equivalence(Section, Gate):
         return twin_games(self._slots(setting), setting.repeats)
 
     def _slots(self, setting: Setting) -> list[Slot]:
-        """The least alike maps first, since there may be fewer blocks than maps."""
+        """Take one map of each class in turn, since there may be fewer blocks than maps."""
         seen, ranks = Counter[str](), {}
         for pinned in setting.maps:
             seen[pinned.map_class] += 1

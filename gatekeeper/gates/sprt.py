@@ -20,12 +20,7 @@ from gatekeeper.gates.elsewhere import judged_on, look_elsewhere, same_everywher
 from gatekeeper.gates.gate import COMPARED, Assumptions, Batches, Case, Gate, Kind, Odds, Situation
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.reading.document import Problems
-from gatekeeper.reading.fields import (
-    Count,
-    ErrorRate,
-    Section,
-    Word,
-)
+from gatekeeper.reading.fields import Count, ErrorRate, Section, Word
 from gatekeeper.stats.elo import rate
 from gatekeeper.stats.sprt import ACCEPT, PairTest, Triangular, Truncated, behaviour
 from gatekeeper.values import digest
@@ -37,7 +32,7 @@ NAME = "sprt"
 _AGAINST_THE_BASELINE = Census.model_validate(
     {"confirm": {"twins": 120, "against": MIRROR}, "rules": [{"no_harm": SCORE}]}
 )
-"""It looks for harm where a change that the SPRT accepted meets a new base."""
+"""The census that looks for harm when a change that the SPRT accepted meets a new base."""
 
 
 class Pair(NamedTuple):
@@ -46,19 +41,28 @@ class Pair(NamedTuple):
     context: str
     scores: tuple[float, float]
     games: str
-    """Equal for pairs that are copies of each other."""
+    """A hash that is equal for pairs that are copies of each other."""
     same: bool
     """Whether the two bots played alike, so that it made no difference which had which side."""
 
 
 class Sprt(Section, Gate):
     test: Annotated[Literal["truncated", "triangular"], Word] = "truncated"
+    """The truncated test decides after each batch, and the triangular test after any pair
+    of games.
+    """
     elo: tuple[Elo, Elo] = (-30, 30)
+    """The strength at which a change should be rejected, and that at which it should be
+    accepted.
+    """
     alpha: ErrorRate = 0.1
+    """The chance of accepting a change of the lower strength."""
     beta: ErrorRate | None = None
-    """Alpha, where it is left out."""
+    """The chance of rejecting a change of the higher strength. The default is `alpha`."""
     batch: Annotated[Count, Field(ge=2, multiple_of=2)] = 44
+    """How many games the truncated test plays between decisions."""
     games: Annotated[Count, Field(ge=2, le=2000, multiple_of=2)] = 176
+    """The most games to play."""
 
     name: ClassVar = NAME
     rank: ClassVar = 80
@@ -149,7 +153,7 @@ def sprt(
     earlier: Sequence[Pair] = (),
     context: str = "",
 ) -> Steps[tuple[GateResult, list[Pair]]]:
-    """The pairs of earlier bases take the places of the first blocks."""
+    """Play pairs until the test decides. Pairs from earlier bases replace the first blocks."""
     matches = [block.match(candidate, side) for block in blocks[len(earlier) :] for side in SIDES]
     queue, pairs = GameQueue(arena, NAME, matches), list(earlier)
     tallies: list[tuple[int, int, int]] = []

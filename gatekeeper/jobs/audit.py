@@ -34,7 +34,7 @@ def audit(job: Audit, safety: Safety, blobs: Blobs) -> Audited:
         examined, found = _examine(index, seat, job.marker, safety, blobs)
         turns += examined
         discrepancies += found
-    # A turn that timed out has no cost to speak of, and is a fault already.
+    # A turn that timed out has no known cost, and is already a fault.
     finished = [each for each in turns if not each.timed_out]
     costs = sorted(each.turn.points for each in finished)
     first_turns = [each for each in finished if each.first]
@@ -70,7 +70,7 @@ def _examine(
 ) -> tuple[list[_Examined], tuple[str, ...]]:
     findings = safety.examine(blobs.get(seat.replay), seat.side, marker)
     evidence = Evidence.model_validate_json(blobs.get(seat.evidence) if seat.evidence else "{}")
-    # Of a turn's faults the last stands: an unreadable line comes before the action that kills.
+    # The last fault of a turn counts, since an unreadable line comes before the action that kills.
     faults = {(when, unit): kind for when, unit, kind in evidence.faults}
     born: dict[int, int] = {}
     examined = []
@@ -94,7 +94,7 @@ def _examine(
 
 
 def _percentile(ordered: list[int], percent: int) -> int | None:
-    """By nearest rank, so it is the cost of a real turn."""
+    """Take the nearest rank, so that the result is the cost of a real turn."""
     return ordered[(len(ordered) * percent - 1) // 100] if ordered else None
 
 

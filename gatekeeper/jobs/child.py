@@ -1,4 +1,4 @@
-"""The process in which bots are built and played: a job a line in, a reply a line out."""
+"""The process in which bots are built and played. It reads jobs and writes replies, one a line."""
 
 import os
 import queue
@@ -44,7 +44,7 @@ def main(scratch: Path, blobs: Path, cache: Path, native: bool) -> None:
 
 
 def _unless_starved(record: Record) -> Record:
-    """Memory that this machine refuses looks like a bot that has run out of its own."""
+    """Blame no bot under a memory limit, since the machine's refusal looks like the bot's fault."""
     blames = isinstance(record, Broken) or (isinstance(record, GameRecord) and record.faults)
     allowed, _ = resource.getrlimit(resource.RLIMIT_DATA)
     if blames and allowed != resource.RLIM_INFINITY and allowed < GAME_LIMITS.memory:

@@ -57,7 +57,7 @@ def _build(job: jobs.Build, game: Game, blobs: Blobs) -> jobs.Built | jobs.Broke
 
 
 def _measure(job: jobs.Measure, game: Game, blobs: Blobs) -> jobs.Measured | jobs.Broken:
-    """Only a replay that came from outside can be broken."""
+    """Measure a stored replay. Only one that a user supplied can be broken."""
     try:
         return jobs.Measured(readings=game.measure(blobs.get(job.replay), job.measuring.request))
     except BadInput as error:

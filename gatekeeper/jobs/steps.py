@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 from gatekeeper.games.jobs import Job, Record
 
 LOOK_AHEAD = 512
-"""Jobs offered to idle cores. Only as many as there are cores are ever under way."""
+"""The most jobs that are offered to idle cores. Only as many as there are cores ever run."""
 
 T = TypeVar("T")
 Known = Callable[[Job], Record | None]
-"""The record of a job, if it is done."""
+"""A function that gives a job's record, if the job is done."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Need:
     later: Sequence[Job] = ()
     """What will be needed next unless the gate stops: work for cores that would stand idle."""
     ripe: Callable[[Known], Iterable[Job]] = lambda _: ()
-    """More such work, which follows from those of the later jobs that are done."""
+    """More such work, which becomes possible once some of the later jobs are done."""
 
 
 Steps = Generator[Need, list[Any], T]
@@ -42,12 +42,12 @@ Steps = Generator[Need, list[Any], T]
 
 
 def asking(jobs: Sequence[Job], stage: str) -> Steps[list[Any]]:
-    """The steps of one who only wants some records."""
+    """Ask for some jobs, and return their records."""
     return (yield Need(jobs, Position(stage, 0, len(jobs))))
 
 
 def edited(steps: Steps[T], edit: Callable[[Need], Need]) -> Steps[T]:
-    """The same steps, with each need as `edit` gives it."""
+    """Run the steps with each of their needs passed through `edit`."""
     records: Any = None
     try:
         while True:

@@ -1,4 +1,4 @@
-"""A policy with all that it names pinned, and the refusal of what names nothing."""
+"""A policy with everything that it names pinned, and the check that those names exist."""
 
 from collections.abc import Collection
 
@@ -28,9 +28,9 @@ class Terms(Value):
     game: str | None = None
     """The version of the policy's own game, if it has one."""
     repeats: bool | None = True
-    """As the game declares it."""
+    """Whether the game says that equal inputs give equal games. None means that it is unknown."""
     kpis: tuple[OwnKpi, ...] = added(())
-    """All of the team's own, whether or not the policy names them."""
+    """All of the team's own KPIs, whether or not the policy names them."""
 
     @property
     def digest(self) -> str:
@@ -41,7 +41,7 @@ class Terms(Value):
         return digest(self.policy, self.game, maps, staged, rivals, *own)
 
     def kpi_request(self, *targets: str) -> KpiRequest:
-        """For those KPIs, and for all that the policy names."""
+        """Ask for those KPIs, and for all that the policy names."""
         return self.policy.kpi_request(*targets).among(self.kpis)
 
     @property
@@ -57,7 +57,7 @@ class Terms(Value):
         return repetition.most_games(self) + sum(gate.most_games(self) for gate in gates)
 
     def problems(self, game: Game) -> Problems:
-        """What names nothing, or can never pass."""
+        """Find the names that do not exist, and the rules that can never pass."""
         policy = self.policy
         try:
             game.kpis(KpiRequest(markers=policy.kpi_request().markers))

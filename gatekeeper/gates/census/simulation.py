@@ -24,7 +24,7 @@ DISCORDANT = 0.35
 """The share of twins whose two games have different winners, for a change of no strength."""
 SIMULATED_RUNS = 400
 MAX_STACKED_BLOCKS = 200_000
-"""Of the runs that are judged at once. It bounds the memory."""
+"""The most blocks of all the runs that are judged at once, which bounds the memory."""
 
 Runs = NDArray[np.intp]
 _KPIS = {SCORE: Kpi(name=SCORE, unit="", better="higher", description="", early_end="")}
@@ -33,7 +33,10 @@ _KPIS = {SCORE: Kpi(name=SCORE, unit="", better="higher", description="", early_
 def odds(
     design: Design, screen: list[Slot], confirmation: list[Slot], assumed: Assumptions, spared: bool
 ) -> list[Odds]:
-    """Rules on other KPIs than score count as met. With `spared`, a screen needs a doubt."""
+    """Simulate the census. Rules on KPIs other than score count as met.
+
+    With `spared`, the screen is played only if the first blocks of the confirmation look bad.
+    """
     design = replace(design, rules=design.rules_on([SCORE]))
     stacks = math.ceil(SIMULATED_RUNS * len(screen + confirmation) / MAX_STACKED_BLOCKS)
     totals = np.zeros((len(assumed.elos), 3))
@@ -88,7 +91,7 @@ class _Stack:
     def _guard(
         self, schedule: list[Slot], sample: Sample, growing: Mask, look: int
     ) -> tuple[dict[Group, PerRun], Floats]:
-        """What `Stage.guard` does to one run: each group's p-value, and the games that it took."""
+        """Do what `Stage.guard` does, and return each group's p-value and the extra games."""
         groups, alpha = guards.groups(self.design.rules, sample.labels), self.design.guard_alpha
         games, p_values = np.zeros(len(growing)), {}
         for group in groups:
@@ -113,7 +116,7 @@ class _Stack:
         return p_values, games
 
     def _play(self, slots: list[Slot], *stage: int) -> Floats:
-        """A twin repeats the baseline's result, or else is played afresh."""
+        """Draw results. The candidate either repeats the baseline's result or gets a fresh one."""
         # The luck is the same at every Elo, so that the curve is smooth and an answer repeats.
         dice = np.random.default_rng([self.seed, *stage])
         coin, keep, fresh = dice.random((3, len(slots), 2, self.runs))
@@ -131,7 +134,7 @@ class _Stack:
 
 
 def _alike(labels: Labels, scores: Floats, going: Mask) -> Iterator[tuple[Runs, Sample]]:
-    """The runs that are still going, in stacks that can each be judged at once."""
+    """Split the runs that are still going into stacks that can each be judged at once."""
     runs = np.flatnonzero(going)
     for alike in _sample(labels, scores[..., runs]).alike() if len(runs) else ():
         yield runs[alike], _sample(labels, scores[..., runs[alike]])
