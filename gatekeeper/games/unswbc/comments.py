@@ -3,12 +3,10 @@
 import codecs
 import re
 
-from gatekeeper.games.bots import BadBot, Files
-from gatekeeper.games.unswbc import c_source, python_source
+from gatekeeper.games import python_source
+from gatekeeper.games.bots import Files
+from gatekeeper.games.unswbc import c_source
 from gatekeeper.games.unswbc.manifest import MANIFEST, read_manifest
-
-MAX_WRITTEN_BYTES = 512 * 1024
-"""A larger source holds generated weights, which would take seconds to read as code."""
 
 # A space before "(" stays, because it tells a macro's value from its parameters.
 _NEEDLESS_SPACE = re.compile(rb"(?<=[\n(\[{,;]) | (?=[\n)\]},;])")
@@ -19,21 +17,17 @@ def without_comments(files: Files) -> Files:
     manifest = read_manifest(files)
     is_python = manifest.language == "python"
     stripped = {
-        path: _code(path, files[path], is_python)
+        path: python_source.without_comments(path, files[path]) if is_python else _c(files[path])
         for path in files
         if (path.endswith(".py") if is_python else c_source.is_c_source(path))
     }
     return {**files, **stripped, MANIFEST: repr(manifest).encode()}
 
 
-def _code(path: str, source: bytes, is_python: bool) -> bytes:
-    if len(plain := source.replace(b"\r\n", b"\n")) > MAX_WRITTEN_BYTES:
-        return plain
-    return _python(path, source) if is_python else _c(source)
-
-
 def _c(source: bytes) -> bytes:
-    source = source.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    if len(source := source.replace(b"\r\n", b"\n")) > python_source.MAX_WRITTEN_BYTES:
+        return source
+    source = source.removeprefix(codecs.BOM_UTF8)
     parts: list[bytes] = []
     code = [b"\n"]
     position = 0
@@ -53,14 +47,3 @@ def _tidy(code: bytes) -> bytes:
     code = re.sub(c_source.SPLICE, b"", code)
     code = _NEEDLESS_SPACE.sub(b"", re.sub(rb"[ \t]+", b" ", code))
     return re.sub(rb"\n+", b"\n", code)
-
-
-def _python(path: str, source: bytes) -> bytes:
-    try:
-        lines = [
-            b"\t" * depth + b" ".join(token.text for token in tokens)
-            for depth, tokens in python_source.statements(path, source)
-        ]
-    except BadBot:
-        return source  # The build reports it.
-    return b"\n".join(lines).replace(b"\r\n", b"\n")

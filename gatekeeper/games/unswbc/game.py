@@ -69,13 +69,13 @@ class Battlecode:
         self.own_kpis = BattlecodeOwnKpis(self.cache)
 
     def set_switches(self, files: Files, values: Switches) -> Files:
-        return switches.set_switches(files, values, self.cache)
+        return switches.rewriter(self.cache).set_switches(files, values)
 
     def read_switch(self, files: Files, name: str) -> SwitchValue:
-        return switches.read_switch(files, name, self.cache)
+        return switches.rewriter(self.cache).read_switch(files, name)
 
     def list_switches(self, files: Files) -> list[Switch]:
-        return switches.list_switches(files, self.cache)
+        return switches.rewriter(self.cache).list_switches(files)
 
     def toolchain_version(self) -> str:
         versions.require_proved(self.cache)

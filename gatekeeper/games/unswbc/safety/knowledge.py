@@ -5,9 +5,10 @@ import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Mapping
 
+from gatekeeper.games import python_source
 from gatekeeper.games.bots import BadBot, Diagnostic, Files
 from gatekeeper.games.maps import GameMap
-from gatekeeper.games.unswbc import c_source, python_source
+from gatekeeper.games.unswbc import c_source
 from gatekeeper.games.unswbc.manifest import MANIFEST
 from gatekeeper.games.unswbc.safety.coordinates import Landmark, landmarks, runs
 

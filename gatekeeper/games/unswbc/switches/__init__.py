@@ -1,90 +1,88 @@
-"""Sets switches by rewriting their values in place, since the contest's compiler takes no -D."""
+"""The switches of a Battlecode bot, whose manifest says whether it is in Python, C or C++."""
 
-import re
-from collections.abc import Iterator
-from functools import lru_cache
-from itertools import islice
+from functools import cache, cached_property, partial
 from pathlib import Path
 
-from gatekeeper.games.bots import Files, Switch, Switches, SwitchValue
-from gatekeeper.games.unswbc.c_source import SPLICE
-from gatekeeper.games.unswbc.switches.catalogue import Catalogue
-from gatekeeper.games.unswbc.switches.definition import Definition, Place
-from gatekeeper.games.unswbc.switches.spelling import Unsuitable, spell, value_of
+from gatekeeper.games.bots import Files, SwitchValue
+from gatekeeper.games.switches.catalogue import Catalogue
+from gatekeeper.games.switches.definition import Definition, Place, by_key, is_data, steps
+from gatekeeper.games.switches.in_python import PythonCode
+from gatekeeper.games.switches.rewriting import Rewriter
+from gatekeeper.games.unswbc.manifest import MANIFEST, read_manifest
+from gatekeeper.games.unswbc.switches import in_c, macros
+from gatekeeper.games.unswbc.switches.live_code import LiveCode
 
-_CALL_OR_COLLECTION = re.compile(r"""(?!["'])(?:.*(?:\w\(|[,[{])|\(\))""", re.DOTALL)
-_LINE_BREAK = re.compile(SPLICE + rb"|\r?\n")
+
+@cache
+def rewriter(cache_folder: Path) -> Rewriter:
+    """Switches are rewritten because the contest's compiler takes no -D."""
+    return Rewriter(partial(_catalogue, cache_folder))
 
 
-def set_switches(files: Files, values: Switches, cache: Path) -> Files:
-    """The files with those switches set, and every line in its place.
-
-    A macro that a condition reads can decide which definition of another switch is in effect. So
-    those are set first, one at a time, and the result is read again until every value holds.
-    """
-    for _ in range(2 * len(values) + 1):
-        catalogue = _catalogue(files, cache)
-        deciding = {name: values[name] for name in values if catalogue.decides(name)}
-        edits = list(islice(_edits(catalogue, deciding), 1)) or list(_edits(catalogue, values))
-        if not edits:
-            return dict(files)
-        for (path, start, end, _kind), new in sorted(dict(edits).items(), reverse=True):
-            files = {**files, path: files[path][:start] + new + files[path][end:]}
-    raise catalogue.refusal(
-        f"Setting {' and '.join(values)} never leaves every value in effect. "
-        "Give each switch one definition, and name it once.",
-        [place for place, _ in edits],
+def _catalogue(cache_folder: Path, files: Files) -> Catalogue:
+    is_python = read_manifest(files).language == "python"
+    return Catalogue(
+        {path: files[path] for path in files if path != MANIFEST},
+        PythonCode(files) if is_python else _CCode(files, cache_folder),
+        f"Only the files that `include` in {MANIFEST} matches count.",
     )
 
 
-def read_switch(files: Files, name: str, cache: Path) -> SwitchValue:
-    catalogue = _catalogue(files, cache)
-    place = catalogue.find(name)
-    return value_of(catalogue.text(place), place.kind)
+class _CCode:
+    """The `Code` of a C or C++ bot."""
 
+    separator = "::"
 
-def list_switches(files: Files, cache: Path) -> list[Switch]:
-    catalogue, found = _catalogue(files, cache), []
-    for name, definition in sorted(catalogue.settable(), key=lambda each: each[1].place):
-        place = definition.place
-        value = value_of(catalogue.text(place), place.kind)
-        if _is_worth_listing(definition, value):
-            found.append(
-                Switch(name=name, value=value, file=place.path, line=catalogue.line(place))
+    def __init__(self, files: Files, cache_folder: Path):
+        self._files, self._cache_folder = files, cache_folder
+
+    def all_keys(self) -> set[str]:
+        return {*self._macros, *self._declared}
+
+    def namesakes(self, key: str) -> list[Definition]:
+        # Most switches are macros, which are found without a syntax tree.
+        declared = self._declared.get(key, []) if key in self._words else []
+        return [*self._macros.get(key, []), *declared]
+
+    def selects_code(self, name: str) -> bool:
+        return not is_data(name) and name in self._code.tested
+
+    def uncompiled(self, name: str) -> list[Place]:
+        places = (macros.place_of(it) for it in self._code.dead if it.macro == name)
+        return list(filter(None, places))
+
+    def near_miss(self, key: str) -> str:
+        if key not in self._words:
+            return ""
+        return "The name is there, but not as a constant or a member with a written value."
+
+    def how_to_define(self, name: str, value: SwitchValue) -> str:
+        holder, _, key = name.rpartition(".")
+        if holder:
+            return (
+                f"give the member `{key}` a value in its struct, or in the initialiser of {holder}"
             )
-    return found
+        key, where = steps(name)[-1], "in a file that the bot includes"
+        if isinstance(value, bool):
+            return (
+                f"write `#define {key} 0` or `constexpr bool {key} = false;` "
+                f"(`#undef {key}` for #ifdef) {where}"
+            )
+        type_ = {int: "int", float: "double"}.get(type(value), "auto")
+        return f"write `#define {key} {value}` or `constexpr {type_} {key} = {value};` {where}"
 
+    @cached_property
+    def _code(self) -> LiveCode:
+        return LiveCode(self._files, self._cache_folder)
 
-def _is_worth_listing(definition: Definition, value: SwitchValue) -> bool:
-    """A call, a collection or what a function works out is seldom a knob."""
-    if isinstance(value, str):
-        return not definition.is_local and not _CALL_OR_COLLECTION.match(value)
-    return not definition.is_idle
+    @cached_property
+    def _words(self) -> set[str]:
+        return {word for stretch in self._code.live for word in stretch.words}
 
+    @cached_property
+    def _macros(self) -> dict[str, list[Definition]]:
+        return by_key(macros.definitions(self._code))
 
-def _catalogue(files: Files, cache: Path) -> Catalogue:
-    return _kept_catalogue(tuple(sorted(files.items())), cache)
-
-
-@lru_cache(maxsize=4)
-def _kept_catalogue(files: tuple[tuple[str, bytes], ...], cache: Path) -> Catalogue:
-    return Catalogue(dict(files), cache)
-
-
-def _edits(catalogue: Catalogue, values: Switches) -> Iterator[tuple[Place, bytes]]:
-    for name, value in values.items():
-        place = catalogue.find(name, value)
-        old = catalogue.text(place)
-        try:
-            new = spell(value, old, place.kind)
-        except Unsuitable as error:
-            raise catalogue.refusal(f"The switch {name} {error}", [place]) from None
-        spread = _spread(new, b"".join(_LINE_BREAK.findall(old.encode())), place.path)
-        if new != old and spread != old.encode():
-            yield place, spread
-
-
-def _spread(value: str, breaks: bytes, path: str) -> bytes:
-    """A value that takes up as many lines as the old one. Python needs brackets for that."""
-    text = value.encode() + breaks
-    return b"(%b)" % text if breaks and path.endswith(".py") else text
+    @cached_property
+    def _declared(self) -> dict[str, list[Definition]]:
+        return by_key(in_c.definitions(self._code))

@@ -1,4 +1,4 @@
-"""Which parts of a C or C++ bot are compiled, and in what order, as the contest's clang says.
+"""Asks the contest's clang which parts of a C or C++ bot are compiled, and in what order.
 
 Clang is given an outline of each file: its directives, with a numbered mark for the code after
 each. The marks that come out are the live code. An outline leaves out what no condition can read,
@@ -32,7 +32,7 @@ class Stretch:
         self.arguments = _words(code[directive.rest : directive.end])
         self.macro = self.arguments[0] if self.word in MACROS and self.arguments else None
         self.tests: list[tuple[Stretch, Stretch | None]] = []
-        """The #if that ends it and that one's #elif lines, each with the directive after it."""
+        """The #if that follows the stretch and its #elif lines, each with the next directive."""
 
     @cached_property
     def words(self) -> set[str]:
@@ -55,7 +55,7 @@ class LiveCode:
         self.dead = [stretch for stretch in stretches if stretch not in self.live]
 
     def texts(self) -> Iterator[tuple[str, bytes, bool]]:
-        """Each file with all but its live code blanked, and whether it is read as C++."""
+        """Yields each file's path, its text with the dead code blanked, and whether it is C++."""
         texts: dict[str, bytearray] = {}
         for stretch in self.live:
             source, span = self.files[stretch.path], slice(stretch.directive.end, stretch.end)
@@ -81,7 +81,7 @@ def _words(code: bytes) -> list[str]:
 
 
 def _sources(files: Files) -> dict[str, list[Stretch]]:
-    """A file of any name is source if a directive names it."""
+    """A file counts as source, whatever its ending, if a directive names it."""
     found: dict[str, list[Stretch]] = {}
     pending = sorted(filter(c_source.is_c_source, files))
     while pending:
@@ -125,7 +125,7 @@ def _tested(stretches: list[Stretch]) -> set[str]:
 def _outlines(stretches: list[Stretch], tested: set[str], files: Files) -> dict[str, bytes]:
     lines = defaultdict(list)
     for mark, stretch in enumerate(stretches):
-        if stretch.word in _OUTLINED and _matters(stretch.macro, tested):
+        if stretch.word in _OUTLINED and _may_be_tested(stretch.macro, tested):
             if stretch.word in _INCLUDES:  # So that a missing header is reported at its line.
                 line = c_source.line_at(files[stretch.path], stretch.directive.rest)
                 lines[stretch.path].append(b"#line %d" % line)
@@ -134,6 +134,6 @@ def _outlines(stretches: list[Stretch], tested: set[str], files: Files) -> dict[
     return {path: b"\n".join([*each, b""]) for path, each in lines.items()}
 
 
-def _matters(macro: str | None, tested: Collection[str]) -> bool:
-    """Pasting can make any name, and the library's own conditions read the reserved ones."""
+def _may_be_tested(macro: str | None, tested: Collection[str]) -> bool:
+    """Says whether a condition may read it. `##` makes any name, and libraries test `_` names."""
     return not macro or macro in tested or "##" in tested or macro.startswith(("_", "NDEBUG"))

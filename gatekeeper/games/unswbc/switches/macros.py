@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from gatekeeper.games.unswbc.switches.definition import Definition, Place
+from gatekeeper.games.switches.definition import Definition, Place
 from gatekeeper.games.unswbc.switches.live_code import LiveCode, Stretch, reachable
 
 _SPACE = b" \t\r\n\\"
 
 
 def definitions(code: LiveCode) -> list[Definition]:
-    """A macro that nothing uses has its last definition. More than one is ambiguous."""
+    """Returns the definitions in effect at each macro's uses, or its last one if it has no use."""
     used: dict[str, set[Place]] = defaultdict(set)
     last: dict[str, set[Place]] = defaultdict(set)
     for stretches in code.units.values():
@@ -24,14 +24,14 @@ def definitions(code: LiveCode) -> list[Definition]:
     for name, place in _restored(code):
         used[name] = (used[name] or last[name]) | {place}
     return [
-        Definition(name, place, is_idle=place.kind == "flag" and not used[name])
+        Definition(name, place, is_untested_flag=place.kind == "flag" and not used[name])
         for name in last
         for place in sorted(used[name] or last[name])
     ]
 
 
 def place_of(stretch: Stretch) -> Place | None:
-    """None for a macro with parameters."""
+    """Returns None for a macro with parameters."""
     word, _, rest, end = stretch.directive
     name = str(stretch.macro).encode()
     start = stretch.code.index(name, rest) + len(name)
@@ -44,6 +44,8 @@ def place_of(stretch: Stretch) -> Place | None:
 
 
 class _Unit:
+    """Follows the macros through one translation unit."""
+
     def __init__(self) -> None:
         self.used: dict[str, set[Place]] = defaultdict(set)
         self.last: dict[str, Place] = {}
@@ -59,14 +61,16 @@ class _Unit:
                 if before != "defined" and not test.word.endswith("def"):
                     self._use([word])
                 elif self._is_flag(word) and not (following and following.macro == word):
-                    self._use([word])  # Unless it only guards the next line.
+                    self._use([word])  # An #ifndef around its own #define is no use of it.
 
     def _define(self, name: str, stretch: Stretch) -> None:
         self._bodies[name] = set(stretch.arguments[1:])
         self._current.pop(name, None)
-        # An #undef turns a flag off. After a value, it only clears up or makes way.
-        clears_up = stretch.word == "undef" and name in self.last and self.last[name].kind != "flag"
-        if not clears_up and (place := place_of(stretch)):
+        # An #undef turns a flag off. After a macro with a value, it is not a setting.
+        only_removes = (
+            stretch.word == "undef" and name in self.last and self.last[name].kind != "flag"
+        )
+        if not only_removes and (place := place_of(stretch)):
             self._current[name] = self.last[name] = place
 
     def _is_flag(self, name: str) -> bool:

@@ -1,18 +1,13 @@
-"""All that one version of a bot defines, and the one definition that a name means."""
+"""Finds the one definition that a switch's name means, or explains why there is none."""
 
 import difflib
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
-from pathlib import Path
+from typing import Protocol
 
 from gatekeeper.games.bots import BadBot, Diagnostic, Files, SwitchValue
-from gatekeeper.games.unswbc import c_source
-from gatekeeper.games.unswbc.manifest import read_manifest
-from gatekeeper.games.unswbc.switches import in_c, in_data, in_python, macros
-from gatekeeper.games.unswbc.switches.definition import Definition, Place, is_data, is_key, steps
-from gatekeeper.games.unswbc.switches.live_code import LiveCode
+from gatekeeper.games.switches import in_data
+from gatekeeper.games.switches.definition import Definition, Place, is_data, is_key, steps
 
 MAX_PLACES_SHOWN = 10
 
@@ -26,26 +21,48 @@ _CANNOT_BE_SET = {
 }
 
 
-class Catalogue:
-    """It reads no more of the bot than a question needs."""
+class Code(Protocol):
+    """The sources of one version of a bot, as the rules of their language read them."""
 
-    def __init__(self, files: Files, cache: Path):
-        self.files, self._cache = files, cache
-        self._is_python = read_manifest(files).language == "python"
-        self._mark = "." if self._is_python else "::"
+    separator: str
+    """It stands between a scope and a name."""
+
+    def all_keys(self) -> set[str]:
+        """Returns the last step of every name that the code defines."""
+
+    def namesakes(self, key: str) -> list[Definition]:
+        """Returns the definitions whose names end in `key`."""
+
+    def selects_code(self, name: str) -> bool:
+        """Says whether the switch can change which code is compiled."""
+
+    def uncompiled(self, name: str) -> list[Place]:
+        """Returns the switch's definitions in code that is not compiled."""
+
+    def near_miss(self, key: str) -> str:
+        """Returns a sentence if the code has the word but not as a switch, and else nothing."""
+
+    def how_to_define(self, name: str, value: SwitchValue) -> str:
+        """Returns the words that follow "To define it,"."""
+
+
+class Catalogue:
+    """The switches in a bot's code and data files. It parses only what a question needs."""
+
+    def __init__(self, files: Files, code: Code, which_files_count: str = ""):
+        """`which_files_count` is a sentence for the user whose switch is in none of the files."""
+        self.files, self.code, self._which_files_count = files, code, which_files_count
 
     def find(self, name: str, value: SwitchValue = False) -> Place:
         """Raises BadBot, with advice that fits the value that is to be set."""
         if is_data(name):
-            return self._one(name, self._in_data(name))
+            return self._only_place(name, self._in_data(name))
         if not all(map(is_key, steps(name))):
             raise BadBot(f"{name!r} cannot be a switch. `gatekeeper switches` lists the names.")
         key = steps(name)[-1]
-        # Most switches are macros, which need no syntax tree.
-        is_declared = self._is_python or any(key in it.words for it in self._code.live)
-        namesakes = [*self._macros.get(key, []), *(self._declared[key] if is_declared else [])]
+        namesakes = self.code.namesakes(key)
         if any(it.answers_to(name) for it in namesakes):
-            return self._one(name, namesakes)
+            return self._only_place(name, namesakes)
         constants = [it for it in namesakes if it.name == key]
         if choices := self._choices(constants, namesakes):
             raise self.refusal(
@@ -53,23 +70,16 @@ class Catalogue:
             )
         raise self._missing(name, value)
 
-    def decides(self, name: str) -> bool:
-        """Whether its value can change which code is compiled."""
-        return not self._is_python and not is_data(name) and name in self._code.tested
-
     def settable(self) -> Iterator[tuple[str, Definition]]:
-        """Each value under the shortest name that means it. A default goes by its object's."""
-        groups = [
-            [*self._macros.get(key, []), *self._declared[key]]
-            for key in {*self._macros, *self._declared}
-        ]
+        """Yields each value once, under its shortest name. An object's name beats its class's."""
+        groups = list(map(self.code.namesakes, self.code.all_keys()))
         for path in filter(in_data.is_data_file, self.files):
-            with suppress(BadBot):  # The bot may never load it.
+            with suppress(BadBot):  # The bot may never load this file.
                 groups += [[it] for it in in_data.definitions(path, self.files)]
         for namesakes in groups:
             listed = set()
             for one in sorted(namesakes, key=lambda it: (it.is_local, -len(it.route), it)):
-                if one.place not in listed and (name := self._name_for(one, namesakes)):
+                if one.place not in listed and (name := self._shortest_name(one, namesakes)):
                     listed.add(one.place)
                     yield name, one
 
@@ -82,43 +92,30 @@ class Catalogue:
         return BadBot(f"{where}: {message}", diagnostics)
 
     def line(self, place: Place) -> int:
-        return c_source.line_at(self.files[place.path], place.start)
+        return self.files[place.path].count(b"\n", 0, place.start) + 1
 
     def text(self, place: Place) -> str:
         return self.files[place.path][place.start : place.end].decode(errors="replace")
 
-    @cached_property
-    def _code(self) -> LiveCode:
-        return LiveCode(self.files, self._cache)
-
-    @cached_property
-    def _macros(self) -> dict[str, list[Definition]]:
-        return _by_key([] if self._is_python else macros.definitions(self._code))
-
-    @cached_property
-    def _declared(self) -> dict[str, list[Definition]]:
-        is_python = self._is_python
-        return _by_key(
-            in_python.definitions(self.files) if is_python else in_c.definitions(self._code)
-        )
-
     def _in_data(self, name: str) -> list[Definition]:
         path, paths = name.partition(":")[0], list(filter(in_data.is_data_file, self.files))
         if path not in paths:
-            raise BadBot(
-                f"The switch {name} is in no JSON or TOML file of the bot.{_hint(path, paths)} "
-                "Give the path from the bot's folder, and match it with `include` in bot.toml."
+            raise _bad_bot(
+                f"The switch {name} is in no JSON or TOML file of the bot.",
+                _did_you_mean(path, paths),
+                "Give the path from the bot's folder.",
+                self._which_files_count,
             )
         values = in_data.definitions(path, self.files)
         if found := [it for it in values if it.name == name]:
             return found
-        hint = _hint(name, [it.name for it in values])
-        raise BadBot(f"The switch {name} is no number, boolean or string of {path}.{hint}")
+        hint = _did_you_mean(name, [it.name for it in values])
+        raise _bad_bot(f"The switch {name} is no number, boolean or string of {path}.", hint)
 
-    def _one(self, name: str, namesakes: list[Definition]) -> Place:
+    def _only_place(self, name: str, namesakes: list[Definition]) -> Place:
         found = [it for it in namesakes if it.answers_to(name)]
         places = list({it.place for it in found})
-        if places[1:]:
+        if len(places) > 1:
             advice = "Keep one, or rename the others"
             if choices := self._choices(found, namesakes):
                 advice = f"Name one, as {choices}"
@@ -141,47 +138,44 @@ class Catalogue:
         return places[0]
 
     def _choices(self, among: list[Definition], namesakes: list[Definition]) -> str:
-        """The full names that mean one value alone."""
+        """Lists those of their full names that can be set."""
         names = dict.fromkeys(map(self._full_name, among[:MAX_PLACES_SHOWN]))
         return " or ".join(name for name in names if _is_settable(name, namesakes))
 
-    def _name_for(self, one: Definition, namesakes: list[Definition]) -> str | None:
+    def _shortest_name(self, one: Definition, namesakes: list[Definition]) -> str | None:
         scopes = (one.scope[start:] for start in range(len(one.scope), -1, -1))
-        names = (self._mark.join([*scope, one.name]) for scope in scopes)
+        names = (self.code.separator.join([*scope, one.name]) for scope in scopes)
         return next((name for name in names if _is_settable(name, namesakes)), None)
 
     def _full_name(self, definition: Definition) -> str:
-        return self._mark.join([*definition.scope, definition.name])
+        return self.code.separator.join([*definition.scope, definition.name])
 
     def _missing(self, name: str, value: SwitchValue) -> BadBot:
-        key = steps(name)[-1]
-        dead = [] if self._is_python else self._code.dead
-        if places := list(filter(None, (macros.place_of(it) for it in dead if it.macro == name))):
+        if places := self.code.uncompiled(name):
             return self.refusal(
                 f"The switch {name} is defined only where the compiler does not read. "
                 "Include that file, or move the definition out of its #if.",
                 places,
             )
-        names = [known for known, _ in self.settable()]
-        fields = [known for known in names if steps(known)[-1] == key][:MAX_PLACES_SHOWN]
-        hint = f" Did you mean {' or '.join(fields)}?" if fields else _hint(name, names)
-        if not fields and not self._is_python and any(key in it.words for it in self._code.live):
-            hint = " The name is there, but not as a constant or a member with a written value."
-        how = _how_to_define(name, value, self._is_python)
-        return BadBot(
-            f"The switch {name} is not defined in the bot's files.{hint} To define it, {how}."
+        key, names = steps(name)[-1], [known for known, _ in self.settable()]
+        if fields := [known for known in names if steps(known)[-1] == key][:MAX_PLACES_SHOWN]:
+            hint = f"Did you mean {' or '.join(fields)}?"
+        else:
+            hint = self.code.near_miss(key) or _did_you_mean(name, names)
+        return _bad_bot(
+            f"The switch {name} is not defined in the bot's files.",
+            hint,
+            f"To define it, {self.code.how_to_define(name, value)}.",
+            self._which_files_count,
         )
 
 
-def _by_key(definitions: list[Definition]) -> dict[str, list[Definition]]:
-    found = defaultdict(list)
-    for definition in definitions:
-        found[steps(definition.name)[-1]].append(definition)
-    return found
+def _bad_bot(*sentences: str) -> BadBot:
+    return BadBot(" ".join(filter(None, sentences)))
 
 
 def _sharing(found: list[Definition], namesakes: list[Definition]) -> Definition | None:
-    """Another object's field that takes the same default."""
+    """Returns a field of another object that takes the same default, if there is one."""
     others = (it for it in namesakes if it.place == found[0].place)
     return next((it for it in others if all(map(it.is_apart_from, found))), None)
 
@@ -193,26 +187,7 @@ def _is_settable(name: str, namesakes: list[Definition]) -> bool:
     return is_one and not _sharing(found, namesakes)
 
 
-def _hint(name: str, names: list[str]) -> str:
+def _did_you_mean(name: str, names: list[str]) -> str:
     by_upper_case = {other.upper(): other for other in sorted(names, reverse=True)}
     close = difflib.get_close_matches(name.upper(), by_upper_case, n=1, cutoff=0.75)
-    return f" Did you mean {by_upper_case[close[0]]}?" if close else ""
-
-
-def _how_to_define(name: str, value: SwitchValue, is_python: bool) -> str:
-    holder, _, key = name.rpartition(".")
-    literal = False if isinstance(value, bool) else value
-    if is_python and holder:
-        return f"give {holder} a field or a key `{key}` with a value, outside any function"
-    if is_python:
-        return f"write `{name} = {literal}` outside any function, in a file that bot.toml includes"
-    if holder:
-        return f"give the member `{key}` a value in its struct, or in the initialiser of {holder}"
-    key, where = steps(name)[-1], "in a file that the bot includes"
-    if isinstance(value, bool):
-        return (
-            f"write `#define {key} 0` or `constexpr bool {key} = false;` "
-            f"(`#undef {key}` for #ifdef) {where}"
-        )
-    type_ = {int: "int", float: "double"}.get(type(value), "auto")
-    return f"write `#define {key} {value}` or `constexpr {type_} {key} = {value};` {where}"
+    return f"Did you mean {by_upper_case[close[0]]}?" if close else ""

@@ -1,4 +1,4 @@
-"""From a bot's variables, and the code that assigns to them, to the definitions of its switches.
+"""Works out a bot's switches from its variables and from the code that assigns to them.
 
 Nothing here depends on the language. Types are not inferred, so an assignment to the field of an
 object that is not known counts against every field of that name.
@@ -9,12 +9,12 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from gatekeeper.games.bots import BadBot
-from gatekeeper.games.unswbc.switches.definition import Definition, Place, Scope
+from gatekeeper.games.switches.definition import Definition, Place, Scope
 
 MAX_DEPTH = 8
 MAX_FIELDS = 200_000
 ANY = "*"
-"""A key or an owner that only the running bot knows."""
+"""It stands for a key or an owner that only the running bot knows."""
 
 
 class Record(NamedTuple):
@@ -22,22 +22,22 @@ class Record(NamedTuple):
 
     fields: dict[str, "Content"]
     types: tuple[str, ...] = ()
-    """Its class, and then those that it inherits from."""
+    """The record's class comes first, and then the classes that it inherits from."""
 
 
 Content = Place | Record | None
-"""None where the value is written nowhere."""
+"""It is None where the source does not give the value."""
 
 
 class Variable(NamedTuple):
     name: str
-    """Empty for an object that is made in passing."""
+    """It is empty for an object that is not assigned to a variable."""
     content: Content
     scope: Scope = ()
     member_of: str = ""
     """The class whose objects have this as a default."""
     prefix: str = ""
-    """What has to be typed before its name."""
+    """A user must type this before the name."""
     is_constant: bool = False
     is_local: bool = False
 
@@ -48,8 +48,8 @@ class Write(NamedTuple):
     owner: str
     key: str
     place: Place
-    constructs: bool = False
-    """A constructor may run it, so it reaches constants too."""
+    may_construct: bool = False
+    """A constructor may run the assignment, so it can change constants too."""
 
 
 class _Step(NamedTuple):
@@ -59,7 +59,7 @@ class _Step(NamedTuple):
 
 
 def definitions(variables: list[Variable], writes: Iterable[Write]) -> list[Definition]:
-    """Each value, followed by the assignments that may replace it."""
+    """Returns each value, followed by the assignments that may replace it."""
     objects = _Objects(variables)
     by_key = defaultdict(list)
     for write in writes:
@@ -76,13 +76,13 @@ def definitions(variables: list[Variable], writes: Iterable[Write]) -> list[Defi
         name = variable.prefix + ".".join(keys)
         if not variable.member_of:
             keys[0] = "::".join([*variable.scope, keys[0]])
-        undoing = {
+        overwrites = {
             write.place: None
             for step in route
             for write in (*by_key[step.key], *by_key[ANY])
-            if (write.constructs or not variable.is_constant) and objects.reaches(write, step)
+            if (write.may_construct or not variable.is_constant) and objects.reaches(write, step)
         }
-        for where in place, *undoing:
+        for where in place, *overwrites:
             found.append(Definition(name, where, variable.scope, tuple(keys), variable.is_local))
     return found
 
@@ -91,15 +91,15 @@ class _Objects:
     def __init__(self, variables: list[Variable]):
         self.leaves: list[tuple[Variable, list[_Step], Place]] = []
         self.names: dict[str, set[str]] = defaultdict(set)
-        """By class, its own name and those of its objects."""
-        self._known = {""}
-        self._made: set[str] = set()
-        self._taken: set[Place] = set()
+        """For each class, this holds its own name and the names of its objects."""
+        self._known_owners = {""}
+        self._instantiated: set[str] = set()
+        self._used_defaults: set[Place] = set()
         self._count = 0
         for variable in variables:
             if variable.member_of:
                 self.names[variable.member_of].add(variable.member_of)
-                self._known.add(variable.member_of)
+                self._known_owners.add(variable.member_of)
             self.leaves += self._leaves(variable, [_Step(variable.name, [""])], variable.content)
 
     def _leaves(
@@ -110,23 +110,27 @@ class _Objects:
             raise BadBot(f"The bot has over {MAX_FIELDS:,} constants and fields to search.")
         if isinstance(content, Place):
             if route[1:]:
-                self._taken.add(content)
+                self._used_defaults.add(content)
             yield variable, route, content
         elif content and len(route) < MAX_DEPTH:
             owners = {route[-1].key, *content.types} - {""}
-            self._known |= owners
-            self._made.update(content.types)
+            self._known_owners |= owners
+            self._instantiated.update(content.types)
             for name in content.types:
                 self.names[name] |= owners
             for key, inner in content.fields.items():
                 yield from self._leaves(variable, [*route, _Step(key, owners)], inner)
 
     def is_overridden(self, member: Variable, default: Place) -> bool:
-        """Whether its class has objects, and none of them takes the default."""
+        """Says whether the class has objects, and none of them takes the default."""
         is_plain = isinstance(member.content, Place)
-        return is_plain and member.member_of in self._made and default not in self._taken
+        return (
+            is_plain
+            and member.member_of in self._instantiated
+            and default not in self._used_defaults
+        )
 
     def reaches(self, write: Write, step: _Step) -> bool:
         if write.owner in step.owners:
             return True
-        return write.key != ANY and write.owner not in self._known and "" not in step.owners
+        return write.key != ANY and write.owner not in self._known_owners and "" not in step.owners

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from gatekeeper.games.bots import SwitchValue
-from gatekeeper.games.unswbc.switches.definition import Kind
+from gatekeeper.games.switches.definition import Kind
 
 _OFF_AND_ON = (("false", "true"), ("False", "True"), ("FALSE", "TRUE"))
 _FLAG_OFF_AND_ON = ("undef", "define")
@@ -15,7 +15,7 @@ _INTEGER = re.compile(r"([-+]?(?:0x[\da-f]{1,32}|0b[01]+|0o[0-7]+|\d{1,40}))([ul
 _FLOAT = re.compile(r"([-+]?(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d+)?)([fl]?)", re.I)
 _QUOTES = ('"', "'")
 _PADDING = "() \t\r\n"
-_SPILLS_OVER = re.compile(r"[;#]|//|/\*|\\$")
+_ENDS_THE_VALUE = re.compile(r"[;#]|//|/\*|\\$")
 
 
 class Unsuitable(Exception):
@@ -37,7 +37,7 @@ def spell(value: SwitchValue, old: str, kind: Kind) -> str:
     if kind == "flag":
         return _word(value, _FLAG_OFF_AND_ON)
     if isinstance(value, str):
-        # `#if` reads an unknown word as 0, so `yes` would build, and be off.
+        # `#if` reads an unknown word as 0, so `yes` would compile and mean off.
         if value in _YES_AND_NO and (_number(bare) or any(bare in w for w in _OFF_AND_ON)):
             raise Unsuitable(f"cannot be {value!r}, which would be read as code. Give on or off.")
         return _token(value, old)
@@ -56,7 +56,7 @@ def spell(value: SwitchValue, old: str, kind: Kind) -> str:
 
 
 def value_of(text: str, kind: Kind) -> SwitchValue:
-    """What `spell` would leave as it is."""
+    """Returns the value that the text spells."""
     bare = text.strip(_PADDING)
     for words in [_FLAG_OFF_AND_ON] if kind == "flag" else _OFF_AND_ON:
         if bare in words:
@@ -72,7 +72,7 @@ def _word(value: SwitchValue, words: tuple[str, str]) -> str:
 
 
 def _token(value: str, old: str) -> str:
-    if not value.strip() or not value.isprintable() or _SPILLS_OVER.search(value):
+    if not value.strip() or not value.isprintable() or _ENDS_THE_VALUE.search(value):
         raise Unsuitable(f"cannot be {value!r}. Give one value on one line, such as Mode::Fast.")
     if not old.startswith(_QUOTES) or value.startswith(_QUOTES):
         return value
@@ -80,7 +80,7 @@ def _token(value: str, old: str) -> str:
 
 
 def _string(value: SwitchValue, old: str) -> str:
-    """A JSON string is also a TOML one."""
+    """Writes a JSON string, which is also valid TOML."""
     if isinstance(value, bool):
         raise Unsuitable(f"is the text {old[:40]}, which is neither on nor off. Give other text.")
     text = str(value)

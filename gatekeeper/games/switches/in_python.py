@@ -1,24 +1,26 @@
 """Finds the constants, dict entries and fields that a Python bot sets outside any function."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import tree_sitter_python
 from tree_sitter import Node
 
-from gatekeeper.games.bots import Files
-from gatekeeper.games.unswbc import python_source
-from gatekeeper.games.unswbc.switches import variables
-from gatekeeper.games.unswbc.switches.definition import (
+from gatekeeper.games import python_source
+from gatekeeper.games.bots import Files, SwitchValue
+from gatekeeper.games.switches import variables
+from gatekeeper.games.switches.classes import Classes
+from gatekeeper.games.switches.definition import (
     Definition,
-    Kind,
     Place,
     Scope,
+    by_key,
     is_key,
     steps,
 )
-from gatekeeper.games.unswbc.switches.syntax import field, parse, parts, text, walk
-from gatekeeper.games.unswbc.switches.variables import ANY, Content, Record, Variable, Write
+from gatekeeper.games.switches.syntax import Context, Located, field, parse, parts, text, walk
+from gatekeeper.games.switches.variables import ANY, Content, Record, Variable, Write
 
 _MAPPINGS = ("dict", "OrderedDict", "SimpleNamespace", "Namespace", "MappingProxyType")
 _CHANGES_A_DICT = ("update", "pop", "popitem", "clear")
@@ -42,23 +44,46 @@ _NOT_READ = {
 }
 
 
-class _Context(NamedTuple):
-    path: str
-    scope: Scope
-    owner: str = ""
-    """The class that the code belongs to."""
-    function: str = ""
-    in_loop: bool = False
-    parent: Node | None = None
-
-    def place(self, node: Node, kind: Kind = "value") -> Place:
-        return Place(self.path, node.start_byte, node.end_byte, kind)
-
-
 class _Class(NamedTuple):
     defaults: Record
     parameters: dict[str, list[str]]
-    """Those of its constructor in order, each with the fields that it becomes."""
+    """The constructor's parameters in order, each with the fields that it is assigned to."""
+
+
+class PythonCode:
+    """The `Code` of a Python bot."""
+
+    separator = "."
+
+    def __init__(self, files: Files):
+        self._files = files
+
+    def all_keys(self) -> set[str]:
+        return set(self._definitions)
+
+    def namesakes(self, key: str) -> list[Definition]:
+        return self._definitions.get(key, [])
+
+    def selects_code(self, name: str) -> bool:
+        return False
+
+    def uncompiled(self, name: str) -> list[Place]:
+        return []
+
+    def near_miss(self, key: str) -> str:
+        return ""
+
+    def how_to_define(self, name: str, value: SwitchValue) -> str:
+        holder, _, key = name.rpartition(".")
+        if holder:
+            return f"give {holder} a field or a key `{key}` with a value, outside any function"
+        return (
+            f"write `{name} = {False if isinstance(value, bool) else value}` outside any function"
+        )
+
+    @cached_property
+    def _definitions(self) -> dict[str, list[Definition]]:
+        return by_key(definitions(self._files))
 
 
 def definitions(files: Files) -> list[Definition]:
@@ -71,31 +96,31 @@ def definitions(files: Files) -> list[Definition]:
     writes = [write for write in writes if write.place not in program.first_assignments]
     reads = _Reads(nodes)
     return [
-        reads.checked(definition)
-        for definition in variables.definitions(found, [*writes, *_imported_over(nodes, found)])
+        reads.marked_if_unread(definition)
+        for definition in variables.definitions(found, [*writes, *_writes_of_imports(nodes, found)])
     ]
 
 
-def _nodes(path: str, files: Files) -> Iterator[tuple[Node, _Context]]:
-    list(python_source.statements(path, files[path]))  # It refuses what has no one meaning.
+def _nodes(path: str, files: Files) -> Iterator[Located]:
+    list(python_source.statements(path, files[path]))  # Raises BadBot for broken syntax.
     module = path.removesuffix(".py").removesuffix("/__init__").split("/")
     root = parse(path, files[path], tree_sitter_python.language())
-    return walk(root, _Context(path, tuple(module)), _within)
+    return walk(root, Context(path, tuple(module)), _within)
 
 
-def _within(node: Node, outer: _Context) -> _Context:
+def _within(node: Node, outer: Context) -> Context:
     if node.type == "class_definition":
         name = text(field(node, "name"))
         outer = outer._replace(scope=(*outer.scope, name), owner=name)
     elif node.type in ("function_definition", "lambda"):
-        outer = outer._replace(function=text(field(node, "name")) or node.type)
+        outer = outer._replace(in_function=True)
     elif node.type in ("for_statement", "while_statement"):
         outer = outer._replace(in_loop=True)
     return outer._replace(parent=node)
 
 
 def _assignment(statement: Node) -> tuple[Node, Node | None] | None:
-    """The two sides of `target = value`, `target: type = value` or `target: type`."""
+    """Returns the two sides of `target = value`, `target: type = value` or `target: type`."""
     if statement.type != "expression_statement" or statement.has_error:
         return None
     node = parts(statement)[0]
@@ -105,7 +130,7 @@ def _assignment(statement: Node) -> tuple[Node, Node | None] | None:
 
 
 def _key(node: Node | None) -> str:
-    """The last name in `a.b`, the text of a plain string, or ANY."""
+    """Returns the last name in `a.b` or the text of a plain string, and otherwise ANY."""
     if node and node.type == "string" and len(parts(node)) == 3:
         return text(parts(node)[1]) if parts(node)[1].type == "string_content" else ANY
     if node and node.type == "subscript":
@@ -120,32 +145,30 @@ def _keywords(call: Node) -> dict[str, Node]:
     return {text(parts(it)[0]): parts(it)[-1] for it in arguments if it.type == "keyword_argument"}
 
 
-class _Program:
-    def __init__(self, nodes: list[tuple[Node, _Context]]):
-        self._bodies: dict[str, list[tuple[Node, _Context]]] = {}
-        self._classes: dict[Node, _Class | None] = {}
-        self._assigned: dict[Scope, Content] = {}
-        self._depth = 0
+class _Program(Classes[_Class]):
+    def __init__(self, nodes: list[Located]):
+        super().__init__()
+        self._first_content: dict[Scope, Content] = {}
         self.first_assignments: set[Place] = set()
-        """The targets of the assignments that define something."""
+        """The targets of the assignments that define a value, rather than replace one."""
         for node, context in nodes:
             if node.type == "class_definition":
-                self._bodies.setdefault(text(field(node, "name")), []).append((node, context))
+                self.bodies[text(field(node, "name"))].append((node, context))
 
-    def variables(self, node: Node, context: _Context) -> Iterator[Variable]:
-        if node.type == "call" and self._named(field(node, "function"), context):
+    def variables(self, node: Node, context: Context) -> Iterator[Variable]:
+        if node.type == "call" and self._class_named(field(node, "function"), context):
             yield Variable("", self._content(node, context))
-        elif node.type == "class_definition" and (known := self._class(node, context)):
-            # The fields that `__init__` sets. Those of the class's body are statements.
+        elif node.type == "class_definition" and (class_ := self.class_at(node, context)):
+            # Only `__init__` is read here. The last branch finds the fields of the class's body.
             name, own = text(field(node, "name")), dict(_own_fields(_initialiser(node)))
             for key in own:
-                if isinstance(content := known.defaults.fields[key], Record):
+                if isinstance(content := class_.defaults.fields[key], Record):
                     yield Variable(key, content, (*context.scope, name), name)
                 else:
                     yield Variable(
                         key, content, context.scope, name, prefix=f"{name}.", is_local=True
                     )
-        elif not context.function and (sides := _assignment(node)):
+        elif not context.in_function and (sides := _assignment(node)):
             target, value = sides
             if target.type == "identifier":
                 content = self._content(value, context)
@@ -154,35 +177,37 @@ class _Program:
                 scope, owner = context.scope, context.owner
                 yield Variable(text(target), content, scope, owner, is_local=context.in_loop)
 
-    def _replaces_an_object(self, name: str, content: Content, context: _Context) -> bool:
-        """Two plain values are rival definitions, but an object's fields would not meet theirs."""
-        first = self._assigned.setdefault((*context.scope, name), content)
+    def _replaces_an_object(self, name: str, content: Content, context: Context) -> bool:
+        """A second assignment counts as a write if either value is an object.
+
+        Two plain values are simply two definitions of one name, but an object's fields have
+        other names, so nothing else would show that they are replaced.
+        """
+        first = self._first_content.setdefault((*context.scope, name), content)
         return first is not content and Record in (type(first), type(content))
 
-    def _content(self, value: Node | None, context: _Context) -> Content:
-        if not value or self._depth > variables.MAX_DEPTH:
+    def _content(self, value: Node | None, context: Context) -> Content:
+        if not value or self.depth > variables.MAX_DEPTH:
             return None
-        self._depth += 1
-        content: Content = context.place(value)
-        if value.type == "dictionary":
-            content = self._entries(parts(value), context)
-        elif value.type == "call":
-            content = self._called(value, context)
-        self._depth -= 1
-        return content
+        with self.deeper():
+            if value.type == "dictionary":
+                return self._entries(parts(value), context)
+            if value.type == "call":
+                return self._call_content(value, context)
+        return context.place(value)
 
-    def _called(self, call: Node, context: _Context) -> Content:
+    def _call_content(self, call: Node, context: Context) -> Content:
         function, keywords = field(call, "function"), _keywords(call)
-        if known := self._named(function, context):
-            return self._constructed(known, parts(field(call, "arguments")), context)
+        if class_ := self._class_named(function, context):
+            return self._constructed(class_, parts(field(call, "arguments")), context)
         if _key(function) in _MAPPINGS:
             return self._entries(parts(field(call, "arguments")), context)
         if _key(function) == "field":
-            known = self._named(keywords.get("default_factory"), context)
-            return known.defaults if known else self._content(keywords.get("default"), context)
+            class_ = self._class_named(keywords.get("default_factory"), context)
+            return class_.defaults if class_ else self._content(keywords.get("default"), context)
         return context.place(call)
 
-    def _entries(self, entries: list[Node], context: _Context) -> Record:
+    def _entries(self, entries: list[Node], context: Context) -> Record:
         fields: dict[str, Content] = {}
         for entry in entries:
             if entry.type == "dictionary":
@@ -194,38 +219,31 @@ class _Program:
                 fields[_key(parts(entry)[0])] = self._content(parts(entry)[-1], context)
         return Record({key: content for key, content in fields.items() if is_key(key)})
 
-    def _constructed(self, known: _Class, arguments: list[Node], context: _Context) -> Record:
-        fields, positions = dict(known.defaults.fields), iter(known.parameters)
+    def _constructed(self, class_: _Class, arguments: list[Node], context: Context) -> Record:
+        fields, positions = dict(class_.defaults.fields), iter(class_.parameters)
         for argument in arguments:
             is_named = argument.type == "keyword_argument"
             parameter = text(parts(argument)[0]) if is_named else next(positions, "")
-            if argument.type.endswith("splat") or parameter not in known.parameters:
-                return Record({}, known.defaults.types)
+            if argument.type.endswith("splat") or parameter not in class_.parameters:
+                return Record({}, class_.defaults.types)
             content = self._content(parts(argument)[-1] if is_named else argument, context)
-            fields |= dict.fromkeys(known.parameters[parameter], content)
-        return Record(fields, known.defaults.types)
+            fields |= dict.fromkeys(class_.parameters[parameter], content)
+        return Record(fields, class_.defaults.types)
 
-    def _named(self, name: Node | None, context: _Context) -> _Class | None:
-        """Of several classes with one name, only the one in the same file is known."""
-        bodies = self._bodies.get(_key(name), [])
+    def _class_named(self, name: Node | None, context: Context) -> _Class | None:
+        """Where several classes have the name, it means the one in the same file."""
+        bodies = self.bodies.get(_key(name), [])
         if bodies[1:]:
             bodies = [body for body in bodies if body[1].path == context.path]
-        return self._class(*bodies[0]) if len(bodies) == 1 else None
+        return self.only_class(bodies)
 
-    def _class(self, node: Node, context: _Context) -> _Class | None:
-        if node not in self._classes and self._depth < variables.MAX_DEPTH:
-            self._classes[node] = None  # In case it holds itself.
-            self._depth += 1
-            self._classes[node] = self._read_class(node, _within(node, context))
-            self._depth -= 1
-        return self._classes.get(node)
-
-    def _read_class(self, node: Node, context: _Context) -> _Class:
+    def read_class(self, node: Node, outer: Context) -> _Class:
+        context = _within(node, outer)
         fields: dict[str, Content] = {}
         parameters: dict[str, list[str]] = {}
         types = [context.owner]
         for name in reversed(parts(field(node, "superclasses"))):
-            if base := self._named(name, context):
+            if base := self._class_named(name, context):
                 fields |= base.defaults.fields
                 types += base.defaults.types
                 parameters |= base.parameters
@@ -254,52 +272,52 @@ def _initialiser(class_: Node) -> Node | None:
 
 
 def _passes_arguments_up(method: Node) -> bool:
-    """Whether it gives a base's `__init__` arguments, which may replace any inherited default."""
+    """Arguments to a base's `__init__` may replace any inherited default."""
     calls = (call for statement in parts(field(method, "body")) for call in parts(statement))
     upward = (call for call in calls if _key(field(call, "function")) == "__init__")
     return any(text(it) != "self" for call in upward for it in parts(field(call, "arguments")))
 
 
 def _parameters(method: Node) -> dict[str, Node | None]:
-    """Each with its default, `self` aside."""
+    """Returns each parameter after `self`, with its default."""
     named = [it for it in parts(field(method, "parameters")) if not it.type.endswith("separator")]
     return {text(next(iter(parts(it)), it)): field(it, "value") for it in named[1:]}
 
 
 def _own_fields(method: Node | None) -> Iterator[tuple[str, tuple[Node, Node | None]]]:
-    """Each `self.key = value` that the method always runs."""
+    """Yields each `self.key = value` that the method always runs."""
     for target, value in filter(None, map(_assignment, parts(field(method, "body")))):
         if text(field(target, "object")) == "self":
             yield _key(target), (target, value)
 
 
-def _writes(node: Node, context: _Context) -> Iterator[Write]:
+def _writes(node: Node, context: Context) -> Iterator[Write]:
     if node.type == "global_statement":
         for name in parts(node):
             yield Write("", text(name), context.place(name, "reassignment"))
     elif node.type == "call":
-        yield from _changes(node, context)
+        yield from _writes_of_call(node, context)
     elif node.type in _TARGETS or node.type == "delete_statement":
         targets = [field(node, _TARGETS[node.type])] if node.type in _TARGETS else [*parts(node)]
         for target in filter(None, targets):
             if target.type in _PATTERNS:
                 targets += parts(target)
             else:
-                yield from _assigned(target, context)
+                yield from _writes_of_target(target, context)
 
 
-def _assigned(target: Node, context: _Context) -> Iterator[Write]:
+def _writes_of_target(target: Node, context: Context) -> Iterator[Write]:
     place, key = context.place(target, "reassignment"), _key(target)
     holder = field(target, "object") or field(target, "value")
     if holder:
         yield Write(_owner(holder, context), key, place)
     # An attribute may be another module's variable.
     is_attribute = target.type == "attribute" and text(holder) != "self"
-    if is_attribute or not (holder or context.function):
+    if is_attribute or not (holder or context.in_function):
         yield Write("" if holder else context.owner, key, place)
 
 
-def _changes(call: Node, context: _Context) -> Iterator[Write]:
+def _writes_of_call(call: Node, context: Context) -> Iterator[Write]:
     function, arguments = field(call, "function"), parts(field(call, "arguments"))
     place, holder = context.place(call, "reassignment"), field(function, "object")
     if _key(function) in ("setattr", "__setattr__") and arguments[1:]:
@@ -312,11 +330,11 @@ def _changes(call: Node, context: _Context) -> Iterator[Write]:
             yield Write(_owner(holder, context), key, place)
 
 
-def _owner(holder: Node | None, context: _Context) -> str:
+def _owner(holder: Node | None, context: Context) -> str:
     return context.owner or ANY if text(holder) in ("self", "cls") else _key(holder)
 
 
-def _imported_over(nodes: list[tuple[Node, _Context]], found: list[Variable]) -> Iterator[Write]:
+def _writes_of_imports(nodes: list[Located], found: list[Variable]) -> Iterator[Write]:
     """`from overrides import *` replaces the variables that stand above it."""
     imports = [each for each in nodes if each[0].type == "import_from_statement"]
     for node, context in imports:
@@ -326,7 +344,7 @@ def _imported_over(nodes: list[tuple[Node, _Context]], found: list[Variable]) ->
             imported = {it.name for it in found if it.scope[-1:] == (last,)}
         else:
             imported = {text(field(name, "alias") or name) for name in names}
-        for earlier in parts(_root(node)) if not context.function else ():
+        for earlier in parts(_root(node)) if not context.in_function else ():
             sides = earlier.start_byte < node.start_byte and _assignment(earlier)
             if sides and text(sides[0]) in imported:
                 yield Write("", text(sides[0]), context.place(node, "reassignment"))
@@ -339,38 +357,40 @@ def _root(node: Node) -> Node:
 
 
 class _Reads:
-    """A Python bot has no build that would show that a switch changes nothing."""
+    """The names that the code reads. No compiler would show that a Python switch is unused."""
 
-    def __init__(self, nodes: list[tuple[Node, _Context]]):
+    def __init__(self, nodes: list[Located]):
         self._names: set[str] = set()
         self._strings: set[str] = set()
-        self._passed_on: set[str] = set()
-        """Objects that are used whole, so that any of their fields may be read."""
+        self._used_whole: set[str] = set()
+        """The objects that are passed on whole, so that any of their fields may be read."""
         for node, context in nodes:
             parent = context.parent
             if not parent or node == field(parent, _NOT_READ.get(parent.type, "name_")):
                 continue
             if node.type == "aliased_import":
                 self._names.add(text(field(node, "name")))
-                self._passed_on.add(text(field(node, "name")))
+                self._used_whole.add(text(field(node, "name")))
             elif node.type == "string":
                 self._strings.add(_key(node))
             elif node.type == "identifier" and parent.type != "dotted_name":
                 self._names.add(text(node))
-            if node.type in ("identifier", "attribute", "subscript") and _is_whole(node, parent):
-                self._passed_on.add(_key(node))
+            if node.type in ("identifier", "attribute", "subscript") and _is_used_whole(
+                node, parent
+            ):
+                self._used_whole.add(_key(node))
 
-    def checked(self, definition: Definition) -> Definition:
+    def marked_if_unread(self, definition: Definition) -> Definition:
         *holders, key = steps(definition.name)
         is_read = key in self._names or (
-            holders and (key in self._strings or self._passed_on.intersection(holders))
+            holders and (key in self._strings or self._used_whole.intersection(holders))
         )
         if is_read or definition.place.kind != "value":
             return definition
         return definition._replace(place=definition.place._replace(kind="unread"))
 
 
-def _is_whole(node: Node, parent: Node) -> bool:
+def _is_used_whole(node: Node, parent: Node) -> bool:
     if parent.type == "subscript":
         return _key(parent) == ANY
     if parent.type == "attribute":

@@ -1,6 +1,6 @@
 """Splits a Python file into statements and tokens.
 
-Tokens rather than a syntax tree, because the contest's Python may be newer than ours.
+It uses tokens rather than a syntax tree, because a contest's Python may be newer than ours.
 """
 
 import codecs
@@ -10,6 +10,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from gatekeeper.games.bots import BadBot, Diagnostic
+
+MAX_WRITTEN_BYTES = 512 * 1024
+"""A larger source holds generated weights, which would take seconds to read as code."""
 
 # With one character a byte, a column is an offset whatever the file's encoding.
 _TO_ASCII = bytes(range(128)) + b"_" * 128
@@ -44,6 +47,20 @@ def statements(path: str, source: bytes) -> Iterator[Statement]:
         elif token.type not in (*_LAYOUT, tokenize.NEWLINE):
             start, end = (starts[line] + column for line, column in (token.start, token.end))
             tokens.append(Token(source[start:end], start, end))
+
+
+def without_comments(path: str, source: bytes) -> bytes:
+    """Returns the same bytes for two files that differ only in comments and spacing."""
+    if len(plain := source.replace(b"\r\n", b"\n")) > MAX_WRITTEN_BYTES:
+        return plain
+    try:
+        lines = [
+            b"\t" * depth + b" ".join(token.text for token in tokens)
+            for depth, tokens in statements(path, source)
+        ]
+    except BadBot:
+        return source  # The build reports it.
+    return b"\n".join(lines).replace(b"\r\n", b"\n")
 
 
 def _with_whole_strings(tokens: Iterator[tokenize.TokenInfo]) -> Iterator[tokenize.TokenInfo]:

@@ -1,27 +1,45 @@
-"""Syntax trees from tree-sitter, which reads on past what it does not understand."""
+"""Parses sources with tree-sitter, which carries on past what it does not understand."""
 
 import codecs
 import math
 import time
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser
 
 from gatekeeper.games.bots import BadBot
+from gatekeeper.games.switches.definition import Kind, Place, Scope
 
 MAX_SECONDS = 60
 MAX_LIST_BYTES = 100_000
-"""A longer list holds generated weights."""
+"""A longer list is taken for generated weights, and is skipped."""
 
 _CHUNK_BYTES = 512
 _LISTS = ("initializer_list", "list", "tuple")
 
-Context = TypeVar("Context")
+
+class Context(NamedTuple):
+    """Where in a bot a node stands."""
+
+    path: str
+    scope: Scope = ()
+    owner: str = ""
+    """The class that the code belongs to."""
+    in_function: bool = False
+    in_constructor: bool = False
+    in_loop: bool = False
+    parent: Node | None = None
+
+    def place(self, node: Node, kind: Kind = "value") -> Place:
+        return Place(self.path, node.start_byte, node.end_byte, kind)
+
+
+Located = tuple[Node, Context]
 
 
 def parse(path: str, source: bytes, grammar: object) -> Node:
-    """Recovering from errors can take very long, so the text ends when the time is up."""
+    """The parser gets no more text once its time is up, since error recovery can take very long."""
     text = b"   " + source[3:] if source.startswith(codecs.BOM_UTF8) else source
     deadline = time.thread_time() + MAX_SECONDS
 
@@ -31,14 +49,14 @@ def parse(path: str, source: bytes, grammar: object) -> Node:
     root = Parser(Language(grammar)).parse(read).root_node
     if time.thread_time() >= deadline:
         raise BadBot(f"{path} takes over {MAX_SECONDS} s to parse. Split it, or mend its syntax.")
-    deadline = math.inf  # A node reads its text in the same way.
+    deadline = math.inf  # Nodes call `read` later to get their text.
     return root
 
 
 def walk(
     root: Node, context: Context, within: Callable[[Node, Context], Context]
-) -> Iterator[tuple[Node, Context]]:
-    """Every node in the file's order, with the context that `within` gives a node's children."""
+) -> Iterator[Located]:
+    """Yields every node in the file's order. `within` gives the context of a node's children."""
     pending = [(root, context)]
     while pending:
         node, context = pending.pop()

@@ -10,21 +10,19 @@ import tree_sitter_toml
 from tree_sitter import Node
 
 from gatekeeper.games.bots import BadBot, Files
-from gatekeeper.games.unswbc import c_source
-from gatekeeper.games.unswbc.manifest import MANIFEST
-from gatekeeper.games.unswbc.switches.definition import Definition, Kind, Place, is_key
-from gatekeeper.games.unswbc.switches.syntax import parse, parts, text
+from gatekeeper.games.switches.definition import Definition, Kind, Place, is_key
+from gatekeeper.games.switches.syntax import parse, parts, text
 
 _TABLES = ("document", "object", "inline_table")
 _VALUES = ("number", "integer", "float", "string", "true", "false", "boolean", "null")
 
 
 def is_data_file(path: str) -> bool:
-    return path.endswith((".json", ".toml")) and path != MANIFEST
+    return path.endswith((".json", ".toml"))
 
 
 def definitions(path: str, files: Files) -> list[Definition]:
-    _check(path, files[path])
+    _check_syntax(path, files[path])
     grammar = tree_sitter_json if path.endswith(".json") else tree_sitter_toml
     kind: Kind = "data" if _is_named_in_code(path, files) else "unread"
     # Of two equal keys in JSON, the last one counts.
@@ -36,7 +34,7 @@ def definitions(path: str, files: Files) -> list[Definition]:
     ]
 
 
-def _check(path: str, source: bytes) -> None:
+def _check_syntax(path: str, source: bytes) -> None:
     try:
         (json.loads if path.endswith(".json") else tomllib.loads)(source.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
@@ -44,9 +42,9 @@ def _check(path: str, source: bytes) -> None:
 
 
 def _is_named_in_code(path: str, files: Files) -> bool:
-    """By its stem, since code may put the name together."""
+    """Looks for the name without its ending, since code may put the two together."""
     stem = posixpath.splitext(posixpath.basename(path))[0].encode()
-    return any(stem in files[it] for it in files if it.endswith(".py") or c_source.is_c_source(it))
+    return any(stem in files[it] for it in files if not is_data_file(it))
 
 
 def _values(root: Node) -> Iterator[tuple[tuple[str, ...], Node]]:
