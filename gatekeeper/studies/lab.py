@@ -9,6 +9,7 @@ from gatekeeper.arena.results import Detail, GateResult, Row
 from gatekeeper.arena.schedules import Seeds
 from gatekeeper.arena.twins import Slot
 from gatekeeper.games.jobs import Broken, Build, Built, Job
+from gatekeeper.gates.census import opening
 from gatekeeper.gates.census import stages as census
 from gatekeeper.gates.census.design import Design
 from gatekeeper.jobs.steps import Need, Position, Steps, T, edited
@@ -129,7 +130,7 @@ def confirm(lab: Lab, finals: Finals, finalists: Sequence[Entrant]) -> Steps[lis
         design = replace(finals.design, alpha=finals.design.alpha / len(finalists))
         arena = lab.arena_of(finalist.variant, finalist.artifact)
         stage = f"confirm {place} of {len(finalists)}" if finalists[1:] else "confirm"
-        steps = census.confirm(
+        steps = opening.confirm(
             census.Stage(census.NAME, arena, design, finals.slots, seeds, finalist.artifact)
         )
         details: tuple[Detail, ...] = ()

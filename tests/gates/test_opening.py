@@ -168,3 +168,18 @@ def test_a_draft_is_screened_and_plays_no_fresh_seed(store):
     assert rehearsed(world, store, FEATURE, held=True).evidence is None
     assert max(match.seed for match in world.played) < FIRST_FRESH_SEED
     assert lengths(world) == {100, None}
+
+
+def test_a_clearly_harmful_change_fails_after_forty_twins(store):
+    world = World(elo=-600)
+    result, _ = world.check(store, QUICK, FIX)
+    assert (result.verdict, len(world.played)) == ("fail", 3 * 20)
+    assert result.summary.startswith("score is clearly worse")
+    assert result.evidence
+
+
+def test_no_gain_is_clear_enough_to_pass_after_forty_twins(store):
+    world = World(elo=600)
+    result, _ = world.check(store, QUICK, FIX)
+    assert result.verdict == "pass"
+    assert len(world.played) >= 3 * 50

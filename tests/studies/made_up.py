@@ -54,6 +54,8 @@ class Bench:
     crashes: Callable = lambda values, match: False
     builds: Callable = lambda values: True
     build_seconds: float = 0.1
+    until: int | None = None
+    """The rounds that settle pearls."""
     variants: dict = field(default_factory=dict)
     needs: list = field(default_factory=list)
 
@@ -63,7 +65,7 @@ class Bench:
         return Variant(name, values, name, Build(toolchain="1", source=digest(values)))
 
     def lab(self, target, terms=TERMS):
-        arena = World().arena(terms)
+        arena = World(until=self.until).arena(terms)
         arena = replace(arena, kpis={name: arena.kpis[name] for name in {"score", target}})
         return Lab(arena, BASELINE, target, self.variant)
 

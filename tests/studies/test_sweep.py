@@ -98,3 +98,13 @@ def test_a_repeated_build_takes_no_second_place():
     assert sweep.alpha == 0.05
     assert sweep.contenders[1].outcome == "it is the same build as X=1"
     assert set(bench.variants) == {digest({"X": 1})}
+
+
+@pytest.mark.parametrize(("gain", "lengths"), [(0, {100}), (3, {100, None}), (20, {100, None})])
+def test_a_finalist_plays_whole_games_only_once_the_opening_shows_its_gain(gain, lengths):
+    terms = terms_of("census: {rules: [improves: target, no_harm: score]}", maps=5)
+    bench = Bench(seed=2, pearls=lambda values: gain, until=100)
+    sweep = bench.sweep(SETTINGS[:1], "pearls", terms=terms)
+    assert {match.until for match in bench.matches("confirm")} == lengths
+    assert (sweep.verdict == "pass") == bool(gain)
+    assert sweep.contenders[0].confirmed.label == "pearls"

@@ -58,6 +58,20 @@ def is_plain(stage: stages.Stage) -> Steps[bool]:
     return all(it and it.difference > it.reach(PLAIN_Z) for it in gains)
 
 
+def confirm(stage: stages.Stage) -> Steps[GateResult]:
+    """Confirm a study's finalist, and play no whole game unless the opening shows its gain."""
+    opening = Opening.of(stage.arena, stage.design)
+    if not (opening and opening.rest):
+        return (yield from stages.confirm(stage))
+    short = stage.afresh(opening.arena, opening.design)
+    if (yield from is_plain(short)):
+        return (yield from stages.confirm(stage))
+    opened = yield from stages.confirm(short)
+    if opened.verdict != "pass":
+        return opened
+    return joined(opened, (yield from stages.confirm(stage.afresh(stage.arena, opening.rest))))
+
+
 def joined(opening: GateResult, rest: GateResult) -> GateResult:
     """Join the result of an opening that passed with that of the whole games that followed."""
     both = {

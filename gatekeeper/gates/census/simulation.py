@@ -17,6 +17,7 @@ from gatekeeper.gates.census.duels import Duels
 from gatekeeper.gates.census.findings import Finding, every, find, in_doubt, screened, some
 from gatekeeper.gates.census.guards import Group, Guarded
 from gatekeeper.gates.census.sample import Labels, Mask, Sample
+from gatekeeper.gates.census.stages import first_glance
 from gatekeeper.gates.gate import Assumptions, Odds
 from gatekeeper.stats.paired import Floats, PerRun
 
@@ -65,11 +66,13 @@ class _Stack:
         if screen and spared:
             for runs, sample in _alike(Labels.of(first), scores[:MIN_BLOCKS], going):
                 doubted[runs] = in_doubt(design, sample)
-        for runs, sample in (
-            _alike(Labels.of(screen), self._play(screen, 0), doubted) if screen else ()
-        ):
-            going[runs] = ~some([found.fails for _, found in screened(design, sample)])
+        if screen:
+            going &= ~self._clearly_bad(screen, self._play(screen, 0), doubted)
         games += doubted * twin_games(screen) + (spared & ~going) * twin_games(first)
+        if blocks := first_glance(design, slots):
+            bad = self._clearly_bad(slots[:blocks], scores[:blocks], going)
+            games += bad * twin_games(slots[:blocks])
+            going &= ~bad
         for look, size in enumerate(design.looks):
             for runs, sample in _alike(Labels.of(slots[:size]), scores[:size], going):
                 stops, proofs = find(design, sample, look)
@@ -87,6 +90,12 @@ class _Stack:
                 passed[runs] = stopped & every([it.passes for it in found])
                 went_on[runs] = stopped & ~some([it.fails for it in found])
         return outcomes
+
+    def _clearly_bad(self, slots: list[Slot], scores: Floats, among: Mask) -> Mask:
+        bad = np.zeros_like(among)
+        for runs, sample in _alike(Labels.of(slots), scores, among):
+            bad[runs] = some([found.fails for _, found in screened(self.design, sample)])
+        return bad
 
     def _guard(
         self, schedule: list[Slot], sample: Sample, growing: Mask, look: int

@@ -42,6 +42,10 @@ class Stage:
     """The arm that the candidate is compared with, if that is not the arena's baseline."""
     _queues: dict[str, TwinQueue] = field(default_factory=dict)
 
+    def afresh(self, arena: Arena, design: Design) -> "Stage":
+        """A stage on the same schedule and seeds, with nothing played."""
+        return replace(self, arena=arena, design=design, results=[], _queues={})
+
     def play_up_to(self, blocks: int) -> Steps[Sample]:
         yield from self._play("", self.slots, self.seeds, blocks)
         return Sample.of(self.played()[:blocks], self.arena.kpis)
@@ -177,7 +181,24 @@ def _unlisted(need: Need) -> Need:
     return Need(need.jobs, replace(need.position, stage=SCREEN), need.later, need.ripe)
 
 
+def first_glance(design: Design, slots: Sequence[Slot]) -> int | None:
+    """The blocks after which clear harm ends a confirmation, if that is before its first look.
+
+    They are whole laps, so that no map is left out.
+    """
+    laps = (n for n in range(MIN_BLOCKS, design.sizes[0]) if slots[n].lap != slots[n - 1].lap)
+    return next(laps, None)
+
+
 def confirm(stage: Stage) -> Steps[GateResult]:
+    if blocks := first_glance(stage.design, stage.slots):
+        sample = yield from stage.play_up_to(blocks)
+        if bad := judge.clearly_bad(stage.design, sample):
+            return stage.result("Confirmation, stopped before its first look", sample, bad, [bad])
+    return (yield from _look_by_look(stage))
+
+
+def _look_by_look(stage: Stage) -> Steps[GateResult]:
     design, samples = stage.design, []
     for look, size in enumerate(design.sizes):
         sample = yield from stage.play_up_to(size)
