@@ -27,6 +27,7 @@ from gatekeeper.games.play import Setup, Turn
 from gatekeeper.games.registry import load_game
 from gatekeeper.games.unswbc import host
 from gatekeeper.games.unswbc.host import match, wasmtime_api
+from gatekeeper.games.unswbc.host.native.library import NativeInstance
 from gatekeeper.jobs.perform import perform
 from gatekeeper.settings import Settings
 from gatekeeper.store.store import Store
@@ -80,6 +81,7 @@ def _stopwatches() -> Iterator[Counter[str]]:
 
     watched = [
         (wasmtime_api, "_poll", "bot"),
+        (NativeInstance, "resume", "bot"),
         (host, "play", "game"),
         (match, "referee", "referee"),
     ]
