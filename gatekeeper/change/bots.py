@@ -75,6 +75,14 @@ def bot_or_broken(pinner: Pinner, tree: Tree, folder: str) -> Bot | Broken:
         return Broken.by(error)
 
 
+def is_same_code(game: Game, *bots: tuple[Tree, str]) -> bool:
+    """Whether the bots in these folders differ only in their comments."""
+    with suppress(BadBot):
+        first, *others = (dict(game.without_comments(read_upload(game, *it))) for it in bots)
+        return all(it == first for it in others)
+    return False
+
+
 def main_bot(game: Game, tree: Tree, *policies: Policy | None) -> str:
     """The folder that the first of the policies to name one gates.
 

@@ -9,7 +9,14 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from gatekeeper.arena.pinned import PinnedOpponent
-from gatekeeper.change.bots import Upload, find_upload, is_under, main_bot, versions_among
+from gatekeeper.change.bots import (
+    Upload,
+    find_upload,
+    is_same_code,
+    is_under,
+    main_bot,
+    versions_among,
+)
 from gatekeeper.change.kpis import with_new
 from gatekeeper.change.terms import TermsReader, declared_policy, policy_document
 from gatekeeper.change.tree import Tree, Unreadable, joined
@@ -145,27 +152,34 @@ def take_inventory(game: Game, rules: Rulebook, base: Tree, merged: Tree) -> Inv
     )
     versions = versions_among(folders, policy, on_base)
     older = {it: before[it].fingerprints for it in versions if it in before}
-    main = main_bot(game, merged, chosen, on_merged, policy)
-    if not any(it.bot for it in policies):
-        # A new version is judged against its own parent, so it does not replace the newest.
-        main = next((it for it in reversed(older) if it in after), main)
 
     def parent(folder: str) -> str | None:
         if folder in before or not older:
             return folder if folder in before else None
         return parent_of(folder, after[folder].fingerprints, merged, older, base)
 
+    parents = {it: parent(it) for it in versions if it in after and after[it] != before.get(it)}
+    main, earlier = main_bot(game, merged, chosen, on_merged, policy), None
+    if older and not any(it.bot for it in policies):
+        original = parents.get(main)
+        if main in before or (original and is_same_code(game, (base, original), (merged, main))):
+            # The newest version is the team's bot. Making an older bot the newest is a revert.
+            earlier = [*older][-1]
+        else:
+            # A new version is judged against its own parent, so it does not replace the newest.
+            main = next((it for it in reversed(older) if it in after), main)
+    earlier = earlier or _earlier_main(game, base, main, chosen, on_base, on_merged)
     inputs = [*policy.opponent_folders, *policy.input_paths]
     from_base = [it for it in inputs if rules.source in ("base", "chosen") and base.named(it)]
     return Inventory(
         before,
         after,
-        _roles(_earlier_main(game, base, main, chosen, on_base, on_merged), chosen, on_base),
+        _roles(earlier, chosen, on_base),
         _roles(main, chosen, on_merged),
         opponents=[it for it in policy.opponent_folders if it in from_base],
         checked_apart=opponents | {folder for it in enforced for folder in it.released},
         ungated=[f for f in folders if any(is_under(f, it) for p in policies for it in p.ungated)],
-        parents={it: parent(it) for it in versions if it in after and after[it] != before.get(it)},
+        parents=parents,
         source=rules.source,
         edits_policy=rules.edits_policy,
         edited_inputs=[

@@ -53,11 +53,25 @@ def test_a_version_that_replaces_its_parent_is_judged_against_it(repo, pin):
 
 
 def test_a_plain_copy_needs_no_game_and_two_new_versions_are_refused(repo, pin):
-    repo.branch("copy", version("v11", "abc"))
+    repo.branch("copy", version("v11", "xyz", AVOID_TRAPS=1) | version("v3", "a"))
     assert pin().judged == "no bot"
     repo.commit(version("v12", HUNGRY=1) | version("v13", CAUTION=8))
     with pytest.raises(BadInput, match="several gated bots: bots/v12, bots/v13"):
         pin()
+
+
+@pytest.mark.parametrize(
+    ("edits", "newest"),
+    [
+        (version("v11", "abc"), "bots/v11"),
+        (version("v11", "abc") | {"bots/v11/params.h": params() + "// As v9.\n"}, "bots/v11"),
+        (version("v11", "abc") | dict.fromkeys(version("v10")), "bots/v11"),
+        (dict.fromkeys(version("v10")), "bots/v9"),
+    ],
+)
+def test_an_older_bot_that_becomes_the_newest_faces_the_one_it_replaces(repo, pin, edits, newest):
+    repo.branch("back", edits)
+    assert (judged(plan := pin()), plan.judged) == (("bots/v10", newest), "edited bot")
 
 
 def test_a_pattern_that_fits_nothing_is_refused(repo, pin):
