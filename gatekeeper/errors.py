@@ -1,5 +1,10 @@
 """The two ways in which Gatekeeper fails to give an answer."""
 
+MISPLAYED = (
+    "a bot's native code played another game than wasmtime, so its stored games are in doubt"
+)
+"""The machine's fault that also casts doubt on what has been measured before."""
+
 
 class BadInput(Exception):
     """The user can mend this. The message names the cause and the next step."""

@@ -21,7 +21,6 @@ from gatekeeper.values import Value
 
 MAX_EXTENSIONS = 4
 
-_IN_BODY = {"baseline_code", "edit", "more", "releasing", "divided"}
 _counting = threading.Lock()
 
 
@@ -102,25 +101,21 @@ def count(
 ) -> Attempt | None:
     """Enters a result. None if another run has used that number or those games meanwhile."""
     with _counting, store.db.begin() as connection:
-        evidence = {it.name: it.evidence for it in results if it.evidence}
-        body = {"reason": decider.summary, "extensions": attempt.extensions, "evidence": evidence}
-        new = attempts.insert().values(
-            **key.model_dump(exclude={*_IN_BODY, "candidate"}),
-            candidate=attempt.candidate,
-            body=json.dumps(body | key.model_dump(include=_IN_BODY)),
-            lineage="",
-            created_at=time.time(),
-        )
+        played = key.model_dump() | {"candidate": attempt.candidate}
+        columns = {name: played[name] for name in played.keys() & attempts.c.keys()}
+        new = attempts.insert().values(**columns, lineage="", created_at=time.time())
         # Written first, so that SQLite holds its lock while the ledger is read again.
         row = inserted_id(connection.execute(new))
         now, lineage = _find(connection, key)
         if now.model_copy(update={"earlier": attempt.earlier}) != attempt:
             connection.rollback()
             return None
-        update = attempts.update().filter_by(id=row)
-        connection.execute(
-            update.values(number=now.number, verdict=decider.verdict, lineage=lineage)
-        )
+        found = {"number": now.number, "verdict": decider.verdict, "lineage": lineage}
+        evidence = {it.name: it.evidence for it in results if it.evidence}
+        kept = {"reason": decider.summary, "extensions": attempt.extensions, "evidence": evidence}
+        # The body repeats the columns and is read in their place, as only it has a checksum.
+        body = json.dumps(played | found | kept)
+        connection.execute(attempts.update().filter_by(id=row).values(**found, body=body))
     return now.model_copy(update={"row": row})
 
 
@@ -144,12 +139,7 @@ def adopt(store: Store, repository: str, rows: Sequence[Mapping[str, Any]]) -> N
 
 
 def forget_evidence(store: Store, artifacts: Collection[str]) -> None:
-    """Of the attempts of these bots. They keep their seeds, and are judged from games again."""
-    with _counting, store.db.begin() as connection:
-        for row in connection.execute(attempts.select()).all():
-            if row.body and (row.candidate in artifacts or row.baseline in artifacts):
-                body = json.dumps(json.loads(row.body) | {"evidence": {}})
-                connection.execute(attempts.update().filter_by(id=row.id).values(body=body))
+    store.forget_evidence(artifacts)
 
 
 def _find(connection: sa.Connection, key: AttemptKey) -> tuple[Attempt, str]:
@@ -222,14 +212,13 @@ def _open_rows(connection: sa.Connection, key: AttemptKey) -> list[_Row]:
     """A change is over once its candidate has become a baseline, and its name is free again."""
     query = attempts.select().filter_by(repository=key.repository).order_by(attempts.c.id.desc())
     later_baselines, landed, kept = {key.baseline}, set(), []
-    for row in connection.execute(query).mappings():
-        body = json.loads(row["body"] or "{}")
-        if body.get("releasing", False) != key.releasing:
+    for columns in connection.execute(query).mappings():
+        row = {**columns, **json.loads(columns["body"] or "{}")}
+        if row.get("releasing", False) != key.releasing:
             continue
         if row["candidate"] in later_baselines:
             landed.add(row["lineage"])
         if row["number"] and (row["lineage"] not in landed or row["baseline"] == key.baseline):
-            columns = {name: row[name] for name in _Row.model_fields.keys() & row.keys()}
-            kept.append(_Row.model_validate(columns | body))
+            kept.append(_Row(**{name: row[name] for name in _Row.model_fields.keys() & row.keys()}))
         later_baselines.add(row["baseline"])
     return kept[::-1]

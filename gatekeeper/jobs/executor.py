@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from gatekeeper.errors import MachineFault
-from gatekeeper.games.jobs import Broken, GameRecord, Job, Record
+from gatekeeper.errors import MISPLAYED, MachineFault
+from gatekeeper.games.jobs import Broken, GameRecord, Job, Play, Record
 from gatekeeper.games.registry import runs_natively
 from gatekeeper.jobs.guarded import GuardedProcess, Withdrawn, default_jobs
 from gatekeeper.store.store import Store
@@ -35,6 +35,8 @@ class Executor(ABC):
         self.store = store
         self.recent_games: deque[tuple[float, str | None]] = deque(maxlen=RECENT_GAMES)
         """When each was finished, and by which worker."""
+        self.doubted: list[str] = []
+        """The artifacts whose stored games have been removed as unsound, in that order."""
         self._lock = threading.Lock()
         self._wanted: dict[str, _Wanted] = {}
 
@@ -95,6 +97,9 @@ class Executor(ABC):
 
     def fail(self, job: Job, reason: str) -> None:
         """A machine's fault: the same job is tried again, and nothing is stored."""
+        if isinstance(job, Play) and MISPLAYED in reason:
+            self.store.forget_games(bots := (job.match.a, job.match.b))
+            self.doubted += bots
         with self._lock:
             if not (wanted := self._wanted.get(job.key)):
                 return

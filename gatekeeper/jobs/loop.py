@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 from statistics import fmean
 
-from gatekeeper.errors import MachineFault
+from gatekeeper.errors import MISPLAYED, MachineFault
 from gatekeeper.games.jobs import GameRecord, Job, Record
 from gatekeeper.jobs.executor import Executor
 from gatekeeper.jobs.steps import CutShort, Need, Position, Steps, T
@@ -83,6 +83,9 @@ class Loop:
         self._submitted: set[str] = set()
         """A game that is withdrawn may finish all the same, and was still played for this loop."""
         self._game_seconds: dict[str, float] = {}
+        self._doubts_heard = len(executor.doubted)
+        self._inputs: set[str] = set()
+        """The bots and maps of the games that the steps have read."""
         self._pace: tuple[Position, float] | None = None
 
     @property
@@ -113,6 +116,9 @@ class Loop:
         for job, record in zip(need.jobs, records, strict=True):
             if isinstance(record, GameRecord):
                 self._game_seconds[job.key] = record.seconds
+                self._inputs.update(job.inputs)
+        if self._inputs.intersection(self._executor.doubted[self._doubts_heard :]):
+            raise MachineFault(f"{MISPLAYED}. They have been removed. Run this again")
         self._note(need, records)
         return records
 

@@ -1,8 +1,9 @@
 """The database and the blobs of one installation."""
 
+import json
 import secrets
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,6 +84,23 @@ class Store:
         if rows := [{"used": key} for key in keys]:
             with self.db.begin() as connection:
                 connection.execute(records.update().where(*aged).values(created_at=now), rows)
+
+    def forget_games(self, artifacts: Collection[str]) -> None:
+        """Removes every game that one of these bots played, and what attempts kept of them."""
+        records = tables.records
+        theirs = sa.or_(*(records.c.job.contains(it) for it in artifacts))
+        with self.db.begin() as connection:
+            connection.execute(records.delete().where(records.c.replay.is_not(None), theirs))
+        self.forget_evidence(artifacts)
+
+    def forget_evidence(self, artifacts: Collection[str]) -> None:
+        """The attempts of these bots keep their seeds, and are judged from games again."""
+        attempts = tables.attempts
+        with self.db.begin() as connection:
+            for row in connection.execute(attempts.select()).all():
+                if row.body and (row.candidate in artifacts or row.baseline in artifacts):
+                    body = json.dumps(json.loads(row.body) | {"evidence": {}})
+                    connection.execute(attempts.update().filter_by(id=row.id).values(body=body))
 
     def secret(self, name: str) -> str:
         """A random value, made on first use and then kept."""

@@ -191,3 +191,13 @@ def test_looks_are_whole_laps_and_never_under_the_least_size():
 
 def looks(terms):
     return terms.policy.census.looks(terms)
+
+
+@pytest.mark.parametrize(
+    "damage", [{"number": 0}, {"verdict": "pass"}, {"claim": "clain"}, {"candidate": "base"}]
+)
+def test_a_damaged_column_of_the_ledger_changes_no_attempt(store, damage):
+    whole = enter(store, more="asked")
+    with store.db.begin() as connection:
+        connection.execute(tables.attempts.update().values(damage))
+    assert enter(store, more="asked") == whole

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from gatekeeper.errors import MachineFault
+from gatekeeper.errors import MISPLAYED, MachineFault
 from gatekeeper.games.play import SIDES
 from gatekeeper.jobs.executor import Executor
 from gatekeeper.jobs.loop import Loop
@@ -104,6 +104,25 @@ def test_a_job_that_keeps_failing_is_an_error_and_is_never_stored(store):
         executor.census()
     _, games = Scripted(store, World()).census()
     assert games.reused == 0
+
+
+def test_games_that_are_found_unsound_end_the_run_and_are_played_again(store):
+    executor = Scripted(store, World(elo=200))
+
+    def misplay(progress):
+        if progress.position.done > 50 and not executor.doubted:
+            jobs = (job for job, _ in executor.waiting)
+            executor.fail(next(it for it in jobs if CANDIDATE in it.inputs), MISPLAYED)
+        executor.tick(progress)
+
+    with pytest.raises(MachineFault, match="They have been removed"):
+        executor.census(misplay)
+    again = Scripted(store, World(elo=200))
+    assert again.census()[0] == World(elo=200).census(TERMS)
+    first_game = next(
+        it for it in next(again.world.census_steps(TERMS)).jobs if CANDIDATE in it.inputs
+    )
+    assert first_game.key in again.dispatched
 
 
 def test_a_run_that_was_cut_short_resumes(store):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from unswbc import sandbox
 
+from gatekeeper.errors import MISPLAYED, MachineFault
 from gatekeeper.games.play import SIDES, Setup, Side, Turn
 from gatekeeper.games.unswbc.host.match import Hosted, Inexact, play_on
 from gatekeeper.games.unswbc.host.native import Compiled
@@ -51,8 +52,11 @@ def play(setup: Setup, cache: Path) -> Hosted:
     if not any(_is_compared(setup, it) for it in natives.values()):
         return hosted
     reference, _ = exactly(tiers | dict.fromkeys(natives, Tier.FULL), setup, cache)
+    trusted = any(it.is_proved(whole=False) for it in natives.values())
     for compiled in natives.values():
         compiled.note(agrees=hosted == reference, whole=not setup.until)
+    if trusted and hosted != reference:
+        raise MachineFault(MISPLAYED)
     return reference
 
 

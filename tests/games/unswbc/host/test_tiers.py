@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from wasmtime import wat2wasm
 
+from gatekeeper.errors import MISPLAYED, MachineFault
 from gatekeeper.games.unswbc import host, replay
 from gatekeeper.games.unswbc.host import tiers
 from gatekeeper.games.unswbc.host.native import Compiled, compiling, tools
@@ -129,7 +130,9 @@ def test_native_code_is_earned_compared_and_dropped_if_it_differs(
     history.clear()
     monkeypatch.setattr(tiers, "play_on", miscounting)
     monkeypatch.setattr(tiers, "COMPARE_ONE_IN", 1)
-    assert [host.play(setup, uncompiled) for _ in range(2)] == [first] * 2
+    with pytest.raises(MachineFault, match=MISPLAYED):
+        host.play(setup, uncompiled)
+    assert host.play(setup, uncompiled) == first
     assert history == ["NATIVE", "FULL", "LEAN"]
     assert compiling.disagreements(uncompiled) == 1
 

@@ -23,6 +23,6 @@ def state(cache: Path) -> tuple[Literal["ok", "problem", "unused"], str]:
         return "unused", f"It is off. Heavy C and C++ bots play faster once {how}."
     if bots := disagreements(cache):
         found = f"The native code of {counted(bots, 'bot')} played another game than wasmtime"
-        doubt = "Only a sample of its earlier games was compared. Please report this"
-        return "problem", f"{found}, and is no longer used. {doubt}."
+        mended = "A check that is repeated plays its earlier games again. Please report this"
+        return "problem", f"{found}, and is no longer used. {mended}."
     return "ok", "It is on. A heavy C or C++ bot is compiled after its first few games."
