@@ -1,16 +1,10 @@
 """A bot's files, and what can be wrong with them."""
 
 import io
-import signal
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 from gatekeeper.values import Value
-
-COMPILE_SECONDS = 300
-COMPILER_STOPPED = -signal.SIGVTALRM
-"""The exit status of a process whose compiler has used up that much processor time."""
 
 Files = Mapping[str, bytes]
 """Contents by relative POSIX path. A mapping may read lazily, so take only what you need."""
@@ -43,22 +37,6 @@ class BadBot(Exception):
         super().__init__(message)
         self.diagnostics = diagnostics
         self.log = log
-
-
-@contextmanager
-def compile_time_limited() -> Iterator[None]:
-    """Ends the whole process at the limit, as nothing less can stop a compiler in WebAssembly."""
-    signal.setitimer(signal.ITIMER_VIRTUAL, COMPILE_SECONDS)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-
-
-def too_slow_to_compile() -> BadBot:
-    problem = f"The compiler did not finish within {COMPILE_SECONDS:g} s of processor time."
-    advice = "Look for a header that includes itself, or a template or macro that never ends."
-    return BadBot(f"{problem} {advice}", log=problem)
 
 
 def pack(files: Files) -> bytes:

@@ -16,7 +16,8 @@ import psutil
 
 from gatekeeper import disk
 from gatekeeper.errors import MachineFault
-from gatekeeper.games.bots import COMPILER_STOPPED, BadBot, too_slow_to_compile
+from gatekeeper.games.bots import BadBot
+from gatekeeper.games.compiler_limits import passed_limit
 from gatekeeper.games.jobs import Broken, Build, Job, Record
 from gatekeeper.interpreter import this_python
 from gatekeeper.values import Value
@@ -33,7 +34,7 @@ class JobLimits:
     memory: int
 
 
-BUILD_LIMITS = JobLimits(cpu_seconds=900, wall_seconds=1800, memory=3 * GIB)
+BUILD_LIMITS = JobLimits(cpu_seconds=900, wall_seconds=1800, memory=5 * GIB)
 """The first build on a machine also compiles the compiler. A bot's own share is less."""
 GAME_LIMITS = JobLimits(cpu_seconds=2 * 3600, wall_seconds=4 * 3600, memory=7 * GIB)
 """128 dragons that use all of their memory hold 6 GiB."""
@@ -141,8 +142,8 @@ class _Child:
                 raise MachineFault(f"the {job.kind} used over {limits.memory / GIB:g} GiB")
         line = self._replies.readline()
         if not line.endswith(b"\n"):
-            if (status := self._process.wait()) == COMPILER_STOPPED:
-                raise too_slow_to_compile()
+            if refused := passed_limit(status := self._process.wait()):
+                raise refused
             self._log.seek(0)
             said = self._log.read()[-500:].decode(errors="replace").strip()
             raise MachineFault(f"the {job.kind} process ended with {status}\n\n{said}".strip())

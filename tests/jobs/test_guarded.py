@@ -106,13 +106,20 @@ def troubled(tmp_path, cache, monkeypatch):
     return start
 
 
-IMPATIENT = "from gatekeeper.games import bots\nbots.COMPILE_SECONDS = 1"
+IMPATIENT = "from gatekeeper.games import compiler_limits\ncompiler_limits.SECONDS = 1"
 
 
 def test_a_bot_that_hangs_the_compiler_does_not_build(troubled, build):
     with troubled(IMPATIENT) as process:
         record = process.run(build(ENDLESS), lambda: True)
         assert isinstance(record, Broken) and "did not finish" in record.problem
+        assert isinstance(process.run(build(), lambda: True), Built)
+
+
+def test_a_bot_that_fills_the_compilers_memory_does_not_build(troubled, build):
+    with troubled(IMPATIENT.replace("SECONDS = 1", "MEMORY = 2**29")) as process:
+        record = process.run(build("char all[1 << 30] = {1}; int main(void) {}"), lambda: True)
+        assert "GiB of memory" in record.problem
         assert isinstance(process.run(build(), lambda: True), Built)
 
 

@@ -14,7 +14,8 @@ from unswbc import clangtool, sandbox
 from wasmtime import Instance, Linker, Store, Trap
 
 from gatekeeper.errors import MachineFault
-from gatekeeper.games.bots import BadBot, Files, compile_time_limited, pack
+from gatekeeper.games.bots import BadBot, Files, pack
+from gatekeeper.games.compiler_limits import compiler_limited
 from gatekeeper.games.unswbc import compiler_log, host
 from gatekeeper.games.unswbc.host import modules, python_bots
 from gatekeeper.games.unswbc.manifest import read_manifest
@@ -42,12 +43,13 @@ class _Tool(sandbox.Sandbox):
 def build(files: Files, cache: Path) -> bytes:
     """The wasm of a C or C++ bot, or the packed files of a Python one."""
     check_buildable(files)
-    if read_manifest(files).language != "python":
-        host.prepare(artifact := _wasm(files, cache), cache)
-        return artifact
-    python_bots.prepare_interpreter(cache)
-    with compile_time_limited():
-        host.prepare(artifact := pack(files), cache)
+    if read_manifest(files).language == "python":
+        python_bots.prepare_interpreter(cache)
+        artifact = pack(files)
+    else:
+        artifact = _wasm(files, cache)
+    with compiler_limited():
+        host.prepare(artifact, cache)
     return artifact
 
 
@@ -67,7 +69,7 @@ def _with_compiler(work: Callable[[Path], T], files: Files, cache: Path) -> T:
         # The tools are compiled first, so that this time does not count against the bot's limit.
         for tool in "clang.wasm", "root/bin/wasm-ld":
             sandbox.compile_once(clangtool.toolchain() / tool)
-        with _workspace(files) as sources, compile_time_limited():
+        with _workspace(files) as sources, compiler_limited():
             made = _attempt(work, sources, files)
             if isinstance(made, BadBot):
                 raise made

@@ -17,15 +17,8 @@ from unswbc import clangtool
 
 from gatekeeper import disk
 from gatekeeper.errors import MachineFault
-from gatekeeper.games.bots import (
-    COMPILER_STOPPED,
-    BadBot,
-    Diagnostic,
-    Files,
-    pack,
-    too_slow_to_compile,
-    unpack,
-)
+from gatekeeper.games.bots import BadBot, Diagnostic, Files, pack, unpack
+from gatekeeper.games.compiler_limits import passed_limit
 from gatekeeper.games.unswbc import c_source, versions
 from gatekeeper.games.unswbc.cache import made
 from gatekeeper.interpreter import this_python
@@ -80,8 +73,8 @@ def _ask(packed: bytes, cache: Path) -> _Answer:
             )
         except subprocess.TimeoutExpired:
             raise MachineFault(f"the preprocessor took over {WALL_SECONDS} s") from None
-    if child.returncode == COMPILER_STOPPED:
-        return _refusal(too_slow_to_compile())
+    if refused := passed_limit(child.returncode):
+        return _refusal(refused)
     if child.returncode == -signal.SIGXCPU:
         raise MachineFault(f"the preprocessor took over {CPU_SECONDS} s of CPU")
     if child.returncode:
