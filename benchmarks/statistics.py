@@ -50,6 +50,10 @@ def simulated(runs, store):
             f"{name}: one class at {elo} Elo passes",
             partial(rates.one_class_ruined, runs, terms, elo),
         )
+    yield "a useless claim passes beside a real one", partial(rates.a_free_rider, runs, store)
+    for fixes in 2, 8:
+        measure = partial(rates.harmless_together, runs // fixes, store, fixes)
+        yield f"quick: {fixes} harmless fixes in one change pass, and fail", measure
     for ours in 0.2, 0.4:
         measure = partial(rates.stopped_for_faults, runs, rates.QUICK, ours)
         yield f"quick: an old fault in 20% of games, now in {ours:.0%}, is stopped", measure

@@ -1,15 +1,21 @@
 """The census's error rates, measured through the whole gate. The benchmark uses more runs."""
 
 import random
+from dataclasses import replace
 from functools import partial
 from itertools import count, cycle
+from types import SimpleNamespace
 from unittest.mock import patch
 
 from scipy import stats
 
 from gatekeeper.arena.faults import CandidateFaulted
+from gatekeeper.arena.pinned import Bot, Pinner
+from gatekeeper.games.jobs import Build, Built
 from gatekeeper.games.play import SIDES, Fault
 from gatekeeper.gates.census import stages
+from gatekeeper.gates.parts import Part, PartCensus
+from gatekeeper.jobs.loop import drive
 from gatekeeper.stats.elo import elo_of, expected_score
 from gatekeeper.values import digest
 from tests.simulated import BASELINE, CANDIDATE, FEATURE, FIX, World, row, terms_of
@@ -86,6 +92,62 @@ def harmless(runs, terms):
         passed += (world := worlds.pop()).census(terms).verdict == "pass"
         games += len(world.played)
     return passed / runs, games / runs
+
+
+def several_claims(store, seed, claims, elo=0, pearls=()):
+    """The verdict of `quick` on a change whose claims each have a switch.
+
+    Each claim is worth `elo`, and its own entry of `pearls`.
+    """
+    everything = frozenset(range(len(claims)))
+    worlds = {
+        on: World(
+            seed,
+            candidate=digest(sorted(on)),
+            elo=elo * len(on),
+            pearls=sum(it for index, it in enumerate(pearls) if index in on),
+        )
+        for on in (everything, *(everything - {index} for index in everything))
+    }
+    whole, by_bot = worlds[everything], {it.candidate: it for it in worlds.values()}
+
+    def record(job):
+        if isinstance(job, Build):
+            return Built(artifact=job.source, seconds=0)
+        world = by_bot.get(job.match.a) or by_bot.get(job.match.b) or whole
+        game = world.record(job.match)
+        return game.model_copy(update={"course": f"{game.course} {job.match.a} {job.match.b}"})
+
+    def part(index, claim):
+        without, having = (worlds[on].candidate for on in (everything - {index}, everything))
+        bots = {"without": without, "having": having}
+        bots = {key: Bot(spec=it, source=it, code=it) for key, it in bots.items()}
+        return Part(name=str(index), claim=claim, dormant=False, in_whole=True, **bots)
+
+    census, case = QUICK.policy.census, whole.case(store, QUICK, claims[0])
+    case = replace(
+        case,
+        situation=replace(case.situation, other_claims=claims),
+        pinner=Pinner(SimpleNamespace(toolchain_version=lambda: "1"), store.blobs),
+    )
+    verdicts = set()
+    for gate in *(PartCensus(census, part(*it)) for it in enumerate(claims)), census:
+        verdicts.add(drive(gate.run(case), lambda need: [*map(record, need.jobs)]).verdict)
+    return next(it for it in ("fail", "inconclusive", "pass") if it in verdicts)
+
+
+def a_free_rider(runs, store):
+    """How often a useless claim passes beside a real gain in the same KPI. Both win more."""
+    claims = partial(several_claims, store, claims=[FEATURE] * 2, elo=100, pearls=(10, 0))
+    with without_tables():
+        return share(runs, lambda seed: claims(seed) == "pass")
+
+
+def harmless_together(runs, store, fixes):
+    """How often a change of so many harmless fixes passes, and how often it fails."""
+    with without_tables():
+        verdicts = [several_claims(store, seed, [FIX] * fixes) for seed in range(runs)]
+    return verdicts.count("pass") / runs, verdicts.count("fail") / runs
 
 
 def without_tables():

@@ -70,6 +70,8 @@ class Situation:
     """Whether the sources differ in more than their comments."""
     other_claims: Sequence[Registration] = ()
     """The claims of the change's parts. The whole change must move their targets too."""
+    one_of: int = 1
+    """The number of parts that are judged side by side, if this is one of them."""
 
 
 @dataclass(frozen=True)

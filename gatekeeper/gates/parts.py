@@ -77,7 +77,7 @@ class PartCensus(Gate):
         arena, kept = case.arena, case.draw.evidence.get(self.name)
         return replace(
             case,
-            situation=self.part.situation,
+            situation=replace(self.part.situation, one_of=len(case.situation.other_claims) or 1),
             builds=Builds(without, case.builds.committed, without, having),
             arena=replace(arena, candidates=arena.candidates | {having} - {arena.baseline}),
             drawn=replace(

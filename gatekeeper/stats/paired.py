@@ -55,14 +55,12 @@ def estimate(sums: Floats, strata: NDArray[np.str_], step: float) -> Estimate | 
     numerator, denominator = np.einsum("b,bap...->pa...", weights, sums)
     if not denominator.all():
         return None
-    ratio = numerator / denominator
-    baseline, candidate = ratio
+    baseline, candidate = numerator / denominator
     varied = (sums[:, 0] != sums[:, 1]).any(axis=(0, 1))
     if blocks == 1:
         return Estimate(baseline, candidate, np.inf, 1, blocks, varied)
 
-    influence = (sums[:, :, 0] - ratio * sums[:, :, 1]) / denominator
-    difference = influence[:, 1] - influence[:, 0]
+    difference = block_differences(sums, numerator, denominator)
     totals = np.add.reduceat(difference[stratum.argsort(kind="stable")], sizes.cumsum() - sizes)
     residual = difference - (totals.T / sizes).T[stratum]
     variance = (weights**2 * sizes[stratum] / (sizes[stratum] - 1)) @ residual**2
@@ -70,6 +68,12 @@ def estimate(sums: Floats, strata: NDArray[np.str_], step: float) -> Estimate | 
     # Satterthwaite's formula under equal spreads, which is blocks - strata when balanced.
     df = np.sum(1 / sizes) ** 2 / np.sum(1 / (sizes**2 * (sizes - 1)))
     return Estimate(baseline, candidate, np.sqrt(variance), float(df), blocks, varied)
+
+
+def block_differences(sums: Floats, numerator: Floats, denominator: Floats) -> Floats:
+    """What each block adds to the difference of the arms' ratios, to the first order."""
+    influence = (sums[:, :, 0] - numerator / denominator * sums[:, :, 1]) / denominator
+    return np.asarray(influence[:, 1] - influence[:, 0])
 
 
 def holm(p_values: list[PerRun], alpha: float) -> list[PerRun]:

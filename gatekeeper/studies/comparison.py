@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from gatekeeper.arena import repetition
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.building import build_all
@@ -31,7 +29,7 @@ from gatekeeper.gates.census.design import MIN_BLOCKS
 from gatekeeper.gates.census.gate import Census
 from gatekeeper.gates.census.judge import UNSEEDED, Z_95
 from gatekeeper.gates.census.rules import Scoped
-from gatekeeper.gates.census.sample import MOST_ELO, BlockResult, Sample
+from gatekeeper.gates.census.sample import BlockResult, Sample
 from gatekeeper.gates.census.tables import alarms, tables
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.policy.terms import Terms
@@ -135,11 +133,6 @@ def elo_of(results: Sequence[BlockResult], arena: Arena) -> Elo | None:
     if not (sample.differing and sample.seed_matters) or distinct < MIN_BLOCKS or laps < LEAST_LAPS:
         return None
     low, estimate, high = (sample.elo(mask, z) for z in (-Z_95, 0, Z_95))
-    if abs(estimate) > MOST_ELO - 1:
-        # A clean sweep has no spread of its own, so its bound is that of a sweep less one game.
-        spoilt = sample.with_draws(int(np.argmax(mask)))
-        bound = spoilt.elo(mask, -np.sign(estimate) * Z_95)
-        low, high = (bound, high) if estimate > 0 else (low, bound)
     return Elo(estimate=round(estimate, 1), low=round(low, 1), high=round(high, 1))
 
 

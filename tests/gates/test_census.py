@@ -163,13 +163,21 @@ def test_a_small_edge_in_self_play_alone_is_no_gain():
     assert "no gain on its own" in result.summary
 
 
-@pytest.mark.parametrize(("restates", "verdict"), [(True, "inconclusive"), (False, "pass")])
-def test_nor_is_it_under_the_name_of_a_teams_own_kpi(restates, verdict):
+@pytest.mark.parametrize(
+    ("reading", "verdict"),
+    [
+        (lambda score, pearls: Reading(value=10 * score + pearls / 1000), "inconclusive"),
+        (lambda score, pearls: Reading(value=10 + pearls / 1000, per=2 - score), "inconclusive"),
+        (lambda score, pearls: Reading(value=pearls), "pass"),
+    ],
+    ids=["wins in the count", "wins in the denominator", "no wins"],
+)
+def test_nor_is_it_under_the_name_of_another_kpi(reading, verdict):
     def edit(match, record):
         side = side_of(CANDIDATE, match)
         record = won_by(side, record) if side and match.seed % 20 == 0 else record
-        for it in record.readings.values() if restates else ():
-            it["pearls"] = Reading(value=10 * it["score"].value + it["pearls"].value / 1000)
+        for it in record.readings.values():
+            it["pearls"] = reading(it["score"].value, it["pearls"].value)
         return record
 
     own = OwnKpi(kpi=KPIS["pearls"], file="a.py", line=1, code="0" * 64)

@@ -3,6 +3,7 @@
 import pytest
 from scipy import stats
 
+from gatekeeper.store.store import Store
 from tests import error_rates
 
 RUNS = 120
@@ -22,6 +23,16 @@ def test_a_change_that_does_not_move_its_target_seldom_passes():
 
 def test_guards_seldom_stop_a_harmless_change():
     assert error_rates.false_harms(RUNS) <= most(0.05)
+
+
+@pytest.mark.proofs
+def test_a_useless_claim_seldom_passes_beside_a_real_one(tmp_path):
+    assert error_rates.a_free_rider(RUNS, Store.open(tmp_path)) <= most(0.05)
+
+
+@pytest.mark.proofs
+def test_many_harmless_fixes_in_one_change_seldom_fail(tmp_path):
+    assert error_rates.harmless_together(RUNS, Store.open(tmp_path), fixes=8)[1] <= most(0.1)
 
 
 @pytest.mark.proofs

@@ -78,6 +78,13 @@ def test_the_reported_elo_is_the_true_one_on_any_panel(rivals, bias):
     assert low < elo < high
 
 
+def test_a_clean_sweep_proves_no_more_elo_than_its_games_can():
+    """To win 100 of 100 has a chance of 2.5% at a score of 96.4%, which is 570 Elo."""
+    terms = terms_of("census: {confirm: {twins: 100}, rules: [no_harm: pearls]}", 10, rivals=0)
+    [note] = [it for it in World(elo=5000).census(terms).notes if "logistic model" in it]
+    assert 450 < int(re.findall(r"[-+]\d+", note)[0]) <= 570
+
+
 def test_strong_opponents_do_not_hide_a_loss_beyond_the_margin():
     terms = terms_of("extends: quick", maps=10, rivals=3)
     rules = [World(seed, elo=-150, rivals=550).census(terms).rules[0] for seed in range(30)]

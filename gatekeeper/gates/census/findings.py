@@ -23,7 +23,7 @@ from gatekeeper.gates.census.rules import (
 )
 from gatekeeper.gates.census.sample import Sample
 from gatekeeper.reading.fields import NOTHING, Amount
-from gatekeeper.stats.paired import Estimate, PerRun
+from gatekeeper.stats.paired import Estimate, PerRun, block_differences
 from gatekeeper.stats.sequential import z_for
 
 SCREEN_Z = z_for(0.001)
@@ -102,8 +102,10 @@ def claims_score(design: Design, sample: Sample) -> bool:
     """Whether a gain in score is claimed, under any name."""
 
     def restates(name: str) -> bool:
-        ours, theirs = (np.diff(sample.sums[it][:, :, 0])[:, 0] for it in (name, SCORE))
-        spreads = np.cov(ours, theirs)
+        ours, theirs = sample.sums[name], sample.sums[SCORE]
+        if not ours[:, :, 1].any(axis=0).all():
+            return False
+        spreads = np.cov([block_differences(it, *it.mean(axis=0).T) for it in (ours, theirs)])
         return bool(spreads[0, 1] ** 2 > LIKE_SCORE**2 * spreads[0, 0] * spreads[1, 1])
 
     return SCORE in design.gains or any(map(restates, design.gains))

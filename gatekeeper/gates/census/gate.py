@@ -326,7 +326,9 @@ class Census(Section, Gate):
         others = (it for it in case.situation.other_claims if it.target)
         more = (rule for it in others for rule in applying(self.rules, it, dormant))
         rules = tuple(dict.fromkeys([*design.rules, *more]))
-        return replace(design, rules=rules, extensions=case.draw.extensions)
+        # Any part can fail the change, so the parts share one chance of a false alarm.
+        alarms = design.guard_alpha / case.situation.one_of
+        return replace(design, rules=rules, guard_alpha=alarms, extensions=case.draw.extensions)
 
     def sentences(self, setting: Setting) -> Iterator[str]:
         if screen := self.screen_slots(setting):

@@ -161,13 +161,6 @@ class Sample:
         """The results by block, duel and arm. With two players, each side is one duel."""
         return self.duels.results
 
-    def with_draws(self, block: int) -> "Sample":
-        """The scores as they would be if the candidate had drawn every duel of that block."""
-        results = self.scores.copy()
-        results[block, :, 1] = 0.5
-        duels = replace(self.duels, results=results)
-        return replace(self, duels=duels, sums={SCORE: duels.sums()})
-
     def estimate(self, metric: str, mask: Mask) -> paired.Estimate | None:
         return self._estimate(self.sums[metric][mask], mask, self.kpis[metric].step)
 
@@ -205,7 +198,9 @@ class Sample:
         low, high = -float(MOST_ELO), float(MOST_ELO)
         while high - low > 0.1:
             middle = (low + high) / 2
-            found = self._estimate(self._raised(sums, reversed_, middle), mask, step=1)
+            # At high odds one more lost game would weigh that much, even where none was lost.
+            step = max(1, 10 ** (middle / 400))
+            found = self._estimate(self._raised(sums, reversed_, middle), mask, step)
             above = found and found.difference + (found.reach(z) if z else 0) > 0
             low, high = (middle, high) if above else (low, middle)
         return (low + high) / 2
