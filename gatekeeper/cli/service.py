@@ -182,7 +182,7 @@ def collect_garbage(
     ] = None,
     json: JsonOption = False,
 ) -> None:
-    """Remove old games, replays and compiled bots. Evidence against a change always stays."""
+    """Remove old games, replays and compiled bots. It keeps the evidence against a change."""
     from gatekeeper.change.workspace import Workspace
     from gatekeeper.upkeep.retention import collect
     from gatekeeper.wording import counted

@@ -1,6 +1,5 @@
 """`gatekeeper review`, `ablate`, `sweep`, `tune` and `studies`, and how any study is run."""
 
-import shlex
 import sys
 import time
 from collections.abc import Callable
@@ -99,7 +98,7 @@ def conduct(
 
     say(experiment.cost)
     result, games = play_out(workspace, experiment.steps, options.server, options.jobs)
-    command = shlex.join(["gatekeeper", *(experiment.pinned.get(it, it) for it in sys.argv[1:])])
+    command = experiment.command(sys.argv[1:])
     about = experiment.repository, experiment.subject, command
     study = results.save(workspace.store, *about, games, result, bool(workspace.game.viewer))
     if options.json:
@@ -126,8 +125,8 @@ def save_replays(workspace: "Workspace", study: "Study", folder: Path | None) ->
 class VariantOptions(StudyOptions):
     kpi: Annotated[str, typer.Option(metavar="NAME", help="The KPI that should improve.")] = "score"
     bot: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="The bot to study.", show_default="the gated one"),
+        str | None,
+        typer.Option(metavar="NAME", help="The bot to study.", show_default="the gated one"),
     ] = None
 
     def open(self) -> tuple["Workspace", "Subject"]:

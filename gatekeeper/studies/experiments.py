@@ -1,5 +1,6 @@
 """From what was typed to the steps of an ablation, a sweep or a tuning. Bad input stops here."""
 
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -44,6 +45,16 @@ class Experiment:
     steps: Steps[Result]
     pinned: Mapping[str, str] = field(default_factory=dict)
     """For each argument that can move, such as a branch, a name that always means the same bot."""
+    bot: str | None = None
+    """The lasting name of the bot that the option `--bot` chooses."""
+
+    def command(self, arguments: Sequence[str]) -> str:
+        """The command that was typed, made to play the same bots whenever it is run."""
+        words = [self.pinned.get(it, it) for it in arguments]
+        if self.bot:
+            at = words.index("--bot") if "--bot" in words else len(words)
+            words[at : at + 2] = "--bot", self.bot
+        return shlex.join(["gatekeeper", *words])
 
 
 def ablation(subject: Subject, switches: Sequence[str], twins: int) -> Experiment:
@@ -132,7 +143,7 @@ def _proposed(subject: Subject, result: Competition) -> Competition:
 
 def _experiment(subject: Subject, games: int, steps: Steps[Result]) -> Experiment:
     cost = f"Policy: {subject.terms.origin}.\nUp to {games:,} games."
-    return Experiment(subject.repository, subject.label, cost, steps)
+    return Experiment(subject.repository, subject.label, cost, steps, bot=subject.bot.spec)
 
 
 def census_of(terms: Terms) -> Census:

@@ -83,17 +83,19 @@ def with_timelines(request: KpiRequest, modules: Sequence[Module]) -> KpiRequest
     return request.model_copy(update={"markers": request.markers | timelines})
 
 
-def pin_subject(here: Checkout, policy: str | None, bot: Path | None, kpi: str) -> Subject:
-    """The subject of a study, which is the bot as it is on disk."""
+def pin_subject(here: Checkout, policy: str | None, bot: str | None, kpi: str) -> Subject:
+    """The subject of a study, which is the named bot, or else the gated one as it is on disk."""
     terms, game, target = here.terms(policy), here.workspace.game, kpi.strip().lower()
     flag = Document("--kpi", {"target": target}, {})
     flag.refuse(terms.claim_problems(flag.validate(Registration, flag.data), game))
-    if bot:
-        folder = Path(os.path.relpath(bot.resolve(), here.top.root.resolve())).as_posix()
+    named = usable_bot(here, bot) if bot else None
+    places = map(Path, filter(None, [bot, bot and bot.rpartition("@")[0]]))
+    if place := next(filter(Path.is_dir, places), None):
+        folder = Path(os.path.relpath(place.resolve(), here.top.root.resolve())).as_posix()
     else:
         folder = main_bot(game, here.tree, terms.policy, declared_policy(here.top))
     label = here.top.label(folder)
-    pinned = usable_bot(here, label)
+    pinned = named or usable_bot(here, label)
     return Subject(here.workspace.pinner, terms, here.identity, folder, label, pinned, target)
 
 

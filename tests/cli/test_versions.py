@@ -1,5 +1,7 @@
 """`compare`, `history` and `review --play`, on real games."""
 
+import shlex
+
 import pytest
 
 from tests.releases.team import Team
@@ -80,9 +82,13 @@ def test_a_new_bot_is_reviewed_with_no_earlier_run(team, tmp_path, monkeypatch):
     repo = Repo(tmp_path / "new")
     repo.write({".gatekeeper/policy.yaml": POLICY.replace("  panel: [sparring]\n", "  {}\n")})
     monkeypatch.chdir(repo.path)
-    review = team.json("review", "--play", 60, "--jobs", 1)["result"]
+    study = team.json("review", "--play", 60, "--jobs", 1)
+    review = study["result"]
 
     top = review["findings"][0]
     assert (review["games"], top["pattern"]) == (60, "queen trapped herself")
     assert top["advice"]["remedy"] == "new component"
     assert not {"deaths_hit_self", "queen_turns_no_exit"} & {it["label"] for it in top["apart"]}
+
+    repo.write({"bot/params.h": params(HUNGRY=1)})
+    assert team.json(*shlex.split(study["command"])[1:])["result"] == review

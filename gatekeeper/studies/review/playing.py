@@ -1,7 +1,5 @@
 """A review of games that are played for it, so that it needs no earlier run."""
 
-from pathlib import Path
-
 from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.schedules import BASELINE, fixed_seeds, lay_out, seeded
 from gatekeeper.change.workspace import Checkout
@@ -21,14 +19,14 @@ ALONE = "The policy names no opponents, so the bot played only itself."
 
 
 def playing(here: Checkout, games: int, bot: str | None, policy: str | None) -> Experiment:
-    subject = pin_subject(here, policy, Path(bot) if bot else None, SCORE)
+    subject = pin_subject(here, policy, bot, SCORE)
 
     def steps() -> Steps[Result]:
         source = yield from _play(subject, games)
         return (yield from reviewing(here, source, policy).steps)
 
     cost = f"Policy: {subject.terms.origin}.\nUp to {counted(games, 'game')}."
-    return Experiment(subject.repository, subject.bot.spec, cost, steps())
+    return Experiment(subject.repository, subject.bot.spec, cost, steps(), bot=subject.bot.spec)
 
 
 def _play(subject: Subject, games: int) -> Steps[Source]:
