@@ -7,8 +7,19 @@ from itertools import chain, islice
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.faults import Watch
 from gatekeeper.arena.measuring import jobs_for, joined
-from gatekeeper.games.jobs import GameRecord, Job, Match, Play
+from gatekeeper.games.jobs import GameRecord, Job, Match, Play, Record
 from gatekeeper.jobs.steps import LOOK_AHEAD, Known, Need, Position, Steps
+
+PlayedGame = tuple[Match, GameRecord]
+
+
+def games_in(need: Need, records: Sequence[Record]) -> list[PlayedGame]:
+    """Pick out the games among the records that answer a need."""
+    return [
+        (job.match, record)
+        for job, record in zip(need.jobs, records, strict=True)
+        if isinstance(job, Play) and isinstance(record, GameRecord)
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)

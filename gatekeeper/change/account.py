@@ -37,7 +37,10 @@ class SeveralBots(BadInput):
 
 
 def account(inventory: Inventory, host: Host, only: str | None = None) -> Account:
-    """Raises BadInput. A caller that judges several edited bots one by one names each as `only`."""
+    """Decide which bot is judged. Raises BadInput if a difference cannot be accounted for.
+
+    A caller that judges several edited bots one by one names each as `only`.
+    """
     before, after = inventory.before, inventory.after
     old, new = inventory.roles_before, inventory.roles_after
     # A bot that is removed cannot ship. A policy that still names it is invalid, and fails.

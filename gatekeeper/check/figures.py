@@ -10,12 +10,12 @@ import sqlalchemy as sa
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.measuring import Measurements
 from gatekeeper.arena.pinned import PinnedMap
-from gatekeeper.arena.queue import StageGames
+from gatekeeper.arena.queue import PlayedGame, StageGames, games_in
 from gatekeeper.arena.results import GateResult, Row, Table
 from gatekeeper.arena.schedules import everyone
 from gatekeeper.arena.twins import Block, Slot, Twin
 from gatekeeper.change.plan import Plan
-from gatekeeper.games.jobs import GameRecord, Match, Play, Record
+from gatekeeper.games.jobs import Record
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.play import SIDES
 from gatekeeper.gates import sprt
@@ -32,8 +32,6 @@ from gatekeeper.wording import counted
 _COMPARING = stages.SCREEN, stages.NAME, sprt.NAME
 _CAUTION = "These figures are no verdict: the games that decide have not all been played."
 
-_Game = tuple[Match, GameRecord]
-
 
 class Figures(Value):
     progress: Progress
@@ -45,33 +43,26 @@ class Figures(Value):
 
 
 @dataclass
-class Tally:
+class FigureKeeper:
     """Notes the games of the stage that compares the arms, as its gate reads them."""
 
     plan: Plan
+    measurements: Measurements
     finished: Sequence[GateResult] = ()
     _stage: str = ""
     _arena: Arena | None = None
-    _queues: dict[int, list[tuple[StageGames, list[_Game]]]] = field(
+    _queues: dict[int, list[tuple[StageGames, list[PlayedGame]]]] = field(
         default_factory=lambda: defaultdict(list)
     )
-    """The games by the size of their queue. The largest is the schedule, and the others are
-    guards'.
-    """
-    _measurements: Measurements = field(default_factory=Measurements)
+    """The games by their queue's size. The longest list is the schedule's, the rest guards'."""
 
     def note(self, need: Need, records: list[Record]) -> None:
-        self._measurements.note(need, records)
-        games = []
-        for job, record in zip(need.jobs, records, strict=True):
-            if isinstance(job, Play) and isinstance(record, GameRecord):
-                games.append((job.match, record))
         if isinstance(need, StageGames) and need.position.stage in _COMPARING:
             # A stage that starts again on other maps has another arena.
             if need.position.stage != self._stage or need.arena is not self._arena:
                 self._stage, self._arena = need.position.stage, need.arena
                 self._queues.clear()
-            self._queues[need.position.total].append((need, games))
+            self._queues[need.position.total].append((need, games_in(need, records)))
 
     def figures(self, progress: Progress) -> Figures:
         noted = max(self._queues.values(), key=len, default=[])
@@ -87,17 +78,17 @@ class Tally:
         notes = (_CAUTION,) if table else ()
         return Figures(progress=progress, gates=tuple(gates), table=table, notes=notes)
 
-    def _read(self, need: StageGames, games: list[_Game]) -> list[_Game]:
+    def _read(self, need: StageGames, games: list[PlayedGame]) -> list[PlayedGame]:
         """Return the games with their KPIs, or nothing until all of them are measured."""
         found = []
         for index, (match, game) in enumerate(games):
             twin = games[index ^ 1][1] if need.twinned else None
-            if not (read := self._measurements.read(need.arena, game, twin)):
+            if not (read := self.measurements.read(need.arena, game, twin)):
                 return []
             found.append((match, read))
         return found
 
-    def _twins(self, arena: Arena, blocks: Sequence[list[_Game]]) -> Table:
+    def _twins(self, arena: Arena, blocks: Sequence[list[PlayedGame]]) -> Table:
         leading = [name for name in (self.plan.claim.target, SCORE) if name]
         asked = [*arena.measuring.request.names, *arena.measuring.request.markers]
         kpis = {n: it for n, it in arena.kpis.items() if it.headline or n in (*leading, *asked)}
@@ -108,7 +99,7 @@ class Tally:
         rows = tuple(row.model_copy(update={"better": None}) for row in overall.rows)
         return overall.model_copy(update={"rows": rows})
 
-    def _block(self, arena: Arena, games: list[_Game]) -> list[Twin]:
+    def _block(self, arena: Arena, games: list[PlayedGame]) -> list[Twin]:
         match, records = games[0][0], [record for _, record in games]
         name = arena.names[match.map]
         pinned = PinnedMap(name=name, text=match.map, map_class="", spec=name)
@@ -118,7 +109,7 @@ class Tally:
         block = Block(slot, match.b, match.seed, match.seating, others)
         return [Twin(block, "A", *records[:2]), Twin(block, "B", *records[2:])]
 
-    def _pairs(self, _: Arena, pairs: Sequence[list[_Game]]) -> Table:
+    def _pairs(self, _: Arena, pairs: Sequence[list[PlayedGame]]) -> Table:
         """Tabulate games in which the candidate plays the baseline, once from each side."""
         score = fmean(
             game.readings[side][SCORE].value
@@ -129,7 +120,7 @@ class Tally:
         title = self._title(counted(2 * len(pairs), "game"), pairs)
         return Table(title=title, heading="KPI", rows=(row,))
 
-    def _title(self, size: str, taken: Sequence[list[_Game]]) -> str:
+    def _title(self, size: str, taken: Sequence[list[PlayedGame]]) -> str:
         maps = counted(len({match.map for games in taken for match, _ in games}), "map")
         return f"No verdict: the {self._stage} so far, {size} on {maps}"
 
@@ -141,7 +132,7 @@ def save(store: Store, run_id: int, figures: Figures | None) -> None:
 
 
 def load(store: Store, run_id: int) -> Figures | None:
-    """None once the run has a verdict."""
+    """Load a run's figures. It has none once it has a verdict."""
     with store.db.connect() as connection:
         text = connection.scalar(sa.select(runs.c.figures).filter_by(id=run_id))
 

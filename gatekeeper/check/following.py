@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from gatekeeper.arena.building import BUILD
+from gatekeeper.arena.measuring import Measurements
 from gatekeeper.arena.results import GateResult
 from gatekeeper.check import figures, history
 from gatekeeper.check.evaluation import Outcome
-from gatekeeper.check.figures import Tally
+from gatekeeper.check.figures import FigureKeeper
 from gatekeeper.check.forecast import Forecast
 from gatekeeper.check.history import Run
 from gatekeeper.games.jobs import Record
@@ -30,9 +31,9 @@ PRICED_A_SECOND = 1000
 class Follower:
     """Listens to the evaluation and the loop, and has no effect on the verdict."""
 
-    def __init__(self, run: Run, store: Store, executor: Executor):
+    def __init__(self, run: Run, store: Store, executor: Executor, measurements: Measurements):
         self._run, self._store, self._executor = run, store, executor
-        self._tally = Tally(run.plan)
+        self._keeper = FigureKeeper(run.plan, measurements)
         self._planned: tuple[Case, Callable[[], Sequence[Batches]]] | None = None
         self._forecast: Forecast | None = None
         self._outlook: Outlook | None = None
@@ -44,10 +45,10 @@ class Follower:
         self._planned = case, games
 
     def concluded(self, results: Sequence[GateResult]) -> None:
-        self._tally.finished = results
+        self._keeper.finished = results
 
     def note(self, need: Need, records: list[Record]) -> None:
-        self._tally.note(need, records)
+        self._keeper.note(need, records)
         if self._forecast:
             self._forecast.note(need, records)
 
@@ -81,5 +82,5 @@ class Follower:
         return replace(outcome, results=(*before, last))
 
     def save(self) -> None:
-        figures.save(self._store, self._run.id, self._tally.figures(self._progress))
+        figures.save(self._store, self._run.id, self._keeper.figures(self._progress))
         self._save_at = time.monotonic() + SAVE_SECONDS

@@ -10,8 +10,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from gatekeeper.arena.queue import games_in
 from gatekeeper.check import history
-from gatekeeper.games.jobs import Build, Built, GameRecord, Match, Play, Record
+from gatekeeper.games.jobs import Build, Built, Match, Record
 from gatekeeper.gates.gate import Batches, Case
 from gatekeeper.jobs.loop import Outlook
 from gatekeeper.jobs.steps import Need
@@ -104,12 +105,7 @@ class Forecast:
 
     def note(self, need: Need, records: list[Record]) -> None:
         now, stage = time.monotonic(), need.position.stage
-        games = {
-            job.match: record
-            for job, record in zip(need.jobs, records, strict=True)
-            if isinstance(job, Play) and isinstance(record, GameRecord)
-        }
-        for match, record in games.items():
+        for match, record in games_in(need, records):
             if not self._cross_off(match):
                 continue
             self._timings.add(match, record.seconds)

@@ -7,10 +7,10 @@ import sqlalchemy as sa
 
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.measuring import Measurements, jobs_for
-from gatekeeper.arena.queue import StageGames
+from gatekeeper.arena.queue import PlayedGame, StageGames, games_in
 from gatekeeper.arena.schedules import FIRST_FRESH_SEED
 from gatekeeper.change.plan import Plan
-from gatekeeper.games.jobs import RECORD, GameRecord, Hash, Match, Measured, Play, Record
+from gatekeeper.games.jobs import RECORD, GameRecord, Hash, Match, Measured, Record
 from gatekeeper.games.kpis import SCORE, Readings
 from gatekeeper.games.maps import UNCLASSED
 from gatekeeper.games.play import SIDES, Fault, Side, other
@@ -27,8 +27,6 @@ from gatekeeper.values import Value, added
 GENERATED = "generated"
 """The class that is shown for a map that was generated for one attempt."""
 ITSELF, STOPPED = "itself", "stopped"
-
-Game = tuple[Match, GameRecord]
 
 
 class Arm(Value):
@@ -117,15 +115,15 @@ class _Noted:
     stage: str
     arena: Arena
     side: Side
-    candidate: Game
-    baseline: Game | None = None
+    candidate: PlayedGame
+    baseline: PlayedGame | None = None
 
     def twin_of(self, record: GameRecord) -> GameRecord | None:
         if not self.baseline:
             return None
         return (self.baseline if record is self.candidate[1] else self.candidate)[1]
 
-    def offer(self, game: Game) -> None:
+    def offer(self, game: PlayedGame) -> None:
         """Take a game as the twin if the baseline has just the candidate's seats in it."""
         (ours, _), (theirs, _) = self.candidate, game
         swapped = {ours.artifact(self.side): self.arena.baseline}
@@ -138,18 +136,13 @@ class _Noted:
 @dataclass
 class GameRecorder:
     plan: Plan
+    measurements: Measurements
     _noted: dict[tuple[str, str, int, Side], _Noted] = field(default_factory=dict)
-    _measurements: Measurements = field(default_factory=Measurements)
 
     def note(self, need: Need, records: list[Record]) -> None:
-        self._measurements.note(need, records)
-        games = []
-        for job, record in zip(need.jobs, records, strict=True):
-            if isinstance(job, Play) and isinstance(record, GameRecord):
-                games.append((job.match, record))
         if not isinstance(need, StageGames):
             return
-        stage, arena = need.position.stage, need.arena
+        stage, arena, games = need.position.stage, need.arena, games_in(need, records)
         if need.twinned:
             for side, baseline, candidate in zip(SIDES, games[::2], games[1::2], strict=True):
                 self._add(
@@ -221,7 +214,7 @@ class GameRecorder:
         return *before, *after
 
     def _read(self, noted: _Noted, record: GameRecord) -> GameRecord:
-        return self._measurements.read(noted.arena, record, noted.twin_of(record)) or record
+        return self.measurements.read(noted.arena, record, noted.twin_of(record)) or record
 
     def _arm(self, noted: _Noted, match: Match, record: GameRecord) -> Arm:
         side = noted.side

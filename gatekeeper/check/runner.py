@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from gatekeeper.arena.measuring import Measurements
 from gatekeeper.arena.results import Detail, GateResult
 from gatekeeper.arena.schedules import SEED_SECRET
 from gatekeeper.change.workspace import Workspace
@@ -72,13 +73,16 @@ def _judge(
                 raise CutShort(f"the run was cancelled in the {position.stage} stage, {reached}")
 
     def note(need: Need, records: list[Record]) -> None:
+        measurements.note(need, records)
         recorder.note(need, records)
         follower.note(need, records)
 
     secret = secret or store.secret(SEED_SECRET)
     reviewed = [review_policy(plan, plan.proposed, workspace, executor)] if plan.proposed else []
     while True:
-        recorder, follower, attempt = GameRecorder(plan), Follower(run, store, executor), None
+        measurements, attempt = Measurements(), None
+        recorder = GameRecorder(plan, measurements)
+        follower = Follower(run, store, executor, measurements)
         evaluation = Evaluation(
             plan,
             workspace,

@@ -71,7 +71,13 @@ class Match(Value):
         return self.a if side == "A" else self.b
 
 
-class Build(Value):
+class _Job(Value):
+    @cached_property
+    def key(self) -> str:
+        return digest(self)
+
+
+class Build(_Job):
     kind: Literal["build"] = "build"
     toolchain: str
     source: Hash
@@ -79,10 +85,6 @@ class Build(Value):
     @property
     def game(self) -> str:
         return self.toolchain
-
-    @cached_property
-    def key(self) -> str:
-        return digest(self)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -98,13 +100,11 @@ class Measuring(Value):
     @field_validator("request")
     @classmethod
     def _without_own(cls, request: KpiRequest) -> KpiRequest:
-        """Drop the team's own KPIs. Each has its own job, so an edit to one leaves the
-        others be.
-        """
+        """Drop the team's own KPIs, whose separate jobs let one be edited at little cost."""
         return request.model_copy(update={"own": ()}) if request.own else request
 
 
-class Play(Value):
+class Play(_Job):
     kind: Literal["play"] = "play"
     rules: str
     match: Match
@@ -125,7 +125,7 @@ class Play(Value):
         return self.match.map, *self.match.players
 
 
-class Measure(Value):
+class Measure(_Job):
     kind: Literal["measure"] = "measure"
     replay: Hash
     measuring: Measuring
@@ -134,16 +134,12 @@ class Measure(Value):
     def game(self) -> str:
         return self.measuring.version
 
-    @cached_property
-    def key(self) -> str:
-        return digest(self)
-
     @property
     def inputs(self) -> tuple[str, ...]:
         return (self.replay,)
 
 
-class MeasureOwn(Value):
+class MeasureOwn(_Job):
     """Measures one of a team's KPIs. It runs alone, so that no other can alter what it reads."""
 
     kind: Literal["measure own"] = "measure own"
@@ -157,23 +153,15 @@ class MeasureOwn(Value):
     def game(self) -> str:
         return self.version
 
-    @cached_property
-    def key(self) -> str:
-        return digest(self)
-
     @property
     def inputs(self) -> tuple[str, ...]:
         return self.replay, self.kpi.code
 
 
-class Compare(Value):
+class Compare(_Job):
     kind: Literal["compare"] = "compare"
     game: str = ""
     replays: tuple[Hash, Hash]
-
-    @cached_property
-    def key(self) -> str:
-        return digest(self)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -193,7 +181,7 @@ class Seat(Value):
         return cls(replay=game.replay, turns=game.turns, evidence=game.evidence, side=side)
 
 
-class Audit(Value):
+class Audit(_Job):
     """Reads the seats' turns one by one, for the safety gates."""
 
     kind: Literal["audit"] = "audit"
@@ -208,10 +196,6 @@ class Audit(Value):
     @property
     def game(self) -> str:
         return self.version
-
-    @cached_property
-    def key(self) -> str:
-        return digest(self)
 
     @property
     def inputs(self) -> tuple[str, ...]:

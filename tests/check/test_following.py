@@ -139,8 +139,8 @@ def test_the_outlook_of_a_long_run_is_renewed_less_often(monkeypatch):
     monkeypatch.setattr(following, "Forecast", lambda *_: forecast)
     monkeypatch.setattr(following, "time", clock)
     monkeypatch.setattr(following, "figures", Mock())
-    monkeypatch.setattr(following, "Tally", Mock())
-    follower = following.Follower(Mock(), Mock(), Mock())
+    monkeypatch.setattr(following, "FigureKeeper", Mock())
+    follower = following.Follower(Mock(), Mock(), Mock(), Mock())
     follower.expect(Mock(), list)
     for clock.monotonic.return_value in range(20):
         follower.follow(Progress(Position("games", 0, 16_000), None))
