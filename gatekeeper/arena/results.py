@@ -95,9 +95,7 @@ class Example(Value):
     number: int | None = added(None)
     """The game's number in the listing of the run that it comes from."""
     name: str | None = added(None)
-    """Its name for `gatekeeper show`. A hash may not do, as games with one replay can differ in
-    points.
-    """
+    """Its name for `gatekeeper show`, since two games can share a replay but not points."""
 
     @property
     def show(self) -> str:

@@ -29,9 +29,7 @@ def fixed_seeds(*parts: object) -> int:
 
 
 def attempt_seeds(secret: str, baseline: str, attempt: int) -> Seeds:
-    """Derive an attempt's seeds. No candidate goes in, so all changes share the baseline's
-    games.
-    """
+    """Derive an attempt's seeds. No candidate goes in, so changes share the baseline's games."""
 
     def seeds(*parts: object) -> int:
         message = digest("confirm", baseline, attempt, *parts).encode()

@@ -114,9 +114,7 @@ def _baselines(inventory: Inventory, edited: list[str]) -> dict[str, str | None]
 
 
 def _is_move_or_copy(inventory: Inventory, upload: Upload) -> bool:
-    """Whether the upload is a moved bot, or a copy of a gated one, which has a verdict of
-    its own.
-    """
+    """Whether the upload is a moved bot, or a copy of a gated one, which is judged anyway."""
     before, after = inventory.before, inventory.after
     originals = [
         before[it] for it in before if it in inventory.roles_before.gated or it not in after

@@ -135,9 +135,7 @@ class Repository:
         return self.merge("HEAD", None) if self.find("HEAD") else self._on_disk(self._working_files)
 
     def merge(self, base_ref: str, head_ref: str | None) -> Tree:
-        """Merge the head into the base. Without a head, merge the working tree and its new
-        files.
-        """
+        """Merge the head into the base. The default is the working tree, with its new files."""
         base = self.commit(base_ref)
         head = self.commit(head_ref) if head_ref else self._commit_working_tree()
         tree, version = head, head[:SHORT]

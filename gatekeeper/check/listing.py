@@ -88,9 +88,7 @@ class ListedGame(Value):
 
     @property
     def contrast(self) -> tuple[float, ...]:
-        """A sort key that ranks a fault highest, then a change of result, of target and of
-        length.
-        """
+        """A sort key: a fault counts most, then a change of result, of target and of length."""
         ours, theirs = self.candidate, self.baseline or self.candidate
         faulted = any(fault.side == self.side for fault in ours.faults)
         moved = abs((ours.target or 0) - (theirs.target or 0))

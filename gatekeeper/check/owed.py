@@ -55,7 +55,7 @@ def _kind(plan: Plan, builds: Builds) -> Kind:
 
 
 def owed(situation: Situation, plan: Plan, host: Host) -> list[Gate]:
-    """In the order in which they run."""
+    """List the gates that the change owes, in the order in which they run."""
     kind, policy = situation.kind, plan.terms.policy
     gates = policy.gates
     # An SPRT measures nothing but the score of what ships.
@@ -80,7 +80,7 @@ def owed(situation: Situation, plan: Plan, host: Host) -> list[Gate]:
 
 
 def verdict(owed: Collection[str], results: Sequence[GateResult], request: Request) -> GateResult:
-    """The result that decides the run. It is a pass only if every gate that is owed has passed."""
+    """Pick the result that decides the run. It is a pass only if every owed gate has passed."""
     if objections := [result for result in results if result.verdict != "pass"]:
         return deciding(objections)
     due = [name for name in owed if request.asks_for(name)]
@@ -94,13 +94,13 @@ def verdict(owed: Collection[str], results: Sequence[GateResult], request: Reque
     if request.draft:
         summary = "every gate is met, and it will pass once it is ready for review"
         return GateResult(name="run", verdict="inconclusive", summary=summary)
-    # Of several passes, the last one that is not about safety says the most.
+    # Of several passes, the last one that is not a safety gate's says the most.
     telling = [it for it in results if it.name not in GATES or GATES[it.name].compares]
     return (telling or results)[-1]
 
 
 def caveats(case: Case) -> Iterator[str]:
-    """What a pass would seem to say, and does not."""
+    """Warn of what a pass might seem to prove, but does not."""
     kind, claim, builds = case.situation.kind, case.situation.claim, case.builds
     if claim.target and kind in (Kind.UNTOUCHED, Kind.SAME_ARTIFACT):
         yield (
@@ -117,7 +117,7 @@ def caveats(case: Case) -> Iterator[str]:
 
 
 class _Unjudged(Gate):
-    """It stands in for the census where no gate would look at the results of a changed bot."""
+    """Stands in for the census when no gate would look at the results of a changed bot."""
 
     name = Census.name
     rank = Census.rank
@@ -142,7 +142,7 @@ class _Unregistered(Gate):
 
 
 class _Debut(Gate):
-    """A new bot has nothing to be compared with. It must play each map and opponent cleanly."""
+    """A new bot has no baseline, so it only has to play each map and opponent without a fault."""
 
     name = DEBUT
     rank = 55
@@ -166,7 +166,7 @@ class _Debut(Gate):
 
 @dataclass(frozen=True)
 class _Repair(Gate):
-    """A repair of the baseline can land only once its bot has played and someone approves."""
+    """Judges a change whose baseline does not build. It can pass only with games and approval."""
 
     approvable: bool
     name = BUILD

@@ -303,9 +303,7 @@ class Incident(Value):
 
 
 class Audited(_Record):
-    """An audit's figures. Points leave out turns that timed out, and are None if no turn is
-    left.
-    """
+    """An audit's figures. Points leave out turns that timed out, and are None if all did."""
 
     kind: Literal["audited"] = "audited"
     turns: int

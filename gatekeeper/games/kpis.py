@@ -158,9 +158,7 @@ class Losses(Value):
     """What a game declares for reviews."""
 
     patterns: Mapping[str, LossPattern]
-    """The patterns, with causes before their results, since the earlier of two equals ranks
-    first.
-    """
+    """The patterns, with causes before results, since the earlier of two equals ranks first."""
     last_round: str | None = None
     """The KPI that gives the round in which a game ended."""
     outcomes: frozenset[str] = frozenset()

@@ -42,9 +42,7 @@ class Games:
         return self._defined(found[1])
 
     def of_job(self, job: Job) -> Game:
-        """Find a job's game. `perform` then checks that the installed game has the job's
-        version.
-        """
+        """Find a job's game. `perform` checks that the installed one has the job's version."""
         return self.named(job.game) if runs_natively(job.game) else self.installed
 
 

@@ -37,25 +37,17 @@ class Registration(Section):
     pattern: Annotated[str, Field(max_length=500, coerce_numbers_to_str=True)] | None = None
     """The losses that the change answers. It is only shown to readers."""
     kind: Annotated[ClaimKind, Word] = "feature"
-    """The kind of change. A feature or a retune needs a `target`, and a refactor cannot
-    have one.
-    """
+    """The kind of change. A feature or a retune needs a `target`, and a refactor has none."""
     switch: Annotated[dict[SwitchName, Positions], BeforeValidator(_by_name)] = Field(
         default_factory=dict, max_length=64
     )
-    """The change's switch: a name, a list of names, or values such as `{DEPTH: {off: 2, on:
-    4}}`.
-    """
+    """The change's switch: a name, a list, or values such as `{DEPTH: {off: 2, on: 4}}`."""
     target: Name | None = None
     """The KPI that must improve."""
     by: Amount | None = None
-    """The smallest gain worth having. With it, a useless change fails and is not left
-    inconclusive.
-    """
+    """The smallest gain worth having. With it, a useless change gets a clear fail."""
     classes: Several[Name] = ()
-    """The classes of maps on which the target must improve. All classes are still checked
-    for harm.
-    """
+    """The classes of maps on which the target must improve. Harm is still sought on all."""
 
     @model_validator(mode="after")
     def _claim_fits_kind(self) -> "Registration":

@@ -48,13 +48,9 @@ class Pair(NamedTuple):
 
 class Sprt(Section, Gate):
     test: Annotated[Literal["truncated", "triangular"], Word] = "truncated"
-    """The truncated test decides after each batch, and the triangular test after any pair
-    of games.
-    """
+    """The truncated test decides after each batch, and the triangular one after any pair."""
     elo: tuple[Elo, Elo] = (-30, 30)
-    """The strength at which a change should be rejected, and that at which it should be
-    accepted.
-    """
+    """The strength of a change that should be rejected, and of one that should be accepted."""
     alpha: ErrorRate = 0.1
     """The chance of accepting a change of the lower strength."""
     beta: ErrorRate | None = None

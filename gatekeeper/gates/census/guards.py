@@ -21,9 +21,7 @@ limit falls in proportion, since a large group would show a serious loss more cl
 """
 EARLY_SHARE, FINAL_SHARE = 0.1, 0.5
 LEAST_CAP, LEAST_CAP_UNGROUPED = 30, 80
-"""A group may grow to twice its size in the whole schedule, or to this many blocks if that
-is more.
-"""
+"""A group may grow to twice its size in the schedule, or to this many blocks if that is more."""
 WHOLE = "the census"
 
 

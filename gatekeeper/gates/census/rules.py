@@ -106,9 +106,7 @@ class RuleEntry(Section):
     threshold: Threshold | None = None
     """The estimated gain must reach an amount, whatever its error. This turns early passes off."""
     self_play: SelfPlay | None = None
-    """A claimed gain in score must show against other opponents, or be large against the
-    baseline.
-    """
+    """A claimed gain in score must show against other opponents, or be large in self-play."""
 
     @model_validator(mode="after")
     def _one_rule(self) -> "RuleEntry":
