@@ -3,7 +3,7 @@ BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test faults proofs contracts robocode docs lint install bench install-check versions lock
+.PHONY: demo test faults proofs contracts robocode kaggle docs lint install bench install-check versions lock
 
 demo: install
 	$(BIN)/gatekeeper demo
@@ -35,6 +35,19 @@ robocode: install
 		$(SUDO) apt-get update && \
 		$(SUDO) apt-get install --yes --no-install-recommends robocode default-jdk-headless; }
 	$(BIN)/pytest -m robocode --capture=no
+
+# Checks of connectx and hungry_geese, in real episodes. It installs kaggle-environments.
+kaggle: install .tools/kaggle/installed
+	scripts/get-redis .tools
+	scripts/get-browser
+	$(BIN)/pytest -m kaggle --capture=no
+
+# The package asks for gigabytes of libraries that these two games do not use.
+.tools/kaggle/installed:
+	$(PYTHON) -m venv .tools/kaggle
+	.tools/kaggle/bin/pip install --quiet jsonschema numpy requests
+	.tools/kaggle/bin/pip install --quiet --no-deps kaggle-environments==1.33.3
+	touch $@
 
 # The manual's generated tables, and the output of any pages named, as in PAGES=releasing.
 docs: install

@@ -22,12 +22,12 @@ from gatekeeper.reading.document import Document, read_document
 from gatekeeper.wording import listed, unknown
 
 EARLIER_VERSIONS = 3
-_OPENING = """\
+POLICY_OPENING = """\
 # The rules that a change to the bot must pass. They are read from the base branch,
 # so a pull request cannot loosen its own gate. To read them as sentences, with
 # their cost: gatekeeper policy explain
 version: 1"""
-_CLOSING = """\
+_POLICY_CLOSING = """\
 # An edit to a bot that this file does not name is refused. To leave some unjudged:
 # ungated: [experiments/*]
 
@@ -40,7 +40,7 @@ def write_policy(here: Checkout, preset: str, bot: Path | None) -> tuple[Path, s
     if preset not in presets():
         raise BadInput(f"--preset: {unknown('preset', preset, presets())}")
     root, tree = here.repository.root, here.repository.working_tree()
-    _refuse_overwriting(root / POLICY_PATH)
+    refuse_overwriting(root / POLICY_PATH)
     game = here.workspace.game
     manifest, folders = game.manifest, tree.folders_with(game.manifest)
     named = os.path.relpath(bot.resolve(), root) if bot else None
@@ -116,18 +116,18 @@ def write_kpi(root: Path, name: str, game: Game, others: Sequence[OwnKpi]) -> Pa
 
 def create_file(path: Path, text: str) -> Path:
     """Write a new file, and return its path from the current folder."""
-    _refuse_overwriting(path)
+    refuse_overwriting(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
     return Path(os.path.relpath(path))
 
 
-def _refuse_overwriting(path: Path) -> None:
+def refuse_overwriting(path: Path) -> None:
     if path.exists():
         raise BadInput(f"{os.path.relpath(path)} is already there. Edit it, or delete it first.")
 
 
-def _scalar(text: str) -> str:
+def yaml_scalar(text: str) -> str:
     """Write text as YAML. Anything unusual gets JSON's quotes, which keep it text."""
     is_word = re.fullmatch(r"[A-Za-z][\w./ -]*\w", text)
     plain = is_word and text.lower() not in ("true", "false", "null")
@@ -135,7 +135,7 @@ def _scalar(text: str) -> str:
 
 
 def _listed(names: Sequence[str]) -> str:
-    joined = ", ".join(map(_scalar, names))
+    joined = ", ".join(map(yaml_scalar, names))
     return f"[{joined}]" if names[1:] else joined
 
 
@@ -144,25 +144,25 @@ def _switches(typed: Sequence[str]) -> str:
     if not any("=" in switch for switch in typed):
         return _listed(typed)
     settings = (
-        f"{_scalar(name)}: {on if re.fullmatch(r'-?[0-9.]+', on) else _scalar(on or 'on')}"
+        f"{yaml_scalar(name)}: {on if re.fullmatch(r'-?[0-9.]+', on) else yaml_scalar(on or 'on')}"
         for name, _, on in (switch.partition("=") for switch in typed)
     )
     return f"{{{', '.join(settings)}}}"
 
 
 def policy_file(preset: str, bot: str, other_bots: Sequence[str]) -> str:
-    panel = ", ".join(map(_scalar, other_bots[:4])) or "sparring/grazer"
+    panel = ", ".join(map(yaml_scalar, other_bots[:4])) or "sparring/grazer"
     return f"""\
-{_OPENING}
+{POLICY_OPENING}
 extends: {preset}
-bot: {_scalar(bot)}
+bot: {yaml_scalar(bot)}
 
 # The bot always plays the baseline itself. Self-play misleads, so add others:
 # opponents:
 #   panel: [{panel}]
-#   earlier: [{{path: {_scalar(bot)}, ref: v1.0}}]
+#   earlier: [{{path: {yaml_scalar(bot)}, ref: v1.0}}]
 
-{_CLOSING}
+{_POLICY_CLOSING}
 """
 
 
@@ -170,19 +170,19 @@ def versions_policy_file(
     preset: str, bot: str | None, patterns: Sequence[str], rivals: Sequence[str]
 ) -> str:
     return f"""\
-{_OPENING}
+{POLICY_OPENING}
 extends: {preset}
 
 # A new version is judged against the one that it was made from.
 versions: {_listed(patterns)}
 
 # Studies and releases follow the version with the highest number, unless you name one.
-{f"bot: {_scalar(bot)}" if bot else "# bot: FOLDER"}
+{f"bot: {yaml_scalar(bot)}" if bot else "# bot: FOLDER"}
 
 # A version always plays its parent. Self-play misleads, so it plays these too.
 opponents: {f"{{earlier: {_listed(rivals)}}}" if rivals else "{}"}
 
-{_CLOSING}
+{_POLICY_CLOSING}
 """
 
 
@@ -196,11 +196,13 @@ def registration_file(
     def line(key: str, value: str | None, example: str, meaning: str) -> str:
         return f"{f'{key}: {value}' if value else f'# {key}: {example}':<38}  # {meaning}\n"
 
-    text = line("pattern", pattern and _scalar(pattern), "queen killed head-on", "what goes wrong")
+    text = line(
+        "pattern", pattern and yaml_scalar(pattern), "queen killed head-on", "what goes wrong"
+    )
     text += line("kind", kind, "", "or retune, fix, revert, refactor...")
     if kind != "refactor" or switches:
         text += line("switch", _switches(switches), "AVOID_HEADS", "off must equal the baseline")
     if kind in GAINS or target:
-        text += line("target", target and _scalar(target), "score", "the KPI that must move")
+        text += line("target", target and yaml_scalar(target), "score", "the KPI that must move")
         text += line("classes", _listed(classes), "[confined]", "where it must move")
     return text

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from gatekeeper.cli.output import JobsOption, JsonOption, answer, print_json, say
+from gatekeeper.errors import BadInput
 
 OPENING = (
     "This starts the real service and a local stand-in for GitHub, makes a repository of the "
@@ -63,7 +64,17 @@ def init(
     bot: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The bot to gate, if there are several.")
     ] = None,
-    preset: Annotated[str, typer.Option(metavar="NAME", help="The preset to extend.")] = "quick",
+    preset: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The preset to extend.", show_default="quick")
+    ] = None,
+    game: Annotated[
+        str | None,
+        typer.Option(
+            metavar="kaggle:NAME",
+            help="One of Kaggle's simulations, such as kaggle:connectx.",
+            show_default="UNSW Battlecode",
+        ),
+    ] = None,
     workflow: Annotated[
         str | None,
         typer.Option(metavar="OWNER/REPO@REF", help="Also write a workflow that uses this Action."),
@@ -71,16 +82,23 @@ def init(
     json: JsonOption = False,
 ) -> None:
     """Find the bot and write a policy for it."""
+    from gatekeeper.change.kaggle import write_kaggle_policy
     from gatekeeper.change.scaffold import write_policy
     from gatekeeper.change.workspace import Checkout, Workspace
     from gatekeeper.check.action import write_workflow
     from gatekeeper.policy.loading import POLICY_PATH
     from gatekeeper.report.terminal import wrapped
 
-    wrote = {}
+    if game and preset:
+        raise BadInput("The presets are for UNSW Battlecode. Leave --preset out with --game.")
+    wrote, preset = {}, preset or "quick"
     with Checkout(Workspace.open()) as here:
         root, branch = here.repository.root, here.repository.main_line()
-        if not (workflow and (root / POLICY_PATH).exists()):
+        is_new = not (workflow and (root / POLICY_PATH).exists())
+        if is_new and game:
+            for path, what in write_kaggle_policy(here, game, bot).items():
+                wrote[str(path)] = wrapped(f"Wrote {path}: {what}.")
+        elif is_new:
             path, gated = write_policy(here, preset.lower(), bot)
             wrote[str(path)] = wrapped(f"Wrote {path}: the preset {preset}, for {gated}.")
     if workflow:
