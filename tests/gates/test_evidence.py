@@ -126,11 +126,12 @@ def test_results_that_ignore_the_seed_prove_nothing():
     assert (result.verdict, "varies with the seed" in result.summary) == ("inconclusive", True)
 
 
-def test_a_kpi_with_no_history_does_not_improve_by_losing_sooner(monkeypatch):
+@pytest.mark.parametrize("better", [Reading(value=1), Reading(value=1000, per=1000)])
+def test_a_kpi_with_no_history_does_not_improve_by_losing_sooner(monkeypatch, better):
     def gives_up(match, record):
         if not (side := side_of(CANDIDATE, match)):
             return record
-        readings = {it: {**record.readings[it], "deaths": Reading(value=1)} for it in "AB"}
+        readings = {it: {**record.readings[it], "deaths": better} for it in "AB"}
         return won_by(other(side), record.model_copy(update={"readings": readings}), rounds=3)
 
     monkeypatch.setitem(KPIS, "deaths", KPIS["deaths"].model_copy(update={"of_whole_game": True}))

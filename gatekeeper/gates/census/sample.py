@@ -25,26 +25,26 @@ Pair = tuple[float, float]
 MOST_ELO = 1200
 """A clean sweep has no finite Elo, and a bound beyond this one says nothing."""
 OPENING = "opening"
-"""In place of a guard, it marks a block of short games."""
+"""The value of `guard` that marks a block of short games."""
 
 
 class BlockResult(NamedTuple):
     """All that a census needs of a block. An attempt keeps these after its base has moved."""
 
     context: str
-    """Names the bots and maps that it was played with."""
+    """A hash of the bots and maps that it was played with."""
     labels: tuple[str, str, str, str]
     """Its map, class, set and opponent."""
     guard: str
-    """The guard that it was played for alone, if any."""
+    """The guard's group for which it was played as an extra block, if any."""
     sums: Mapping[str, tuple[Pair, Pair]]
-    """For each KPI and arm, the value of both sides, and what that is per."""
+    """For each KPI and arm, the value and its denominator, each summed over both sides."""
     scores: tuple[Pair, Pair]
-    """By side and arm."""
+    """The scores, by side and arm."""
     opponent_faults: float
     differing: int
     games: str
-    """Equal for blocks that are copies of each other."""
+    """A hash that is equal for blocks that are copies of each other."""
     duels: tuple[Duel, ...] = ()
     """Those of both twins, in a game of more than two players."""
     gaps: Mapping[str, Gaps] = {}
@@ -112,14 +112,14 @@ class Sample:
     labels: Labels
     kpis: Mapping[str, Kpi]
     sums: Mapping[str, paired.Floats]
-    """For each KPI, what `paired.estimate` takes."""
+    """For each KPI, the array that `paired.estimate` takes."""
     duels: Duels
     distinct: Mask
     """False for a copy of an earlier block."""
     seed_matters: bool = True
     """False where no result of either arm varies with the seed."""
     differing: int = 0
-    """The twins whose two games are not the same."""
+    """The number of twins whose two games differ."""
     gaps: Mapping[str, Pair] = field(default_factory=dict)
     """For each KPI that a faulted bot did not always give, the games of each arm without it."""
 
@@ -165,7 +165,9 @@ class Sample:
         return self._estimate(self.sums[metric][mask], mask, self.kpis[metric].step)
 
     def _estimate(self, sums: paired.Floats, mask: Mask, step: float) -> paired.Estimate | None:
-        """Copies keep their weight, as that is how often a game comes up, but add no certainty."""
+        """A copied block counts towards the mean, as it shows how often a game occurs, but it does
+        not lower the standard error.
+        """
         maps, distinct = self.labels.by["map"][mask], self.distinct[mask]
         found = paired.estimate(sums, maps, step)
         if not found or distinct.all():
@@ -179,9 +181,9 @@ class Sample:
     def gain(
         self, metric: str, mask: Mask, beyond: Amount = NOTHING, fair: bool = False
     ) -> paired.Estimate | None:
-        """The estimate, turned so that higher is better, less an amount.
+        """Estimate the gain beyond an amount, with the sign turned so that higher is better.
 
-        With `fair`, no twin counts for the arm that lost it sooner.
+        With `fair`, an arm gets no credit for a twin that it lost sooner than the other arm.
         """
         sums, sign = self.sums[fair_name(metric) if fair else metric][mask], self.sign(metric)
         if beyond.unit == "elo" and mask.any():
@@ -193,7 +195,7 @@ class Sample:
         )
 
     def elo(self, mask: Mask, z: float = 0) -> float:
-        """The candidate's Elo or, with a z, the bound that lies so many errors from it."""
+        """The candidate's Elo or, given a z, the bound that lies that many errors from it."""
         sums, reversed_ = self.sums[SCORE][mask], self._reversals(mask)
         low, high = -float(MOST_ELO), float(MOST_ELO)
         while high - low > 0.1:
@@ -207,7 +209,7 @@ class Sample:
 
     @staticmethod
     def _raised(sums: paired.Floats, reversed_: paired.Floats, elo: float) -> paired.Floats:
-        """The scores, with the baseline's as it would be if it were so many Elo stronger."""
+        """Adjust the baseline's scores to what they would be if it were `elo` stronger."""
         raised = sums.copy()
         raised[:, 0, 0] += (10 ** (elo / 400) - 1) * reversed_
         return raised
@@ -216,11 +218,13 @@ class Sample:
         return self.duels.reversals(mask, self.labels.by["map"])
 
     def idle_opponents(self) -> dict[str, str]:
-        """Those that would give a worse candidate the same score, and why."""
+        """The opponents that would give a worse candidate the same score, each with the reason."""
         return self.duels.idle if SCORE in self.sums else {}
 
     def alike(self) -> Iterator[Mask]:
-        """Of a stack of runs, those that share their idle opponents, as a stack must."""
+        """Split a stack of runs into groups that have the same idle opponents, as `proving`
+        needs.
+        """
         runs = self.sums[SCORE].shape[-1]
         kinds = np.zeros(runs, dtype=np.int64)
         for _, _, holds in self.duels.idleness():
@@ -261,7 +265,7 @@ def _seed_matters(blocks: Sequence[BlockResult]) -> bool:
 
 
 def scores_by_opponent(blocks: Sequence[BlockResult]) -> dict[str, Pair]:
-    """The baseline's, on each side. Half a win and half a loss keep them off 0 and 1."""
+    """The baseline's score on each side. Half a win and half a loss keep it off 0 and 1."""
     if not (blocks := [it for it in blocks if it.guard != OPENING]):
         return {}
     labels, wins = Labels.of(blocks), np.array([it.scores for it in blocks])[:, :, 0]
@@ -271,7 +275,7 @@ def scores_by_opponent(blocks: Sequence[BlockResult]) -> dict[str, Pair]:
 
 
 def relabelled(blocks: Sequence[BlockResult], slots: Sequence[Slot]) -> list[BlockResult]:
-    """With each map's class and each opponent's set as the policy names them now."""
+    """Relabel the blocks with the class and the set that the policy now gives them."""
     classes = {it.map.name: it.map.map_class for it in slots}
     sets = {it.opponent: it.opponent_set for it in slots}
 
@@ -282,7 +286,7 @@ def relabelled(blocks: Sequence[BlockResult], slots: Sequence[Slot]) -> list[Blo
 
 
 def fair_name(metric: str) -> str:
-    """No KPI's own name has a space."""
+    """The name of a KPI's fair values. The space keeps it apart from the name of any KPI."""
     return f"fair {metric}"
 
 
@@ -297,10 +301,10 @@ def _add(first: Pair, second: Pair) -> Pair:
 def as_compared(
     games: Sequence[GameRecord], side: Side, kpis: Mapping[str, Kpi]
 ) -> dict[str, list[Pair]]:
-    """By key, each KPI in the baseline's game and in the candidate's, with what it is per.
+    """Give each KPI's value and denominator in the baseline's game and in the candidate's.
 
-    Both games stop at the earlier win, so that winning sooner never reads as doing less.
-    Where losing sooner could read as doing better, both stop at the earlier end.
+    Both games stop at the earlier win, so that winning sooner never reads as doing less. Where
+    losing sooner could read as doing better, both stop at the earlier end.
     """
     earlier_end = min(game.rounds for game in games)
     earlier_win = min((it.rounds for it in games if it.winner == side), default=sys.maxsize)
@@ -310,7 +314,10 @@ def as_compared(
         readings = [game.readings[side][name] for game in games]
         arms = found[kpi.key] = [(it.after(stop), it.per_after(stop)) for it in readings]
         if kpi.of_whole_game:
-            ahead = int((arms[1] > arms[0]) == (kpi.better == "higher"))
+            (before, per_before), (after, per_after) = arms
+            # The KPI may be a rate, and multiplying across allows for a denominator of 0.
+            rise = after * per_before - before * per_after
+            ahead = int(rise >= 0 if kpi.better == "higher" else rise <= 0)
             reported = not any(it.unreported for it in readings)
             unfair = reported and _lost_sooner(games[ahead], games[1 - ahead], side)
             found[fair_name(kpi.key)] = [arms[1 - ahead]] * 2 if unfair else arms
