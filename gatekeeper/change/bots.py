@@ -18,17 +18,20 @@ from gatekeeper.wording import some_of
 
 @dataclass(frozen=True)
 class Upload:
-    """What a bot's folder would send to the contest, without the contents. Two can be compared."""
+    """The fingerprints of the files that a bot's folder would send to the contest."""
 
     fingerprints: Mapping[str, str | None]
-    """By path in the bot's folder. What cannot be read has one too."""
+    """One for each path in the bot's folder, even a path that cannot be read."""
     submodules: Mapping[str, str | None]
     unseen: Sequence[Unreadable] = field(compare=False)
-    """What is on disk and would be uploaded, and is not in what would land."""
+    """The files on disk that would be uploaded, but that a merge would not bring."""
 
 
 def find_upload(game: Game, tree: Tree, folder: str) -> Upload | None:
-    """None where there is no bot. Of a commit, it reads nothing but the manifest."""
+    """Describe the folder's upload, or return None if it has no bot.
+
+    Of a commit's files, only the manifest is read.
+    """
     names = [game.manifest]
     if tree.find(joined(folder, game.manifest))[1] is None:
         return None
@@ -50,7 +53,7 @@ def find_upload(game: Game, tree: Tree, folder: str) -> Upload | None:
 
 
 def read_upload(game: Game, tree: Tree, folder: str) -> Files:
-    """What would land, without its submodules. Raises BadBot."""
+    """Read the bot as a merge would leave it, without submodules. Raises BadBot."""
     try:
         files, submodules = tree.landing.files(folder), tree.submodules(folder)
         if game.manifest not in files:
@@ -63,7 +66,7 @@ def read_upload(game: Game, tree: Tree, folder: str) -> Files:
 def read_bot(
     pinner: Pinner, tree: Tree, folder: str, switches: Mapping[str, SwitchValue] = {}
 ) -> Bot:
-    """Raises BadBot."""
+    """Pin the bot in a folder, with those switches set. Raises BadBot."""
     bot = pinner.bot(read_upload(pinner.game, tree, folder), "", switches)
     return bot.model_copy(update={"spec": tree.spec(folder, bot.source) + bot.spec})
 
@@ -84,9 +87,9 @@ def is_same_code(game: Game, *bots: tuple[Tree, str]) -> bool:
 
 
 def main_bot(game: Game, tree: Tree, *policies: Policy | None) -> str:
-    """The folder that the first of the policies to name one gates.
+    """Find the main bot's folder: the `bot` of the first policy that has one.
 
-    Where none does, it is the newest of their versions, or else the tree's only bot.
+    If none has, it is the newest of the policies' versions, or else the tree's only bot.
     """
     if named := next((it.bot for it in policies if it and it.bot), None):
         return named
@@ -107,7 +110,7 @@ def main_bot(game: Game, tree: Tree, *policies: Policy | None) -> str:
 
 
 def versions_among(folders: Iterable[str], *policies: Policy | None) -> list[str]:
-    """The oldest first."""
+    """Select the folders that a policy gates as versions, oldest first."""
 
     def is_version(folder: str, policy: Policy) -> bool:
         named = any(is_under(folder, pattern) for pattern in policy.versions)

@@ -1,6 +1,6 @@
-"""Everything that a change could have touched: its rules and its bots, on both sides.
+"""The inventory of a change: the rules and the bots, before it and after it.
 
-It says what the policies call each bot. What may pass is left to the account.
+It also says what role the policies give each bot. The account then decides what may pass.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -37,25 +37,26 @@ Source = Literal["base", "change", "chosen", "default"]
 @dataclass(frozen=True)
 class Rulebook:
     terms: Terms
-    """Those that judge the change."""
+    """The terms that judge the change."""
     source: Source
     on_base: Terms | None
-    """The base's own, if they are valid."""
+    """The terms of the base's own policy, if it is valid."""
     edited_opponents: tuple[PinnedOpponent, ...]
     edits_policy: bool
     proposed: Terms | Broken | None
+    """The policy as the change would leave it, if the change edits or breaks it."""
     new_kpis: Collection[str] = ()
     edited_kpis: Collection[str] = ()
-    """Those of the base that the change alters or removes."""
+    """The KPIs of the base that the change alters or removes."""
 
 
 @dataclass(frozen=True)
 class Roles:
-    """The names that the policies of one side give to bots."""
+    """The bots that the policies of one side gate."""
 
     main: str
     gated: frozenset[str]
-    """The main bot is among them."""
+    """All of them, the main bot included."""
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,12 @@ class Inventory:
     roles_before: Roles
     roles_after: Roles
     opponents: Collection[str] = ()
-    """Those whose games decide this change."""
+    """The folders of the opponents whose games decide this change."""
     checked_apart: Collection[str] = ()
-    """Every policy's opponents, which must build, and the released bots, which have a gate."""
+    """The bots with checks of their own: opponents must build, and released bots have a gate."""
     ungated: Collection[str] = ()
     parents: Mapping[str, str | None] = field(default_factory=dict)
-    """For each version that differs, the one of the base that it was made from, if there is any."""
+    """For each new or edited version, the version in the base that it was made from, if any."""
     source: Source = "base"
     edits_policy: bool = False
     edited_inputs: Sequence[str] = ()
@@ -81,7 +82,10 @@ class Inventory:
 
 
 def read_rules(reader: TermsReader, base: Tree, merged: Tree, chosen: Document | None) -> Rulebook:
-    """The chosen policy judges, or else the base's, or else the change's. Raises InvalidFile."""
+    """Read the rules that judge a change: the chosen policy, the base's, or else the change's.
+
+    Raises InvalidFile.
+    """
 
     def own(tree: Tree) -> Terms | InvalidFile | None:
         try:
@@ -198,8 +202,9 @@ def _earlier_main(
     on_base: Policy | None,
     own: Policy | None,
 ) -> str:
-    """The bot of the base that the main bot is judged against."""
-    # A chosen policy that names the team's own bot still means the version that the base gates.
+    """Find the bot of the base that the main bot is judged against."""
+    # If the change's own policy names this bot too, the baseline is the bot that the base gates,
+    # whatever the chosen policy says.
     policies = [on_base] if own and own.bot == main else [chosen, on_base]
     named = [it.bot for it in policies if it and it.bot]
     present = [it for it in named if base.entry(joined(it, game.manifest)) is not None]

@@ -36,17 +36,19 @@ class AttemptKey(Value):
     head_code: str
     baseline_code: str | None = None
     edit: CodeEdit | None = None
-    """Rows from before revision 0006 lack these two."""
+    """Rows that were stored before migration 0006 lack `baseline_code` and `edit`."""
     more: str | None = None
-    """Names a request for more games, so that it is met only once."""
+    """A token for a request for more games, so that the request is met only once."""
     releasing: bool = False
     """A release's attempts are counted apart from those of changes."""
     divided: bool = False
-    """Whether it has several claims. Their bots then hold code that `candidate` compiles out."""
+    """Whether the change has several claims. Equal builds may then hide unequal dormant code."""
 
     @property
     def base(self) -> tuple[str, str | None]:
-        """Two baselines may build alike, and differ in code that only the change switches on."""
+        """The baseline's artifact and code. Two baselines can build alike and differ in dormant
+        code.
+        """
         return self.baseline, self.baseline_code
 
 
@@ -64,16 +66,16 @@ class Attempt(Value):
     """Its row in the ledger, once it has been counted."""
     number: int
     candidate: str
-    """The artifact whose games decide: an earlier one, where only comments have changed."""
+    """The artifact whose games decide. It is an earlier one if only comments have changed."""
     earlier: tuple[EarlierAttempt, ...]
     """Every other result of this change, in this attempt and in those before it."""
     first_baseline: str = ""
-    """The one that it began on. It keeps that one's seeds, so no base brings other luck."""
+    """The baseline that the attempt began on. Its seeds are kept, so a new base is no new draw."""
     extensions: int = 0
     extended: bool = False
     """Whether this run's request for more games is met."""
     evidence: dict[str, str] = Field(default_factory=dict)
-    """By gate, what the attempt had played before this run."""
+    """For each gate, the blob of what the attempt had played before this run."""
 
 
 class _Row(AttemptKey):
@@ -87,7 +89,7 @@ class _Row(AttemptKey):
 
 
 def enter(store: Store, key: AttemptKey) -> Attempt:
-    """The attempt that this is a repeat of, or else the next one. Nothing is stored yet."""
+    """Find the attempt that this run repeats, or else the next one. Nothing is stored yet."""
     with store.db.connect() as connection:
         return _find(connection, key)[0]
 
@@ -99,7 +101,7 @@ def count(
     decider: GateResult,
     results: Sequence[GateResult],
 ) -> Attempt | None:
-    """Enters a result. None if another run has used that number or those games meanwhile."""
+    """Record a result. Return None if another run has used the attempt in the meantime."""
     with _counting, store.db.begin() as connection:
         played = key.model_dump() | {"candidate": attempt.candidate}
         columns = {name: played[name] for name in played.keys() & attempts.c.keys()}
@@ -120,7 +122,7 @@ def count(
 
 
 def export(store: Store, row: int) -> tuple[list[dict[str, Any]], set[str]]:
-    """The ledger of the change that a row belongs to, and the blobs of its evidence."""
+    """Return the rows of the change that a row belongs to, and the blobs of their evidence."""
     with store.db.connect() as connection:
         own = connection.execute(attempts.select().filter_by(id=row)).one()
         query = attempts.select().filter_by(repository=own.repository, lineage=own.lineage)
@@ -130,7 +132,7 @@ def export(store: Store, row: int) -> tuple[list[dict[str, Any]], set[str]]:
 
 
 def adopt(store: Store, repository: str, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Enters what another store has exported, once."""
+    """Add the rows that another store exported, except those that are here already."""
     with _counting, store.db.begin() as connection:
         known = set(connection.scalars(sa.select(attempts.c.created_at)))
         for row in (it for it in rows if it["created_at"] not in known):
@@ -143,7 +145,7 @@ def forget_evidence(store: Store, artifacts: Collection[str]) -> None:
 
 
 def _find(connection: sa.Connection, key: AttemptKey) -> tuple[Attempt, str]:
-    """The attempt, and the lineage that it belongs to."""
+    """Return the key's attempt and its lineage, which is the name of the change in the ledger."""
     rows = _open_rows(connection, key)
     same_bot = [it for it in rows if _same_bot(it, key)]
     # On one baseline, another bot is another change, however alike the two edits read.
@@ -151,7 +153,7 @@ def _find(connection: sa.Connection, key: AttemptKey) -> tuple[Attempt, str]:
         it.base == key.base and _same_edit(it, key) for it in rows if it not in same_bot
     )
     same_change = [it for it in rows if _same_change(it, key, by_edit=not ambiguous)]
-    # Attempts follow a change to a new name, and a name to new code.
+    # A change keeps its attempts when it is renamed, and a name keeps them when its code changes.
     lineages = {it.lineage for it in rows if it.name == key.name} | {
         it.lineage for it in same_bot + same_change
     }
@@ -186,7 +188,7 @@ def _same_bot(row: _Row, key: AttemptKey) -> bool:
 
 
 def _same_change(row: _Row, key: AttemptKey, by_edit: bool) -> bool:
-    """One bot is another change against another baseline, unless its edit is the same."""
+    """Whether the row is of this change. On another baseline, that takes the same edit."""
     same_bot = _same_bot(row, key)
     if row.baseline == key.baseline and same_bot:
         return True
@@ -200,7 +202,7 @@ def _same_edit(row: _Row, key: AttemptKey) -> bool:
 
 
 def _has_become_harmful(own: Sequence[_Row], key: AttemptKey) -> bool:
-    """A pass that one base has overturned must be earned anew on the next, and not by luck."""
+    """Whether a base has overturned the pass. The next base then needs a new attempt."""
     last = own[-1]
     overturned = (
         last.verdict == "fail" and last.evidence and any(it.verdict == "pass" for it in own)
@@ -209,7 +211,7 @@ def _has_become_harmful(own: Sequence[_Row], key: AttemptKey) -> bool:
 
 
 def _open_rows(connection: sa.Connection, key: AttemptKey) -> list[_Row]:
-    """A change is over once its candidate has become a baseline, and its name is free again."""
+    """Load the rows of unmerged changes. Once a candidate is a baseline, its name is free again."""
     query = attempts.select().filter_by(repository=key.repository).order_by(attempts.c.id.desc())
     later_baselines, landed, kept = {key.baseline}, set(), []
     for columns in connection.execute(query).mappings():

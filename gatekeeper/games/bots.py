@@ -14,7 +14,7 @@ Switches = Mapping[str, SwitchValue]
 
 
 class Switch(Value):
-    """Something that can be set, and where its value stands."""
+    """A value in a bot that can be set, and the line that defines it."""
 
     name: str
     value: SwitchValue

@@ -29,12 +29,12 @@ class _Wanted:
 
 
 class Executor(ABC):
-    """Several runs may use one at a time. A job that they share is done once."""
+    """Does jobs for any number of runs at once. A job that several of them want is done once."""
 
     def __init__(self, store: Store):
         self.store = store
         self.recent_games: deque[tuple[float, str | None]] = deque(maxlen=RECENT_GAMES)
-        """When each was finished, and by which worker."""
+        """When each recent game was finished, and by which worker."""
         self.doubted: list[str] = []
         """The artifacts whose stored games have been removed as unsound, in that order."""
         self._lock = threading.Lock()
@@ -47,7 +47,7 @@ class Executor(ABC):
 
     @property
     def jobs(self) -> int:
-        """How many are done at a time. One more waits behind each."""
+        """How many jobs are done at once. One more waits behind each."""
         return max(1, self.capacity // 2)
 
     @property
@@ -96,7 +96,7 @@ class Executor(ABC):
             wanted.future.set_result(record)
 
     def fail(self, job: Job, reason: str) -> None:
-        """A machine's fault: the same job is tried again, and nothing is stored."""
+        """Handle a machine's fault by trying the job again. Nothing is stored."""
         if isinstance(job, Play) and MISPLAYED in reason:
             self.store.forget_games(bots := (job.match.a, job.match.b))
             self.doubted += bots

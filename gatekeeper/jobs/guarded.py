@@ -29,13 +29,13 @@ WATCH_SECONDS = 0.25
 @dataclass(frozen=True)
 class JobLimits:
     cpu_seconds: float
-    """Processor time, so that a busy machine breaks no limit that an idle one keeps."""
+    """Processor time is limited, so that a job which fits an idle machine also fits a busy one."""
     wall_seconds: float
     memory: int
 
 
 BUILD_LIMITS = JobLimits(cpu_seconds=900, wall_seconds=1800, memory=5 * GIB)
-"""The first build on a machine also compiles the compiler. A bot's own share is less."""
+"""These allow for the first build on a machine, which also compiles the compiler."""
 GAME_LIMITS = JobLimits(cpu_seconds=2 * 3600, wall_seconds=4 * 3600, memory=7 * GIB)
 """128 dragons that use all of their memory hold 6 GiB."""
 MEMORY_PER_JOB = 2 * GIB
@@ -60,7 +60,7 @@ def default_jobs() -> int:
 
 
 def _quota(name: str) -> float:
-    """A container's. The file holds "max" or an amount, and for processors a period after it."""
+    """Read a container's limit. Its file holds "max" or an amount, and for CPUs then a period."""
     with suppress(OSError, ValueError):
         amount, *period = map(int, (CGROUP / name).read_text().split())
         return amount / math.prod(period)
@@ -79,7 +79,7 @@ class GuardedProcess:
         self._child: _Child | None = None
 
     def run(self, job: Job, wanted: Callable[[], bool], limits: JobLimits | None = None) -> Record:
-        """Raises MachineFault, or Withdrawn once `wanted` says no."""
+        """Do one job. Raises MachineFault, or Withdrawn once `wanted` returns False."""
         limits = limits or (BUILD_LIMITS if isinstance(job, Build) else GAME_LIMITS)
         try:
             self._child = self._child or _Child(self._arguments, self._env)

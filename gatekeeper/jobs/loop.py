@@ -30,14 +30,14 @@ class Outlook:
     untimed_maps: int
     seconds: float | None = None
     least_seconds: float | None = None
-    """If the next look of a sequential test decides."""
+    """The time that is left if the next look of a sequential test decides."""
 
 
 @dataclass(frozen=True)
 class Progress:
     position: Position
     seconds_left: float | None
-    """At the pace of this stage so far, if it does not stop early."""
+    """The time that the stage has left at its pace so far, if it does not stop early."""
     outlook: Outlook | None = None
 
 
@@ -59,9 +59,9 @@ def drive(steps: Steps[T], gather: Callable[[Need], list[Record]]) -> T:
 class Loop:
     """Takes one generator of steps to its end.
 
-    `watch` hears of progress at least every POLL_SECONDS while the loop waits. It may raise
-    CutShort, which the steps are told; anything else that it raises ends the loop. `note` hears
-    of all that the steps are sent.
+    `watch` is given the progress at least every POLL_SECONDS while the loop waits. If it raises
+    CutShort, that is thrown into the steps; any other exception ends the loop. `note` is given
+    every record that the steps are sent.
     """
 
     def __init__(
@@ -77,11 +77,15 @@ class Loop:
         self._note = note
         self._found: dict[str, Record | None] = {}
         self._unrenewed: list[str] = []
-        """Of the records that were found, those that `gc` may still take for unused."""
+        """The stored records that were reused but not yet marked as used, so `gc` could remove
+        them.
+        """
         self._futures: dict[str, Future[Record]] = {}
         self._unfinished: set[str] = set()
         self._submitted: set[str] = set()
-        """A game that is withdrawn may finish all the same, and was still played for this loop."""
+        """Every job that this loop submitted. A withdrawn game may still finish, and counts as
+        played.
+        """
         self._game_seconds: dict[str, float] = {}
         self._doubts_heard = len(executor.doubted)
         self._inputs: set[str] = set()
@@ -90,7 +94,7 @@ class Loop:
 
     @property
     def games(self) -> GameCount:
-        """Those that the steps have read, so that games past a stop never count."""
+        """Count the games that the steps have read. Games played ahead of a stop never count."""
         seconds = self._game_seconds
         played = len(seconds.keys() & self._submitted)
         each = round(fmean(seconds.values()), 3) if seconds else None

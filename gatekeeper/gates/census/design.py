@@ -28,9 +28,7 @@ class Design:
     alpha: float
     """The error rate of the rules that must be proven."""
     guard_alpha: float
-    """The error rate of the tests for harm. Later attempts keep it, as a lower one would ease a
-    pass.
-    """
+    """The error rate of the tests for harm. It is never halved, as that would ease a pass."""
     early_pass: bool
     target: str | None = None
     switched: bool = False

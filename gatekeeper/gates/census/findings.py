@@ -50,7 +50,7 @@ class Finding:
 
 
 def find(design: Design, sample: Sample, look: int) -> tuple[PerRun, dict[Rule, Finding]]:
-    """Whether the census stops at this look, and the finding on each rule but the guards."""
+    """Return whether the census stops at this look, and a finding on each rule but the guards."""
     found: dict[Rule, Finding] = {
         rule: _finding(rule, design, sample, look)
         for rule in design.rules
@@ -58,7 +58,7 @@ def find(design: Design, sample: Sample, look: int) -> tuple[PerRun, dict[Rule, 
     }
     may_pass = design.early_pass or look + 1 >= len(design.looks)
     proven = may_pass & every([it.passes for it in found.values()])
-    # Futility never bound the error rate, so an author who asks for more may play past it.
+    # The error rate does not rely on stopping for futility, so `check --more` may play on.
     futile = some([it.futile for it in found.values() if not design.extensions])
     return proven | futile | (look + 1 == len(design.sizes)), found
 
@@ -66,7 +66,7 @@ def find(design: Design, sample: Sample, look: int) -> tuple[PerRun, dict[Rule, 
 def screened(
     design: Design, sample: Sample, z: float = SCREEN_Z
 ) -> Iterator[tuple[Scoped, Finding]]:
-    """A screen fails only what is clearly bad, and passes nothing."""
+    """Find the rules on which the change is clearly bad. A screen never passes a rule."""
     for rule in (it for it in design.rules if isinstance(it, Improves | NoWorse)):
         gain, edge = sample.gain(rule.metric, sample.proving(rule)), excess(rule, sample)
         if gain and edge:
@@ -89,7 +89,7 @@ def some(truths: list[PerRun]) -> PerRun:
 def excess(
     rule: Improves | NoWorse | Threshold, sample: Sample, among: PerRun = True, fair: bool = False
 ) -> Estimate | None:
-    """The gain beyond what the rule asks for."""
+    """Estimate the gain beyond what the rule asks for."""
     asked = NOTHING
     if isinstance(rule, NoWorse):
         asked = Amount(number=-rule.by.number, unit=rule.by.unit)
@@ -99,7 +99,7 @@ def excess(
 
 
 def claims_score(design: Design, sample: Sample) -> bool:
-    """Whether a gain in score is claimed, under any name."""
+    """Whether the change claims a gain in score, or in a KPI that only restates it."""
 
     def restates(name: str) -> bool:
         ours, theirs = sample.sums[name], sample.sums[SCORE]

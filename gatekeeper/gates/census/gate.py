@@ -62,9 +62,7 @@ MAX_LOOKS = 20
 RECHECK = "recheck"
 RECHECK_TWINS = 40
 RECHECK_ALPHA = 0.007
-"""A change that has passed is checked again whenever the base moves, so false alarms must
-be rare.
-"""
+"""A pass is checked again whenever the base moves, so false alarms must be rare."""
 _CARRIED = "These figures include the games that this attempt played on an earlier base."
 _NO_FRESH_DRAW = (
     "A moving base gives no fresh draw. An edit to the bot's code, or another claim, starts the "
@@ -86,9 +84,7 @@ class Confirm(Section):
     twins: Twins = 480
     """How many twins to plan for. They are rounded up to whole laps of the maps."""
     look_every: Twins | None = None
-    """How many twins to play between looks, at which the census may stop. The default is
-    one look.
-    """
+    """How many twins to play between looks, where it may stop. The default is a single look."""
     early_pass: bool = True
     """Whether a change may pass before the last look."""
 
@@ -235,9 +231,7 @@ class Census(Section, Gate):
         return result, marked(stage.results[len(earlier) :])
 
     def after_a_base_move(self, case: Case, result: GateResult) -> Steps[GateResult]:
-        """Note that the result rests on an earlier base. If it is a pass, look for harm on this
-        one.
-        """
+        """Note that the result rests on an earlier base. If it passed, look for harm on this."""
         carried = _CARRIED if result.verdict == "pass" else f"{_CARRIED} {_NO_FRESH_DRAW}"
         result = result.model_copy(update={"notes": (carried, *result.notes)})
         if result.verdict != "pass" or case.situation.kind is Kind.DORMANT:

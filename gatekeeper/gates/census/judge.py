@@ -34,7 +34,7 @@ class Ruling:
 
 
 def clearly_bad(design: Design, sample: Sample) -> Ruling | None:
-    """Why a screen stops the change, if it does."""
+    """Say why a screen stops the change, if it does."""
     for rule, found in findings.screened(design, sample):
         if found.fails and found.gain:
             why = f"{rule.metric}{rule.scope} is clearly worse: {_moved(sample, rule, found.gain)}"
@@ -119,7 +119,7 @@ def guard_ruling(
 def without_a_difference(
     target: str | None, switched: bool, maps: int, until: int | None
 ) -> Ruling:
-    """Identical games give no bound on anything. They say only where the bots are the same."""
+    """Rule on a change whose games all match the baseline's. Such games give no estimate."""
     same = f"it plays the same games on {counted(maps, 'map')}"
     if target:
         when = f" in the first {until} rounds, which settle {target}" if until else ""
@@ -148,7 +148,9 @@ def elo_text(value: float) -> str:
 
 
 def _numbers(sample: Sample, metric: str, gain: Estimate | None, z: float | None = None) -> Numbers:
-    """With the sign that the KPI has, and not that of a gain."""
+    """Give the figures with the KPI's own sign, so that a fall is negative even where it is
+    good.
+    """
     if not gain:
         return Numbers(metric=metric)
     sign, low = sample.sign(metric), gain.difference - gain.reach(z) if z else math.inf
@@ -171,7 +173,7 @@ def _size(value: float, gain: Estimate) -> str:
 
 
 def _sure(rule: Improves | NoWorse, gain: Estimate, sample: Sample, pass_z: float) -> str:
-    """What this look proves, in the unit of the rule's margin."""
+    """Say what this look proves, in the unit of the rule's margin."""
     low = gain.difference - gain.reach(pass_z)
     size = _size(abs(low), gain)
     if rule.by.unit == "elo":
@@ -181,7 +183,7 @@ def _sure(rule: Improves | NoWorse, gain: Estimate, sample: Sample, pass_z: floa
 
 
 def _advice(rule: Improves | NoWorse, sample: Sample, pass_z: float) -> tuple[str, int | None]:
-    """Also gives the twins that it asks for."""
+    """Say whether more games would help, and return the number of twins that it would take."""
     edge = findings.excess(rule, sample)
     assert edge
     what, visible = rule.metric + rule.scope, (pass_z + POWER_Z) * edge.se
