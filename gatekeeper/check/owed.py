@@ -58,9 +58,10 @@ def owed(situation: Situation, plan: Plan, host: Host) -> list[Gate]:
     """List the gates that the change owes, in the order in which they run."""
     kind, policy = situation.kind, plan.terms.policy
     gates = policy.gates
-    # An SPRT measures nothing but the score of what ships.
-    targets = {it.target for it in (situation.claim, *situation.other_claims)}
-    if not policy.census and (kind is Kind.DORMANT or targets - {None, SCORE}):
+    # An SPRT measures nothing but the score of what ships, over all the maps.
+    claims = situation.claim, *situation.other_claims
+    beyond_sprt = any(it.target not in (None, SCORE) or it.classes for it in claims)
+    if not policy.census and (kind is Kind.DORMANT or beyond_sprt):
         gates.append(CLAIM_CENSUS)
     if plan.releases and not policy.frozen:
         gates.append(Frozen({}))

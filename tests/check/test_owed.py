@@ -63,6 +63,12 @@ def test_the_cheap_gates_come_first():
     assert found == ["frozen", "generality", "equivalence", "cpu", "unseen", "census", "sprt"]
 
 
+def test_an_sprt_alone_cannot_judge_a_claim_about_some_classes():
+    anywhere = plan_of("extends: sprt", {"target": "score"})
+    confined = plan_of("extends: sprt", {"target": "score", "classes": "c1"})
+    assert (gates_of(anywhere, SHIPS), gates_of(confined, SHIPS)) == (["sprt"], ["census", "sprt"])
+
+
 def test_a_fix_that_no_rule_looks_at_cannot_pass():
     plan = plan_of("census: {rules: [improves: target]}", {"kind": "fix"})
     [gate] = owed(situation_of(plan, SHIPS), plan, LOCAL)

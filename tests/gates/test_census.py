@@ -98,6 +98,15 @@ def test_registered_classes_narrow_the_target_and_no_guard():
     assert result.rules[2].summary.startswith("no harm to score in any class or set")
 
 
+@pytest.mark.parametrize("rule", ["improves: pearls", "improves: {metric: target, classes: c2}"])
+def test_a_gain_outside_the_registered_classes_does_not_pass(rule):
+    terms = with_rules(rule, confirm="{twins: 240}")
+    world = World(pearls_by_map={m.text: -3 if m.map_class == "c1" else 20 for m in terms.maps})
+    result = world.census(terms, Registration(target="pearls", classes=["c1"]))
+    assert result.verdict != "pass"
+    assert result.summary.startswith("pearls in c1")
+
+
 def test_a_collapse_on_one_map_raises_an_alarm():
     world = World(pearls=2, pearls_by_map={STANDARD.maps[7].text: -35})
     result = world.census(with_rules("no_harm: score", confirm="{twins: 240}"))

@@ -9,6 +9,7 @@ from gatekeeper.gates.census.rules import (
     Improves,
     Rule,
     RuleEntry,
+    Scoped,
     SelfPlay,
     Threshold,
 )
@@ -66,10 +67,17 @@ def applying(
         # Win rates never gate the early work on a feature that stays switched off.
         entries = [it for it in entries if it.improves and it.improves.metric == TARGET]
     rules = [_applied(entry.rule, claim, own) for entry in entries]
-    if not any(_asks_for_gain(rule, claim.target) for rule in rules):
+    if not any(_tests_claim(rule, claim) for rule in rules):
         # A team's own list replaces the preset's, and a claimed gain must never pass unmeasured.
         rules.insert(0, _applied(Improves(metric=TARGET), claim))
     return tuple(rule for rule in rules if rule)
+
+
+def _tests_claim(rule: Rule | None, claim: Registration) -> bool:
+    """Whether the rule asks for a gain in the target, and only within the claim's classes."""
+    classes = rule.classes if isinstance(rule, Scoped) else ()
+    within = not claim.classes or bool(classes and {*classes} <= {*claim.classes})
+    return within and _asks_for_gain(rule, claim.target)
 
 
 def _asks_for_gain(rule: Rule | None, metric: str | None) -> bool:
