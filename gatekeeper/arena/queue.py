@@ -49,7 +49,7 @@ class GameQueue:
         """Play the next games. Twins are adjacent. Raises CandidateFaulted or KpiFailed."""
         start, self.taken, self._twinned = self.taken, self.taken + count, twinned
         jobs = self.jobs[start : self.taken]
-        need = StageGames(**vars(self.meanwhile(jobs)), arena=self.arena, twinned=twinned)
+        need = StageGames(**vars(self.need(jobs)), arena=self.arena, twinned=twinned)
         position, games = need.position, (yield need)
         played = dict(zip((job.match for job in jobs), games, strict=True))
         self.unplayed.difference_update(played)
@@ -65,7 +65,7 @@ class GameQueue:
         wanted = [jobs_for(arena, *pair) for pair in zip(games, twins, strict=True)]
         if not any(wanted):
             return found
-        records = iter((yield self.meanwhile([*chain(*wanted)])))
+        records = iter((yield self.need([*chain(*wanted)])))
         for index, (job, game) in enumerate(zip(jobs, games, strict=True)):
             own = [game, *islice(records, len(wanted[index]))]
             readings = joined(own, arena.place(job.match), arena.command(job.match))
@@ -73,7 +73,7 @@ class GameQueue:
             found[index] = game.model_copy(update=update)
         return found
 
-    def meanwhile(self, jobs: Sequence[Job]) -> Need:
+    def need(self, jobs: Sequence[Job]) -> Need:
         """Ask for some jobs, and offer the queue's next games to any idle cores."""
         position = Position(self.stage, self.total - len(self.unplayed), self.total)
         return Need(jobs, position, self.jobs[self.taken : self.taken + LOOK_AHEAD], self._ripe)
@@ -90,4 +90,4 @@ class GameQueue:
 
     def settle_faults(self) -> Steps[None]:
         """Settle any doubt about old faults before a gate passes. Raises CandidateFaulted."""
-        return self.watch.settle(self.meanwhile([]).position)
+        return self.watch.settle(self.need([]).position)

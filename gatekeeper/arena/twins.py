@@ -14,11 +14,11 @@ from gatekeeper.values import digest
 
 @dataclass(frozen=True)
 class Rota:
-    """What a slot needs besides, in a game of more than two players."""
+    """Whose turn it is for which seats, in a game of more than two players."""
 
     players: int
     number: int
-    """Each turn gives the bot under test the next two seats."""
+    """The number of this turn. Each turn gives the bot under test the next two seats."""
     company: tuple[str, ...]
     """The opponents from which the other seats are filled."""
 
@@ -59,7 +59,7 @@ class Block:
         return self.match(self.opponent, side).seat(side)
 
     def rivals(self, side: Side) -> dict[int, str]:
-        """By seat, the names of those whom the bot meets when it plays that side."""
+        """Name the bot's rivals by seat, when it plays that side."""
         both = self.slot.opponent, self.slot.opponent
         names = self.seating.arrange(*both, self.others) if self.seating else both
         return {seat: name for seat, name in enumerate(names) if seat != self.seat(side)}

@@ -46,9 +46,7 @@ class AttemptKey(Value):
 
     @property
     def base(self) -> tuple[str, str | None]:
-        """The baseline's artifact and code. Two baselines can build alike and differ in dormant
-        code.
-        """
+        """The baseline's artifact and code, since equal builds can differ in dormant code."""
         return self.baseline, self.baseline_code
 
 

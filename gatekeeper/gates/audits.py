@@ -33,7 +33,7 @@ class Auditor:
             )
             for group in groups
         ]
-        return (yield self.queue.meanwhile(jobs))
+        return (yield self.queue.need(jobs))
 
     def detail(self, title: str, what: str, group: Sequence[Seated], found: Incident) -> Detail:
         match, game, _ = group[found.seat]

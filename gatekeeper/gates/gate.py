@@ -149,7 +149,7 @@ class Case:
         seeds = partial(self.draw.seeds, fresh_for) if fresh_for else fixed_seeds
         return seeded(slots, self.arena.opponents, seeds)
 
-    def earlier(self, gate: str, kind: type[list[Played]]) -> list[Played]:
+    def earlier_evidence(self, gate: str, kind: type[list[Played]]) -> list[Played]:
         """Load what the attempt played on earlier bases, which a gate counts before any new game.
 
         The latest games are left out if they were played in this same context, since the gate will
@@ -161,7 +161,7 @@ class Case:
             found.pop()
         return found
 
-    def keeping(self, result: GateResult, played: Sequence[object]) -> GateResult:
+    def with_evidence(self, result: GateResult, played: Sequence[object]) -> GateResult:
         """Store what was played as the result's evidence.
 
         Raises MachineFault if earlier evidence is lost and these games have not recreated it.

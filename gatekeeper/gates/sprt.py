@@ -86,7 +86,7 @@ class Sprt(Section, Gate):
         return situation.kind in COMPARED and situation.kind is not Kind.DORMANT
 
     def run(self, case: Case) -> Steps[GateResult]:
-        earlier = case.earlier(NAME, list[Pair])
+        earlier = case.earlier_evidence(NAME, list[Pair])
 
         def test_on(maps: Sequence[PinnedMap]) -> Steps[tuple[GateResult, list[Pair]]]:
             slots = lay_out(case.setting, [MIRROR], self.games // 2, maps)
@@ -105,10 +105,10 @@ class Sprt(Section, Gate):
             result = judged_on(result, differing)
         if earlier:
             result = yield from _AGAINST_THE_BASELINE.after_a_base_move(case, result)
-        return case.keeping(result, pairs)
+        return case.with_evidence(result, pairs)
 
     def batches(self, case: Case) -> Batches:
-        if case.earlier(NAME, list[Pair]):
+        if case.earlier_evidence(NAME, list[Pair]):
             return [_AGAINST_THE_BASELINE.recheck_games(case)]
         blocks = case.blocks(lay_out(case.setting, [MIRROR], self.games // 2), fresh_for=NAME)
         return [[block.match(case.draw.candidate, side) for block in blocks for side in SIDES]]

@@ -11,7 +11,7 @@ from gatekeeper.change.plan import Plan
 from gatekeeper.check.history import Report
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.audits import mebibytes, points
-from gatekeeper.gates.census.design import applying
+from gatekeeper.gates.census.design import rules_for_claim
 from gatekeeper.gates.cpu.gate import Cpu
 from gatekeeper.gates.generality import Generality
 from gatekeeper.gates.registration import Registration
@@ -29,7 +29,9 @@ def for_release(document: Document, game: Game) -> Document:
         return section if isinstance(section := data.get(key), dict) else {}
 
     census = own("census")
-    if not (policy.census and applying(policy.census.rules, Registration(kind="fix"), False)):
+    if not (
+        policy.census and rules_for_claim(policy.census.rules, Registration(kind="fix"), False)
+    ):
         census = extended(preset("standard"))["census"]
     census = census | {"confirm": census.get("confirm", {}) | {"early_pass": False}}
     changes: dict[str, Any] = {"extends": None, "old_faults": "fail", "tolerate": [], "sprt": "off"}

@@ -59,7 +59,7 @@ class Design:
         return bounds(self.looks, self.alpha, self.early_pass, self.reserve, later)
 
 
-def applying(
+def rules_for_claim(
     entries: Sequence[RuleEntry], claim: Registration, dormant: bool, own: Collection[str] = ()
 ) -> tuple[Rule, ...]:
     """Fit the policy's rules to one claim. `own` names the team's own KPIs."""

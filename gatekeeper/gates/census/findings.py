@@ -46,7 +46,7 @@ class Finding:
     """More games of this run are unlikely to make it pass."""
     gain: Estimate | None = None
     by_losing_sooner: PerRun = np.False_
-    """It would pass, but not without the twins that the candidate lost sooner."""
+    """Whether it would pass only by counting the twins that the candidate lost sooner."""
 
 
 def find(design: Design, sample: Sample, look: int) -> tuple[PerRun, dict[Rule, Finding]]:

@@ -23,8 +23,14 @@ from gatekeeper.games.jobs import Match
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.census import simulation, stages, validation
-from gatekeeper.gates.census.design import MIN_BLOCKS, RESERVE, Design, applying
-from gatekeeper.gates.census.opening import Opening, is_plain, joined, marked, parted
+from gatekeeper.gates.census.design import MIN_BLOCKS, RESERVE, Design, rules_for_claim
+from gatekeeper.gates.census.opening import (
+    Opening,
+    as_opening,
+    joined,
+    shows_clear_gain,
+    split_opening,
+)
 from gatekeeper.gates.census.rules import (
     TARGET,
     Improves,
@@ -132,7 +138,7 @@ class Census(Section, Gate):
     def design(
         self, setting: Setting, claim: Registration, dormant: bool = False, attempt: int = 1
     ) -> Design:
-        rules = applying(self.rules, claim, dormant, [it.name for it in setting.kpis])
+        rules = rules_for_claim(self.rules, claim, dormant, [it.name for it in setting.kpis])
         # Only a rule that proves something can end a census early. A threshold makes no allowance
         # for error, so it needs the full size.
         early_pass = (
@@ -147,13 +153,13 @@ class Census(Section, Gate):
     def applies(self, situation: Situation) -> bool:
         kind = situation.kind
         return kind in COMPARED and bool(
-            applying(self.rules, situation.claim, kind is Kind.DORMANT)
+            rules_for_claim(self.rules, situation.claim, kind is Kind.DORMANT)
         )
 
     def rehearse(self, case: Case) -> Steps[GateResult]:
         """Play the screen and the opening, each only if the cheaper games have found nothing."""
         opening, result = self._opening(case), _UNSCREENED
-        screens = self.screen and not case.earlier(NAME, list[BlockResult])
+        screens = self.screen and not case.earlier_evidence(NAME, list[BlockResult])
         if opening and screens:
             result = yield from self._screen(replace(case, arena=opening.arena), opening.design)
         if result.verdict == "fail" or (opening and not opening.rest):
@@ -161,15 +167,15 @@ class Census(Section, Gate):
         if opening and not case.draw.held:
             opened, played = yield from self._open(case, opening)
             if opened and opened.verdict != "pass":
-                return (yield from self._kept(case, opened, played))
+                return (yield from self._with_evidence(case, opened, played))
         return (yield from self._screen(case, self._design_for(case))) if screens else result
 
     @property
-    def _spares_the_screen(self) -> bool:
+    def _may_skip_the_screen(self) -> bool:
         return bool(self.screen and {*self.screen.against} == {*self.confirm.against})
 
     def _screen(self, case: Case, design: Design) -> Steps[GateResult]:
-        if self._spares_the_screen and not case.draw.held:
+        if self._may_skip_the_screen and not case.draw.held:
             first = self._stage(case, NAME, design, MIN_BLOCKS, case.setting.maps)
             if not (yield from stages.may_need_a_screen(first)):
                 return _UNSCREENED
@@ -190,25 +196,29 @@ class Census(Section, Gate):
             opened, played = yield from self._open(case, opening)
         if opening and opened:
             if opened.verdict != "pass" or not opening.rest:
-                return (yield from self._kept(case, opened, played))
+                return (yield from self._with_evidence(case, opened, played))
             design = opening.rest
-        _, earlier = parted(case.earlier(NAME, list[BlockResult]))
+        _, earlier = split_opening(case.earlier_evidence(NAME, list[BlockResult]))
         result, stage = yield from self._confirm(case, NAME, design, design.sizes[-1], earlier)
         result = joined(opened, result) if opened else result
-        return (yield from self._kept(case, result, played + stage.results[len(earlier) :]))
+        return (
+            yield from self._with_evidence(case, result, played + stage.results[len(earlier) :])
+        )
 
-    def _kept(self, case: Case, result: GateResult, played: list[BlockResult]) -> Steps[GateResult]:
+    def _with_evidence(
+        self, case: Case, result: GateResult, played: list[BlockResult]
+    ) -> Steps[GateResult]:
         """Attach the attempt's evidence: the blocks of earlier bases, and those of this one."""
-        earlier = case.earlier(NAME, list[BlockResult])
+        earlier = case.earlier_evidence(NAME, list[BlockResult])
         if not any(it.differing for it in earlier + played):
             # Identical games prove nothing about a later base, on which the change may fire.
             return result
         if earlier:
             result = yield from self.after_a_base_move(case, result)
-        return case.keeping(result, earlier + played)
+        return case.with_evidence(result, earlier + played)
 
     def _opening(self, case: Case) -> Opening | None:
-        short, whole = parted(case.earlier(NAME, list[BlockResult]))
+        short, whole = split_opening(case.earlier_evidence(NAME, list[BlockResult]))
         # An attempt that began on whole games would get a fresh draw from short ones.
         opening = None if whole and not short else Opening.of(case.arena, self._design_for(case))
         # A change that ships must play whole games, since only those show all of its faults.
@@ -219,16 +229,16 @@ class Census(Section, Gate):
         self, case: Case, opening: Opening
     ) -> Steps[tuple[GateResult | None, list[BlockResult]]]:
         """Return the opening's result and new blocks, or neither if whole games must judge too."""
-        earlier, _ = parted(case.earlier(NAME, list[BlockResult]))
+        earlier, _ = split_opening(case.earlier_evidence(NAME, list[BlockResult]))
         design, short = opening.design, replace(case, arena=opening.arena)
         first = self._stage(short, NAME, design, MIN_BLOCKS, case.setting.maps)
-        if opening.rest and not earlier and (yield from is_plain(first)):
+        if opening.rest and not earlier and (yield from shows_clear_gain(first)):
             return None, []
         result, stage = yield from self._confirm(short, NAME, design, design.sizes[-1], earlier)
         # A gain on other maps than the policy's must be weighed against the score on the same ones.
         if opening.rest and stage.slots[0].map not in case.setting.maps:
             return None, []
-        return result, marked(stage.results[len(earlier) :])
+        return result, as_opening(stage.results[len(earlier) :])
 
     def after_a_base_move(self, case: Case, result: GateResult) -> Steps[GateResult]:
         """Note that the result rests on an earlier base. If it passed, look for harm on this."""
@@ -284,19 +294,22 @@ class Census(Section, Gate):
         return replace(stage, results=relabelled(earlier, slots), reference=case.builds.baseline)
 
     def rehearsal_batches(self, case: Case) -> Batches:
-        earlier, opening = case.earlier(NAME, list[BlockResult]), self._opening(case)
+        earlier, opening = case.earlier_evidence(NAME, list[BlockResult]), self._opening(case)
         short = replace(case, arena=opening.arena) if opening else case
         screened = case if opening and opening.rest else short
-        screens = not earlier and (case.draw.held or not self._spares_the_screen)
+        screens = not earlier and (case.draw.held or not self._may_skip_the_screen)
         screen = [_twins(screened, self.screen_slots(case.setting))] if screens else []
         if not opening or case.draw.held:
             return screen
         if opening.rest and not earlier:  # More short games follow only if the gain is in doubt.
             return [_twins(short, self.slots(case.setting)[:MIN_BLOCKS], NAME), *screen]
-        return [*self._looks(short, parted(earlier)[0]), *screen]
+        return [*self._looks(short, split_opening(earlier)[0]), *screen]
 
     def batches(self, case: Case) -> Batches:
-        opening, (_, earlier) = self._opening(case), parted(case.earlier(NAME, list[BlockResult]))
+        opening, (_, earlier) = (
+            self._opening(case),
+            split_opening(case.earlier_evidence(NAME, list[BlockResult])),
+        )
         if opening and not opening.rest:
             return []
         if earlier and not case.draw.extensions:
@@ -318,7 +331,7 @@ class Census(Section, Gate):
         claim, dormant = case.situation.claim, case.situation.kind is Kind.DORMANT
         design = self.design(case.setting, claim, dormant, case.draw.number)
         others = (it for it in case.situation.other_claims if it.target)
-        more = (rule for it in others for rule in applying(self.rules, it, dormant))
+        more = (rule for it in others for rule in rules_for_claim(self.rules, it, dormant))
         rules = tuple(dict.fromkeys([*design.rules, *more]))
         # Any part can fail the change, so the parts share one chance of a false alarm.
         alarms = design.guard_alpha / case.situation.one_of
@@ -329,7 +342,7 @@ class Census(Section, Gate):
             yield (
                 f"A screen of {2 * len(screen)} twins against {listed(_opponents(screen))}, on "
                 "fixed seeds, stops what is clearly bad or inert."
-            ) + " It is skipped where the confirmation starts well." * self._spares_the_screen
+            ) + " It is skipped where the confirmation starts well." * self._may_skip_the_screen
         sizes = [2 * blocks for blocks in self.looks(setting)]
         stops = "pass or stop as futile" if self.confirm.early_pass else "stop as futile"
         early = f" It may {stops} at {listed(sizes[:-1], 'or')} twins." if sizes[1:] else ""
@@ -349,7 +362,7 @@ class Census(Section, Gate):
     def odds(self, setting: Setting, assumed: Assumptions) -> list[Odds]:
         design = self.design(setting, assumed.claim)
         schedules = self.screen_slots(setting), self.slots(setting)
-        return simulation.odds(design, *schedules, assumed, self._spares_the_screen)
+        return simulation.odds(design, *schedules, assumed, self._may_skip_the_screen)
 
     def edits(self, old: Self, before: Setting, after: Setting) -> Iterator[Edit]:
         yield from rule_edits(*([entry.rule for entry in it.rules] for it in (old, self)))

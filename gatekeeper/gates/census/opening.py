@@ -48,7 +48,7 @@ class Opening:
         return cls(short, replace(design, rules=settled), rest)
 
 
-def is_plain(stage: stages.Stage) -> Steps[bool]:
+def shows_clear_gain(stage: stages.Stage) -> Steps[bool]:
     """Whether the first short games show the gain so well that more of them would save nothing.
 
     Whole games then test it on the same seeds and against the same bounds, so this adds no error.
@@ -64,7 +64,7 @@ def confirm(stage: stages.Stage) -> Steps[GateResult]:
     if not (opening and opening.rest):
         return (yield from stages.confirm(stage))
     short = stage.afresh(opening.arena, opening.design)
-    if (yield from is_plain(short)):
+    if (yield from shows_clear_gain(short)):
         return (yield from stages.confirm(stage))
     opened = yield from stages.confirm(short)
     if opened.verdict != "pass":
@@ -83,12 +83,12 @@ def joined(opening: GateResult, rest: GateResult) -> GateResult:
     return rest.model_copy(update=both)
 
 
-def marked(blocks: Sequence[BlockResult]) -> list[BlockResult]:
+def as_opening(blocks: Sequence[BlockResult]) -> list[BlockResult]:
     """Mark an opening's blocks, so that an attempt can keep them beside those of whole games."""
     return [it._replace(guard=OPENING) for it in blocks]
 
 
-def parted(kept: Sequence[BlockResult]) -> tuple[list[BlockResult], list[BlockResult]]:
+def split_opening(kept: Sequence[BlockResult]) -> tuple[list[BlockResult], list[BlockResult]]:
     """Separate the opening's blocks from those of whole games."""
     short = [it._replace(guard="") for it in kept if it.guard == OPENING]
     return short, [it for it in kept if it.guard != OPENING]
