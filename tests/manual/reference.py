@@ -4,12 +4,9 @@ A page marks one with `<!-- generated: NAME -->` and `<!-- end -->`. The meaning
 of the commands, and the docstrings of the keys.
 """
 
-import ast
 import inspect
 import re
 from collections.abc import Iterator
-from functools import cache
-from itertools import pairwise
 from typing import get_args
 
 import typer
@@ -18,6 +15,7 @@ from gatekeeper.cli.main import app
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.unswbc import kpis
 from gatekeeper.gates.registration import Registration
+from gatekeeper.policy.loading import key_meanings
 from gatekeeper.policy.model import GATES, Policy
 from gatekeeper.reading.fields import Section
 
@@ -51,18 +49,8 @@ def _table(heading, rows) -> str:
     return "\n".join([lines[0], "|---" * len(heading) + "|", *lines[1:]])
 
 
-@cache
-def _docstrings(model) -> dict[str, str]:
-    [declared] = ast.parse(inspect.getsource(model)).body
-    return {
-        field.target.id: below.value.value
-        for field, below in pairwise(declared.body)
-        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
-    }
-
-
 def _key(model, key: str, prefix: str = "") -> tuple[str, str, str]:
-    meaning = _docstrings(model).get(key, "")
+    meaning = key_meanings(model).get(key, "")
     return f"`{prefix}{key}`", _default(model, key), _text(meaning)
 
 
