@@ -50,7 +50,7 @@ def account(inventory: Inventory, host: Host, only: str | None = None) -> Accoun
     if escaping and inventory.source == "change" and host.gates_merges and not host.can_approve:
         raise BadInput(
             f"The change edits the bot in {escaping[0]}, and its own policy would decide how "
-            "that is judged, or whether. Merge the policy in a pull request of its own first."
+            "that is judged. Merge the policy in a pull request of its own first."
         )
     if old.main in edited and old.main not in new.gated:
         raise BadInput(
@@ -133,7 +133,9 @@ def _refuse_unseen(folder: str, before: Upload | None, after: Upload) -> None:
             "in its place, or move it out of the bot's folder."
         )
     if after.unseen:
-        raise BadInput(f"An upload from {folder} is not what would land: {after.unseen[0]}")
+        raise BadInput(
+            f"The files in {folder} are not those that Git would merge: {after.unseen[0]}"
+        )
 
 
 def _unnamed(folder: str, upload: Upload, main: str) -> BadInput:
@@ -141,8 +143,8 @@ def _unnamed(folder: str, upload: Upload, main: str) -> BadInput:
     return BadInput(
         f"The change adds or edits the bot in {folder}, which the policy does not name. To judge "
         f"it in place of {main}, put `bot: {folder}` in the policy with this change. Or list it "
-        "under `versions` or `other_bots` to gate it too, `opponents` if it spars, or "
-        f"`ungated`.{hidden}"
+        "under `versions` or `other_bots` to gate it too, under `opponents` to play against it, "
+        f"or under `ungated` to leave it unjudged.{hidden}"
     )
 
 

@@ -56,10 +56,10 @@ def divide(
 
 def caveats(parts: tuple[Part, ...]) -> Iterator[str]:
     if (bare := [it.name for it in parts if not it.claim.switch])[1:]:
-        yield f"No switch tells {listed(bare)} apart, so each claim is tested on all of them."
+        yield f"{listed(bare)} have no switches, so each claim is tested on their edits together."
     for it in parts:
         if not it.in_whole:
-            yield f"{it.name} is committed off, so it does not ship, and is no part of the whole."
+            yield f"{it.name} is committed off, so it does not ship and is judged only on its own."
 
 
 def _whole(claims: list[Registration]) -> Registration:

@@ -87,7 +87,7 @@ def verdict(owed: Collection[str], results: Sequence[GateResult], request: Reque
     due = [name for name in owed if request.asks_for(name)]
     missing = [name for name in due if name not in {result.name for result in results}]
     if missing or not owed:
-        lack = f"{listed(missing)} gave no result" if missing else "no gate speaks for this change"
+        lack = f"{listed(missing)} gave no result" if missing else "no gate applies to this change"
         return GateResult(name="run", verdict="error", summary=f"{lack}, so nothing is proved")
     if not due:
         summary = "none of the chosen gates applies to this change, so nothing was measured"
@@ -106,7 +106,7 @@ def caveats(case: Case) -> Iterator[str]:
     if claim.target and kind in (Kind.UNTOUCHED, Kind.SAME_ARTIFACT):
         yield (
             f"The claim about {claim.target} is untested: the bot in {case.folder} builds to the "
-            "baseline's very bytes. If new code is switched off, register its switch."
+            "same bytes as the baseline. If new code is switched off, register its switch."
         )
     if claim.target and kind is Kind.NEW_BOT:
         yield f"The claim about {claim.target} is untested: a new bot has no baseline."
@@ -138,7 +138,7 @@ class _Unregistered(Gate):
             text=registration_file(["SWITCH"], "KPI"),
             command="gatekeeper register NAME --switch SWITCH --kpi KPI",
         )
-        summary = "the bot changes, and the policy asks for a registration that says what for"
+        summary = "the bot changes, and the policy asks for a registration that says why"
         return GateResult(name=self.name, verdict="fail", summary=summary, details=(paste,))
 
 

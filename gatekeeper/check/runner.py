@@ -23,7 +23,7 @@ from gatekeeper.jobs.loop import POLL_SECONDS, Loop, Progress
 from gatekeeper.jobs.steps import CutShort, Need
 
 _NOTHING_MORE = (
-    "Here --more does nothing. It goes on with an inconclusive census, up to "
+    "--more does nothing here. It only adds games to an inconclusive census, up to "
     f"{attempts.MAX_EXTENSIONS} times in an attempt."
 )
 

@@ -144,7 +144,7 @@ def test_a_crash_on_the_third_turn_of_a_process(gallery):
 
 def test_a_turn_of_96m_points(gallery):
     report = gallery.check(rogue(HAS_A_HOT_TURN=1))
-    detail = caught(report, "cpu", r"worst64: a turn takes 96\.\dM points, over the line of 95.0M")
+    detail = caught(report, "cpu", r"worst64: a turn takes 96\.\dM points, over the limit of 95.0M")
     assert "side A, round 5, dragon 1\n" in detail.text
     assert "thinking" in detail.text
     lenient = gallery.check(rogue(HAS_A_HOT_TURN=1), cpu=SHORT_CPU | {"max_points": "97M"})
@@ -312,7 +312,7 @@ def test_a_limit_that_was_not_reached_does_not_pass(gallery):
 
 @pytest.mark.parametrize(
     ("old", "new", "missed"),
-    [(b"ENDLESS_ROUND)", b"999)", "timing out"), (b"94000000", b"90000000", "over the lines")],
+    [(b"ENDLESS_ROUND)", b"999)", "timing out"), (b"94000000", b"90000000", "over the limits")],
 )
 def test_a_hog_that_gets_away_makes_the_gate_an_error(gallery, old, new, missed):
     bots = staging.bots()
@@ -378,7 +378,7 @@ def test_an_unchanged_artifact_plays_nothing(gallery):
 def test_a_refactor_faces_the_safety_gates_and_keeps_its_own_title(gallery):
     claim = {".gatekeeper/changes/tidy.yaml": "kind: refactor"}
     report = gallery.check(rogue(HAS_A_HOT_TURN=1) | claim, only=(), cpu=SHORT_CPU)
-    caught(report, "cpu", "over the line")
+    caught(report, "cpu", "over the limit")
     report = gallery.check(rogue(HAS_A_HOT_TURN=1) | claim, only=(), cpu="off")
     assert [result.name for result in report.gates] == ["generality", "equivalence", "unseen"]
     assert "event-identical" in report.reason
@@ -391,7 +391,7 @@ def test_a_repair_faces_only_the_safety_gates_and_needs_approval(gallery):
     assert (report.verdict, len(report.needs_approval)) == ("pass", 1)
     assert report.reason.startswith("only the safety gates run")
     hot = gallery.check(rogue(HAS_A_HOT_TURN=1), broken, only=(), served=True)
-    caught(hot, "cpu", "over the line")
+    caught(hot, "cpu", "over the limit")
     unplayed = gallery.check(CLEAN, broken, only=(), served=True, cpu="off", unseen="off")
     assert unplayed.verdict == "inconclusive"
 

@@ -71,8 +71,8 @@ RECHECK_ALPHA = 0.007
 """A pass is checked again whenever the base moves, so false alarms must be rare."""
 _CARRIED = "These figures include the games that this attempt played on an earlier base."
 _NO_FRESH_DRAW = (
-    "A moving base gives no fresh draw. An edit to the bot's code, or another claim, starts the "
-    "next attempt."
+    "A new base does not bring new seeds. To start the next attempt, edit the bot's code or change "
+    "the claim."
 )
 _UNSCREENED = GateResult(name=NAME, verdict="inconclusive", summary="")
 
@@ -99,7 +99,7 @@ class Confirm(Section):
         if self.twins < MIN_TWINS:
             raise ValueError(f"a verdict needs at least {MIN_TWINS} twins, not {self.twins}")
         if self.look_every and self.twins > MAX_LOOKS * self.look_every:
-            raise ValueError(f"that is over {MAX_LOOKS} looks; raise `look_every`")
+            raise ValueError(f"this makes more than {MAX_LOOKS} looks; raise `look_every`")
         return self
 
 

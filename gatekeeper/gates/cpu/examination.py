@@ -87,7 +87,7 @@ class _Arm:
     def excesses(self, max_points: int, max_memory: int) -> Iterator[_Finding]:
         costliest, largest = self.audited.costliest, self.audited.largest
         if costliest and costliest.points > max_points:
-            excess = f"{points(costliest.points)} points, over the line of {points(max_points)}"
+            excess = f"{points(costliest.points)} points, over the limit of {points(max_points)}"
             yield self.failure(f"a turn takes {excess}", f"{costliest.points:,} points", costliest)
         start_up, first = self.audited.start_up, self.audited.first_turn or 0
         if start_up and start_up.charged and start_up.points + first > max_points >= first:
@@ -95,7 +95,7 @@ class _Arm:
                 "fail",
                 f"a first turn takes {points(first)} points after a start-up of "
                 f"{points(start_up.points)}, which the judge charges to it. Together they are over "
-                f"the line of {points(max_points)}",
+                f"the limit of {points(max_points)}",
                 numbers=Numbers(metric="max_points", estimate=start_up.points + first),
             )
         if largest and largest.memory >= max_memory:
@@ -118,7 +118,7 @@ class Examiner:
     ) -> Steps[GateResult]:
         """Play the scenarios. `forced` holds the fallback's stage and the build that forces it."""
         if missed := (yield from self._self_test(self_test)):
-            summary = f"the self-test's hog was not caught {missed}, so no figure can be trusted"
+            summary = f"the self-test missed a bot {missed}, so no figure can be trusted"
             return GateResult(name=NAME, verdict="error", summary=summary)
         findings: list[_Finding] = []
         notes: list[str] = []
@@ -188,7 +188,7 @@ class Examiner:
         unwatched = replace(self, arena=replace(self.arena, candidates=frozenset()))
         arm = yield from unwatched._play(stage, hog)
         caught_twice = len([*arm.excesses(MAX_POINTS, MAX_MEMORY)]) == 2
-        return None if caught_twice else "over the lines of points and memory"
+        return None if caught_twice else "that is over the limits of points and memory"
 
     def _scenario(self, scenario: Scenario, arm: _Arm, before: _Arm | None) -> _Finding:
         name, audited, unit = scenario.name, arm.audited, self.arena.unit
@@ -224,7 +224,7 @@ class Examiner:
     def _fallback(self, stage: Stage, forced: str, fallback: "Fallback") -> Steps[_Finding]:
         lead, over = f"with {listed(fallback.switch)} on", fallback.over or self.rules.max_points
         if forced == self.candidate:
-            return _Finding("fail", f"{lead}, the build is the very one that would ship")
+            return _Finding("fail", f"{lead}, the build is the same as the one that would ship")
         watched = replace(self.arena, baseline=None, candidates=frozenset([forced]))
         try:
             arm = yield from replace(self, arena=watched)._play(
