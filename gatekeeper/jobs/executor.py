@@ -84,9 +84,16 @@ class Executor(ABC):
         with self._lock:
             return [wanted.job for wanted in self._wanted.values()]
 
+    def find(self, job: Job) -> Record | None:
+        """A stored record that may be used in place of doing the job here."""
+        return self.store.find(job)
+
+    def keeps(self, job: Job, record: Record) -> bool:
+        """A failed native build is not stored, because the user may then install a missing tool."""
+        return not (isinstance(record, Broken) and runs_natively(job.game))
+
     def finish(self, job: Job, record: Record, worker: str | None = None) -> None:
-        # A native build can also fail for want of a tool, which the user may then install.
-        if not (isinstance(record, Broken) and runs_natively(job.game)):
+        if self.keeps(job, record):
             self.store.save(job, record, worker)
         if isinstance(record, GameRecord):
             self.recent_games.append((time.monotonic(), worker))
@@ -95,8 +102,8 @@ class Executor(ABC):
         if wanted:
             wanted.future.set_result(record)
 
-    def fail(self, job: Job, reason: str) -> None:
-        """Handle a machine's fault by trying the job again. Nothing is stored."""
+    def fail(self, job: Job, reason: str, tries: int | None = None) -> None:
+        """Try a job again after a machine's fault, `tries` times in all. Nothing is stored."""
         if isinstance(job, Play) and MISPLAYED in reason:
             self.store.forget_games(bots := (job.match.a, job.match.b))
             self.doubted += bots
@@ -105,7 +112,7 @@ class Executor(ABC):
                 return
             wanted.tries += 1
             # A bot can bring a command down. If games do not repeat, another try would hide that.
-            most = 1 if runs_natively(job.game) else TRIES
+            most = tries or (1 if runs_natively(job.game) else TRIES)
             given_up = wanted.tries >= most and self._wanted.pop(job.key)
         if given_up:
             tried = f" (tried {most} times)" if most > 1 else ""

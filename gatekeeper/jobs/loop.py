@@ -144,7 +144,7 @@ class Loop:
             return future.done()
         if not self._found.get(job.key):
             # Asked each time, since another run may have just played the same game.
-            self._found[job.key] = self._executor.store.find(job) if self._reuse else None
+            self._found[job.key] = self._executor.find(job) if self._reuse else None
             if self._found[job.key]:
                 self._unrenewed.append(job.key)
         return self._found[job.key] is not None

@@ -3,7 +3,6 @@
 import os
 import time
 from functools import partial
-from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +10,7 @@ from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Build, Built
 from gatekeeper.games.play import Fault
 from gatekeeper.games.unswbc.host import modules, python_bots
+from gatekeeper.jobs.executor import LocalExecutor
 from gatekeeper.jobs.loop import Loop
 from gatekeeper.jobs.steps import Need, Position
 from gatekeeper.store import tables
@@ -125,7 +125,7 @@ def test_an_old_game_stays_once_a_run_that_is_under_way_has_read_it(tmp_path):
         collect(store, tmp_path, 30)
         return store.blobs.get(record.replay)
 
-    assert Loop(SimpleNamespace(store=store)).run(steps()) == b"replay"
+    assert Loop(LocalExecutor(store, store.blobs.folder)).run(steps()) == b"replay"
 
 
 def test_an_old_game_whose_files_were_restored_leaves_none_behind(tmp_path):
