@@ -1,5 +1,6 @@
 """A YAML file that a person typed, and errors that point at its lines."""
 
+import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -102,7 +103,7 @@ def read_document(file: str, contents: bytes) -> Document:
         data = reader.plain(YAML().load(contents), ())
     except MarkedYAMLError as error:
         raise reader.error(error.problem_mark.line + 1, _describe(error)) from error
-    except (YAMLError, ValueError, TypeError) as error:
+    except (YAMLError, ValueError, TypeError, AssertionError) as error:
         raise reader.error(1, f"not YAML text in UTF-8: {str(error).splitlines()[0]}") from error
     if not isinstance(data, dict):
         raise reader.error(1, "expected lines of the form `key: value`")
@@ -166,6 +167,8 @@ class _Reader:
         line = self.lines[where] = position[0] + 1
         if len(self.lines) > MAX_VALUES or len(where) > MAX_DEPTH:
             raise self.error(line, f"with its aliases, the file has over {MAX_VALUES:,} values")
+        if isinstance(node, int) and abs(node) > sys.float_info.max:
+            raise self.error(line, "that number is too large")
         return self.plain(node, where)
 
 

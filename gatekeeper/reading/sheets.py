@@ -74,7 +74,7 @@ class Sheet:
         All the spellings of one name become its commonest spelling.
         """
         cells = [cell for column in columns for cell in self.cells(column)]
-        tidy = {cell: " ".join(cell.split()) for cell, _ in Counter(cells).most_common()}
+        tidy = {cell: _tidy(cell) for cell, _ in Counter(cells).most_common()}
         if bad := {cell for cell, name in tidy.items() if not required <= len(name) <= MAX_NAME}:
             for column in columns:
                 marked = np.array([cell in bad for cell in self.cells(column)])
@@ -131,6 +131,11 @@ def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str]) -> 
 
 def _error(file: str, unit: str, place: int, message: str) -> BadInput:
     return BadInput(f"{file}, {unit} {place}: {message}.")
+
+
+def _tidy(name: str) -> str:
+    """The name with single spaces, and without the half characters that JSON can escape."""
+    return " ".join(name.encode(errors="replace").decode().split())
 
 
 def _folded(name: str) -> str:

@@ -1,4 +1,4 @@
-"""From a bot that is to be released to the plan of its run."""
+"""Planning the run that a bot must pass to be released."""
 
 import math
 from dataclasses import dataclass

@@ -46,7 +46,9 @@ def remove_damaged_records(db: sa.Engine) -> None:
 
 def _damaged_rows(connection: sa.Connection, table: sa.Table) -> Iterator[Any]:
     sealed = [as_stored(column) for column in table.c if isinstance(column.type, Sealed)]
-    query = sa.select(*sealed, *table.primary_key).execution_options(yield_per=BATCH)
+    # The other columns have no checksum, but reading them shows that they are there.
+    others = [column for column in table.c if not isinstance(column.type, Sealed)]
+    query = sa.select(*sealed, *others).execution_options(yield_per=BATCH)
     for row in connection.execute(query):
         if any(it is not None and unseal(it) is None for it in row[: len(sealed)]):
             yield row

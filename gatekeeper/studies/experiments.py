@@ -1,4 +1,4 @@
-"""From what was typed to the steps of an ablation, a sweep or a tuning. Bad input stops here."""
+"""Turning what was typed into an ablation, a sweep or a tuning. Bad input is refused here."""
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence

@@ -101,7 +101,7 @@ class Contender(Value):
     confirmed: Row | None = None
     """The target's values on fresh seeds."""
     confirmation: GateResult | None = None
-    """Only a finalist has one."""
+    """The result of its census on fresh seeds, which only a finalist has."""
     details: tuple[Detail, ...] = ()
     """Its fault, or the compiler's errors."""
 

@@ -25,7 +25,7 @@ from gatekeeper.store import damage, tables
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.store.database import MIGRATION_LOCK, only_service
 from gatekeeper.store.store import DATABASE_FILE, Store
-from gatekeeper.upkeep.retention import collecting, hashes_in
+from gatekeeper.upkeep.retention import HASH, collecting, hashes_in
 from gatekeeper.wording import counted
 
 SUMS_FILE = "SHA256SUMS"
@@ -94,7 +94,7 @@ def restore(settings: Settings, folder: Path) -> Copied:
         home.mkdir(disk.PRIVATE, parents=True, exist_ok=True)
         with only_service(home, "Stop it first."), _draft_in(home) as draft:
             kept = Blobs(folder / "blobs")
-            listed = {*kept, *_text(folder / BLOBS_FILE).split()}
+            listed = {*kept, *HASH.findall(_text(folder / BLOBS_FILE))}
             blobs, damaged = _copy_blobs(kept, Blobs(home / "blobs"), listed)
             names = _copy_credentials(folder, draft)
             _point_at_the_key(draft / SETTINGS_FILE, home / KEY_FILE)
@@ -284,7 +284,7 @@ def _copy_rows(source: Store, target: Store) -> None:
 
 
 def _copy_blobs(source: Blobs, target: Blobs, names: Iterable[str]) -> tuple[int, int]:
-    """Returns how many are whole in the target, and how many are whole in neither."""
+    """Copies blobs, and returns how many are whole in the target and how many are lost."""
     target.folder.mkdir(disk.PRIVATE, exist_ok=True)
     whole = damaged = 0
     for name in names:

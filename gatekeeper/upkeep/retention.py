@@ -37,7 +37,7 @@ REDELIVERY_DAYS = 7
 """GitHub can be asked to send a webhook again for this many days."""
 PRUNE_SECONDS = 3600
 
-_HASH = re.compile("[0-9a-f]{64}")
+HASH = re.compile("[0-9a-f]{64}")
 
 log = logging.getLogger(__name__)
 
@@ -109,7 +109,7 @@ def collecting(store: Store) -> FileLock:
 def hashes_in(store: Store, table: sa.Table) -> Iterator[str]:
     texts = [column for column in table.c if isinstance(column.type, sa.String | Sealed)]
     for row in _rows(store, *texts) if texts else ():
-        yield from _HASH.findall(" ".join(filter(None, row)))
+        yield from HASH.findall(" ".join(filter(None, row)))
 
 
 def _crowded_until(store: Store, limit: float) -> float | None:

@@ -13,7 +13,7 @@ _NEEDLESS_SPACE = re.compile(rb"(?<=[\n(\[{,;]) | (?=[\n)\]},;])")
 
 
 def without_comments(files: Files) -> Files:
-    """For comparing bots, not for building them. Data files stay as they are."""
+    """The files in a form for comparing bots, not for building them. Data files are unchanged."""
     manifest = read_manifest(files)
     is_python = manifest.language == "python"
     stripped = {
@@ -43,7 +43,7 @@ def _c(source: bytes) -> bytes:
 
 
 def _tidy(code: bytes) -> bytes:
-    # Joined first, since a blank line after a backslash is what ends a macro.
+    # Spliced lines are joined first, since a blank line after a backslash ends a macro.
     code = re.sub(c_source.SPLICE, b"", code)
     code = _NEEDLESS_SPACE.sub(b"", re.sub(rb"[ \t]+", b" ", code))
     return re.sub(rb"\n+", b"\n", code)

@@ -53,6 +53,7 @@ def _project_table(files: Files) -> dict[str, object]:
         raise BadBot(f"{MANIFEST} is over {MAX_MANIFEST_BYTES // 1024} KiB. Shorten it.")
     try:
         project = tomllib.loads(contents.decode("utf-8-sig")).get("project")
+        str(project)  # This raises ValueError for a number that is too long to print.
     except UnicodeDecodeError:
         raise BadBot(f"{MANIFEST} is not UTF-8 text. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:

@@ -23,7 +23,7 @@ Row = TypeVar("Row", bound=NamedTuple)
 
 DIRECTIONS: tuple[Direction, ...] = "N", "E", "S", "W"
 NO_WAY = 0xFFFF
-"""In a row of distances, a tile that cannot be reached."""
+"""This distance marks a tile that cannot be reached."""
 
 
 class Tile(NamedTuple):

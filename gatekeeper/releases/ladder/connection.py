@@ -3,7 +3,6 @@
 import io
 import time
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -135,9 +134,9 @@ def _unzipped(archive: bytes) -> Files:
     try:
         with zipfile.ZipFile(io.BytesIO(archive)) as opened:
             files = [entry for entry in opened.infolist() if not entry.is_dir()]
-            if sum(entry.file_size for entry in files) > MAX_UNZIPPED_BYTES:
-                raise BadBot("it is too large")
-            return {entry.filename.replace("\\", "/"): opened.read(entry) for entry in files}
-    except (zipfile.BadZipFile, zlib.error) as error:
+            if sum(entry.file_size for entry in files) <= MAX_UNZIPPED_BYTES:
+                return {entry.filename.replace("\\", "/"): opened.read(entry) for entry in files}
+    except Exception as error:  # The errors of `zipfile` have no common base.
         # Uploads are checked, so this is a bad download, and must not be remembered.
         raise LadderTrouble(f"A submission's zip did not arrive whole: {error}.") from None
+    raise BadBot("it is too large")

@@ -51,7 +51,7 @@ class Poll:
 
     @contextmanager
     def _excused(self) -> Iterator[None]:
-        """One battle that cannot be read must not hide the others."""
+        """Notes trouble with one battle and goes on, so that it does not hide the others."""
         try:
             yield
         except LadderTrouble as trouble:

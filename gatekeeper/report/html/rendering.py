@@ -1,4 +1,4 @@
-"""From a template and its values to a page that needs no other file."""
+"""Rendering a template as a page that needs no other file."""
 
 import base64
 import hashlib

@@ -1,4 +1,4 @@
-"""From battles to a league's standings."""
+"""Working out a league's standings from its battles."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

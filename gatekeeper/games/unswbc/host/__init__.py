@@ -1,8 +1,9 @@
 """Plays games exactly as `unswbc run --sandbox` does, in a fraction of the time.
 
-`match` joins the `referee` (the toolkit's engine) to one `dragon` a unit. A dragon frames the turns
-of a `process`: an instance of a bot's `program` whose frequent system calls are served by
-`kernel.wat`, and whose rare ones by the toolkit's own code (`syscalls`). All runs on one thread.
+`match` joins the `referee` (the toolkit's engine) to one `dragon` for each unit. A dragon frames
+the turns of a `process`, which is an instance of a bot's `program`. `kernel.wat` serves its
+frequent system calls, and the toolkit's own code serves its rare ones (`syscalls`). Everything runs
+on one thread.
 
 `tiers` chooses whether a bot runs as the toolkit's module, as a `lean` one or as `native` code.
 """

@@ -21,7 +21,7 @@ class Body(NamedTuple):
 
 
 def sections(wasm: bytes) -> dict[int, bytes]:
-    """In the module's order. Custom sections are left out, as nothing runs them."""
+    """A module's sections, in order. Custom sections are left out, since nothing runs them."""
     found = metering.sections(wasm)
     return {section: wasm[start:end] for section, start, end, _ in found if section != CUSTOM}
 
@@ -71,7 +71,7 @@ def code_section(functions: Sequence[Body]) -> bytes:
 
 
 def parameter_counts(parts: Mapping[int, bytes]) -> Iterator[int]:
-    """For each function that the module defines."""
+    """The number of parameters of each function that the module defines."""
     types, counts = parts[TYPES], []
     number, at = uleb(types, 0)
     for _ in range(number):
@@ -100,7 +100,7 @@ def imported_types(parts: Mapping[int, bytes]) -> Iterator[int]:
 
 
 def exports(parts: Mapping[int, bytes]) -> dict[bytes, int]:
-    """The index of each, by its name."""
+    """The index of each export, by its name."""
     section, found = parts[EXPORTS], {}
     count, at = uleb(section, 0)
     for _ in range(count):

@@ -19,11 +19,11 @@ class Dragon:
 
     @property
     def stderr(self) -> str:
-        """The end of what it has written there."""
+        """The end of what the dragon has written to standard error."""
         return self._stderr.decode(errors="replace")
 
     def take_turn(self, block: bytes) -> bytes:
-        """The reply: what it writes until ENDTURN, or until it waits for more. Raises Stopped."""
+        """What the dragon writes until ENDTURN, or until it waits for input. Raises Stopped."""
         if self._newborn:
             block = self._start() + block
         process = self.process
@@ -42,10 +42,10 @@ class Dragon:
         return bytes(framer.take())
 
     def _start(self) -> bytes:
-        """Run up to the first read, and give what comes before the first turn's text.
+        """Runs up to the first read, and returns the text that precedes the first turn's.
 
         The toolkit starts a process before it knows which dragon will need it. So until then its
-        random numbers are the team's, and nobody hears what it writes.
+        random numbers are the team's, and what it writes is discarded.
         """
         self._newborn = False
         team_key, unit = self._keys

@@ -18,7 +18,7 @@ from gatekeeper.games.unswbc.host.wasmtime_api import Call, Linker, export, view
 
 class Wasmtime:
     serve: Serve
-    """That of the instance which is running."""
+    """Serves the system calls of the instance that is running."""
 
     def __init__(self, program: Program, cache: Path):
         sandbox._patch_wasmtime()  # Lets a linker take a shared memory.

@@ -7,14 +7,14 @@ from gatekeeper.games.play import Side
 from gatekeeper.games.unswbc.host.referee import Players
 
 FULL_INBOX = 512
-"""Four rays from each of 128 dragons."""
+"""A full inbox holds four rays from each of 128 dragons."""
 
 _COUNT = re.compile(rb"\nNUM_MSGS (\d+)\n")
 _SENT = re.compile(rb"^SONAR (?:[NESW] )?(\d{1,20})$", re.MULTILINE)
 
 
 class FullInboxes:
-    """Stands between the engine and the players, so it tests the real artifact in any language."""
+    """Fills each newborn's inbox on its way from the engine, so the bot itself is unchanged."""
 
     def __init__(self, players: Players, side: Side, seed: int):
         self._players = players
@@ -43,7 +43,10 @@ class FullInboxes:
         self._players.bury(unit)
 
     def _filled(self, block: bytes) -> bytes:
-        """Every other value is one that the team sent, since a bot may discard noise at once."""
+        """Fills a turn's inbox.
+
+        Every other value is the team's own, since a bot may discard noise.
+        """
         count = _COUNT.search(block)
         assert count, "every turn has an inbox"
         # Only a dragon on protocol 3, which is told its echoes, can hear more than 32 bits.

@@ -30,7 +30,10 @@ class Instance(Protocol):
         """The size of the bot's memory, under the name by which the toolkit asks for it."""
 
     def resume(self) -> bool:
-        """Run until the kernel pauses or the bot returns, and say if it paused. Raises Trapped."""
+        """Runs until the kernel pauses or the bot returns, and says if it paused.
+
+        Raises Trapped.
+        """
 
     def function(self, index: int) -> Any:
         """What the bot's table holds there, as the toolkit calls it for `ctypes`, or None."""
@@ -42,6 +45,6 @@ class Runtime(Protocol):
     """Makes the instances of one program. Only one of them runs at a time."""
 
     def start(self, serve: Serve, most_pages: int) -> Instance:
-        """Raises BadBot."""
+        """Starts an instance, or raises BadBot."""
 
     def close(self) -> None: ...

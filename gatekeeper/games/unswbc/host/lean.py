@@ -24,7 +24,7 @@ REWRITING = 1
 UNREACHABLE, BLOCK, LOOP, IF, ELSE, END, BR, BR_IF, BR_TABLE = 0, 2, 3, 4, 5, 11, 12, 13, 14
 _THROWS, _TRY_TABLE, _ATOMIC = (0x08, 0x0A), 0x1F, 0xFE
 _LEAVING = {UNREACHABLE, BR_TABLE, *range(0x0F, 0x16)}
-"""With `return` and every kind of call. Nothing may be owed to the meter at these."""
+"""Instructions that leave, with `return` and every call. Nothing may be owed to the meter then."""
 _PLAIN, _CHARGE, _CHECK = -1, -2, -3
 """In place of an opcode: a run of instructions that stay, and the two parts of the meter."""
 _I32, _I64 = 0x7F, 0x7E
@@ -71,7 +71,7 @@ class _Meter:
 
 
 def _instructions(code: bytes, meter: _Meter, spare: int) -> Iterator[Instruction]:
-    """Without atomics or exceptions. Locals from `spare` on are free to use."""
+    """The instructions, without atomics or exceptions. Locals from `spare` on are free to use."""
     at, known = 0, meter.known.match
     while at < len(code):
         if found := known(code, at):
@@ -99,7 +99,7 @@ _WIDER = 0x7C - 0x6A
 
 
 def _for_one_thread(atomic: int, place: bytes, spare: int) -> bytes:
-    """An atomic load stays. It costs no more than a plain one, and traps if it is unaligned."""
+    """Plain code for an atomic instruction. An atomic load stays, since it traps if unaligned."""
     if atomic == _FENCE:
         return b""
     if atomic == _NOTIFY:  # Nobody waits.
@@ -135,7 +135,7 @@ class _Label:
 
 
 def _with_fewer_charges(instructions: list[Instruction], meter: _Meter) -> bytes:
-    """What is owed at each place is a constant, so a path pays only where it joins another."""
+    """The code with charges put off until a path joins another. What is owed there is constant."""
     paid_up, labels = _targets_of_tables(instructions), [_Label(0)]
     owed, code = 0, []
 

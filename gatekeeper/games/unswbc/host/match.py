@@ -28,10 +28,10 @@ class Hosted:
     replay: bytes
     winner: Side | None
     rounds: int
-    """How many were played."""
+    """The number of rounds that were played."""
     turns: list[Turn]
     faults: list[Fault]
-    """Timeouts, crashes and lost actions. The rest are the engine's to find, in the replay."""
+    """Timeouts, crashes and lost actions. Other faults are found in the replay."""
     stderr: dict[int, str]
 
 
@@ -43,7 +43,7 @@ class Inexact(Exception):
 
 
 def play_on(tiers: Mapping[Side, Tier], setup: Setup, cache: Path) -> Hosted:
-    """Raises Inexact, or MachineFault for whatever goes wrong that is not a bot's own doing."""
+    """Plays a game on those tiers. Raises Inexact, or MachineFault for what is no bot's fault."""
     try:
         with ExitStack() as stack:
             launchers = {

@@ -28,13 +28,16 @@ def is_python(artifact: bytes) -> bool:
 
 
 def prepare(artifact: bytes, cache: Path) -> None:
-    """Do ahead of any game what every bot needs. Raises BadBot for a bot that cannot start."""
+    """Does ahead of any game what every bot needs. Raises BadBot for a bot that cannot start."""
     with closing(Launcher(artifact, cache)) as launcher:
         Process(launcher).close()
 
 
 def start_up(artifact: bytes, cache: Path) -> StartUp:
-    """The toolkit drops these points. The judge charges a compiled bot's to its first turn."""
+    """The points that a bot spends before its first read.
+
+    The toolkit ignores them, but the contest's judge charges a compiled bot's to its first turn.
+    """
     for tier in Tier.LEAN, Tier.FULL:
         with closing(Launcher(artifact, cache, tier)) as it, closing(Process(it)) as process:
             process.seed("", "")
@@ -81,7 +84,7 @@ class Process:
         return self._instance.points
 
     def hurry(self, pace: int) -> None:
-        """Make its clock run so many times as fast."""
+        """Makes the bot's clock run so many times as fast."""
         self._mailbox.pace = pace
 
     def seed(self, team: str, dragon: str) -> None:
@@ -93,7 +96,7 @@ class Process:
         self._system.calls_made = 0
 
     def feed(self, text: bytes) -> None:
-        """Input that brings no points with it."""
+        """Gives the bot input without giving it points."""
         mailbox = self._mailbox
         waiting = self._mail[mailbox.input_next : mailbox.input_end].tobytes() + text
         end = kernel.INPUT_AT + len(waiting)
@@ -101,17 +104,17 @@ class Process:
         mailbox.input_next, mailbox.input_end = kernel.INPUT_AT, end
 
     def allow(self, points: int) -> None:
-        """For a script, which has one budget in place of turns."""
+        """Sets the budget of a script, which has one budget and no turns."""
         self._instance.points, self._instance.exhausted = points, False
         self._system.calls_made = 0
 
     def enter_again(self, *arguments: int) -> None:
-        """Call the entry of a process that has stopped, with its memory as it was left."""
+        """Calls the entry of a process that has stopped, with its memory as it was left."""
         assert isinstance(self._instance, WasmtimeInstance)
         self._instance.enter_again(*arguments)
 
     def run(self) -> int:
-        """Run until the bot writes or waits for input, and say which. Raises Stopped."""
+        """Runs until the bot writes or waits for input, and says which. Raises Stopped."""
         try:
             if self._instance.resume():
                 return int(self._mailbox.request)
@@ -135,7 +138,7 @@ class Process:
         return mailbox.marked - mailbox.turn_start, mailbox.memory
 
     def last_usage(self) -> tuple[int, int]:
-        """The same for a turn that was cut short."""
+        """The points and the bytes of memory of a turn that was cut short."""
         mailbox = self._mailbox
         if not mailbox.started:
             mailbox.started, mailbox.origin = True, kernel.START_UP_POINTS

@@ -37,9 +37,9 @@ class Program:
 
 
 def map_image(image: Path, address: int, size: int) -> None:
-    """Lay a file over fresh memory, copy-on-write, so that processes share what they only read.
+    """Maps a file over fresh memory, copy-on-write, so that processes share what they only read.
 
-    The runtime unmaps its whole reservation when the memory is freed, and this with it.
+    The runtime unmaps its whole reservation when the memory is freed, which includes this mapping.
     """
     access, sharing = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _MAP_FIXED
     with image.open("rb") as file:

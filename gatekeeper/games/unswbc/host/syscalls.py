@@ -61,7 +61,7 @@ _lasting_status = lru_cache(maxsize=4096)(_status)
 
 
 class SystemCalls(SteadySandbox):
-    """Has the state that the toolkit's calls use, and none of its way of running a bot."""
+    """The toolkit's system calls and the state that they use, without its way of running a bot."""
 
     mailbox: Mailbox
     memory: Any
@@ -103,7 +103,7 @@ class SystemCalls(SteadySandbox):
         return answer
 
     def close(self) -> None:
-        """The calls refer back to this object, which would otherwise wait for the collector."""
+        """Breaks the cycle through the calls, so that this object is freed at once."""
         self._impl.clear()
         del self.memory
 
@@ -117,7 +117,7 @@ class SystemCalls(SteadySandbox):
             raise Stopped("timeout", f"ran out of time in system calls, the last being {name}")
 
     def spent(self) -> int:
-        """As `$spent` in the kernel."""
+        """The points spent so far, as `$spent` in the kernel counts them."""
         left = self.memory.points
         if not self.mailbox.started:
             self.mailbox.started, self.mailbox.origin = True, left

@@ -21,8 +21,10 @@ MOST_WASTE = 0.05
 """The share of a bot's work that may go on games which must be played again."""
 REPAID_WITHIN = 50
 MOST_WAIT = 4
-"""A bot is compiled to native code once it has run for as long as that takes, if that was within
-so many games. A lighter one must first run for so many times as long."""
+"""A bot is compiled to native code once it has run for as long as compiling would take.
+
+If that took over REPAID_WITHIN games, it must first run for MOST_WAIT times as long.
+"""
 COMPARE_ONE_IN = 100
 
 
@@ -33,7 +35,7 @@ class _Work:
     wasted: int = 0
 
     def repays(self, cost: int) -> bool:
-        """Waiting until as much is spent keeps a single game or a short run from paying for it."""
+        """Whether compiling is worth its cost. A single game or a short run never pays for it."""
         wait = 1 if self.games <= REPAID_WITHIN else MOST_WAIT
         return self.games > len(SIDES) and self.points >= wait * cost
 
@@ -42,7 +44,7 @@ _work: defaultdict[str, _Work] = defaultdict(_Work)
 
 
 def play(setup: Setup, cache: Path) -> Hosted:
-    """Raises MachineFault for whatever goes wrong that is not a bot's own doing."""
+    """Plays a game. Raises MachineFault for whatever goes wrong that is not a bot's fault."""
     bots = dict(zip(SIDES, setup.artifacts, strict=True))
     hosted, tiers = exactly({side: _tier(bot, cache) for side, bot in bots.items()}, setup, cache)
     for side, bot in bots.items():
@@ -93,5 +95,5 @@ def _is_compared(setup: Setup, compiled: Compiled) -> bool:
 
 
 def _executed(turns: Iterable[Turn], side: Side) -> int:
-    """A turn's write costs points, and next to no time."""
+    """The points that stand for a side's time. A turn's write costs points but almost no time."""
     return sum(max(0, it.points - sandbox.WRITE_SYSCALL_COST) for it in turns if it.side == side)

@@ -48,7 +48,7 @@ class Linker(PlainLinker):
         self._define(api.wasmtime_linker_define_func_unchecked, module, name, kind, typed)
 
     def define_pause(self, module: str, name: str) -> None:
-        """Define a function that suspends the Fiber which calls it."""
+        """Defines a function that suspends the Fiber which calls it."""
         typed = cast(_PAUSE, api.wasmtime_func_async_callback_t)
         self._define(api.wasmtime_linker_define_async_func, module, name, FuncType([], []), typed)
 
@@ -75,7 +75,7 @@ def export(store: Store, instance: Instance, name: str) -> Any:
 
 
 def view(address: int, size: int) -> memoryview:
-    """Valid only while the owner of the bytes lives."""
+    """The bytes at an address. The view is valid only while their owner lives."""
     return memoryview((ctypes.c_ubyte * size).from_address(address)).cast("B")
 
 
@@ -90,7 +90,7 @@ class Fiber:
         self._address = ctypes.addressof(self._future.contents)
 
     def resume(self) -> bool:
-        """Run to the next pause or the end, and say whether it paused. Raises what stopped it."""
+        """Runs to the next pause or the end, and says whether it paused. Raises what stopped it."""
         if not _poll(self._address):
             return True
         self.close()
@@ -103,7 +103,7 @@ class Fiber:
         return False
 
     def close(self) -> None:
-        """Abandon the call. This must come before its store is closed."""
+        """Abandons the call. This must come before its store is closed."""
         if self._address:
             api.wasmtime_call_future_delete(self._future)
             self._address = 0

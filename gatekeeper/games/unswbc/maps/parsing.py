@@ -1,4 +1,4 @@
-"""From a map's text to its board, by the engine's rules."""
+"""Parsing a map's text into its board, by the engine's rules."""
 
 from collections import defaultdict
 from functools import lru_cache

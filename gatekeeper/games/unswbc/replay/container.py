@@ -1,4 +1,4 @@
-"""From a file's bytes to the words of its Cap'n Proto message."""
+"""Unpacking a replay file into the words of its Cap'n Proto message."""
 
 import gzip
 import io

@@ -1,4 +1,4 @@
-"""From a replay's bytes to its tables, with every id, cell and enum checked."""
+"""Decoding a replay into its tables, with every id, cell and enum checked."""
 
 from collections.abc import Collection
 

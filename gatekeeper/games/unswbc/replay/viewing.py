@@ -1,4 +1,4 @@
-"""From a decoded replay to the columns of its view."""
+"""Turning a decoded replay into the columns of its view."""
 
 from dataclasses import replace
 from typing import Any, get_args

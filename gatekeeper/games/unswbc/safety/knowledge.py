@@ -27,7 +27,7 @@ _UNMISTAKABLE = re.compile(
 )
 TABLE_NAMES = 3
 TABLE_BYTES = 600
-"""So many ordinary names, as whole strings within so many bytes, are a table of maps."""
+"""TABLE_NAMES ordinary names, as whole strings within TABLE_BYTES, are a table of maps."""
 MAP_TEXT_LINES = 3
 
 _WORD = re.compile(rb"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|\d++")

@@ -27,7 +27,7 @@ def present(cache: Path) -> bool:
 
 
 def fetch(cache: Path) -> None:
-    """Does nothing if they are there, or if this machine cannot use them."""
+    """Downloads the tools, unless they are there or this machine cannot use them."""
     if not SUPPORTED:
         return
     tools = folder(cache)
