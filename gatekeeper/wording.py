@@ -9,6 +9,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
 def listed(items: Sequence[object], last: str = "and") -> str:
     *most, final = map(str, items)
     return f"{', '.join(most)} {last} {final}" if most else final

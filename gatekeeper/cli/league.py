@@ -47,7 +47,7 @@ def run(
 ) -> None:
     """Add bots to this repository's league, and play the games that it lacks."""
     from gatekeeper.change.workspace import Workspace
-    from gatekeeper.releases.recording import repository_here
+    from gatekeeper.releases.naming import repository_here
     from gatekeeper.releases.trial import History
     from gatekeeper.report.league import render
     from gatekeeper.studies.league import season
@@ -102,7 +102,7 @@ def score(
 
 def _stored(bot: str | None, anchor: str | None) -> "League":
     from gatekeeper.change.workspace import Workspace
-    from gatekeeper.releases.recording import repository_here
+    from gatekeeper.releases.naming import repository_here
     from gatekeeper.releases.trial import History
     from gatekeeper.studies.league.season import season_of, standings
 

@@ -47,8 +47,9 @@ def release(
     """
     from gatekeeper.change.workspace import Checkout, Workspace
     from gatekeeper.check import history
+    from gatekeeper.releases.naming import repository_here
     from gatekeeper.releases.nominating import nominate
-    from gatekeeper.releases.recording import record_examined, repository_here
+    from gatekeeper.releases.recording import record_examined
     from gatekeeper.report.trial import render_release
 
     seconds, workspace = budget_seconds(budget), Workspace.open(policy=policy)

@@ -264,7 +264,7 @@ def review(
 ) -> None:
     """Rank the ways in which the bot loses, and say what to try."""
     from gatekeeper.change.workspace import Checkout, Workspace
-    from gatekeeper.releases.recording import repository_here
+    from gatekeeper.releases.naming import repository_here
     from gatekeeper.studies.review import playing, reviewing, sources
 
     if sum(map(bool, (paths, play, run, release))) != 1:

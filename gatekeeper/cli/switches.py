@@ -10,6 +10,7 @@ from gatekeeper.errors import BadInput
 
 if TYPE_CHECKING:
     from gatekeeper.games.bots import Switch, SwitchValue
+from gatekeeper.wording import shortened
 
 MAX_VALUE_WIDTH = 32
 
@@ -57,4 +58,4 @@ def _shown(value: "SwitchValue") -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     text = " ".join(str(value).split())
-    return text if len(text) <= MAX_VALUE_WIDTH else f"{text[: MAX_VALUE_WIDTH - 1]}…"
+    return shortened(text, MAX_VALUE_WIDTH)

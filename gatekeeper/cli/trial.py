@@ -24,7 +24,7 @@ def _here(builds: bool = False) -> tuple["Workspace", str]:
     """Open the workspace. Only builds read the policy, so a broken one cannot block a rollback."""
     from gatekeeper.change.plan import LOCAL, READER
     from gatekeeper.change.workspace import Workspace
-    from gatekeeper.releases.recording import repository_here
+    from gatekeeper.releases.naming import repository_here
 
     workspace = Workspace.open(host=LOCAL if builds else READER)
     return workspace, repository_here(workspace)

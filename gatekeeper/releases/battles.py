@@ -123,9 +123,7 @@ def minute(at: float) -> str:
 
 def battles_of(store: Store, repository: str) -> list[Battle]:
     """The stored battles, in the order in which they were requested."""
-    query = battles.select().filter_by(repository=repository).order_by(battles.c.id)
-    with store.db.connect() as connection:
-        return [Battle.model_validate_json(row.body) for row in connection.execute(query)]
+    return store.load(battles, repository, Battle)
 
 
 def save_battles(store: Store, repository: str, saved: Iterable[Battle]) -> None:
@@ -136,9 +134,7 @@ def save_battles(store: Store, repository: str, saved: Iterable[Battle]) -> None
 
 
 def ladder_of(store: Store, repository: str) -> Ladder:
-    with store.db.connect() as connection:
-        row = connection.execute(ladders.select().filter_by(repository=repository)).first()
-    return Ladder.model_validate_json(row.body) if row else Ladder()
+    return next(iter(store.load(ladders, repository, Ladder)), Ladder())
 
 
 def save_ladder(store: Store, repository: str, ladder: Ladder) -> None:

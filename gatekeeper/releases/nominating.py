@@ -14,7 +14,8 @@ from gatekeeper.change.workspace import Checkout
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.policy.loading import DEFAULT_PRESET, preset
 from gatekeeper.releases.examination import for_release
-from gatekeeper.releases.recording import Version, find_version
+from gatekeeper.releases.naming import find_version
+from gatekeeper.releases.recording import Version
 from gatekeeper.releases.release import Release
 from gatekeeper.releases.trial import History
 

@@ -1,39 +1,31 @@
-"""Which bot a name stands for, and making a release of it."""
+"""Making a release of a bot, with the run that tested it."""
 
 import time
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
 
 from gatekeeper.arena.building import build_all
-from gatekeeper.arena.pinned import Bot, Pinner
-from gatekeeper.change.bots import main_bot, read_bot
-from gatekeeper.change.git import SHORT, Repository
-from gatekeeper.change.names import usable_bot
+from gatekeeper.arena.pinned import Bot
+from gatekeeper.change.git import Repository
 from gatekeeper.change.plan import Plan, Switched
-from gatekeeper.change.terms import declared_policy
 from gatekeeper.change.workspace import Checkout, Workspace
 from gatekeeper.check import history
 from gatekeeper.check.history import Run
 from gatekeeper.errors import BadInput
-from gatekeeper.games.bots import BadBot, SwitchValue
+from gatekeeper.games.bots import SwitchValue
 from gatekeeper.games.jobs import Broken, Build, Built
 from gatekeeper.gates.census.gate import Census
 from gatekeeper.jobs.loop import Loop
-from gatekeeper.policy.model import Policy, TrialRule
+from gatekeeper.policy.model import TrialRule
 from gatekeeper.releases.examination import shortfalls
+from gatekeeper.releases.naming import pin_version
 from gatekeeper.releases.release import (
     Release,
     add,
-    known_as,
-    named,
     releases_of,
-    repositories,
     update,
 )
-from gatekeeper.store.repositories import key_of
 
 RECENT_RUNS = 500
 """A version's check is looked for among this many of the latest runs."""
@@ -48,15 +40,6 @@ class Version:
 
     def is_that_of(self, release: Release) -> bool:
         return release.artifact == self.artifact or release.bot.code == self.bot.code
-
-
-@dataclass(frozen=True)
-class Found:
-    """What a name that someone has typed stands for."""
-
-    bot: Bot
-    commit: str | None = None
-    release: Release | None = None
 
 
 def vouches(workspace: Workspace, run: Run) -> bool:
@@ -211,50 +194,7 @@ def record_here(
     return record(workspace, repository, version, run, rule)
 
 
-def repository_here(workspace: Workspace) -> str:
-    """The repository that GATEKEEPER_LADDER_REPOSITORY names, or else the one that we are in."""
-    if typed := workspace.settings.ladder_repository:
-        store = workspace.store
-        return key_of(store, typed) or known_as(typed, repositories(store)) or typed
-    with Checkout(workspace) as here:
-        return here.identity
-
-
-def find_version(here: Checkout, name: str, known: list[Release]) -> Found:
-    """The release of that name, or else the bot that `pin_version` finds."""
-    if not Path(name).exists() and not name.isdecimal() and (release := named(known, name)):
-        return Found(release.bot, release.commit, release)
-    return Found(*pin_version(here, name))
-
-
-def pin_version(here: Checkout, name: str) -> tuple[Bot, str | None]:
-    """A bot as `play` names it, or the gated bot at a ref. For a ref, its commit too."""
-    commit = None
-    with suppress(BadInput):
-        commit = (
-            None
-            if Path(name, here.workspace.game.manifest).exists()
-            else here.repository.find(name)
-        )
-    if not commit:
-        if not Path(name).exists() and not {"@", "=", ":"} & set(name):
-            raise BadInput(f"There is no release, folder, branch, tag or commit '{name}'.")
-        return usable_bot(here, name), None
-    return bot_at(here.workspace.pinner, here.repository, commit), commit
-
-
 def is_released(repository: Repository, known: list[Release], commit: str) -> bool:
     """Whether this commit is in the history of the latest release that has a commit."""
     last = next((release.commit for release in known[::-1] if release.commit), None)
     return bool(last and repository.find(last) and repository.holds(last, commit))
-
-
-def bot_at(
-    pinner: Pinner, repository: Repository, commit: str, policy: Policy | None = None
-) -> Bot:
-    """The gated bot at a commit. `policy` names the bot if the commit's own policy does not."""
-    tree = repository.at(commit)
-    try:
-        return read_bot(pinner, tree, main_bot(pinner.game, tree, declared_policy(tree), policy))
-    except BadBot as error:
-        raise BadInput(f"The bot at {commit[:SHORT]} cannot be used: {error}") from error

@@ -103,9 +103,7 @@ def choose(known: list[Release], name: str | None) -> Release:
 
 def releases_of(store: Store, repository: str) -> list[Release]:
     """A repository's releases, the oldest first."""
-    query = releases.select().filter_by(repository=repository).order_by(releases.c.number)
-    with store.db.connect() as connection:
-        return [Release.model_validate_json(row.body) for row in connection.execute(query)]
+    return store.load(releases, repository, Release)
 
 
 def repositories(store: Store) -> list[str]:

@@ -8,6 +8,7 @@ from gatekeeper.check.history import Report
 from gatekeeper.errors import BadInput
 from gatekeeper.report.phrases import headline
 from gatekeeper.report.templating import printable, template
+from gatekeeper.wording import shortened
 
 MAX_BYTES = 65_535
 """GitHub's limit for a check's summary, and for its text, in bytes of UTF-8."""
@@ -59,14 +60,14 @@ def render(report: Report, reserve: int = 0) -> CheckOutput:
 
 
 def plain_title(text: str) -> str:
-    return _cut(" ".join(printable(text).split()), MAX_TITLE)
+    return shortened(" ".join(printable(text).split()), MAX_TITLE)
 
 
 def escape(value: object) -> str:
     """One line of text that stays text, in a paragraph, a list or a table."""
     if isinstance(value, Markup):
         return value
-    pieces = _AS_CODE.split(_cut(" ".join(printable(value).split()), MAX_LINE))
+    pieces = _AS_CODE.split(shortened(" ".join(printable(value).split()), MAX_LINE))
     pieces[::2] = [_MARKUP.sub(r"\\\g<0>", piece) for piece in pieces[::2]]
     pieces[1::2] = map(_code, pieces[1::2])
     return re.sub(r"^(\d*)([-+#.)])(?=[-+#]*(?: |$))", r"\1\\\2", "".join(pieces))
@@ -77,17 +78,13 @@ def _code(text: str) -> str:
 
 
 def fenced(text: str) -> Markup:
-    text = _cut(printable(text).strip("\n"), MAX_BLOCK).replace(BREAK, f" {BREAK}")
+    text = shortened(printable(text).strip("\n"), MAX_BLOCK).replace(BREAK, f" {BREAK}")
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return Markup(f"{fence}\n{text}\n{fence}")
 
 
 def _html(text: str) -> Markup:
     return Markup(html.escape(plain_title(text)))
-
-
-def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def _fit(parts: list[str], more: str, reserve: int) -> str:

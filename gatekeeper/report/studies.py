@@ -23,7 +23,7 @@ from gatekeeper.studies.results import (
     Sweep,
     Tuning,
 )
-from gatekeeper.wording import counted
+from gatekeeper.wording import counted, shortened
 
 EXPLAINED = 3
 """The evidence of this many patterns is shown by default."""
@@ -264,8 +264,7 @@ def _bisection(history: Bisection) -> Iterator[Part]:
         yield Part(points=points)
     rows = [["Commit", "Twins", "Difference ± SE", ""]]
     for it in history.versions:
-        name = f"{it.commit[:SHORT]} {it.title}"
-        name = name if len(name) <= SHORT + TITLE_WIDTH else name[: SHORT + TITLE_WIDTH - 1] + "…"
+        name = shortened(f"{it.commit[:SHORT]} {it.title}", SHORT + TITLE_WIDTH)
         named = history.largest_step and history.largest_step.commit == it.commit
         rows.append([name, f"{it.twins:,}", difference(it.row), "the step" if named else ""])
     blank = Row(label="", baseline=None, candidate=None)

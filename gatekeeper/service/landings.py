@@ -25,7 +25,8 @@ from gatekeeper.github.check_runs import CheckState
 from gatekeeper.github.events import Landed
 from gatekeeper.jobs.executor import Executor
 from gatekeeper.jobs.loop import Progress
-from gatekeeper.releases.recording import RECENT_RUNS, bot_at
+from gatekeeper.releases.naming import bot_at
+from gatekeeper.releases.recording import RECENT_RUNS
 from gatekeeper.service import conclusions, outbox
 from gatekeeper.service.changes import CHECK_NAME, Obstacle
 from gatekeeper.service.judging import Stopping, outcome_of

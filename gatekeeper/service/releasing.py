@@ -21,7 +21,8 @@ from gatekeeper.jobs.executor import Executor
 from gatekeeper.jobs.loop import Loop, Progress
 from gatekeeper.policy.model import TrialRule
 from gatekeeper.releases import recording
-from gatekeeper.releases.recording import RECENT_RUNS, Version, bot_at, is_released
+from gatekeeper.releases.naming import bot_at
+from gatekeeper.releases.recording import RECENT_RUNS, Version, is_released
 from gatekeeper.releases.release import releases_of
 from gatekeeper.service.checks import Checks
 from gatekeeper.store.store import Store

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -18,6 +18,9 @@ from gatekeeper.store import tables
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.store.database import connect, sqlite_url
 from gatekeeper.store.sealed import as_stored, unseal
+from gatekeeper.values import Value
+
+Body = TypeVar("Body", bound=Value)
 
 DAY = 24 * 3600
 DATABASE_FILE = "gatekeeper.sqlite"
@@ -108,6 +111,13 @@ class Store:
         with self.db.connect() as connection:
             query = sa.select(tables.secrets.c.value).where(tables.secrets.c.name == name)
             return str(connection.execute(query).scalar_one())
+
+    def load(self, table: sa.Table, repository: str, model: type[Body]) -> list[Body]:
+        """The bodies of a repository's rows in a table, in the order of their keys."""
+        query = sa.select(table.c.body).filter_by(repository=repository)
+        with self.db.connect() as connection:
+            bodies = connection.scalars(query.order_by(*table.primary_key))
+            return [model.model_validate_json(body) for body in bodies]
 
     def replace(self, table: sa.Table, rows: Sequence[Mapping[str, object]]) -> None:
         """Writes all of the rows or none. Each replaces any row with the same key."""

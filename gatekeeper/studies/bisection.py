@@ -28,7 +28,7 @@ from gatekeeper.gates.census.validation import kpi_problems
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.policy.terms import Terms
 from gatekeeper.reading.document import Document
-from gatekeeper.releases.recording import repository_here
+from gatekeeper.releases.naming import repository_here
 from gatekeeper.releases.release import releases_of
 from gatekeeper.stats import changepoint
 from gatekeeper.stats.paired import Floats

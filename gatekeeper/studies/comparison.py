@@ -33,7 +33,7 @@ from gatekeeper.gates.census.sample import BlockResult, Sample
 from gatekeeper.gates.census.tables import alarms, tables
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.policy.terms import Terms
-from gatekeeper.releases.recording import find_version, repository_here
+from gatekeeper.releases.naming import find_version, repository_here
 from gatekeeper.releases.release import releases_of
 from gatekeeper.store.store import Store
 from gatekeeper.studies.experiments import Experiment

@@ -114,9 +114,7 @@ class Height:
 
 def points_of(store: Store, repository: str) -> list[Point]:
     """A repository's points, the oldest first."""
-    query = progress.select().filter_by(repository=repository).order_by(progress.c.number)
-    with store.db.connect() as connection:
-        return [Point.model_validate_json(row.body) for row in connection.execute(query)]
+    return store.load(progress, repository, Point)
 
 
 def save(store: Store, point: Point) -> None:

@@ -13,7 +13,7 @@ from gatekeeper.games.jobs import Broken
 from gatekeeper.games.protocol import Game
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.policy.model import Policy
-from gatekeeper.releases.recording import bot_at
+from gatekeeper.releases.naming import bot_at
 from gatekeeper.releases.release import Release, named
 from gatekeeper.studies.results import Skipped
 

@@ -8,6 +8,7 @@ from itertools import takewhile
 from gatekeeper.games.bots import BadBot, Diagnostic, Files
 from gatekeeper.games.unswbc import c_source
 from gatekeeper.games.unswbc.manifest import MANIFEST
+from gatekeeper.wording import shortened
 
 MAX_LOG_CHARS = 16_000
 MAX_MESSAGE_CHARS = 300
@@ -81,8 +82,7 @@ def _first_mention(symbol: str, source: bytes) -> int:
 
 
 def _short(text: str) -> str:
-    line = text.partition("\n")[0] or "the compiler gave no reason"
-    return line if len(line) <= MAX_MESSAGE_CHARS else line[: MAX_MESSAGE_CHARS - 1] + "…"
+    return shortened(text.partition("\n")[0] or "the compiler gave no reason", MAX_MESSAGE_CHARS)
 
 
 def _cut(log: str, first_error: int) -> str:

@@ -21,7 +21,7 @@ from gatekeeper.games.kpis import ROUNDS_SHARE, KpiRequest
 from gatekeeper.games.play import SIDES
 from gatekeeper.games.protocol import Game
 from gatekeeper.jobs.steps import Steps
-from gatekeeper.releases.recording import find_version
+from gatekeeper.releases.naming import find_version
 from gatekeeper.releases.release import Release, choose, releases_of
 from gatekeeper.releases.trial import History
 from gatekeeper.store.store import Store
@@ -182,9 +182,7 @@ def number_of(name: str, names: Sequence[str]) -> int:
 
 
 def season_of(store: Store, repository: str) -> Season | None:
-    with store.db.connect() as connection:
-        row = connection.execute(leagues.select().filter_by(repository=repository)).first()
-    return Season.model_validate_json(row.body) if row else None
+    return next(iter(store.load(leagues, repository, Season)), None)
 
 
 def save(store: Store, repository: str, season: Season) -> None:
