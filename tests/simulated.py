@@ -10,6 +10,7 @@ from gatekeeper.check import attempts
 from gatekeeper.games.jobs import GameRecord, Measuring
 from gatekeeper.games.kpis import Kpi, KpiRequest, Reading
 from gatekeeper.games.play import SIDES, other
+from gatekeeper.games.unswbc.replay.complaints import FAULT_KINDS
 from gatekeeper.gates.census import stages as census
 from gatekeeper.gates.gate import Builds, Case, Draw, Kind, Situation
 from gatekeeper.gates.registration import Registration
@@ -142,7 +143,7 @@ class World:
             candidates=frozenset([self.candidate]),
             opponents=opponents,
             tolerated=terms.policy.tolerate,
-            absolute=terms.policy.absolute_faults,
+            absolute=FAULT_KINDS if terms.policy.old_faults == "fail" else (),
             names=names | {self.candidate: "candidate"},
         )
 

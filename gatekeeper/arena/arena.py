@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from gatekeeper.arena.pinned import Bot, PinnedMap
 from gatekeeper.arena.ratchet import Ratchet
@@ -12,6 +12,15 @@ from gatekeeper.games.jobs import Broken, GameRecord, Incident, Match, Measuring
 from gatekeeper.games.kpis import Kpi, KpiRequest, OwnKpi
 from gatekeeper.games.play import Fault, FaultKind
 from gatekeeper.games.protocol import Game
+
+
+class Excuse(NamedTuple):
+    """How a bot says that a fault is deliberate: it logs the marker in the same turn."""
+
+    kind: FaultKind
+    marker: str
+    version: str
+    """The version of the audit that reads the markers."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +40,7 @@ class Arena:
     tolerated: tuple[FaultKind, ...] = ()
     absolute: tuple[FaultKind, ...] = ()
     """The kinds of fault that fail a candidate even if the baseline makes them too."""
-    feeding: tuple[str, str] | None = None
-    """The audit's version, and the marker by which a bot says that an illegal split is
-    deliberate.
-    """
+    excuse: Excuse | None = None
     ratchet: Ratchet = field(default_factory=Ratchet, compare=False)
     """The count of faults. Every copy of the arena shares it, so a run's gates pool their
     faults.

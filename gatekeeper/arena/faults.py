@@ -141,15 +141,18 @@ class Watch:
     def _seen(self, match: Match, game: GameRecord, side: Side, at: Position) -> Steps[Seen]:
         arena = self._arena
         faults = [it for it in game.faults if it.side == side and it.kind not in arena.tolerated]
-        if arena.feeding and (splits := [it for it in faults if it.kind == "illegal_split"]):
+        excuse = arena.excuse
+        if excuse and (excusable := [it for it in faults if it.kind == excuse.kind]):
             # A record keeps only a game's first faults, and an unmarked one may come later.
-            version, marker = arena.feeding
-            job = Audit(version=version, seats=(Seat.of(game, side),), marker=marker, over=None)
+            seats = (Seat.of(game, side),)
+            job = Audit(version=excuse.version, seats=seats, marker=excuse.marker, over=None)
             [audited] = yield Need([job], at)
-            kept = {(it.round, it.unit): it for it in splits}
-            faults = [it for it in faults if it.kind != "illegal_split"] + [
-                kept.get((when, unit), splits[-1]).model_copy(update={"round": when, "unit": unit})
-                for when, unit in audited.unmarked_splits
+            kept = {(it.round, it.unit): it for it in excusable}
+            faults = [it for it in faults if it.kind != excuse.kind] + [
+                kept.get((when, unit), excusable[-1]).model_copy(
+                    update={"round": when, "unit": unit}
+                )
+                for when, unit in audited.unexcused
             ]
         if match.artifact(side) == arena.baseline:
             arena.ratchet.old_causes.update(map(cause_of, faults))

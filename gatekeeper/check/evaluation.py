@@ -20,7 +20,7 @@ from gatekeeper.check.owed import caveats, owed, situation_of
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.registry import later_toolkit
-from gatekeeper.gates.equivalence import Equivalence
+from gatekeeper.gates.equivalence import Equivalence, as_ordinary
 from gatekeeper.gates.gate import Batches, Builds, Case, Draw, Gate, Kind
 from gatekeeper.jobs.steps import CutShort, Steps
 from gatekeeper.values import digest
@@ -90,16 +90,19 @@ class Evaluation:
             case = yield from _line_up(plan, self.workspace.pinner_of(plan.terms))
             if isinstance(case, GateResult):
                 return outcome.with_result(case)
-            kind, warnings = case.situation.kind, [*caveats(case)]
+            kind, warnings = case.situation.kind, list[str]()
             if kind in _PLAYS_TWINS and not outcome.stopped:
                 stage, arms = repetition.NAME, (case.builds.on, case.builds.baseline)
                 arena, warning = yield from repetition.tested(case.arena, plan.terms, *arms)
-                case, warnings = replace(case, arena=arena), [*filter(None, [warning]), *warnings]
+                case, warnings = replace(case, arena=arena), [*filter(None, [warning])]
+                if plan.terms.policy.equivalence.is_undecidable(case):
+                    case, warning = as_ordinary(case)
+                    warnings.append(warning)
         except _TROUBLE as trouble:
             return outcome.interrupted(stage, trouble)
         gates = owed(case.situation, plan, self.workspace.host)
         names = (*outcome.owed, *(gate.name for gate in gates))
-        outcome = replace(outcome, owed=names, warnings=tuple(warnings))
+        outcome = replace(outcome, owed=names, warnings=(*warnings, *caveats(case)))
         if kind is Kind.NO_BASELINE and self.workspace.host.can_approve:
             reason = "The baseline does not build, so no results are compared."
             outcome = replace(outcome, needs_approval=(*outcome.needs_approval, reason))
@@ -178,7 +181,8 @@ class Evaluation:
 
     def _key(self, case: Case) -> AttemptKey:
         plan, builds, pinner = self.plan, case.builds, case.pinner
-        tested = plan.switched.on if isinstance(plan.switched, Switched) else plan.candidate
+        switched = plan.switched if case.situation.claim.switch else None
+        tested = switched.on if isinstance(switched, Switched) else plan.candidate
         assert isinstance(tested, Bot)
         edit = CodeEdit.between(pinner.game, pinner.files(plan.baseline), pinner.files(tested))
         if plan.folder in plan.terms.policy.other_bots or plan.terms.policy.versions:

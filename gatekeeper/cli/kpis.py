@@ -13,8 +13,10 @@ from gatekeeper.reading.replay_files import read_replay, replay_files
 
 if TYPE_CHECKING:
     from gatekeeper.change.workspace import Workspace
-    from gatekeeper.games.kpis import Kpi, KpiRequest, Readings
-    from gatekeeper.games.play import Side
+    from gatekeeper.games.kpis import Kpi, KpiRequest
+
+Columns = dict[str, dict[str, float | None]]
+"""The KPIs of each side or, with more than two players, of each seat."""
 
 
 def kpis(
@@ -40,15 +42,15 @@ def kpis(
     json: JsonOption = False,
 ) -> None:
     """Measure the KPIs of both teams in replays, your own KPIs included."""
-    from gatekeeper.change.plan import READER
     from gatekeeper.change.scaffold import write_kpi
     from gatekeeper.change.workspace import Checkout, Workspace
     from gatekeeper.games.kpis import KpiRequest, Marker
     from gatekeeper.report.templating import printable
 
-    workspace = Workspace.open(host=READER)
+    workspace = Workspace.open()
     with Checkout(workspace) as here:
-        game, own, root = workspace.game, here.reader.kpis(here.top), here.top.root
+        game, root = workspace.game, here.top.root
+        own = here.reader.kpis(here.top) if game.own_kpis else ()
     markers = {f"LOG {text}": Marker(marker=text) for text in marker or []}
     of_losses = [name for pattern in game.losses.patterns.values() for name in pattern.kpis]
     names = kpi or [*of_losses * explain, *(it.name for it in own)]
@@ -58,6 +60,8 @@ def kpis(
     if new is not None:
         if replays or kpi or marker or explain:
             raise BadInput("--new only writes a file. Give it alone.")
+        if not game.own_kpis:
+            raise BadInput("In this game the play command reports KPIs. List them in `game.kpis`.")
         path = write_kpi(root, new, game, own)
         advice = f"Edit it, and try it on a replay: gatekeeper kpis REPLAY --kpi {new}"
         answer({"wrote": [path]}, f"Wrote {path}.\n{advice}", json)
@@ -72,23 +76,33 @@ def kpis(
 
 def _measure(
     workspace: "Workspace", files: list[Path], request: "KpiRequest", jobs: int | None
-) -> list["dict[Side, Readings] | BadInput"]:
+) -> list[Columns | BadInput]:
     from gatekeeper.arena.measuring import measure_replays
 
-    stored, found = {}, dict[Path, "dict[Side, Readings] | BadInput"]()
+    stored, found = {}, dict[Path, Columns | BadInput]()
     for file in files:
         try:
             stored[file] = str(file), workspace.store.blobs.put(read_replay(file))
         except BadInput as error:
             found[file] = BadInput(f"{file}: {error}")
     steps = measure_replays(workspace.game, [*stored.values()], request, "kpis")
-    found |= zip(stored, play_out(workspace, steps, None, jobs)[0], strict=True)
+    for file, readings in zip(stored, play_out(workspace, steps, None, jobs)[0], strict=True):
+        if isinstance(readings, BadInput):
+            found[file] = readings
+        elif workspace.game.players > len(readings):
+            places = workspace.game.places(workspace.store.blobs.get(stored[file][1]))
+            found[file] = {f"seat {seat}": place.kpis for seat, place in enumerate(places)}
+        else:
+            found[file] = {
+                side: {name: it.number for name, it in own.items()}
+                for side, own in readings.items()
+            }
     return [found[file] for file in files]
 
 
 def _report(
     files: list[Path],
-    found: list["dict[Side, Readings] | BadInput"],
+    found: list[Columns | BadInput],
     shown: list["Kpi"],
     json: bool,
 ) -> None:
@@ -102,7 +116,7 @@ def _report(
             continue
         lines += [file, *_table(readings, shown), ""]
         teams = {
-            side: {"kpis": {kpi.name: team[kpi.name].number for kpi in shown}}
+            side: {"kpis": {kpi.name: team[kpi.name] for kpi in shown}}
             for side, team in readings.items()
         }
         games.append({"replay": file, "teams": teams})
@@ -114,12 +128,12 @@ def _report(
         raise BadInput(f"{len(problems)} of {len(files)} files could not be read; see above.")
 
 
-def _table(readings: dict["Side", "Readings"], shown: list["Kpi"]) -> Iterator[str]:
+def _table(readings: Columns, shown: list["Kpi"]) -> Iterator[str]:
     from gatekeeper.wording import aligned
 
     rows = [["", *(side.rjust(8) for side in readings), ""]]
     for kpi in shown:
-        numbers = (team[kpi.name].number for team in readings.values())
+        numbers = (team[kpi.name] for team in readings.values())
         cells = ("-" if number is None else f"{round(number, 3):g}" for number in numbers)
         rows.append([kpi.name, *cells, f" {kpi.unit}"])
     for line in aligned(rows, right=range(1, 1 + len(readings)), gap=" "):

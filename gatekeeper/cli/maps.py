@@ -30,7 +30,7 @@ def list_maps(
     from gatekeeper.wording import counted
 
     game = _game()
-    files = [file for path in paths or [] for file in _files(path)]
+    files = [file for path in paths or [] for file in _files(game, path)]
     found, problems = [] if files else list(game.bundled_maps().values()), []
     for file in files:
         try:
@@ -61,6 +61,8 @@ def generate(
 ) -> None:
     """Generate fair maps, named FAMILY-SEED.map. A seed always gives the same map."""
     game = _game()
+    if not game.map_families():
+        raise BadInput("This game cannot generate maps. List its maps under `game.maps`.")
     made = [
         game.generate_map(family, number)
         for family in families or game.map_families()
@@ -82,18 +84,26 @@ def generate(
 
 
 def _game() -> "Game":
-    from gatekeeper.games.registry import load_game
-    from gatekeeper.settings import Settings
+    from gatekeeper.change.workspace import Workspace
 
-    return load_game(Settings().cache)
+    return Workspace.open().game
 
 
-def _files(path: Path) -> list[Path]:
+def _of_a_policy(game: "Game") -> bool:
+    from gatekeeper.games.registry import runs_natively
+
+    return runs_natively(game.rules_version())
+
+
+def _files(game: "Game", path: Path) -> list[Path]:
+    """The maps of a policy's own game may have any suffix."""
     if not path.is_dir():
         return [path]
-    if files := sorted(file for file in path.rglob("*") if file.suffix.lower() == ".map"):
+    suffix = "" if _of_a_policy(game) else ".map"
+    found = (it for it in path.rglob("*") if it.name.lower().endswith(suffix) and not it.is_dir())
+    if files := sorted(found):
         return files
-    raise BadInput(f"{path} has no .map file. Name the maps, or another folder.")
+    raise BadInput(f"{path} has no {suffix or 'map'} file. Name the maps, or another folder.")
 
 
 def _read(game: "Game", file: Path) -> "GameMap":
@@ -113,6 +123,8 @@ def _show(game: "Game", maps: list["GameMap"], json: bool) -> None:
         print_json([{"name": n, "class": classify(f, rules), "features": f} for n, f in measured])
         return
     deciding = list(dict.fromkeys(feature for bounds in rules.values() for feature in bounds))
+    # The features of a policy's own game only repeat the classes.
+    deciding = [] if _of_a_policy(game) else deciding
     rows = [["map", "class", *deciding]] + [
         [printable(name), classify(features, rules), *(f"{features[key]:g}" for key in deciding)]
         for name, features in measured

@@ -83,12 +83,16 @@ def games(
     from gatekeeper.check import history, listing
     from gatekeeper.report import games
 
-    store = Workspace.open(host=READER).store
-    if not (report := history.get(store, run).report):
+    workspace = Workspace.open(host=READER)
+    store, stored = workspace.store, history.get(workspace.store, run)
+    if not (report := stored.report):
         raise BadInput(f"Run {run} has no verdict, and its games are listed only with one.")
     listed = listing.load(store.blobs, report.listing)
     typed = {"stage": stage, "map": map, "map_class": map_class, "opponent": opponent}
-    matching = games.Filter.typed(listed, **typed, outcome=outcome, fault=fault).apply(listed)
+    kinds = workspace.games.named(stored.plan.terms.game).fault_kinds
+    matching = games.Filter.typed(listed, kinds, **typed, outcome=outcome, fault=fault).apply(
+        listed
+    )
     if json:
         print_json({"run": run, "target": listed.target, "games": matching[:limit]})
     else:

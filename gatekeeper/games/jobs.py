@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Literal
 
-from pydantic import Field, TypeAdapter, field_validator
+from pydantic import AliasChoices, Field, TypeAdapter, field_validator
 
 from gatekeeper.games.bots import BadBot, Diagnostic
 from gatekeeper.games.kpis import KpiRequest, OwnKpi, Readings
@@ -320,8 +320,11 @@ class Audited(_Record):
     unmarked: int
     """The number of silent deaths without the marker."""
     first_unmarked: Incident | None
-    unmarked_splits: tuple[tuple[int, int], ...] = ()
-    """The round and unit of the first illegal splits without the marker."""
+    # The second name is the one in records of earlier versions.
+    unexcused: tuple[tuple[int, int], ...] = Field(
+        default=(), validation_alias=AliasChoices("unexcused", "unmarked_splits")
+    )
+    """The round and unit of the first excusable faults that lack the marker."""
     start_up: StartUp | None = None
     over: int
     over_unmarked: Incident | None

@@ -5,7 +5,7 @@ other seats stay as they are while the two sides swap.
 """
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from gatekeeper.games.kpis import Readings
 from gatekeeper.values import Value
@@ -14,7 +14,11 @@ Side = Literal["A", "B"]
 SIDES: tuple[Side, Side] = ("A", "B")
 MOST_PLAYERS = 8
 
-FaultKind = Literal["timeout", "crash", "malformed", "illegal_split", "unaffordable_step"]
+FaultKind = str
+"""One of a game's `fault_kinds`."""
+CommonFault = Literal["timeout", "crash", "malformed"]
+COMMON_FAULTS: tuple[FaultKind, ...] = get_args(CommonFault)
+"""Every game has these kinds, and may add its own."""
 
 
 def other(side: Side) -> Side:

@@ -6,7 +6,7 @@ from typing import Protocol
 from gatekeeper.games.bots import Files, Switch, SwitchValue
 from gatekeeper.games.kpis import Kpi, KpiRequest, Losses, OwnKpi, Readings
 from gatekeeper.games.maps import ClassRules, GameMap
-from gatekeeper.games.play import Difference, Played, Setup, Side
+from gatekeeper.games.play import Difference, FaultKind, Place, Played, Setup, Side
 from gatekeeper.games.safety import Safety
 from gatekeeper.games.watching import Viewer
 
@@ -50,6 +50,8 @@ class Game(Protocol):
     """What the game calls the thing that takes a turn. Empty where that is the whole bot."""
     players: int
     """The number of bots in one game."""
+    fault_kinds: tuple[FaultKind, ...]
+    """The common kinds of fault, and those that only this game has."""
     repeats: bool | None
     """Whether a setup always plays out the same way. None where only a sample can tell."""
     safety: Safety | None
@@ -100,6 +102,9 @@ class Game(Protocol):
 
     def measure(self, contents: bytes, request: KpiRequest) -> dict[Side, Readings]:
         """Measure a replay. Raises BadInput if the file is not one of this game's replays."""
+
+    def places(self, contents: bytes) -> tuple[Place, ...]:
+        """How each seat fared in a replay that `measure` has read. Two players give none."""
 
     def first_difference(self, first: bytes, second: bytes) -> Difference | None:
         """Find where two replays first differ, apart from names and debug output."""

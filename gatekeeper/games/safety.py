@@ -6,7 +6,7 @@ from typing import Protocol
 
 from gatekeeper.games.bots import Diagnostic, Files
 from gatekeeper.games.maps import GameMap
-from gatekeeper.games.play import Side
+from gatekeeper.games.play import FaultKind, Side
 from gatekeeper.values import Value
 
 SILENT = "silent"
@@ -64,6 +64,8 @@ class Safety(Protocol):
     """A scenario whose opponent plays itself, breaks the default limits and then times out."""
     fallback: Scenario
     """The scenario that tests a bot's fallback. It is short, since its turns are the slowest."""
+    excusable: FaultKind
+    """The kind of fault that a bot may declare deliberate, by logging a marker in that turn."""
     blind_spots: str
     """The map knowledge that `map_knowledge` cannot detect, as a sentence."""
 

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, ClassVar
 
 from pydantic import Field
@@ -15,6 +16,7 @@ from gatekeeper.arena.twins import Slot, Twin, TwinQueue, twin_matches
 from gatekeeper.games.bots import Switches
 from gatekeeper.games.jobs import Compare
 from gatekeeper.gates.gate import COMPARED, SAME_GAMES, Batches, Builds, Case, Gate, Kind, Situation
+from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.steps import Need, Position, Steps
 from gatekeeper.reading.fields import Section, Twins
 from gatekeeper.wording import counted
@@ -43,6 +45,15 @@ class Equivalence(Section, Gate):
         kind = situation.kind
         return kind in SAME_GAMES or (kind in COMPARED and bool(situation.claim.switch))
 
+    def is_undecidable(self, case: Case) -> bool:
+        """Whether only replays could decide, in a game that does not repeat."""
+        builds, situation = case.builds, case.situation
+        if case.arena.repeats or not self.applies(situation) or builds.off == builds.baseline:
+            return False
+        if situation.claim.switch and _switch_problem(builds, ""):
+            return False
+        return self.replays or not situation.edits_code
+
     def run(self, case: Case) -> Steps[GateResult]:
         if case.situation.kind is Kind.UNTOUCHED:
             return _result("pass", "no gated bot changes, so no game is played")
@@ -56,12 +67,6 @@ class Equivalence(Section, Gate):
         # No author can keep the hash of a Python bot whose comments change.
         if not self.replays and case.situation.edits_code:
             return _result("fail", f"{lack}, as the policy asks", hashes)
-        if not case.arena.repeats:
-            summary = (
-                f"{lack}, and replays cannot prove it the same, as the game does not repeat. "
-                "Build the same bytes, or register a fix or a feature without a switch"
-            )
-            return _result("inconclusive", summary, hashes)
         blocks = case.blocks(self._slots(case.setting))
         queue = TwinQueue(case.arena, NAME, blocks, builds.baseline, builds.off)
         for _ in blocks:
@@ -84,6 +89,8 @@ class Equivalence(Section, Gate):
         twins = 2 * len(self._slots(setting))
         by_replays = self.replays and setting.repeats is not False
         yield proof + (f", or play identical games in {twins} twins." if by_replays else ".")
+        if self.replays and not setting.repeats:
+            yield "If it does not and the game does not repeat, it is judged as it ships."
 
     def most_games(self, setting: Setting) -> int:
         return twin_games(self._slots(setting), setting.repeats)
@@ -96,6 +103,30 @@ class Equivalence(Section, Gate):
             ranks[pinned] = seen[pinned.map_class]
         spread = sorted(setting.maps, key=ranks.__getitem__)
         return lay_out(setting, (), max(math.ceil(self.twins / 2), setting.players), spread)
+
+
+def as_ordinary(case: Case) -> tuple[Case, str]:
+    """Gives a change that cannot be proved idle as one without a switch, and a warning.
+
+    What ships is then what is judged. Code that ships switched off may still change the bot, so it
+    is judged as a fix.
+    """
+    builds, situation, claim = case.builds, case.situation, case.situation.claim
+    off = f"With {_off(claim.switched('off'))}, the bot" if claim.switch else "The bot"
+    why = f"{off} lacks the baseline's SHA-256, and replays cannot prove it the same"
+    if claim.switch and builds.committed == builds.on:
+        situation = replace(situation, claim=claim.model_copy(update={"switch": {}}))
+        then = "So the change is judged as a whole."
+    else:
+        situation = replace(
+            situation, kind=Kind.FIX, claim=Registration(kind="fix"), other_claims=()
+        )
+        then = "So it is judged as a fix, as it is committed."
+        then += f" The claim about {claim.target} is untested until it is switched on." * bool(
+            claim.target
+        )
+    shipped = Builds(builds.baseline, *[builds.committed] * 3)
+    return replace(case, situation=situation, builds=shipped), f"{why}. {then}"
 
 
 def _off(switches: Switches) -> str:

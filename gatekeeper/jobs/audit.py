@@ -20,7 +20,7 @@ class _Examined(NamedTuple):
     turn: Turn
     stderr: str
     timed_out: bool
-    split_illegally: bool
+    excusable: bool
     first: bool
     of_child: bool
     marked: bool
@@ -40,7 +40,7 @@ def audit(job: Audit, safety: Safety, blobs: Blobs) -> Audited:
     first_turns = [each for each in finished if each.first]
     births = [each.turn.points for each in first_turns if each.of_child]
     unmarked = [each for each in turns if each.forfeit == SILENT and not each.marked]
-    splits = [each for each in turns if each.split_illegally and not each.marked]
+    unexcused = [each for each in turns if each.excusable and not each.marked]
     over = [each for each in finished if job.over and each.turn.points > job.over]
     acting = Counter((each.seat, each.turn.round) for each in turns)
     return Audited(
@@ -56,7 +56,7 @@ def audit(job: Audit, safety: Safety, blobs: Blobs) -> Audited:
         forfeits=Counter(each.forfeit for each in turns if each.forfeit),
         unmarked=len(unmarked),
         first_unmarked=_first(unmarked),
-        unmarked_splits=[(it.turn.round, it.turn.unit) for it in splits[:MAX_FAULTS_OF_A_KIND]],
+        unexcused=[(it.turn.round, it.turn.unit) for it in unexcused[:MAX_FAULTS_OF_A_KIND]],
         start_up=safety.start_up(blobs.get(job.artifact)) if job.artifact else None,
         over=len(over),
         over_unmarked=_first(each for each in over if not each.marked),
@@ -83,7 +83,7 @@ def _examine(
                     turn=turn,
                     stderr=evidence.stderr.get(turn.unit, ""),
                     timed_out=faults.get(moment) == "timeout",
-                    split_illegally=faults.get(moment) == "illegal_split",
+                    excusable=faults.get(moment) == safety.excusable,
                     first=born.setdefault(turn.unit, turn.round) == turn.round,
                     of_child=turn.unit in findings.children,
                     marked=moment in findings.marked,

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from gatekeeper.games.kpis import SCORE
+from gatekeeper.games.play import SIDES
 from gatekeeper.gates.census.simulation import DISCORDANT, SIMULATED_RUNS
 from gatekeeper.gates.gate import Assumptions, Odds
 from gatekeeper.gates.registration import Registration
@@ -65,6 +66,8 @@ def points(terms: Terms, assumed: Assumptions) -> Iterator[Point]:
 
 def method(terms: Terms, scores: Mapping[str, tuple[float, float]]) -> str:
     scope = "The averages leave out the games of equivalence and of the safety gates."
+    if terms.players > len(SIDES):
+        scope += " The simulated games have two players. With more, a game usually says more."
     if not terms.policy.census:
         return f"Exact, for independent games without draws. {scope}"
     known = [
@@ -97,7 +100,14 @@ def sentences(terms: Terms) -> Iterator[str]:
         yield "A change without a registration is taken as a fix, which claims no gain."
     classes = Counter(pinned.map_class for pinned in terms.maps)
     by_class = listed([f"{count} {name}" for name, count in classes.most_common()])
-    yield f"Games are played from both sides of {counted(len(terms.maps), 'map')}: {by_class}."
+    maps = f"{counted(len(terms.maps), 'map')}: {by_class}"
+    if terms.players > len(SIDES):
+        yield (
+            f"Games have {terms.players} players, on {maps}. The bot takes each seat in turn, "
+            "and its rivals in a game are drawn from one set of opponents."
+        )
+    else:
+        yield f"Games are played from both sides of {maps}."
     yield from (sentence for gate in policy.gates for sentence in gate.sentences(terms))
     tolerated = f", except {listed(policy.tolerate)}" if policy.tolerate else ""
     yield f"A fault of the candidate in any game fails the run{tolerated}."

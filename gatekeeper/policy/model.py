@@ -6,10 +6,9 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field, model_validator
 
-from gatekeeper.arena.arena import Arena
+from gatekeeper.arena.arena import Arena, Excuse
 from gatekeeper.games.kpis import KpiRequest, LossPattern, Marker
 from gatekeeper.games.maps import Bounds
-from gatekeeper.games.play import FaultKind
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.census.gate import Census
 from gatekeeper.gates.census.rules import TARGET, Scoped
@@ -168,7 +167,7 @@ class Policy(Section):
     """With `optional`, a change that has no registration is judged as a fix."""
     attempts: Annotated[int, Field(ge=1, le=100)] = 3
     """How many attempts a change gets on the service before a maintainer must allow more."""
-    tolerate: Several[Annotated[FaultKind, Word]] = ()
+    tolerate: Several[Name] = ()
     """The kinds of fault that the candidate may make without failing the run."""
     old_faults: Annotated[Literal["ratchet", "fail"], Word] = added("ratchet")
     """With `ratchet`, a fault that the baseline also makes fails a run only if the candidate makes
@@ -222,18 +221,15 @@ class Policy(Section):
         """The gates that are switched on."""
         return [section for _, section in self if isinstance(section, Gate)]
 
-    @property
-    def absolute_faults(self) -> tuple[FaultKind, ...]:
-        return get_args(FaultKind) if self.old_faults == "fail" else ()
-
     def arena(self, game: Game, request: KpiRequest) -> Arena:
         """Make an arena that applies this policy's rules on faults."""
         marker = self.unseen.silent_deaths.marker if self.unseen else None
+        safety = game.safety
         return replace(
             Arena.of(game, request),
             tolerated=self.tolerate,
-            absolute=self.absolute_faults,
-            feeding=(game.safety.version, marker) if game.safety and marker else None,
+            absolute=game.fault_kinds if self.old_faults == "fail" else (),
+            excuse=Excuse(safety.excusable, marker, safety.version) if safety and marker else None,
         )
 
     @property

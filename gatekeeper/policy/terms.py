@@ -65,6 +65,7 @@ class Terms(Value):
             yield ("markers",), str(error)
         for name in sorted(policy.markers.keys() & {it.name for it in self.kpis}):
             yield ("markers", name), "one of the team's own KPIs has this name; choose another"
+        yield from unknown_names(("tolerate",), "kind of fault", policy.tolerate, game.fault_kinds)
         for index, name in enumerate(policy.show):
             yield from kpi_problems(("show", index), name, self, game, decides=False)
         yield from self._pattern_problems(game)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
-from typing import Self, get_args
+from typing import Self
 
 from gatekeeper.check.listing import Arm, ListedGame, Listing
 from gatekeeper.errors import BadInput
@@ -11,10 +11,7 @@ from gatekeeper.report.templating import printable
 from gatekeeper.values import Value
 from gatekeeper.wording import aligned, counted, unknown
 
-_ALWAYS_KNOWN = {
-    "outcome": ["won", "lost", "drew", "better than its twin", "worse than its twin"],
-    "fault": ["any", "none", *get_args(FaultKind)],
-}
+_OUTCOMES = "won", "lost", "drew", "better than its twin", "worse than its twin"
 
 
 class Filter(Value):
@@ -28,14 +25,15 @@ class Filter(Value):
     fault: str = ""
 
     @classmethod
-    def typed(cls, listed: Listing, **typed: str) -> Self:
+    def typed(cls, listed: Listing, faults: Sequence[FaultKind], **typed: str) -> Self:
         """The filter that was typed.
 
         An unknown value raises BadInput, so that a typing mistake is noticed.
         """
         found, known = {}, choices(listed)
+        always = {"outcome": _OUTCOMES, "fault": ("any", "none", *faults)}
         for name, text in ((name, text.lower()) for name, text in typed.items() if text):
-            values = dict.fromkeys([*_ALWAYS_KNOWN.get(name, []), *known.get(name, [])])
+            values = dict.fromkeys([*always.get(name, []), *known.get(name, [])])
             spelt = (it for it in values if it.lower() in (text, f"{text} than its twin"))
             if not (value := next(spelt, None)):
                 raise BadInput(f"In this run: {unknown(name.replace('_', ' '), text, values)}")

@@ -7,12 +7,13 @@ from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot, Files, pack, unpack
 from gatekeeper.games.command import switches
 from gatekeeper.games.command.definition import EVERY_BOT, SEAT_FOLDERS, Definition
+from gatekeeper.games.command.map_files import map_file, read_map
 from gatekeeper.games.command.replay import Replay
 from gatekeeper.games.command.result import POINTS_SHARE, STANDARD_KPIS
 from gatekeeper.games.command.running import command_folder
 from gatekeeper.games.kpis import ROUNDS_SHARE, SCORE, Kpi, KpiRequest, Losses, Readings
 from gatekeeper.games.maps import Bounds, ClassRules, GameMap
-from gatekeeper.games.play import Difference, Played, Setup, Side
+from gatekeeper.games.play import COMMON_FAULTS, Difference, Place, Played, Setup, Side
 from gatekeeper.games.protocol import Contest, OwnKpis
 from gatekeeper.games.safety import Safety
 from gatekeeper.games.watching import Viewer
@@ -28,6 +29,7 @@ FIRST_MACHINE_STATUS = 126
 class CommandGame:
     selects_files = False
     unit = ""
+    fault_kinds = COMMON_FAULTS
     safety: Safety | None = None
     contest: Contest | None = None
     viewer: Viewer | None = None
@@ -81,7 +83,7 @@ class CommandGame:
         return pack(artifact)
 
     def play(self, setup: Setup, request: KpiRequest) -> Played:
-        inputs, folders = {"map": setup.map_text.encode()}, SEAT_FOLDERS[: self.players]
+        inputs, folders = {"map": map_file(setup.map_text)}, SEAT_FOLDERS[: self.players]
         for folder, artifact in zip(folders, setup.artifacts, strict=True):
             inputs |= _under(folder, unpack(artifact))
         bots = [f"{{{folder}}}" for folder in folders]
@@ -105,6 +107,9 @@ class CommandGame:
         except ValueError as error:
             raise BadInput(f"This is not a replay of the policy's game: {error}.") from error
 
+    def places(self, contents: bytes) -> tuple[Place, ...]:
+        return Replay.unpack(contents, self._rules).places
+
     def first_difference(self, first: bytes, second: bytes) -> Difference | None:
         ours, theirs = (Replay.unpack(it, self._rules) for it in (first, second))
         return ours.first_difference(theirs)
@@ -123,15 +128,7 @@ class CommandGame:
     def bundled_maps(self) -> dict[str, GameMap]:
         return {each.name: each for maps in self._rules.maps.values() for each in maps}
 
-    @staticmethod
-    def read_map(name: str, contents: bytes) -> GameMap:
-        try:
-            return GameMap(name=name, text=contents.decode("utf-8-sig").replace("\r\n", "\n"))
-        except UnicodeDecodeError as error:
-            raise BadInput(
-                f"The map {name} is not text in UTF-8. Put a binary map under `game.files`, "
-                "and its path in a text file."
-            ) from error
+    read_map = staticmethod(read_map)
 
     def generate_map(self, family: str, seed: int) -> GameMap:
         raise BadInput("This game cannot generate maps. List its maps under `game.maps`.")

@@ -8,12 +8,12 @@ import json
 import math
 from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field, FiniteFloat, ValidationError
 
 from gatekeeper.games.kpis import ROUNDS_SHARE, SCORE, UNREPORTED, Kpi, Reading, Readings
-from gatekeeper.games.play import SIDES, duel
+from gatekeeper.games.play import SIDES, CommonFault, duel
 from gatekeeper.values import Value
 
 POINTS_SHARE = "points_share"
@@ -49,7 +49,7 @@ Number = Annotated[FiniteFloat, Field(ge=-1e100, le=1e100)]
 
 class ReportedFault(Value):
     seat: Whole
-    kind: Literal["timeout", "crash", "malformed"]
+    kind: Annotated[CommonFault, BeforeValidator(lambda written: str(written).strip().lower())]
     round: Whole = 0
     detail: Text = ""
 
@@ -81,6 +81,12 @@ class Result(Value):
             problem = error.errors()[0]
             where = ".".join(map(str, problem["loc"])).replace("lasted", "rounds")
             raise ValueError(f"{where}: {problem['msg']}") from None
+        if (
+            names == SIDES
+            and "winner" in written
+            and result.places != [*_by_winner(written).values()]
+        ):
+            raise ValueError("`winner` and `ranks` disagree. The lower rank is the better one")
         if result.rounds_won and max(result.rounds_won.values()) > result.length:
             raise ValueError("a bot cannot win more rounds than `rounds`")
         return result
@@ -161,17 +167,18 @@ def _fields(written: object, names: Sequence[str], declared: Sequence[Kpi]) -> d
 
 
 def _ranks(written: Mapping[str, object], names: Sequence[str]) -> Mapping[str, object]:
+    if written.get("ranks") is not None:
+        return _by_seat("ranks", written["ranks"], names)
     if names == SIDES and "winner" in written:
-        if (winner := str(written["winner"]).upper()) not in SIDES and written[
-            "winner"
-        ] is not None:
-            raise ValueError("`winner` must be A, B or null")
-        return {name: 1 + (winner in SIDES and winner != name) for name in names}
-    if "ranks" not in written:
-        raise ValueError(
-            "it gives no `winner` or `ranks`" if names == SIDES else "it gives no `ranks`"
-        )
-    return _by_seat("ranks", written["ranks"], names)
+        return _by_winner(written)
+    raise ValueError(f"it gives no {'`winner` or ' * (names == SIDES)}`ranks`")
+
+
+def _by_winner(written: Mapping[str, object]) -> dict[str, int]:
+    winner = str(written["winner"]).upper()
+    if winner not in SIDES and written["winner"] is not None:
+        raise ValueError("`winner` must be A, B or null")
+    return {side: 1 + (winner in SIDES and winner != side) for side in SIDES}
 
 
 def _by_seat(
@@ -189,7 +196,7 @@ def _by_seat(
 
 def _fault(written: object, names: Sequence[str]) -> dict[str, object]:
     given = written if isinstance(written, dict) else {}
-    seats = {key: seat for seat, name in enumerate(names) for key in (name, str(seat))}
+    seats = {key: seat for seat, name in enumerate(names) for key in (name, str(seat), f"{seat}.0")}
     keys = ("side", "seat") if names == SIDES else ("seat",)
     named = (seats.get(str(given.get(key)).upper()) for key in keys)
     if (seat := next((it for it in named if it is not None), None)) is None:

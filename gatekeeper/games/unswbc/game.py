@@ -10,7 +10,7 @@ import unswbc
 
 from gatekeeper.games.bots import Files, Switch, Switches, SwitchValue
 from gatekeeper.games.kpis import KpiRequest, Losses, Readings
-from gatekeeper.games.play import SIDES, Difference, Played, Setup, Side
+from gatekeeper.games.play import SIDES, Difference, FaultKind, Place, Played, Setup, Side
 from gatekeeper.games.protocol import Contest, OwnKpis
 from gatekeeper.games.safety import Safety
 from gatekeeper.games.unswbc import comments, kpis, maps, replay, switches, upload, versions
@@ -19,6 +19,7 @@ from gatekeeper.games.unswbc.manifest import read_manifest
 from gatekeeper.games.unswbc.own_kpis import BattlecodeOwnKpis
 from gatekeeper.games.unswbc.replay import container
 from gatekeeper.games.unswbc.replay.columns import Structs
+from gatekeeper.games.unswbc.replay.complaints import FAULT_KINDS
 from gatekeeper.games.unswbc.safety import BattlecodeSafety
 from gatekeeper.games.unswbc.viewer import BattlecodeViewer
 from gatekeeper.games.watching import Viewer
@@ -44,6 +45,7 @@ class Battlecode:
     selects_files: bool = True
     unit: str = "dragon"
     players: int = 2
+    fault_kinds: tuple[FaultKind, ...] = FAULT_KINDS
     repeats: bool | None = True
     safety: Safety | None = field(init=False)
     contest: Contest | None = field(default_factory=BattlecodeContest)
@@ -111,6 +113,9 @@ class Battlecode:
 
     def measure(self, contents: bytes, request: KpiRequest) -> dict[Side, Readings]:
         return kpis.measure(replay.decode(contents), request)
+
+    def places(self, contents: bytes) -> tuple[Place, ...]:
+        return ()
 
     def first_difference(self, first: bytes, second: bytes) -> Difference | None:
         return replay.first_difference(replay.decode(first), replay.decode(second))

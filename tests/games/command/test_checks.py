@@ -187,10 +187,19 @@ def test_a_game_that_does_not_repeat_shares_nothing_and_keeps_its_verdict(
     assert second.games.played >= 160
 
 
-def test_replays_prove_nothing_in_a_game_that_is_said_not_to_repeat(check, tmp_path):
+@pytest.mark.parametrize(
+    ("change", "verdict", "warning"),
+    [
+        ({**BOOST, "bot/skill.txt": "20 tidied\n"}, "pass", "the change is judged as a whole"),
+        ({**BOOST, "bot/skill.txt": "0\n", "bot/switches.json": "{}"}, "fail", "pips is untested"),
+        ({"bot/skill.txt": "0\n", **REFACTOR}, "fail", "it is judged as a fix"),
+    ],
+)
+def test_what_cannot_be_proved_idle_is_judged_as_it_ships(
+    check, tmp_path, change, verdict, warning
+):
     policy = POLICY.replace("game:\n", "game:\n  repeats: false\n")
-    repo = Repo(tmp_path / "repo", dice.files(policy=policy))
-    report = check(repo, {"bot/skill.txt": "20 tidied\n", **REFACTOR})
-    assert (report.verdict, report.gates[-1].name) == ("inconclusive", "equivalence")
-    assert "replays cannot prove it the same" in report.reason
+    report = check(Repo(tmp_path / "repo", dice.files(policy=policy)), change)
+    assert (report.verdict, report.gates[-1].name) == (verdict, "census")
     assert "the policy says so" in report.warnings[0]
+    assert warning in report.warnings[1]

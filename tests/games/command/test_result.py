@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gatekeeper.games.command.definition import Definition
+from gatekeeper.games.command.map_files import map_file, read_map
 from gatekeeper.games.command.replay import Replay
 from gatekeeper.games.command.result import Result
 from tests.games.command import dice
@@ -76,6 +77,8 @@ def test_a_stray_byte_is_spelt_out(byte):
 def test_two_players_may_be_listed_like_many():
     listed = replay(ranks=[1, 2], kpis=[*FOOD.values()], faults=[{"seat": 1, "kind": "crash"}])
     assert listed.played == replay(winner="A", kpis=FOOD, faults=CRASH).played
+    with pytest.raises(ValueError, match="disagree"):
+        replay(ranks=[1, 2], winner="B", kpis=FOOD)
 
 
 @given(st.lists(st.tuples(st.integers(1, 4), st.integers(-9, 9)), min_size=3, max_size=8))
@@ -110,3 +113,9 @@ def test_a_fault_belongs_to_its_own_seat():
 def test_a_result_for_other_seats_than_the_games_is_refused(result, message):
     with pytest.raises(ValueError, match=message):
         replay(4, **result)
+
+
+@given(st.binary(), st.sampled_from([b"\x00", b"\xff"]))
+def test_a_binary_map_arrives_byte_for_byte_even_if_it_is_read_again(contents, byte):
+    text = read_map("board", b"\xef\xbb\xbf\r\n" + contents + byte).text
+    assert map_file(read_map("board", text.encode()).text) == b"\xef\xbb\xbf\r\n" + contents + byte

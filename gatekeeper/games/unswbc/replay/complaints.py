@@ -1,13 +1,15 @@
 """The engine's complaints about dragons, as faults of their bots."""
 
-from gatekeeper.games.play import SIDES, Fault, FaultKind
+from gatekeeper.games.play import COMMON_FAULTS, SIDES, Fault, FaultKind
 from gatekeeper.games.unswbc.replay.events import Replay
 
 MAX_DETAIL = 200
+ILLEGAL_SPLIT = "illegal_split"
 _KINDS: dict[str, FaultKind] = {
-    "can't split": "illegal_split",
+    "can't split": ILLEGAL_SPLIT,
     "can't pay for step": "unaffordable_step",
 }
+FAULT_KINDS = (*COMMON_FAULTS, *_KINDS.values())
 
 
 def faults(replay: Replay) -> list[Fault]:

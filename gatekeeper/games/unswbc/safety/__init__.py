@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from gatekeeper.games.safety import Scenario, StartUp
+from gatekeeper.games.unswbc.replay.complaints import ILLEGAL_SPLIT
 from gatekeeper.games.unswbc.safety import findings, knowledge, staging
 
 
@@ -11,6 +12,7 @@ class BattlecodeSafety:
     scenarios: tuple[Scenario, ...] = staging.SCENARIOS
     self_test = staging.SELF_TEST
     fallback = staging.FALLBACK
+    excusable = ILLEGAL_SPLIT
     blind_spots = knowledge.BLIND_SPOTS
 
     maps = staticmethod(staging.maps)
