@@ -7,7 +7,7 @@ evidence is what the gates of its latest rows have kept.
 import json
 import threading
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -136,10 +136,6 @@ def adopt(store: Store, repository: str, rows: Sequence[Mapping[str, Any]]) -> N
         for row in (it for it in rows if it["created_at"] not in known):
             columns = {name: row[name] for name in row.keys() - {"id"}}
             connection.execute(attempts.insert(), columns | {"repository": repository})
-
-
-def forget_evidence(store: Store, artifacts: Collection[str]) -> None:
-    store.forget_evidence(artifacts)
 
 
 def _find(connection: sa.Connection, key: AttemptKey) -> tuple[Attempt, str]:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
-from gatekeeper.check.attempts import forget_evidence
 from gatekeeper.fleet.wire import Engine, TurnedAway, Worker
 from gatekeeper.games.jobs import JOB
 from gatekeeper.store.store import Store
@@ -65,7 +64,7 @@ class Roster:
             with self._store.db.connect() as connection:
                 jobs = map(JOB.validate_json, connection.scalars(theirs))
                 bots = {blob for job in jobs for blob in job.inputs}
-            forget_evidence(self._store, bots)
+            self._store.forget_evidence(bots)
             self._start_over(f"the games of the worker {ban.name} cannot be trusted: {ban.reason}")
             with self._store.db.begin() as connection:
                 this = banned_workers.update().filter_by(name=ban.name)

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from gatekeeper.arena.faults import CandidateFaulted
-from gatekeeper.games.kpis import OwnKpi, Reading
+from gatekeeper.games.kpis import Reading
 from gatekeeper.games.play import SIDES, Fault, other
 from gatekeeper.gates.census.stages import screen
 from gatekeeper.gates.registration import Registration
@@ -189,10 +189,9 @@ def test_nor_is_it_under_the_name_of_another_kpi(reading, verdict):
             it["pearls"] = reading(it["score"].value, it["pearls"].value)
         return record
 
-    own = OwnKpi(kpi=KPIS["pearls"], file="a.py", line=1, code="0" * 64)
     terms = with_rules(
         "improves: target", "self_play: 55%", confirm="{against: mirror, twins: 600}"
-    ).model_copy(update={"kpis": (own,)})
+    )
     assert World(afresh=0, pearls=2, edit=edit).census(terms, FEATURE).verdict == verdict
 
 

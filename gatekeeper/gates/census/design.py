@@ -60,13 +60,13 @@ class Design:
 
 
 def rules_for_claim(
-    entries: Sequence[RuleEntry], claim: Registration, dormant: bool, own: Collection[str] = ()
+    entries: Sequence[RuleEntry], claim: Registration, dormant: bool
 ) -> tuple[Rule, ...]:
-    """Fit the policy's rules to one claim. `own` names the team's own KPIs."""
+    """Fit the policy's rules to one claim."""
     if dormant:
         # Win rates never gate the early work on a feature that stays switched off.
         entries = [it for it in entries if it.improves and it.improves.metric == TARGET]
-    rules = [_applied(entry.rule, claim, own) for entry in entries]
+    rules = [_applied(entry.rule, claim) for entry in entries]
     if not any(_tests_claim(rule, claim) for rule in rules):
         # A team's own list replaces the preset's, and a claimed gain must never pass unmeasured.
         rules.insert(0, _applied(Improves(metric=TARGET), claim))
@@ -86,10 +86,10 @@ def _asks_for_gain(rule: Rule | None, metric: str | None) -> bool:
     return isinstance(rule, Improves) and rule.metric == metric
 
 
-def _applied(rule: Rule, claim: Registration, own: Collection[str] = ()) -> Rule | None:
+def _applied(rule: Rule, claim: Registration) -> Rule | None:
     if isinstance(rule, SelfPlay):
-        # A team's own KPI may be the score under another name, which only its games can show.
-        return rule if claim.target in (SCORE, *own) else None
+        # Any target may be the score under another name, which only its games can show.
+        return rule if claim.target else None
     if not claim.target and (isinstance(rule, Improves) or rule.metric == TARGET):
         return None
     if rule.metric != TARGET:

@@ -108,7 +108,7 @@ def claims_score(design: Design, sample: Sample) -> bool:
         spreads = np.cov([block_differences(it, *it.mean(axis=0).T) for it in (ours, theirs)])
         return bool(spreads[0, 1] ** 2 > LIKE_SCORE**2 * spreads[0, 0] * spreads[1, 1])
 
-    return SCORE in design.gains or any(map(restates, design.gains))
+    return SCORE in design.gains or (SCORE in sample.sums and any(map(restates, design.gains)))
 
 
 def gains_beyond_self_play(sample: Sample, pass_z: float) -> PerRun:

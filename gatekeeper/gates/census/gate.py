@@ -138,7 +138,7 @@ class Census(Section, Gate):
     def design(
         self, setting: Setting, claim: Registration, dormant: bool = False, attempt: int = 1
     ) -> Design:
-        rules = rules_for_claim(self.rules, claim, dormant, [it.name for it in setting.kpis])
+        rules = rules_for_claim(self.rules, claim, dormant)
         # Only a rule that proves something can end a census early. A threshold makes no allowance
         # for error, so it needs the full size.
         early_pass = (

@@ -53,8 +53,6 @@ def proof_ruling(rule: Proof, found: Finding, design: Design, sample: Sample, lo
 
 def _in_words(rule: Proof, found: Finding, design: Design, sample: Sample, look: int) -> Ruling:
     verdict, pass_z = _verdict(found), design.bounds[look].pass_z
-    if isinstance(rule, SelfPlay) and not findings.claims_score(design, sample):
-        return Ruling(verdict, f"{design.target} does not restate who won")
     if isinstance(rule, SelfPlay):
         return Ruling(verdict, _self_play(rule, found, sample, pass_z))
     gain, what = found.gain, rule.metric + rule.scope

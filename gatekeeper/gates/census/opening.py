@@ -12,7 +12,7 @@ from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.results import GateResult
 from gatekeeper.gates.census import findings, stages
 from gatekeeper.gates.census.design import Design
-from gatekeeper.gates.census.rules import Improves, NoWorse, Threshold
+from gatekeeper.gates.census.rules import Improves, NoWorse, SelfPlay, Threshold
 from gatekeeper.gates.census.sample import OPENING, BlockResult
 from gatekeeper.jobs.steps import Steps
 from gatekeeper.stats.sequential import z_for
@@ -39,6 +39,8 @@ class Opening:
         # settle its target.
         if design.target not in {it.metric for it in settled}:
             return None
+        if all(isinstance(it, SelfPlay) for it in others):
+            others = ()  # An opening has no winner that its KPI could restate.
         short = arena.settling(it.metric for it in settled)
         if others and (short.until or 0) > MOST_ROUNDS:
             return None

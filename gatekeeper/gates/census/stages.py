@@ -14,7 +14,7 @@ from gatekeeper.gates.census import findings, guards, judge
 from gatekeeper.gates.census.design import MIN_BLOCKS, Design
 from gatekeeper.gates.census.guards import Group
 from gatekeeper.gates.census.judge import Ruling, without_a_difference
-from gatekeeper.gates.census.rules import Improves, NoHarm
+from gatekeeper.gates.census.rules import Improves, NoHarm, SelfPlay
 from gatekeeper.gates.census.sample import BlockResult, Labels, Sample
 from gatekeeper.gates.census.tables import alarms, paths, tables
 from gatekeeper.jobs.steps import Need, Steps, edited
@@ -217,6 +217,8 @@ def _look_by_look(stage: Stage) -> Steps[GateResult]:
     guarded = guards.decide(p_values, stage.with_guards(sample, gains), design.guard_alpha)
     if not proofs:
         sample = stage.with_guards(sample, [it for it in gains if it.name == guards.WHOLE][:1])
+    if not findings.claims_score(design, sample):
+        design = replace(design, rules=tuple(it for it in design.rules if type(it) is not SelfPlay))
     measured = {group: gain for group, gain in gains.items() if gain}
     rulings = [
         judge.guard_ruling(rule, guarded[rule], measured, sample, design.guard_alpha)
