@@ -12,7 +12,7 @@ from gatekeeper.arena.schedules import SEED_SECRET
 from gatekeeper.check import history
 from gatekeeper.stats.sprt import Triangular, Truncated, behaviour
 from gatekeeper.store.store import Store
-from tests import error_rates
+from tests import crowds, error_rates
 from tests.repositories import Gatekeeper, Repo, walker
 
 COMPARISONS = 20
@@ -32,6 +32,7 @@ def simulated(runs, store):
     yield "95% intervals cover", partial(rates.coverage, runs)
     yield "no effect on the target passes", partial(rates.false_passes, runs)
     yield "guards stop a harmless change", partial(rates.false_harms, runs)
+    yield from crowds.rates(runs)
     for name, terms in presets.items():
         for panel in -600, -300, 0, 300, 600:
             yield (

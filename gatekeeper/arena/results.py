@@ -92,10 +92,16 @@ class Example(Value):
     unit: int | None = added(None)
     twin: Hash | None = added(None)
     """The same game with a module switched off."""
+    seat: int | None = added(None)
+    """Our bot's seat, in a game of more than two players."""
     number: int | None = added(None)
     """The game's number in the listing of the run that it comes from."""
     name: str | None = added(None)
     """Its name for `gatekeeper show`, since two games can share a replay but not points."""
+
+    @property
+    def position(self) -> str:
+        return f"side {self.side}" if self.seat is None else f"seat {self.seat}"
 
     @property
     def show(self) -> str:

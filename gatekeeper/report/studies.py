@@ -88,7 +88,7 @@ def _text(part: Part, boards: bool) -> str:
         lines.append(columns(list(part.cells)))
     for example in part.examples:
         when = "" if example.round is None else f", round {example.round}"
-        where = f"side {example.side}{when}: {example.game}"
+        where = f"{example.position}{when}: {example.game}"
         lines.append(wrapped(where, f"  {replay_name(example)}  "))
         lines += [f"    {example.show}"] * boards
     lines.append(textwrap.indent(part.code.rstrip(), "  "))

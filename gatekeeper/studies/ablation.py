@@ -154,6 +154,7 @@ def _example(lab: Lab, module: Module, twin: Twin) -> Steps[Example]:
     return Example(
         game=f"{slot.map.name}, seed {twin.block.seed}, against {slot.opponent}",
         side=twin.side,
+        seat=twin.block.seat(twin.side) if twin.block.seating else None,
         round=when,
         unit=unit,
         replay=replays[0],

@@ -37,7 +37,7 @@ def test_a_doubled_fault_is_stopped_and_an_unchanged_one_is_not():
 def test_a_failure_gives_both_counts():
     counts = r"old fault, but the candidate makes it in \d+ of \d+ games, and the baseline in \d+$"
     with pytest.raises(CandidateFaulted) as caught:
-        with_an_old_fault(0, ours=0.8).census(QUICK)
+        with_an_old_fault(1, ours=0.8).census(QUICK)
     assert re.search(counts, caught.value.summary)
 
 

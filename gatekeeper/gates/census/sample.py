@@ -24,6 +24,8 @@ Mask = NDArray[np.bool_]
 Pair = tuple[float, float]
 MOST_ELO = 1200
 """A clean sweep has no finite Elo, and a bound beyond this one says nothing."""
+LEAST_REPEATS = 10
+"""Line-ups seldom come up twice, and fewer repeats than this may be equal by chance."""
 OPENING = "opening"
 """The value of `guard` that marks a block of short games."""
 
@@ -261,7 +263,8 @@ def _seed_matters(blocks: Sequence[BlockResult]) -> bool:
         line_up = tuple((it.rival, it.seats) for it in block.duels)
         if (first := firsts.setdefault((block.labels, line_up), block)) is not block:
             again.append((block.sums, block.scores) != (first.sums, first.scores))
-    return not again or any(again)
+    least = LEAST_REPEATS if blocks and blocks[0].duels else 1
+    return len(again) < least or any(again)
 
 
 def scores_by_opponent(blocks: Sequence[BlockResult]) -> dict[str, Pair]:

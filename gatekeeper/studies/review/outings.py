@@ -27,6 +27,8 @@ class Seat:
     faulted: bool = False
     """Whether our bot faulted, according to the game's record or the server's log."""
     fault_round: int | None = None
+    seat: int | None = None
+    """Its number, in a game of more than two players."""
     number: int | None = None
     name: str | None = None
     """For a game of a run, `number` and `name` are as in an Example."""

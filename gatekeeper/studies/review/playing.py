@@ -45,6 +45,7 @@ def _play(subject: Subject, games: int) -> Steps[Source]:
                 game=f"{slot.map.name}, seed {block.seed}, against {rival}",
                 replay=game.replay,
                 side=side,
+                seat=block.seat(side) if block.seating else None,
                 # Copies of one game add no certainty.
                 cluster=f"{slot.map.text} {game.course}",
                 faulted=fault is not None,

@@ -91,6 +91,7 @@ class Reviewer:
                 Example(
                     game=outing.seat.game,
                     side=outing.seat.side,
+                    seat=outing.seat.seat,
                     round=tally.round(pattern, outing),
                     replay=outing.seat.replay,
                     number=outing.seat.number,

@@ -68,6 +68,7 @@ def _seat(run: int, game: ListedGame, arm: str) -> Seat:
         cluster=f"{game.map_text} {game.seed}",
         faulted=fault is not None,
         fault_round=fault,
+        seat=game.seat,
         number=game.number,
         name=f"{run}/{game.number}" + " --baseline" * (arm == "baseline"),
     )
