@@ -42,9 +42,7 @@ class Arena:
     """The kinds of fault that fail a candidate even if the baseline makes them too."""
     excuse: Excuse | None = None
     ratchet: Ratchet = field(default_factory=Ratchet, compare=False)
-    """The count of faults. Every copy of the arena shares it, so a run's gates pool their
-    faults.
-    """
+    """The count of faults. All copies of the arena share it, so a run's gates pool theirs."""
     repeats: bool = True
     """Whether a setup is known to play out the same way every time."""
     own_kpis: tuple[OwnKpi, ...] = ()

@@ -66,7 +66,7 @@ class Equivalence(Section, Gate):
         hashes, lack = _hashes(builds, switches), f"{subject} lacks the baseline's SHA-256"
         # No author can keep the hash of a Python bot whose comments change.
         if not self.replays and case.situation.edits_code:
-            return _result("fail", f"{lack}, as the policy asks", hashes)
+            return _result("fail", f"{lack}, which the policy requires", hashes)
         blocks = case.blocks(self._slots(case.setting))
         queue = TwinQueue(case.arena, NAME, blocks, builds.baseline, builds.off)
         for _ in blocks:
