@@ -3,7 +3,7 @@ FROM docker.io/library/python:3.11-slim
 # Debian keeps only the current version of a package, so a pinned one would stop installing.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends git \
+    && apt-get install --yes --no-install-recommends bubblewrap git \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home gatekeeper \
     && install --directory --owner gatekeeper --mode 700 /data

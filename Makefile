@@ -11,6 +11,7 @@ demo: install
 test: lint
 	scripts/get-redis .tools
 	scripts/get-browser
+	scripts/get-bubblewrap
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 # Each fault on its own, with real Redis and real workers.
@@ -34,6 +35,7 @@ robocode: install
 	test -e /usr/share/java/robocode.jar && command -v javac || { \
 		$(SUDO) apt-get update && \
 		$(SUDO) apt-get install --yes --no-install-recommends robocode default-jdk-headless; }
+	scripts/get-bubblewrap
 	$(BIN)/pytest -m robocode --capture=no
 
 # Checks of connectx and hungry_geese, in real episodes. It installs kaggle-environments.

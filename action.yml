@@ -31,6 +31,13 @@ runs:
         gatekeeper-venv/bin/pip install --quiet \
           --constraint "$GITHUB_ACTION_PATH/requirements.lock" "$GITHUB_ACTION_PATH"
 
+    # Without it, the check says that a game's commands are not confined, and goes on.
+    - name: Install bubblewrap
+      if: runner.os == 'Linux' && runner.environment == 'github-hosted'
+      continue-on-error: true
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/get-bubblewrap"'
+
     - id: games
       name: Restore the games played so far
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5

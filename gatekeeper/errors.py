@@ -15,3 +15,7 @@ class MachineFault(Exception):
 
     In the message, any output of the failed program follows a blank line.
     """
+
+
+class TimedOut(MachineFault):
+    """A command ran out of time by the wall clock, which a busy machine can cause."""

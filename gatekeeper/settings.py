@@ -41,6 +41,8 @@ class Settings(BaseSettings):
 
     home: AbsolutePath = Field(default_factory=lambda: platformdirs.user_data_path("gatekeeper"))
     cache: AbsolutePath = Field(default_factory=lambda: platformdirs.user_cache_path("gatekeeper"))
+    confine: bool = True
+    """Whether local runs confine a game's commands where they can. A worker always does."""
     database_url: str | None = None
     broker_url: Annotated[str, Field(pattern=r"^rediss?://")] | None = None
     public_url: WebAddress | None = None

@@ -112,7 +112,9 @@ class TermsReader:
         if not self.host.runs_native:
             raise document.error(("game",), NATIVE_REFUSAL)
         with document.blaming("game"):
-            definition = policy.game.define(document, lambda path: holder(path).named(path))
+            definition = policy.game.define(
+                document, lambda path: holder(path).named(path), self.games.access
+            )
         return store_game(definition, self.blobs.put)
 
     def _opponents(

@@ -14,12 +14,13 @@ from gatekeeper.change.plan import LOCAL, Host
 from gatekeeper.change.terms import TermsReader, named_policy, policy_document, refuse_nested_policy
 from gatekeeper.change.tree import Disk, Tree
 from gatekeeper.errors import BadInput
+from gatekeeper.games.access import Access
 from gatekeeper.games.protocol import Game
-from gatekeeper.games.registry import Games
+from gatekeeper.games.registry import Games, confinement_problem
 from gatekeeper.jobs.executor import LocalExecutor
 from gatekeeper.policy.loading import load_policy
 from gatekeeper.policy.terms import Terms
-from gatekeeper.settings import Settings
+from gatekeeper.settings import Settings, variable
 from gatekeeper.store.store import Store
 
 
@@ -38,7 +39,8 @@ class Workspace:
     ) -> Self:
         settings = settings or Settings()
         store = Store.open(settings.home, settings.database_url)
-        return cls(settings, store, Games(settings.cache, store.blobs.get), host, policy)
+        access = Access.of_user(settings) if host.runs_native else None
+        return cls(settings, store, Games(settings.cache, store.blobs.get, access), host, policy)
 
     def reader(self, at: Callable[[str], Tree]) -> TermsReader:
         return TermsReader(self.games, self.store.blobs, self.host, at)
@@ -58,7 +60,12 @@ class Workspace:
         return self.pinner.game
 
     def local_executor(self, jobs: int | None) -> LocalExecutor:
-        return LocalExecutor(self.store, self.settings.cache, jobs, self.host.runs_native)
+        if access := self.games.access:
+            why = (
+                confinement_problem() if self.settings.confine else f"{variable('confine')} is off"
+            )
+            access = access.model_copy(update={"unconfined": why})
+        return LocalExecutor(self.store, self.settings.cache, jobs, access)
 
     def _game_here(self) -> str | None:
         with Checkout(self) as here:

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Literal
 
 from gatekeeper.errors import BadInput
+from gatekeeper.games.access import Access
+from gatekeeper.games.cache import prune
+from gatekeeper.games.command import shell
 from gatekeeper.games.command.definition import VERSION
 from gatekeeper.games.command.game import CommandGame
 from gatekeeper.games.jobs import Job
 from gatekeeper.games.protocol import Game
-from gatekeeper.games.unswbc.cache import prune
 from gatekeeper.games.unswbc.game import Battlecode
 from gatekeeper.games.unswbc.proof import prove
 from gatekeeper.games.unswbc.versions import FIRST_TOOLCHAIN
@@ -29,9 +31,12 @@ NATIVE_REFUSAL = (
 class Games:
     """Finds a game by its version. Finding one runs none of its commands."""
 
-    def __init__(self, cache: Path, read_blob: Callable[[str], bytes]):
+    def __init__(
+        self, cache: Path, read_blob: Callable[[str], bytes], access: Access | None = None
+    ):
         self.installed = load_game(cache)
-        self._defined = lru_cache(maxsize=2)(lambda blob: CommandGame(read_blob(blob)))
+        self._defined = lru_cache(maxsize=2)(lambda blob: CommandGame(read_blob(blob), access))
+        self.access = access
 
     def named(self, version: str | None) -> Game:
         """Find the game of that version. None stands for the installed game."""
@@ -72,6 +77,11 @@ def native_code(cache: Path, fetch: bool = False) -> tuple[Literal["ok", "proble
     if fetch:
         native.tools.fetch(cache)
     return native.state(cache)
+
+
+def confinement_problem() -> str:
+    """Why a game's commands cannot be confined on this machine. It is empty if they can."""
+    return shell.confinement_problem()
 
 
 def later_toolkit(game: Game) -> tuple[str, ...]:

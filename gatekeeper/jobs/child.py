@@ -7,34 +7,40 @@ import shutil
 import sys
 import threading
 import traceback
+from functools import partial
 from pathlib import Path
 
 from pydantic_core import to_json
 
 from gatekeeper.errors import BadInput, MachineFault
-from gatekeeper.games.jobs import JOB, Broken, GameRecord, Record
+from gatekeeper.games.access import Access
+from gatekeeper.games.jobs import JOB, Broken, Build, GameRecord, Play, Record
 from gatekeeper.games.registry import NATIVE_REFUSAL, Games, runs_natively
+from gatekeeper.jobs.alone import patiently
 from gatekeeper.jobs.guarded import GAME_LIMITS
 from gatekeeper.jobs.perform import perform
 from gatekeeper.store.blobs import Blobs
 
 
-def main(scratch: Path, blobs: Path, cache: Path, native: bool) -> None:
+def main(scratch: Path, blobs: Path, cache: Path, access: Access | None) -> None:
     # The toolkit prints, and nothing that it prints may pass for a reply.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(jobs, scratch), daemon=True).start()
     stored = Blobs(blobs)
-    games = Games(cache, stored.get)
+    games = Games(cache, stored.get, access)
     while True:
         reply: dict[str, object]
         try:
             job = JOB.validate_json(jobs.get())
             # The last line of defence: whoever sent the job, and whatever it says.
-            if runs_natively(job.game) and not native:
+            if runs_natively(job.game) and not access:
                 raise MachineFault(NATIVE_REFUSAL)
-            reply = {"record": _unless_starved(perform(job, games.of_job(job), stored))}
+            work = partial(perform, job, games.of_job(job), stored)
+            heavy = isinstance(job, Build | Play)
+            record = patiently(work, cache, runs_natively(job.game)) if heavy else work()
+            reply = {"record": _unless_starved(record)}
         except (MachineFault, BadInput, OSError) as error:
             reply = {"fault": str(error)}
         except Exception as error:
@@ -73,4 +79,5 @@ def _listen(jobs: queue.SimpleQueue[bytes], scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), Path(sys.argv[3]), "--native" in sys.argv[4:])
+    granted = Access.model_validate_json(sys.argv[4]) if sys.argv[4] else None
+    main(Path(sys.argv[1]), Path(sys.argv[2]), Path(sys.argv[3]), granted)

@@ -1,5 +1,7 @@
 """The jobs that are wanted and not yet done, and the executor that does them on this machine."""
 
+import functools
+import logging
 import queue
 import threading
 import time
@@ -11,10 +13,13 @@ from pathlib import Path
 from typing import Self
 
 from gatekeeper.errors import MISPLAYED, MachineFault
+from gatekeeper.games.access import Access
 from gatekeeper.games.jobs import Broken, GameRecord, Job, Play, Record
 from gatekeeper.games.registry import runs_natively
 from gatekeeper.jobs.guarded import GuardedProcess, Withdrawn, default_jobs
 from gatekeeper.store.store import Store
+
+log = logging.getLogger(__name__)
 
 TRIES = 3
 RECENT_GAMES = 100_000
@@ -122,11 +127,13 @@ class Executor(ABC):
 
 
 class LocalExecutor(Executor):
-    def __init__(self, store: Store, cache: Path, jobs: int | None = None, native: bool = False):
+    def __init__(
+        self, store: Store, cache: Path, jobs: int | None = None, access: Access | None = None
+    ):
         super().__init__(store)
         self._jobs = jobs or default_jobs()
         self._cache = cache
-        self._native = native
+        self._access = access
         self._queue: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._closed = False
         self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(self.jobs)]
@@ -136,6 +143,8 @@ class LocalExecutor(Executor):
         return 2 * self._jobs
 
     def dispatch(self, job: Job) -> None:
+        if self._access and self._access.unconfined and runs_natively(job.game):
+            _warn_once(self._access.unconfined)
         self._queue.put(job)
 
     def __enter__(self) -> Self:
@@ -151,7 +160,7 @@ class LocalExecutor(Executor):
             thread.join()
 
     def _work(self) -> None:
-        process = GuardedProcess(self.store.blobs.folder, self._cache, self._native)
+        process = GuardedProcess(self.store.blobs.folder, self._cache, self._access)
         try:
             while job := self._queue.get():
                 self._run(job, process)
@@ -169,3 +178,12 @@ class LocalExecutor(Executor):
             pass
         except Exception as error:
             self.fail(job, str(error))
+
+
+@functools.cache
+def _warn_once(reason: str) -> None:
+    log.warning(
+        "The game's commands are not confined, because %s. They can read and write all that you "
+        "can, and use the network.",
+        reason,
+    )

@@ -16,6 +16,7 @@ import psutil
 
 from gatekeeper import disk
 from gatekeeper.errors import MachineFault
+from gatekeeper.games.access import Access
 from gatekeeper.games.bots import BadBot
 from gatekeeper.games.compiler_limits import passed_limit
 from gatekeeper.games.jobs import Broken, Build, Job, Record
@@ -70,11 +71,11 @@ def _quota(name: str) -> float:
 class GuardedProcess:
     """Runs one job at a time. The process starts on demand, and is replaced after any trouble."""
 
-    def __init__(self, blobs: Path, cache: Path, native: bool = False):
-        """Only with `native` does it run a policy's commands, which it finds on our PATH."""
-        self._arguments = [str(blobs), str(cache), *["--native"] * native]
+    def __init__(self, blobs: Path, cache: Path, access: Access | None = None):
+        """Without `access`, it refuses to run a policy's commands."""
+        self._arguments = [str(blobs), str(cache), access.model_dump_json() if access else ""]
         self._env = {"PYTHONUTF8": "1", "OPENBLAS_NUM_THREADS": "1", **this_python()}
-        if native:
+        if access:
             self._env["PATH"] = os.pathsep.join(map(os.path.abspath, os.get_exec_path()))
         self._child: _Child | None = None
 
@@ -153,6 +154,11 @@ class _Child:
         return sum(self._usage.cpu_times()[:2])
 
     def close(self) -> None:
+        # An unconfined command may have left the process group that ends with its parent.
+        with suppress(psutil.Error):
+            for descendant in self._usage.children(recursive=True):
+                with suppress(psutil.Error):
+                    descendant.kill()
         self._process.kill()
         with suppress(BrokenPipeError), self._process:
             self._resources.close()

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from gatekeeper.errors import BadInput
+from gatekeeper.games.access import Access
 from gatekeeper.games.bots import Files
 from gatekeeper.games.command import definition
 from gatekeeper.games.command.definition import EVERY_BOT, PLACEHOLDER, Definition, Rules
@@ -44,6 +45,12 @@ def _placeholders(known: Sequence[str], command: tuple[str, ...]) -> tuple[str, 
         if name not in known:
             raise ValueError(unknown("placeholder", name, known))
     return command
+
+
+def _machine_path(path: str) -> str:
+    if not path.startswith(("/", "~/")):
+        raise ValueError("start the path with / or ~/. The repository's files go under `files`")
+    return path
 
 
 def _file_name(name: str) -> str:
@@ -93,6 +100,15 @@ class GameCommands(Section):
     )
     """By class."""
     limits: GameLimits = GameLimits()
+    engine: Annotated[Command, AfterValidator(partial(_placeholders, ()))] | None = added(None)
+    """It stays alive between games, and is sent the arguments of `play` for each."""
+    cache: (
+        Annotated[Command, AfterValidator(partial(_placeholders, definition.CACHE_PLACEHOLDERS))]
+        | None
+    ) = added(None)
+    """It fills {cache} once, and every build starts with a copy of that folder."""
+    reads: Several[Annotated[Text, AfterValidator(_machine_path)]] = added(())
+    """Folders and files of the machine that confined commands may read."""
     repeats: bool = True
     """True is a claim, which each check tests."""
     players: Annotated[Count, Field(ge=2, le=MOST_PLAYERS)] = added(2)
@@ -121,7 +137,9 @@ class GameCommands(Section):
     def paths(self) -> list[str]:
         return [*self.files, *(path for paths in self.maps.values() for path in paths)]
 
-    def define(self, document: Document, matching: Callable[[str], Files]) -> bytes:
+    def define(
+        self, document: Document, matching: Callable[[str], Files], access: Access | None = None
+    ) -> bytes:
         """The game's definition, with the files that each path names. Raises InvalidFile."""
         size = 0
 
@@ -147,6 +165,10 @@ class GameCommands(Section):
             kpis=tuple(kpi.named(name) for name, kpi in self.kpis.items()),
             maps=_maps(maps) or {UNCLASSED: (ONLY_MAP,)},
             may_repeat=self.repeats,
+            engine=self.engine or (),
+            cache=self.cache or (),
+            reads=self.reads,
+            reads_hash=access.fingerprint(self.reads) if access else "",
             players=self.players,
         )
         return Definition(rules, files).pack()

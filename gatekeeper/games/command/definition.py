@@ -10,7 +10,8 @@ from gatekeeper.values import Value, added
 
 VERSION = re.compile(r"commands:([0-9a-f]{64})")
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
-BUILD_PLACEHOLDERS = ("source", "switches", "artifact")
+BUILD_PLACEHOLDERS = ("source", "switches", "artifact", "cache")
+CACHE_PLACEHOLDERS = ("cache",)
 PLAY_PLACEHOLDERS = ("a", "b", "bots", "map", "seed", "result", "replay")
 EVERY_BOT = "{bots}"
 """This argument stands for one folder for each seat."""
@@ -40,6 +41,11 @@ class Rules(Value):
     maps: dict[str, tuple[GameMap, ...]]
     """By class."""
     may_repeat: bool
+    engine: tuple[str, ...] = added(())
+    cache: tuple[str, ...] = added(())
+    reads: tuple[str, ...] = added(())
+    reads_hash: str = added("")
+    """The hash of what `reads` names, so that an upgraded engine plays its games again."""
     players: int = added(2)
 
 

@@ -2,15 +2,17 @@
 
 import difflib
 import json
+from functools import cached_property
 
 from gatekeeper.errors import BadInput
+from gatekeeper.games.access import Access
 from gatekeeper.games.bots import BadBot, Files, pack, unpack
 from gatekeeper.games.command import switches
 from gatekeeper.games.command.definition import EVERY_BOT, SEAT_FOLDERS, Definition
 from gatekeeper.games.command.map_files import map_file, read_map
 from gatekeeper.games.command.replay import Replay
 from gatekeeper.games.command.result import POINTS_SHARE, STANDARD_KPIS
-from gatekeeper.games.command.running import command_folder
+from gatekeeper.games.command.running import Runner
 from gatekeeper.games.kpis import ROUNDS_SHARE, SCORE, Kpi, KpiRequest, Losses, Readings
 from gatekeeper.games.maps import Bounds, ClassRules, GameMap
 from gatekeeper.games.play import COMMON_FAULTS, Difference, Place, Played, Setup, Side
@@ -37,13 +39,19 @@ class CommandGame:
     dimensions: tuple[str, ...] = (POINTS_SHARE, ROUNDS_SHARE)
     losses = Losses(patterns={}, outcomes=frozenset(kpi.name for kpi in STANDARD_KPIS))
 
-    def __init__(self, packed: bytes):
+    def __init__(self, packed: bytes, access: Access | None = None):
         self._definition = Definition.unpack(packed)
         self._rules = self._definition.rules
         self._version = f"commands:{sha256(packed)}"
+        self._access = access
         self.manifest = self._rules.manifest
         self.players = self._rules.players
         self.repeats: bool | None = None if self._rules.may_repeat else False
+
+    @cached_property
+    def _runner(self) -> Runner:
+        assert self._access, "Only a process that was given access runs commands."
+        return Runner(self._definition, self._version.partition(":")[2], self._access)
 
     def rules_version(self) -> str:
         return self._version
@@ -71,13 +79,12 @@ class CommandGame:
     def build(self, files: Files) -> bytes:
         values = json.dumps(switches.read(files), sort_keys=True).encode()
         inputs = {**_under("source", files), "switches": values}
-        with command_folder(self._definition, "build", inputs) as job:
-            job.path("artifact").mkdir()
+        with self._runner.build_folder(inputs) as job:
             status = job.run(self._rules.build)
             if 0 < status < FIRST_MACHINE_STATUS:
                 raise BadBot(f"the build command ended with status {status}", log=job.printed)
             if status:
-                raise job.fault(f"ended with status {status}")
+                raise job.failure(status)
             if not (artifact := job.read_folder("artifact")):
                 raise job.fault("left no file in the folder {artifact}")
         return pack(artifact)
@@ -90,9 +97,9 @@ class CommandGame:
         command = [
             it for word in self._rules.play for it in (bots if word == EVERY_BOT else [word])
         ]
-        with command_folder(self._definition, "play", inputs) as job:
+        with self._runner.play_folder(inputs) as job:
             if status := job.run(command, {"seed": str(setup.seed % SEEDS)}):
-                raise job.fault(f"ended with status {status}")
+                raise job.failure(status)
             if not (written := job.read("result")):
                 raise job.fault("wrote nothing to the file {result}")
             try:

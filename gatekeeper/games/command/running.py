@@ -1,37 +1,48 @@
-"""One run of a command: in a folder of its own, under limits, and with nothing left behind."""
+"""Running a game's commands: each in a fresh folder, under limits, and with nothing left behind."""
 
+import errno
+import json
 import os
-import subprocess
-import tempfile
-import time
+import posixpath
+import shlex
+import shutil
+import tarfile
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-import psutil
-
 from gatekeeper.errors import MachineFault
+from gatekeeper.games.access import Access
 from gatekeeper.games.bots import Files
+from gatekeeper.games.cache import made
+from gatekeeper.games.command import shell
 from gatekeeper.games.command.definition import JOB_FOLDER, PLACEHOLDER, Definition, Limits
+from gatekeeper.games.command.engine import Engine
+from gatekeeper.games.command.shell import READY, ConfinedShell, OpenShell, Shell
 
-WATCH_SECONDS = 0.1
-SHOWN_BYTES = 3000
+NOT_FOUND = 127
+"""A shell's status for a program that it cannot find."""
+MAX_LINKS = 40
 
 
 @dataclass(frozen=True)
 class CommandFolder:
     """The game's files at their paths in the repository, and one command's inputs and outputs."""
 
-    folder: Path
+    shell: Shell
     what: str
     limits: Limits
+    engine: Engine | None = None
+    """With an engine, the command is sent to it rather than started."""
 
     def path(self, name: str) -> Path:
-        return self.folder / JOB_FOLDER / name
+        return self.shell.folder / JOB_FOLDER / name
 
     def run(self, template: Sequence[str], words: Mapping[str, str] = {}) -> int:
-        """The exit status. Any placeholder that is not in `words` stands for a path.
+        """Returns the exit status. Any placeholder that is not in `words` stands for a path.
 
         The paths are relative, so that none of this folder's name ends up in an artifact.
         """
@@ -39,107 +50,199 @@ class CommandFolder:
             PLACEHOLDER.sub(lambda found: words.get(found[1], f"{JOB_FOLDER}/{found[1]}"), word)
             for word in template
         ]
-        home = str(self.path("home"))
-        env = {"PATH": os.pathsep.join(os.get_exec_path()), "HOME": home, "TMPDIR": home}
-        with _process_group() as group, self.path("log").open("wb") as log:
-            try:
-                process = subprocess.Popen(
-                    arguments,
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    cwd=self.folder,
-                    env={**env, "LANG": "C.UTF-8"},
-                    process_group=group,
-                )
-            except OSError as error:
-                raise self.fault(
-                    f"cannot start '{arguments[0]}': {error.strerror}. "
-                    "Install it, or list it under `game.files`"
-                ) from error
-            try:
-                return self._watch(process, group)
-            finally:
-                process.kill()
-                process.wait()
+        line = json.dumps(arguments) if self.engine else _shell_line(arguments)
+        answer = self.ask(line)
+        # Nothing may still be writing while the outputs are read.
+        if not (self.engine and self.engine.is_idle):
+            self.shell.stop()
+        if self.engine and isinstance(answer, int):
+            raise self.fault(f"lost its engine, which ended with status {answer}")
+        try:
+            return int(answer)
+        except ValueError:
+            raise self.fault(f"got {answer!r} from its engine, and not an exit status") from None
+
+    def ask(self, line: str) -> str | int:
+        with self._blamed():
+            return self.shell.ask(line, self.limits)
 
     def read(self, name: str) -> bytes | None:
-        """A file that the command wrote."""
-        if not self.path(name).is_file():
-            return None
-        self._limit_output(f"{{{name}}}", [self.path(name)])
-        return self.path(name).read_bytes()
+        """Returns a file that the command wrote, if it wrote one."""
+        return self._read(name, [name]).get(name)
 
     def read_folder(self, name: str) -> Files:
-        top = self.path(name)
-        paths = [path for path in top.rglob("*") if path.is_file()]
-        self._limit_output(f"{{{name}}}", paths)
-        return {path.relative_to(top).as_posix(): path.read_bytes() for path in paths}
+        top = self.resolved(name)
+        names = [
+            Path(folder, file).relative_to(top).as_posix()
+            for folder, _, files in os.walk(top)
+            for file in files
+        ]
+        found = self._read(name, [f"{name}/{inner}" for inner in names])
+        return {path.removeprefix(f"{name}/"): contents for path, contents in found.items()}
+
+    def resolved(self, name: str) -> Path:
+        """Follows links within the folder only, since we can read what the command cannot."""
+        parts, done, links = [JOB_FOLDER, *name.split("/")], ".", 0
+        while parts:
+            step = posixpath.normpath(posixpath.join(done, parts.pop(0)))
+            if step == "." or not (self.shell.folder / step).is_symlink():
+                done = step
+            else:
+                target = (self.shell.folder / step).readlink()
+                parts, links = [*target.parts, *parts], links + 1
+            if done == ".." or done.startswith("/") or links > MAX_LINKS:
+                raise self.fault(f"left {name} as a link that leads out of its folder. Copy it")
+        return self.shell.folder / done
 
     @property
     def printed(self) -> str:
-        """The end of it."""
-        with self.path("log").open("rb") as log:
-            log.seek(max(0, log.seek(0, os.SEEK_END) - SHOWN_BYTES))
-            return _text(log.read(SHOWN_BYTES))
+        return self.shell.printed
 
     def fault(self, problem: str, written: bytes = b"") -> MachineFault:
-        output = {"wrote": _text(written[:SHOWN_BYTES]), "printed": self.printed}
+        output = {"wrote": shell.text(written[: shell.SHOWN_BYTES]), "printed": self.printed}
         evidence = [f"It {how}:\n{text}" for how, text in output.items() if text]
         return MachineFault("\n\n".join([f"the {self.what} command {problem}", *evidence]))
 
-    def _watch(self, process: subprocess.Popen[bytes], group: int) -> int:
-        deadline = time.monotonic() + self.limits.seconds
-        while True:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(WATCH_SECONDS)
-            self._limit_output("its standard output and error", [self.path("log")])
-            if process.returncode is not None:
-                return process.returncode
-            if time.monotonic() > deadline:
-                raise self._over(f"took over {self.limits.seconds:g} s", "seconds")
-            if _memory(group) > self.limits.memory:
-                raise self._over(f"used over {self.limits.memory / 2**20:g} MiB", "memory")
+    def failure(self, status: int) -> MachineFault:
+        advice = (
+            ", so a program was not found. Install it, list it under `game.files`, "
+            "or name its folder under `game.reads`"
+        )
+        return self.fault(f"ended with status {status}{advice * (status == NOT_FOUND)}")
 
-    def _limit_output(self, where: str, paths: Sequence[Path]) -> None:
-        if sum(path.stat().st_size for path in paths) > self.limits.output:
-            raise self._over(f"wrote over {self.limits.output:,} bytes to {where}", "output")
+    def _read(self, placeholder: str, names: Sequence[str]) -> dict[str, bytes]:
+        paths = {name: path for name in names if (path := self.resolved(name)).is_file()}
+        size = sum(path.stat().st_size for path in paths.values())
+        with self._blamed():
+            shell.limit_output(size, f"{{{placeholder}}}", self.limits)
+        return {name: path.read_bytes() for name, path in paths.items()}
 
-    def _over(self, problem: str, key: str) -> MachineFault:
-        return self.fault(f"{problem}, which is `game.limits.{key}`")
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except MachineFault as error:
+            raise type(error)(str(self.fault(str(error)))) from None
+
+
+class Runner:
+    """Runs one game's commands, as far as this machine's access allows."""
+
+    def __init__(self, definition: Definition, name: str, access: Access):
+        self._files, self._rules = definition.files, definition.rules
+        self._name = name
+        self._access = access
+        self._engine: Engine | None = None
+        self._engine_life = ExitStack()
+        weakref.finalize(self, self._engine_life.close)
+
+    @contextmanager
+    def folder(self, what: str, inputs: Files) -> Iterator[CommandFolder]:
+        """The folder is fresh each time, so nothing that one bot leaves in it meets the next."""
+        with self._shell(what, fixed={}) as fresh:
+            job = CommandFolder(fresh, what, self._rules.limits)
+            with _filling(job):
+                shell.place(fresh.folder, self._files)
+                shell.place(job.path(""), inputs)
+            yield job
+
+    @contextmanager
+    def build_folder(self, inputs: Files) -> Iterator[CommandFolder]:
+        """A build gets a copy of the cache, so no bot's code can alter what another build reads."""
+        kept = self._rules.cache and made(self._access.cache, f"builds/{self._name}", self._fill)
+        with self.folder("build", inputs) as job, ExitStack() as opened:
+            with _filling(job):
+                for name in "artifact", "cache":
+                    job.path(name).mkdir()
+                if kept:
+                    archive = opened.enter_context(tarfile.open(kept))
+                    # We made the archive ourselves, and a cache's links and modes must survive.
+                    archive.extraction_filter = lambda member, _: member
+                    archive.extractall(job.path("cache"))
+            yield job
+
+    @contextmanager
+    def play_folder(self, inputs: Files) -> Iterator[CommandFolder]:
+        """An engine that a game has left anything in is replaced before the next game."""
+        if not self._rules.engine:
+            with self.folder("play", inputs) as job:
+                yield job
+            return
+        engine, self._engine = self._engine, None
+        try:
+            if not (engine and engine.tidy()):
+                engine = self._start_engine()
+            job = CommandFolder(engine.shell, "play", self._rules.limits, engine)
+            with _filling(job):
+                shell.place(job.path(""), inputs)
+            yield job
+        except BaseException:
+            self._engine_life.close()
+            raise
+        self._engine = engine
+
+    def _start_engine(self) -> Engine:
+        self._engine_life.close()
+        engine = Engine(self._engine_life.enter_context(self._shell("engine", self._files)))
+        job = CommandFolder(engine.shell, "engine", self._rules.limits)
+        answer = job.ask(_shell_line(self._rules.engine, "3<&0"))
+        if isinstance(answer, int):
+            raise job.failure(answer)
+        if answer != READY:
+            raise job.fault(f"wrote {answer!r} to descriptor 3, and not '{READY}'")
+        engine.note_processes()
+        if not engine.tidy():
+            raise job.fault(f"altered its folder, or did not wait for a game after '{READY}'")
+        return engine
+
+    def _fill(self, entry: Path) -> None:
+        with self.folder("cache", {}) as job:
+            job.path("cache").mkdir()
+            if status := job.run(self._rules.cache):
+                raise job.failure(status)
+            with tarfile.open(entry, "w") as archive:
+                archive.add(job.resolved("cache"), ".")
+
+    def _shell(self, what: str, fixed: Files) -> Shell:
+        access, readable = self._access, self._readable
+        hidden = [*access.state, access.temporary, access.home.resolve()]
+        with ExitStack() as unless_started:
+            fresh: OpenShell | ConfinedShell
+            try:
+                if access.unconfined:
+                    fresh = unless_started.enter_context(OpenShell())
+                    fresh.start(fixed)
+                else:
+                    fresh = unless_started.enter_context(ConfinedShell())
+                    fresh.start(fixed, readable, hidden, self._rules.limits.memory)
+                (fresh.folder / shell.HOME).mkdir(parents=True)
+            except OSError as error:
+                raise MachineFault(f"the {what} command could not be started: {error}") from error
+            unless_started.pop_all()
+        return fresh
+
+    @cached_property
+    def _readable(self) -> list[Path]:
+        rules = self._rules
+        names = [it[0] for it in (rules.build, rules.play, rules.engine, rules.cache) if it]
+        found = [Path(path) for path in map(shutil.which, names) if path and path.startswith("/")]
+        readable = self._access.readable(rules.reads, found)
+        if (held := self._access.fingerprint(rules.reads)) and held != rules.reads_hash:
+            raise MachineFault("what `game.reads` names has changed since this run began")
+        return readable
+
+
+def _shell_line(arguments: Sequence[str], redirection: str = "") -> str:
+    """The shell only starts the program and waits for it. Every argument is quoted."""
+    return f"(exec {shlex.join(arguments)} {redirection} </dev/null); exit"
 
 
 @contextmanager
-def command_folder(definition: Definition, what: str, inputs: Files) -> Iterator[CommandFolder]:
-    """Fresh each time, so that nothing that one bot leaves in it meets the next."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        placed = {f"{JOB_FOLDER}/{name}": contents for name, contents in inputs.items()}
-        for name, contents in {**definition.files, **placed}.items():
-            path = Path(scratch, name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(contents)
-            # Files travel without their modes, and any of them may be a program.
-            path.chmod(0o700)
-        Path(scratch, JOB_FOLDER, "home").mkdir()
-        yield CommandFolder(Path(scratch), what, definition.rules.limits)
-
-
-@contextmanager
-def _process_group() -> Iterator[int]:
-    """Its leader kills it when our pipe closes, which happens even if we are killed first."""
-    leader = ["/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0"]
-    with subprocess.Popen(leader, stdin=subprocess.PIPE, env={}, process_group=0) as process:
-        yield process.pid
-
-
-def _text(output: bytes) -> str:
-    return output.decode(errors="replace").strip()
-
-
-def _memory(group: int) -> int:
-    total = 0
-    for pid in psutil.pids():
-        with suppress(OSError, psutil.Error):
-            if os.getpgid(pid) == group:
-                total += psutil.Process(pid).memory_info().rss
-    return total
+def _filling(job: CommandFolder) -> Iterator[None]:
+    """A confined folder is no larger than the limit on memory."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno == errno.ENOSPC and isinstance(job.shell, ConfinedShell):
+            raise job.fault(str(shell.over_memory(job.limits))) from error
+        raise

@@ -11,7 +11,7 @@ from pathlib import Path
 import unswbc
 
 from gatekeeper.errors import MachineFault
-from gatekeeper.games.unswbc.cache import made
+from gatekeeper.games.cache import made
 from gatekeeper.values import digest, sha256
 
 FOLDER = Path(unswbc.__file__).parent

@@ -18,9 +18,9 @@ from unswbc import clangtool
 from gatekeeper import disk
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.bots import BadBot, Diagnostic, Files, pack, unpack
+from gatekeeper.games.cache import made
 from gatekeeper.games.compiler_limits import passed_limit
 from gatekeeper.games.unswbc import c_source, versions
-from gatekeeper.games.unswbc.cache import made
 from gatekeeper.interpreter import this_python
 from gatekeeper.values import Value, digest, sha256
 

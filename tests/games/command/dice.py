@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from gatekeeper.games.access import Access
 from gatekeeper.games.command.game import CommandGame
 from gatekeeper.policy.loading import load_policy
 from gatekeeper.reading.document import read_document
+from gatekeeper.settings import Settings
 
 POLICY_PATH = ".gatekeeper/policy.yaml"
 BUILD = """\
@@ -66,15 +68,20 @@ def files(noise="0", policy=POLICY):
 
 
 def counting(tally: Path):
-    """Noise that differs in every game, and leaves a line for each in a file."""
+    """Noise that differs in every game, and leaves a line for each in a file, if unconfined."""
     return f"$(echo >> {tally}; wc -l < {tally}) * 7919"
 
 
-def scripted(script, section=""):
-    return CommandGame(definition(script, section))
+def access(unconfined=""):
+    return Access.of_user(Settings()).model_copy(update={"unconfined": unconfined})
 
 
-def definition(script, section=""):
+def scripted(script, section="", granted=None):
+    granted = granted or access()
+    return CommandGame(definition(script, section, granted), granted)
+
+
+def definition(script, section="", granted=None):
     """Of a game whose build and play commands both run the script."""
     text = f"""\
 game:
@@ -87,4 +94,4 @@ sprt: {{}}
 """
     document = read_document("policy.yaml", text.encode())
     contents = {"run.sh": f"#!/bin/sh\n{script}\n".encode()}
-    return load_policy(document).game.define(document, lambda _: contents)
+    return load_policy(document).game.define(document, lambda _: contents, granted)

@@ -22,7 +22,8 @@ REFACTOR = {".gatekeeper/changes/tidy.yaml": "kind: refactor\n"}
 
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
-    return Workspace.open(Settings(home=tmp_path_factory.mktemp("home")))
+    """These games keep notes outside their folders, which a confined game cannot."""
+    return Workspace.open(Settings(home=tmp_path_factory.mktemp("home"), confine=False))
 
 
 @pytest.fixture(scope="module")

@@ -63,6 +63,7 @@ def test_the_action_runs_the_commands_without_its_secrets(tmp_path):
     (tmp_path / "event").write_text(json.dumps(event))
     gatekeeper = Gatekeeper(tmp_path / "home")
     gatekeeper.env |= {
+        "GATEKEEPER_CONFINE": "false",  # so that the spy can write
         "GITHUB_EVENT_NAME": "merge_group",
         "GITHUB_EVENT_PATH": f"{tmp_path}/event",
         "GITHUB_STEP_SUMMARY": f"{tmp_path}/summary",

@@ -116,7 +116,7 @@ def test_a_worker_refuses_a_job_that_a_service_hands_it(tmp_path, tripwire, game
 
 
 def test_the_same_job_runs_where_native_code_is_allowed(tmp_path, cache):
-    process = GuardedProcess(tmp_path, cache, native=True)
+    process = GuardedProcess(tmp_path, cache, dice.access("a test"))
     job = build_job(f"touch {tmp_path}/ran $3/built", Blobs(tmp_path))
     assert isinstance(process.run(job, lambda: True), Built)
     process.close()

@@ -1,6 +1,7 @@
 """What the two commands are given, what is taken from them, and how they are contained."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -12,30 +13,32 @@ from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.games.bots import BadBot, pack, unpack
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.play import Setup
-from tests.games.command.dice import scripted
+from tests.games.command.dice import access, scripted
 
 BOT = {"bot.txt": b"hello"}
 GOOD = '{"winner": "A", "digest": "1"}'
+HOG = "sh -c '(head -c 40M /dev/zero; sleep 60) | tail -c 40M'"
+either_way = pytest.mark.parametrize("unconfined", ["", "a test"])
 
 
-def play(script, section=""):
+def play(script, section="", unconfined=""):
     setup = Setup("a map", (pack(BOT), pack(BOT)), seed=7)
-    return scripted(script, section).play(setup, KpiRequest())
+    return scripted(script, section, access(unconfined)).play(setup, KpiRequest())
 
 
 def writing(result):
     return f"echo '{result}' > $1"
 
 
-def has_ended(pid_file):
-    for _ in range(500):
-        try:
-            if psutil.Process(int(pid_file.read_text())).status() == psutil.STATUS_ZOMBIE:
-                return True
-        except psutil.NoSuchProcess:
-            return True
-        time.sleep(0.02)
-    return False
+def sleepers(seconds):
+    """A confined process has another id inside, so it is known by how long it sleeps."""
+    return [
+        it for it in psutil.process_iter(["cmdline"]) if it.info["cmdline"] == ["sleep", seconds]
+    ]
+
+
+def soon(holds):
+    return any(holds() or time.sleep(0.05) for _ in range(600))
 
 
 def test_a_build_gets_the_switches_as_values_and_its_artifact_holds_no_times_or_paths():
@@ -55,7 +58,7 @@ def test_a_build_gets_the_switches_as_values_and_its_artifact_holds_no_times_or_
     [
         ("exit 2", BadBot, "status 2"),
         ("no-such-compiler", MachineFault, "(?s)status 127.*no-such-compiler"),
-        ("kill -9 $$", MachineFault, "status -9"),
+        ("kill -9 $$", MachineFault, "status 137"),
         ("true", MachineFault, "left no file"),
     ],
 )
@@ -115,36 +118,41 @@ def test_equal_digests_do_not_make_a_win_equal_to_a_loss():
         game.measure(b"junk", KpiRequest())
 
 
+@either_way
 @pytest.mark.parametrize(
     ("script", "limit"),
     [
         ("sleep 60", "seconds: 0.2"),
-        ("(sleep 60 &); sleep 60", "memory: 1kb"),
+        (f"timeout 60 {HOG}", "memory: 30MiB"),
+        (f"(setsid {HOG} &); sleep 60", "memory: 30MiB"),
         ("while echo spam; do :; done", "output: 1kb"),
         ("head -c 2000 /dev/zero > $1", "output: 1kb"),
     ],
 )
-def test_a_command_past_a_limit_is_stopped_and_the_limit_named(script, limit):
+def test_a_command_past_a_limit_is_stopped_and_the_limit_named(script, limit, unconfined):
     with pytest.raises(MachineFault, match=f"game.limits.{limit.partition(':')[0]}"):
-        play(script, f"limits: {{{limit}}}")
+        play(script, f"limits: {{{limit}}}", unconfined)
 
 
-def test_what_a_command_leaves_running_ends_with_it(tmp_path):
-    play(f"sleep 60 & echo $! > {tmp_path}/pid; {writing(GOOD)}")
-    assert has_ended(tmp_path / "pid")
+@either_way
+def test_what_a_command_leaves_running_ends_with_it(unconfined):
+    seconds = f"60.1{os.getpid()}"
+    start = f"sleep {seconds} & setsid sleep {seconds} & timeout 60 sleep {seconds} &"
+    until = f"until [ $(grep -alx {seconds} -z /proc/*/cmdline | wc -l) -ge 5 ]; do :; done"
+    play(f"{start} {until}; {writing(GOOD)}", unconfined=unconfined)
+    assert soon(lambda: not sleepers(seconds))
 
 
-def test_a_command_ends_even_if_the_process_that_started_it_is_killed(tmp_path):
-    script = f"sleep 60 & echo $! > {tmp_path}/pid; kill -9 $PPID; wait"
-    program = (
-        "import sys; from pathlib import Path;"
-        "from gatekeeper.games.command.definition import Limits;"
-        "from gatekeeper.games.command.running import CommandFolder;"
-        "Path('.job').mkdir(); limits = Limits(seconds=60, memory=2**30, output=99);"
-        "CommandFolder(Path(), 'play', limits).run(['sh', '-c', sys.argv[1]])"
-    )
-    assert subprocess.run([sys.executable, "-c", program, script], cwd=tmp_path).returncode == -9
-    assert has_ended(tmp_path / "pid")
+@pytest.mark.parametrize(("unconfined", "start"), [("", "setsid sleep"), ("a test", "sleep")])
+def test_a_command_ends_even_if_the_process_that_started_it_is_killed(unconfined, start, tmp_path):
+    seconds = f"60.2{os.getpid()}"
+    program = "import sys, tests.games.command.test_running as test; test.play(*sys.argv[1:])"
+    command = [sys.executable, "-c", program, f"{start} {seconds} & wait", "", unconfined]
+    with subprocess.Popen(command, env={**os.environ, "TMPDIR": str(tmp_path)}) as parent:
+        started = soon(lambda: sleepers(seconds))
+        parent.kill()
+    assert started
+    assert soon(lambda: not sleepers(seconds))
 
 
 @pytest.mark.parametrize(

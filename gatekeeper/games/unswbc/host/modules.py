@@ -13,7 +13,7 @@ from unswbc import clangtool, sandbox
 from wasmtime import Config, Engine, Module, WasmtimeError
 from wasmtime import _bindings as api
 
-from gatekeeper.games.unswbc.cache import made
+from gatekeeper.games.cache import made
 
 LEAN_STACK = 128 << 10
 """A quarter of the usual. Lean code has smaller frames, and must not outlast the full module."""

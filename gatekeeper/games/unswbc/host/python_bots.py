@@ -13,8 +13,8 @@ from unswbc.project import BUILD_DIR_NAME, BUILD_STAMP
 from wasmtime import Trap
 
 from gatekeeper.games.bots import BadBot, Diagnostic, Files, unpack
+from gatekeeper.games.cache import made
 from gatekeeper.games.unswbc import versions
-from gatekeeper.games.unswbc.cache import made
 from gatekeeper.games.unswbc.host import kernel, modules
 from gatekeeper.games.unswbc.host.lean import REWRITING, leaner
 from gatekeeper.games.unswbc.host.program import Program

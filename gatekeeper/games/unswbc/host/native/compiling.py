@@ -20,8 +20,8 @@ from unswbc import metering, sandbox
 from wasmtime import wat2wasm
 
 from gatekeeper import disk
+from gatekeeper.games.cache import made
 from gatekeeper.games.unswbc import versions
-from gatekeeper.games.unswbc.cache import made
 from gatekeeper.games.unswbc.host import binary, kernel
 from gatekeeper.games.unswbc.host.instance import IN_KERNEL, WASI
 from gatekeeper.games.unswbc.host.lean import REWRITING, leaner

@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from gatekeeper.games.unswbc.cache import made, prune
+from gatekeeper.games.cache import made, prune
 
 
 def a_file(draft):

@@ -1,4 +1,4 @@
-"""What a machine makes only once: compiled modules, Python bots and preprocessor answers.
+"""What is made once on each machine, such as compiled modules and a game's build cache.
 
 An entry is a file or a folder, with its hash beside it. One that does not match is made again,
 since a damaged module would play on as a worse bot.
@@ -16,7 +16,14 @@ from filelock import FileLock
 from gatekeeper import disk
 from gatekeeper.values import digest
 
-_ENTRIES = "modules/wasmtime-*/*", "native/*", "python/*", "preprocessed/*"
+_ENTRIES = (
+    "modules/wasmtime-*/*",
+    "native/*",
+    "python/*",
+    "preprocessed/*",
+    "builds/*",
+    "fingerprints/*",
+)
 
 
 def made(cache: Path, name: str, make: Callable[[Path], object]) -> Path:
