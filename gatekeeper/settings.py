@@ -56,7 +56,7 @@ class Settings(BaseSettings):
     ladder_url: WebAddress | None = None
     ladder_key: SecretStr | None = None
     ladder_repository: str | None = None
-    """On a service, the one repository whose bot plays under that key."""
+    """On a service, the one repository whose bot plays under the ladder's key."""
     ladder_seconds: PositiveFloat = 60
     """The time between two polls of the ladder."""
     gated_branches: str = ""

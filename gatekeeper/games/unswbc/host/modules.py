@@ -1,4 +1,4 @@
-"""WebAssembly compiled to native code once a machine, and kept on disk by content."""
+"""WebAssembly that is compiled once on each machine, and kept on disk by content."""
 
 import hashlib
 import io
@@ -16,7 +16,7 @@ from wasmtime import _bindings as api
 from gatekeeper.games.cache import made
 
 LEAN_STACK = 128 << 10
-"""A quarter of the usual. Lean code has smaller frames, and must not outlast the full module."""
+"""A quarter of the usual stack. Lean frames are smaller, and must not recurse deeper than full."""
 
 
 @once
@@ -53,7 +53,7 @@ def shipped(wasm: Path, cache: Path, lean: bool = False) -> Module:
 
 
 def use_for_toolkit(cache: Path) -> None:
-    """Make the toolkit's Sandbox take its programs from our cache, and never write its own."""
+    """Makes the toolkit's Sandbox take its programs from our cache, and never write its own."""
     sandbox.compile_once = partial(_as_the_toolkit_wants, cache=cache)
     clangtool.warm = lambda: False
     sandbox._open_writable = _open_for_whole_writes
@@ -63,7 +63,7 @@ _open_writable = sandbox._open_writable
 
 
 class _WholeWrites(io.BufferedRandom):
-    """On a disk that fills, the toolkit would miss a short write, and keep half of a bot."""
+    """A file that writes all or fails. On a full disk the toolkit would miss a short write."""
 
     def write(self, contents: Any) -> int:
         written = super().write(contents)

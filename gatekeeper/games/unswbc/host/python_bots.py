@@ -60,7 +60,7 @@ def load(packed: bytes, cache: Path, lean: bool) -> Program:
 
 
 def prepare_interpreter(cache: Path) -> None:
-    """Beforehand, so that the time which this machine needs for it is not held against a bot."""
+    """Prepares the interpreter, so that this time does not count against a bot's limit."""
     modules.use_for_toolkit(cache := cache.resolve())
     _booted(cache)
     sandbox.compile_once(python := _lean_interpreter(cache))

@@ -30,9 +30,9 @@ from gatekeeper.values import digest, sha256
 
 MOST_ARGUMENTS = 16
 POINTS_A_BYTE = 350_000
-"""A bot spends so many in wasmtime while clang compiles a byte of its code."""
+"""A bot spends this many points in wasmtime in the time that clang compiles a byte of it."""
 CPU_SECONDS, MEMORY = 300, 4 << 30
-"""For each program that is run. A bot that needs more stays in wasmtime."""
+"""The limits of each tool. A bot that needs more stays in wasmtime."""
 
 _SPAN = 32 << 10
 _WASM2C = "--enable-threads", "--enable-exceptions", "--enable-multi-memory", "--no-debug-names"
@@ -100,7 +100,7 @@ class Compiled:
         return self._found not in (b"", *_AGREED.values())
 
     def is_proved(self, whole: bool) -> bool:
-        """A short game does not speak for whole ones, as it runs none of the late code."""
+        """Whether it has matched wasmtime. A short game proves nothing about whole ones."""
         return self._found in (_AGREED[True], _AGREED[whole])
 
     def note(self, agrees: bool, whole: bool) -> None:
@@ -112,14 +112,16 @@ class Compiled:
         return self._verdict.read_bytes() if self._verdict.exists() else b""
 
     def make(self) -> None:
-        """Gives up if it cannot, or if another process is at it: wasmtime can play meanwhile."""
+        """Compiles the bot, unless that fails or another process is at it. wasmtime plays till
+        then.
+        """
         if tools.present(self._cache):
             busy = FileLock((self._cache / self._name).with_suffix(".busy"), blocking=False)
             with suppress(Timeout, Unfit), busy:
                 self.path()
 
     def path(self) -> Path:
-        """Raises Unfit."""
+        """The compiled library. Raises Unfit."""
         return made(self._cache, self._name, self._compile)
 
     def _compile(self, library: Path) -> None:
@@ -156,7 +158,7 @@ def _glue() -> str:
 
 @once
 def _recipe() -> str:
-    """All that goes into a library besides the bot. A cache may move to another processor."""
+    """The hash of all else that goes into a library, with the processor, as a cache may move."""
     described = Path("/proc/cpuinfo").read_text() if tools.SUPPORTED else ""
     features = re.findall(r"^flags\s.*", described, re.MULTILINE)[:1]
     sources = _glue(), kernel.source("kernel"), kernel.source("plugs")
@@ -164,7 +166,7 @@ def _recipe() -> str:
 
 
 def _modules(wasm: bytes) -> dict[str, tuple[bytes, dict[str, str]]]:
-    """Each with the edits to its C."""
+    """The modules to compile, each with the edits to make to its C."""
     unshared = kernel.source("kernel").replace(" shared))", "))")
     return {
         "bot": (_renamed(leaner(metering.instrument(wasm, kernel.START_UP_POINTS))), _BOT_EDITS),
@@ -182,7 +184,7 @@ def _edited(code: str, edits: dict[str, str]) -> str:
 
 
 def _renamed(wasm: bytes) -> bytes:
-    """With the imports and exports that glue.c expects, and a memory that is not shared."""
+    """The module with the imports and exports that glue.c expects, and an unshared memory."""
     parts = binary.sections(wasm)
     if binary.MEMORIES in parts:
         raise Unfit("it has a memory of its own, for which glue.c has no place")
