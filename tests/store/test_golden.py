@@ -111,9 +111,11 @@ def test_what_was_stored_is_repeated_with_no_game_played(released, repo):
     repo.branch("change", HARM)
     check = released.json(repo.path, "check")
     stored = released.json(repo.path, "runs", "show", 1)
-    assert (check["verdict"], check["games"]["reused"]) == (
+    assert (stored["verdict"], stored["games"]["played"] + stored["games"]["reused"]) == (
         "fail",
-        sum(stored["games"][it] for it in ("played", "reused")),
+        143,
     )
+    # Harm this clear is stopped before the first look, so only the first of those games are read.
+    assert (check["verdict"], check["games"]["reused"]) == ("fail", 73)
     for done in league, ablation, check:
         assert done["games"]["played"] == 0 < done["games"]["reused"]
