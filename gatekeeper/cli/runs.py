@@ -96,7 +96,9 @@ def games(
     if json:
         print_json({"run": run, "target": listed.target, "games": matching[:limit]})
     else:
-        print(games.render(run, listed.target, matching, limit or 15))
+        # A policy's own game has no board for the terminal.
+        seen_with = "view" if stored.plan.terms.game else "show"
+        print(games.render(run, listed.target, matching, limit or 15, seen_with))
 
 
 @app.command()

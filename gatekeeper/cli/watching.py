@@ -116,14 +116,20 @@ def view(
     workspace, files = Workspace.open(host=READER), {}
     run, listed = _find(workspace.store, what or "")
     page: list[object] = []
+    replay_page = None
     if run:
         page = ["runs", run.id, *(["games", listed.number] if listed else [])]
     elif what:
         replay = find_replay(workspace.store, what)
-        # A file that is no replay is refused here, and not in the browser.
-        Reels(workspace.games, workspace.store).of_replay(replay)
         page, files = ["replays", sha256(replay)], {sha256(replay): replay}
-    owner = Owner(secrets.token_urlsafe(24), files)
+        # A file that is no replay is refused here, and not in the browser.
+        try:
+            Reels(workspace.games, workspace.store).of_replay(replay)
+        except BadInput:
+            if not (make_page := Workspace.open().game.replay_page):
+                raise
+            page, replay_page = ["viewer"], make_page(replay)
+    owner = Owner(secrets.token_urlsafe(24), files, replay_page)
     site = create_site(workspace, owner=owner)
     with suppress(KeyboardInterrupt), listen(port=port) as listener, serving(site, listener) as url:
         address = url + Reader(key=owner.key).url(*page, round=round_, unit=unit)

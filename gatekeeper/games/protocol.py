@@ -1,6 +1,6 @@
 """All that the rest of Gatekeeper knows about a game."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from gatekeeper.games.bots import Files, Switch, SwitchValue
@@ -60,6 +60,8 @@ class Game(Protocol):
     """Without it, ladder results can only be imported."""
     viewer: Viewer | None
     """Without it, no game can be watched, and pages plot no courses."""
+    replay_page: Callable[[bytes], str] | None
+    """Makes a page of HTML that plays a replay. Nobody may trust its scripts. Raises BadInput."""
     own_kpis: OwnKpis | None
     """Without it, a team cannot write KPIs as functions."""
     dimensions: tuple[str, ...]

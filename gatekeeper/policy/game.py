@@ -99,6 +99,10 @@ class GameCommands(Section):
         default_factory=dict
     )
     """By class."""
+    switches: Annotated[Literal["json", "source"], Word] = added("json")
+    """Whether switches are values in `switches.json`, or in Python, JSON and TOML sources."""
+    viewer: RepositoryPath | None = added(None)
+    """An HTML file that plays the replay whose text it finds in `window.replay`."""
     limits: GameLimits = GameLimits()
     engine: Annotated[Command, AfterValidator(partial(_placeholders, ()))] | None = added(None)
     """It stays alive between games, and is sent the arguments of `play` for each."""
@@ -135,7 +139,8 @@ class GameCommands(Section):
 
     @property
     def paths(self) -> list[str]:
-        return [*self.files, *(path for paths in self.maps.values() for path in paths)]
+        viewer = filter(None, [self.viewer])
+        return [*self.files, *viewer, *(path for paths in self.maps.values() for path in paths)]
 
     def define(
         self, document: Document, matching: Callable[[str], Files], access: Access | None = None
@@ -155,7 +160,11 @@ class GameCommands(Section):
                         raise BadInput(f"its files are over {MAX_GAME_BYTES >> 20} MiB")
             return files
 
-        files = read(("game", "files"), self.files)
+        files = dict(read(("game", "files"), self.files))
+        if self.viewer:
+            if self.viewer not in (found := matching(self.viewer)):
+                raise document.error(("game", "viewer"), f"there is no file '{self.viewer}'")
+            files[self.viewer] = found[self.viewer]
         maps = {name: read(("game", "maps", name), paths) for name, paths in self.maps.items()}
         rules = Rules(
             manifest=self.manifest,
@@ -165,6 +174,8 @@ class GameCommands(Section):
             kpis=tuple(kpi.named(name) for name, kpi in self.kpis.items()),
             maps=_maps(maps) or {UNCLASSED: (ONLY_MAP,)},
             may_repeat=self.repeats,
+            rewrites_switches=self.switches == "source",
+            viewer=self.viewer,
             engine=self.engine or (),
             cache=self.cache or (),
             reads=self.reads,

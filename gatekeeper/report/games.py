@@ -77,7 +77,10 @@ def _labels(game: ListedGame) -> dict[str, list[str]]:
     }
 
 
-def render(run: int, target: str | None, games: Sequence[ListedGame], limit: int) -> str:
+def render(
+    run: int, target: str | None, games: Sequence[ListedGame], limit: int, seen_with: str
+) -> str:
+    """`seen_with` is the command that shows one of these games."""
     if not games:
         return f"Run {run} has no such game."
     rows = [["Game", "Stage", "Map", "Opponent", "Baseline", "Candidate"]]
@@ -87,7 +90,7 @@ def render(run: int, target: str | None, games: Sequence[ListedGame], limit: int
     lines = [line.rstrip() for line in aligned(rows)]
     shown = f"{len(rows) - 1} of {counted(len(games), 'game')}"
     lines += ["", f"{shown}, with the result, the rounds{f' and {target}' if target else ''}."]
-    return printable("\n".join([*lines, f"To see one: gatekeeper show {rows[1][0]}"]))
+    return printable("\n".join([*lines, f"To see one: gatekeeper {seen_with} {rows[1][0]}"]))
 
 
 def _ending(game: ListedGame, arm: Arm | None) -> str:

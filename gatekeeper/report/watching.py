@@ -138,7 +138,8 @@ class Reels:
 
     def _open(self, game: Game, replay: bytes, played: Arm | GameRecord | None) -> Reel:
         if not game.viewer:
-            raise BadInput("A game that is described by commands has no board to show.")
+            advice = " Watch it with `gatekeeper view`." if game.replay_page else ""
+            raise BadInput(f"A game that is described by commands has no board to show.{advice}")
         blobs, recording = self._store.blobs, game.viewer.recording(replay)
         faults = [*recording.faults, *(played.faults if played else ())]
         if played and played.evidence and played.evidence in blobs:

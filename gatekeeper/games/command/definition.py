@@ -41,6 +41,9 @@ class Rules(Value):
     maps: dict[str, tuple[GameMap, ...]]
     """By class."""
     may_repeat: bool
+    rewrites_switches: bool = added(False)
+    viewer: str | None = added(None)
+    """The path of one of the game's files."""
     engine: tuple[str, ...] = added(())
     cache: tuple[str, ...] = added(())
     reads: tuple[str, ...] = added(())

@@ -2,9 +2,11 @@
 
 import difflib
 import json
+from collections.abc import Callable
 from functools import cached_property
 
 from gatekeeper.errors import BadInput
+from gatekeeper.games import python_source
 from gatekeeper.games.access import Access
 from gatekeeper.games.bots import BadBot, Files, pack, unpack
 from gatekeeper.games.command import switches
@@ -35,6 +37,7 @@ class CommandGame:
     safety: Safety | None = None
     contest: Contest | None = None
     viewer: Viewer | None = None
+    replay_page: Callable[[bytes], str] | None = None
     own_kpis: OwnKpis | None = None
     dimensions: tuple[str, ...] = (POINTS_SHARE, ROUNDS_SHARE)
     losses = Losses(patterns={}, outcomes=frozenset(kpi.name for kpi in STANDARD_KPIS))
@@ -45,6 +48,12 @@ class CommandGame:
         self._version = f"commands:{sha256(packed)}"
         self._access = access
         self.manifest = self._rules.manifest
+        setter = switches.IN_SOURCES if self._rules.rewrites_switches else switches
+        self.set_switches = setter.set_switches
+        self.read_switch = setter.read_switch
+        self.list_switches = setter.list_switches
+        if self._rules.viewer:
+            self.replay_page = self._replay_page
         self.players = self._rules.players
         self.repeats: bool | None = None if self._rules.may_repeat else False
 
@@ -57,24 +66,23 @@ class CommandGame:
         return self._version
 
     toolchain_version = kpi_version = rules_version
-    set_switches = staticmethod(switches.set_switches)
-    read_switch = staticmethod(switches.read_switch)
-    list_switches = staticmethod(switches.list_switches)
 
     def included(self, folder: Files) -> list[str]:
-        return sorted(folder)
+        """A bot in the top folder does not include the policy and the registrations."""
+        return sorted(name for name in folder if not name.startswith(".gatekeeper/"))
 
     def upload(self, folder: Files) -> Files:
         files, size = {}, 0
-        for name in folder:
+        for name in self.included(folder):
             files[name] = folder[name]
             if (size := size + len(files[name])) > MAX_BOT_BYTES:
                 raise BadBot(f"its files are over the limit of {MAX_BOT_BYTES >> 20} MiB")
         return files
 
     def without_comments(self, files: Files) -> Files:
-        """The language is unknown, so only an equal artifact shows a change to be cosmetic."""
-        return files
+        """Comments are known only in Python, and only where the policy has its sources read."""
+        python = [it for it in files if it.endswith(".py") and self._rules.rewrites_switches]
+        return {**files, **{it: python_source.without_comments(it, files[it]) for it in python}}
 
     def build(self, files: Files) -> bytes:
         values = json.dumps(switches.read(files), sort_keys=True).encode()
@@ -109,8 +117,18 @@ class CommandGame:
         return replay.played
 
     def measure(self, contents: bytes, request: KpiRequest) -> dict[Side, Readings]:
+        return self._replay(contents).readings
+
+    def _replay_page(self, contents: bytes) -> str:
+        text = self._replay(contents).events.decode(errors="replace")
+        # A bot's words in the replay must not end the script.
+        literal = json.dumps(text).replace("<", "\\u003c")
+        viewer = self._definition.files[str(self._rules.viewer)].decode(errors="replace")
+        return f"<script>window.replay = {literal};</script>{viewer}"
+
+    def _replay(self, contents: bytes) -> Replay:
         try:
-            return Replay.unpack(contents, self._rules).readings
+            return Replay.unpack(contents, self._rules)
         except ValueError as error:
             raise BadInput(f"This is not a replay of the policy's game: {error}.") from error
 

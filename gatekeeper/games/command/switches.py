@@ -4,8 +4,13 @@ import json
 from collections.abc import Mapping
 
 from gatekeeper.games.bots import BadBot, Files, Switch, SwitchValue
+from gatekeeper.games.switches.catalogue import Catalogue
+from gatekeeper.games.switches.in_python import PythonCode
+from gatekeeper.games.switches.rewriting import Rewriter
 
 FILE = "switches.json"
+IN_SOURCES = Rewriter(lambda files: Catalogue(files, PythonCode(files)))
+"""It takes the place of this module's functions where the policy says `switches: source`."""
 
 
 def read(files: Files) -> dict[str, object]:

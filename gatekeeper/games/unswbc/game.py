@@ -3,6 +3,7 @@
 Only child processes build and play, so the WebAssembly runtime is imported where it is used.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -50,6 +51,7 @@ class Battlecode:
     safety: Safety | None = field(init=False)
     contest: Contest | None = field(default_factory=BattlecodeContest)
     viewer: Viewer | None = field(default_factory=BattlecodeViewer)
+    replay_page: Callable[[bytes], str] | None = None
     own_kpis: OwnKpis | None = field(init=False)
     dimensions: tuple[str, ...] = tuple(f"{name}_share" for name in DIMENSIONS)
     losses: Losses = field(default_factory=lambda: LOSSES)

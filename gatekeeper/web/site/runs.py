@@ -13,15 +13,16 @@ from gatekeeper.games.play import Difference
 from gatekeeper.report.games import Filter, choices
 from gatekeeper.report.html import run as run_page
 from gatekeeper.report.html.playback import Playback, playback
+from gatekeeper.report.html.rendering import Reader
 from gatekeeper.report.html.run import ProfileView, RunSummary, RunView
 from gatekeeper.report.html.spreadsheet import as_csv
 from gatekeeper.report.inspection import Closeup
-from gatekeeper.report.watching import Reel
+from gatekeeper.report.watching import REMOVED, Reel
 from gatekeeper.values import Value
 from gatekeeper.web.site.access import team_or_link
 from gatekeeper.web.site.publishing import Views, attachment, replay_file
 from gatekeeper.web.site.state import MAX_NUMBER, Here
-from gatekeeper.web.site.watching import Round, UnitId, publish_reels
+from gatekeeper.web.site.watching import Round, UnitId, framed, publish_reels
 
 PAGE_SIZE = 50
 ARM_COLUMNS = "outcome", "rounds", "target", "max_points", "command"
@@ -79,6 +80,8 @@ class TwinsView(Value):
     removed: bool
     """`gatekeeper gc` has taken its replays."""
     parting: Difference | None
+    has_page: bool
+    """Whether the game's own viewer can play the replays."""
     playback: Playback | None
     """None where there is no board to show."""
 
@@ -159,7 +162,10 @@ def twins(
         shown = playback(opened, listed.side, round_, unit)
     parting = shown.parting if shown else site.inspector.parting(version, listed)
     run = RunSummary.of(stored, {})
-    return TwinsView(run=run, game=listed, removed=removed, parting=parting, playback=shown)
+    has_page = not removed and bool(site.games.named(version).replay_page)
+    return TwinsView(
+        run=run, game=listed, removed=removed, has_page=has_page, parting=parting, playback=shown
+    )
 
 
 @views.page("/runs/{run}/games/{number}/closeup", "closeup.html", "/runs/{run}/games/{number}")
@@ -169,11 +175,33 @@ def game(site: Here, stored: ThisRun, listed: ThisGame) -> GameView:
     return GameView(run=RunSummary.of(stored, {}), game=listed, closeup=closeup)
 
 
-def _reel(
-    site: Here, stored: ThisRun, listed: ThisGame, arm: Literal["baseline", "candidate"]
-) -> Reel:
-    if not (played := getattr(listed, arm)):
+def _arm(listed: ThisGame, arm: Literal["baseline", "candidate"]) -> Arm:
+    if not (played := listed.baseline if arm == "baseline" else listed.candidate):
         raise HTTPException(404, f"Game {listed.number} has no twin.")
+    return played
+
+
+ThisArm = Annotated[Arm, Depends(_arm)]
+
+
+@views.routes.get("/runs/{run}/games/{number}/{arm}/page", include_in_schema=False)
+def replay_page(
+    site: Here,
+    stored: ThisRun,
+    listed: ThisGame,
+    played: ThisArm,
+    arm: str,
+    reader: Annotated[Reader, Depends(team_or_link)],
+) -> Response:
+    if not (make_page := site.games.named(stored.plan.terms.game).replay_page):
+        raise HTTPException(404, "This run's game names no `viewer`.")
+    if played.replay not in site.store.blobs:
+        raise HTTPException(410, REMOVED)
+    title = f"Game {stored.id}/{listed.number}: the {arm} has {listed.position}"
+    return framed(make_page(site.store.blobs.get(played.replay)), title, reader)
+
+
+def _reel(site: Here, stored: ThisRun, played: ThisArm) -> Reel:
     return site.reels.of_arm(stored.plan.terms.game, played)
 
 

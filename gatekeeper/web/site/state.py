@@ -52,6 +52,8 @@ class Owner:
     key: str
     replays: Mapping[str, bytes]
     """By its hash, each file that they have opened."""
+    replay_page: str | None = None
+    """The page of the file that they have opened, if its game makes such pages."""
 
 
 class Site:

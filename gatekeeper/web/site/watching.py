@@ -21,6 +21,12 @@ VIEWER_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
+REPLAY_PAGE_POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval' data: blob:; "
+    "style-src 'unsafe-inline'; img-src data: blob:; font-src data:; media-src data:; "
+    "form-action 'none'; frame-ancestors 'none'"
+)
+"""The frame inherits it, so the game's page can load nothing and go nowhere."""
 _HASH = "^[0-9a-f]{64}$"
 
 Round = Annotated[int | None, Query(alias="round", ge=0, le=MAX_NUMBER)]
@@ -63,6 +69,19 @@ def publish_reels(area: Views, path: str, find: Callable[..., Reel]) -> None:
         if name not in (files := reel.viewer.own_files()):
             raise HTTPException(404)
         return Response(files[name], media_type=mimetypes.guess_type(name)[0])
+
+
+def framed(page: str, title: str, reader: Reader) -> Response:
+    """Serves a game's `replay_page`, in which a pull request may have put scripts."""
+    html = render("replay_page.html", reader, page=page, title=title)
+    return HTMLResponse(html, headers={"Content-Security-Policy": REPLAY_PAGE_POLICY})
+
+
+@views.routes.get("/viewer", include_in_schema=False)
+def opened_page(site: Here, reader: Annotated[Reader, Depends(team)]) -> Response:
+    if not (site.owner and site.owner.replay_page):
+        raise HTTPException(404)
+    return framed(site.owner.replay_page, "The replay, in the game's own viewer", reader)
 
 
 def _open(site: Site, replay: str) -> Reel:
