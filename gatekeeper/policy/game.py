@@ -34,7 +34,7 @@ def _arguments(typed: object) -> object:
 
 
 def _argument(typed: object) -> object:
-    """YAML reads a bare {seed} as a mapping, and a bare true as no text."""
+    """Undo YAML's reading of a bare {seed} as a mapping, and of a bare true as a boolean."""
     if isinstance(typed, dict) and list(typed.values()) == [None]:
         return "{{{}}}".format(*typed)
     return str(typed).lower() if isinstance(typed, bool) else typed
@@ -65,13 +65,18 @@ Command = Annotated[tuple[Text, ...], Field(min_length=1), BeforeValidator(_argu
 
 class GameLimits(Section):
     seconds: Annotated[float, Field(gt=0, le=1500)] = 300
+    """The wall time that one command may take."""
     memory: Annotated[Size, Field(gt=0)] = 2 * 2**30
+    """The memory that all the processes of one command may use together."""
     output: Annotated[Size, Field(gt=0, le=256 * 2**20)] = 64 * 2**20
+    """The most that a command may print, and the largest artifact, result or replay."""
 
 
 class DeclaredKpi(Section):
     better: Annotated[Literal["higher", "lower", "neither"], Word]
+    """The direction in which the KPI improves."""
     step: Annotated[float, Field(gt=0, le=1e100)] = 1
+    """The least change in one game's value. It sets the floor of a standard error."""
 
     @classmethod
     def expand(cls, typed: object) -> object:
@@ -91,31 +96,38 @@ class DeclaredKpi(Section):
 
 class GameCommands(Section):
     manifest: Annotated[RepositoryPath, AfterValidator(_file_name)]
+    """The name of a file that every bot's folder holds."""
     files: Several[RepositoryPath] = ()
+    """The files, folders or patterns that the commands need."""
     build: Annotated[Command, AfterValidator(partial(_placeholders, definition.BUILD_PLACEHOLDERS))]
+    """The command that builds a bot, as a list of arguments."""
     play: Annotated[Command, AfterValidator(partial(_placeholders, definition.PLAY_PLACEHOLDERS))]
+    """The command that plays one game, as a list of arguments."""
     kpis: Annotated[dict[Name, DeclaredKpi], Field(max_length=200)] = Field(default_factory=dict)
+    """The KPIs that a game's result reports, each with its better direction."""
     maps: dict[Name, Annotated[Several[RepositoryPath], Field(min_length=1)]] = Field(
         default_factory=dict
     )
-    """By class."""
+    """The files or patterns of the maps in each class."""
     switches: Annotated[Literal["json", "source"], Word] = added("json")
     """Whether switches are values in `switches.json`, or in Python, JSON and TOML sources."""
     viewer: RepositoryPath | None = added(None)
     """An HTML file that plays the replay whose text it finds in `window.replay`."""
     limits: GameLimits = GameLimits()
+    """The limits on each command."""
     engine: Annotated[Command, AfterValidator(partial(_placeholders, ()))] | None = added(None)
-    """It stays alive between games, and is sent the arguments of `play` for each."""
+    """A command that stays alive between games, and is sent the arguments of `play` for each."""
     cache: (
         Annotated[Command, AfterValidator(partial(_placeholders, definition.CACHE_PLACEHOLDERS))]
         | None
     ) = added(None)
-    """It fills {cache} once, and every build starts with a copy of that folder."""
+    """A command that fills {cache} once. Every build starts with a copy of that folder."""
     reads: Several[Annotated[Text, AfterValidator(_machine_path)]] = added(())
     """Folders and files of the machine that confined commands may read."""
     repeats: bool = True
-    """True is a claim, which each check tests."""
+    """Whether equal inputs give equal games. If this is true, each check tests it."""
     players: Annotated[Count, Field(ge=2, le=MOST_PLAYERS)] = added(2)
+    """How many bots play in one game."""
 
     @model_validator(mode="after")
     def _seats_every_bot(self) -> "GameCommands":
@@ -145,7 +157,7 @@ class GameCommands(Section):
     def define(
         self, document: Document, matching: Callable[[str], Files], access: Access | None = None
     ) -> bytes:
-        """The game's definition, with the files that each path names. Raises InvalidFile."""
+        """Pack the game's definition with the files that it names. Raises InvalidFile."""
         size = 0
 
         def read(where: Where, paths: Sequence[str]) -> Files:
