@@ -7,7 +7,7 @@ from itertools import count, islice
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.ratchet import Seen, Tally, cause_of
 from gatekeeper.arena.results import GateResult
-from gatekeeper.games.jobs import Audit, GameRecord, Match, Seat
+from gatekeeper.games.jobs import Audit, GameRecord, Match, Seat, Seating
 from gatekeeper.games.play import SIDES, Fault, FaultKind, Side, other
 from gatekeeper.jobs.steps import Need, Position, Steps
 from gatekeeper.wording import counted
@@ -60,6 +60,8 @@ class Watch:
         arena, faulted = self._arena, set()
         for match, game in games:
             self._note(match, game)
+            if arena.baseline is None:
+                self._hold_other_seats(match, game)
             for side in SIDES:
                 artifact = match.artifact(side)
                 if artifact == arena.baseline:
@@ -76,6 +78,19 @@ class Watch:
         """Before a pass, play on while a candidate may be making more of an old fault."""
         for artifact, played in self._played.items():
             yield from self._settle(artifact, played, at)
+
+    def _hold_other_seats(self, match: Match, game: GameRecord) -> None:
+        """A bot that has no baseline plays itself, so it also fills the seats of neither side."""
+        arena, players = self._arena, match.players
+        for seat, place in enumerate(game.places):
+            faults = [it for it in place.faults if it.kind not in arena.tolerated]
+            if faults and not place.side and players[seat] in arena.candidates:
+                seats = seat, match.seat("B")
+                others = [bot for at, bot in enumerate(players) if at not in seats]
+                moved = {"a": players[seat], "seating": Seating(seats=seats, others=others)}
+                fault = Fault(side="A", unit=0, **dict(faults[0]))
+                seen = Seen(match.model_copy(update=moved), "A", game, [fault])
+                raise CandidateFaulted(arena, seen, fault)
 
     def _settle(self, artifact: str, played: Sequence[Match], at: Position) -> Steps[None]:
         if not (record := self._arena.ratchet.records[artifact]).made:

@@ -26,6 +26,7 @@ from gatekeeper.change.workspace import Checkout
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.games.protocol import Game
 from gatekeeper.gates.census.design import MIN_BLOCKS
+from gatekeeper.gates.census.gaps import gap_notes
 from gatekeeper.gates.census.gate import Census
 from gatekeeper.gates.census.judge import UNSEEDED, Z_95
 from gatekeeper.gates.census.rules import Scoped
@@ -179,5 +180,6 @@ def _notes(sample: Sample, elo: Elo | None) -> list[str]:
     return [
         *[model] * bool(elo),
         *alarms(sample),
+        *gap_notes(sample.gaps),
         *(f"{name} {why}, so it is left out of the score." for name, why in idle),
     ]

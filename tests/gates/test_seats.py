@@ -8,10 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gatekeeper.arena import schedules
+from gatekeeper.arena.faults import CandidateFaulted
+from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.twins import twin_matches
 from gatekeeper.games.kpis import UNREPORTED, Reading
 from gatekeeper.games.play import SIDES, SeatFault
 from gatekeeper.gates.registration import Registration
+from gatekeeper.jobs.loop import drive
 from tests import crowds
 from tests.crowds import GAIN, LOPSIDED, Crowd, crowded_terms
 from tests.simulated import (
@@ -94,6 +97,20 @@ def test_a_rival_that_always_faults_is_left_out_and_the_rest_of_its_games_count(
     assert row(result, "score").baseline == pytest.approx(0.5, abs=0.15)
 
 
+def test_a_new_bot_that_plays_itself_answers_for_every_seat():
+    def crashing(match, record):
+        crash = {"faults": (SeatFault(kind="crash", round=1, detail=""),)}
+        places = [*record.places[:3], record.places[3].model_copy(update=crash)]
+        return record.model_copy(update={"places": places})
+
+    crowd, slots = Crowd(edit=crashing), schedules.lay_out(FOUR, ["mirror"], 1)
+    [block] = schedules.seeded(slots, {"baseline": CANDIDATE}, schedules.fixed_seeds)
+    queue = GameQueue(replace(crowd.arena(FOUR), baseline=None), "", [block.match(CANDIDATE, "A")])
+    with pytest.raises(CandidateFaulted) as caught:
+        drive(queue.take(1), crowd.gather)
+    assert "seat 3" in caught.value.detail.text
+
+
 def of_whole_games(world):
     """The world with KPIs that have no history, as those of a play command."""
     arena = world.arena
@@ -151,6 +168,7 @@ def census_of(rule):
 def test_a_missing_kpi_is_no_gain(bot):
     result = silent(bot).census(census_of("improves: target"), FEATURE)
     assert result.verdict != "pass"
+    assert any("pearls has no value in" in note for note in result.notes)
 
 
 @pytest.mark.parametrize("bot", [CANDIDATE, BASELINE])

@@ -88,9 +88,10 @@ def test_a_section_that_cannot_work_is_refused(pin, old, new, message):
         pin(POLICY.replace(old, new))
 
 
-def test_a_binary_map_is_refused_with_a_way_out(pin):
-    with pytest.raises(InvalidFile, match=r"sixty is not text in UTF-8\. Put a binary map"):
-        pin(files={"maps/sixty.txt": b"\xff\xfe\x00"})
+def test_a_policy_tolerates_only_the_faults_of_its_own_game(pin):
+    assert pin(POLICY + "tolerate: Crash\n").policy.tolerate == ("crash",)
+    with pytest.raises(InvalidFile, match="kind of fault 'illegal_split'"):
+        pin(POLICY + "tolerate: illegal_split\n")
 
 
 def test_the_robocode_example_is_valid(pin, tmp_path):

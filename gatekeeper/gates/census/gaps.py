@@ -5,7 +5,7 @@ with the worst value that any game gave, or with the twin's value, which makes a
 never favours the candidate.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -53,6 +53,14 @@ NO_GAPS = Gaps(None, 0, (0, 0), (0, 0))
 def games_without_a_value(gaps: Sequence[Gaps]) -> Pair:
     baseline, candidate = (sum(it.shared + it.alone[arm] for it in gaps) for arm in (0, 1))
     return baseline, candidate
+
+
+def gap_notes(gaps: Mapping[str, Pair]) -> Iterator[str]:
+    for name, (baseline, candidate) in gaps.items():
+        yield (
+            f"After a fault, {name} has no value in {baseline:g} of the baseline's games and "
+            f"{candidate:g} of the candidate's. They count as the worst value seen, or as ties."
+        )
 
 
 def filled(plain: Floats, fair: Floats, kpi: Kpi, gaps: Sequence[Gaps]) -> tuple[Floats, Floats]:

@@ -12,6 +12,7 @@ from gatekeeper.arena.twins import Slot, TwinQueue
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.gates.census import findings, guards, judge
 from gatekeeper.gates.census.design import MIN_BLOCKS, Design
+from gatekeeper.gates.census.gaps import gap_notes
 from gatekeeper.gates.census.guards import Group
 from gatekeeper.gates.census.judge import Ruling, without_a_difference
 from gatekeeper.gates.census.rules import Improves, NoHarm, SelfPlay
@@ -128,14 +129,16 @@ class Stage:
     def _notes(self, sample: Sample, described: bool) -> Iterator[str]:
         blocks = len(sample.scores)
         differed = sample.differing
-        winners = int((sample.scores[:, :, 0] != sample.scores[:, :, 1]).sum())
+        changed = sample.scores[:, :, 0] != sample.scores[:, :, 1]
+        winners = int(changed.reshape(2 * blocks, -1).any(axis=1).sum())
+        what = "whom the bot beat" if sample.duels.in_a_game > 1 else "who won"
         if until := self.arena.until:
             yield (
                 f"{differed} of {2 * blocks} twins differed in the first {until} rounds. "
                 "Games this short say nothing of score or safety."
             )
         elif self.arena.repeats:
-            yield f"{differed} of {2 * blocks} twins differed at all, and {winners} in who won."
+            yield f"{differed} of {2 * blocks} twins differed at all, and {winners} in {what}."
         else:
             yield "The game is not known to repeat, so twins may differ without the change."
         if described and not until:
@@ -145,6 +148,7 @@ class Stage:
         if more := sum(bool(it.guard) for it in self.results):
             yield f"Guards that were in doubt got {2 * more} more twins."
         yield from alarms(sample)
+        yield from gap_notes(sample.gaps)
         for name, why in sample.idle_opponents().items():
             yield f"{name} {why}, so it proves nothing about score."
         yield from dict.fromkeys(n for it in self._queues.values() for n in it.games.watch.notes())

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from gatekeeper.games.bots import unpack
 from tests.games.command import dice
 from tests.repositories import Gatekeeper, Repo
 
@@ -73,3 +74,14 @@ def test_the_action_runs_the_commands_without_its_secrets(tmp_path):
     assert gatekeeper.run(repo.path, "action").returncode == 0
     assert "event-identical" in (tmp_path / "summary").read_text()
     assert "hunter2" not in (tmp_path / "seen").read_text()
+
+
+def test_maps_lists_the_policys_own_and_a_binary_one_is_played_as_it_is(gatekeeper, repo):
+    board = b"\xef\xbb\xbf\r\n\x00\xff"
+    (repo.path / "maps/sixty.txt").write_bytes(board)
+    kpis = '"kpis": [{"pips": 1}, {"pips": 2}]'
+    repo.write({"game/play.sh": f"cp $3 $6; echo '{{\"ranks\": [1, 1], {kpis}}}' > $5"})
+    listed = gatekeeper.json(repo.path, "maps", "list")
+    assert [(it["name"], it["class"]) for it in listed] == [("sixty", "narrow"), ("ninety", "wide")]
+    [game] = gatekeeper.json(repo.path, "play", "sixty", "bot", "rival", "--replays=saved")
+    assert unpack((repo.path / game["replay"]).read_bytes())["replay"] == board
