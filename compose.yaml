@@ -23,6 +23,7 @@ services:
       FORWARDED_ALLOW_IPS: 172.16.0.0/12,192.168.0.0/16
       # These pass through where they are set.
       GATEKEEPER_ACCESS_TOKEN:
+      GATEKEEPER_COMMAND_REPOSITORIES:
       GATEKEEPER_DATABASE_URL:
       GATEKEEPER_GATED_BRANCHES:
       GATEKEEPER_GITHUB_API_URL:
@@ -50,7 +51,8 @@ services:
       test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8000/health').raise_for_status()"]
       start_period: 30s
 
-  # Each uses all the cores that it sees.
+  # Each uses all the cores that it sees. It plays no game that is described by commands, because
+  # Docker's defaults keep bubblewrap from confining them. Start such a worker outside Docker.
   worker:
     <<: *gatekeeper
     command: [worker]

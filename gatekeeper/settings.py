@@ -61,6 +61,12 @@ class Settings(BaseSettings):
     """The time between two polls of the ladder."""
     gated_branches: str = ""
     """Patterns of branch names, separated by commas. A default branch is always gated."""
+    command_repositories: str = ""
+    """The repositories whose games may be described by commands, as OWNER/NAME,OWNER/NAME."""
+    run_commands: bool = False
+    """Whether a worker plays such games. It runs their commands only confined."""
+    engine_folders: str = ""
+    """The folders that those commands may read on a worker, separated by colons as in PATH."""
     spot_check_share: Annotated[float, Field(ge=0, le=1)] = 0.02
     """The share of the fleet's games that a second worker plays too."""
     keep_days: PositiveInt = 30

@@ -1,4 +1,4 @@
-"""One of a worker's places for a job: claim it, fetch its inputs, run it, return the reply."""
+"""A slot does one job at a time: it claims it, fetches its inputs, runs it and replies."""
 
 import logging
 import secrets
@@ -9,15 +9,16 @@ from pathlib import Path
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.fleet.client import ServiceClient, Unreachable
 from gatekeeper.fleet.wire import Delivery, Lease, Parcel, TurnedAway, Worker
+from gatekeeper.games.access import Access
 from gatekeeper.games.jobs import Build, Job
-from gatekeeper.games.registry import prune_cache
+from gatekeeper.games.registry import blobs_needed, prune_cache
 from gatekeeper.jobs.guarded import GuardedProcess, Reply, Withdrawn
 from gatekeeper.store.blobs import Blobs
 
 RENEWALS_A_LEASE = 15
 """A renewal also asks whether the job is still wanted, so a cancelled game ends in seconds."""
 PATIENT_LEASES = 10
-"""For so many leases' time, a job goes on while the service is away."""
+"""A job goes on for this many leases while the service cannot be reached."""
 KEPT_BLOBS = 256
 CACHE_SECONDS = 30 * 24 * 3600
 
@@ -49,7 +50,13 @@ class _Lease:
 
 class Slot:
     def __init__(
-        self, client: ServiceClient, worker: Worker, lease_seconds: float, folder: Path, cache: Path
+        self,
+        client: ServiceClient,
+        worker: Worker,
+        lease_seconds: float,
+        folder: Path,
+        cache: Path,
+        access: Access | None,
     ):
         self._client = client
         self._worker = worker
@@ -57,10 +64,10 @@ class Slot:
         self._blobs = Blobs(folder)
         self._kept: OrderedDict[str, None] = OrderedDict()
         self._cache = cache
-        self._process = GuardedProcess(folder, cache)
+        self._process = GuardedProcess(folder, cache, access)
 
     def run(self, key: str) -> None:
-        """Whatever is dropped here, the service announces again."""
+        """A job that is dropped here is not lost, because the service announces it again."""
         try:
             lease = _Lease(self._client, key, self._worker, self._lease_seconds)
             if lease.job:
@@ -75,8 +82,8 @@ class Slot:
 
     def _attempt(self, job: Job, lease: _Lease) -> Delivery:
         try:
-            self._keep(job.inputs)
-            for name in job.inputs:
+            self._keep(needed := blobs_needed(job))
+            for name in needed:
                 self._client.download([name], self._blobs)
                 if not lease.held():
                     raise Withdrawn

@@ -74,6 +74,7 @@ def waiting_jobs(place, size):
     yield (order := fleet.order(jobs))
     yield _message(f"POST /api/jobs/{jobs[0].key}/lease", fleet.claim, power=FLAT, after=(order,))
     yield fleet.reply(jobs[0], b"a bot", blobs, power=FLAT, after=(order,))
+    yield Request("GET /api/shipped?repository=team/bot", FLAT, after=(order,))
     yield Request("GET /metrics", after=(order,))
 
 

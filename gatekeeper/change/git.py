@@ -103,6 +103,11 @@ class Repository:
         """Name the clone, in the same way from each of its working trees."""
         return str((self.root / self._git("rev-parse", "--git-common-dir")).resolve())
 
+    def origin_name(self) -> str:
+        """Read OWNER/NAME from the address of the remote `origin`. It is empty without one."""
+        address = self._git("config", "--get", "remote.origin.url", allow=1)
+        return "/".join(address.rstrip("/").removesuffix(".git").replace(":", "/").split("/")[-2:])
+
     def branches(self) -> set[str]:
         """List the local branches, and the remote ones as REMOTE/NAME."""
         listing = "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/remotes"

@@ -27,11 +27,13 @@ class Host:
     can_approve: bool = False
     """Whether it can hold a pass back until a maintainer approves."""
     runs_native: bool = False
-    """Whether a policy may describe a game by commands, which run outside the sandbox."""
+    """Whether this process may itself run the commands that describe a game."""
+    commands_refusal: str = "A game that is described by commands cannot be played here."
+    """Why a policy may not describe a game by commands. It is empty if a policy may."""
 
 
-LOCAL = Host(runs_native=True)
-ACTION = Host(gates_merges=True, runs_native=True)
+LOCAL = Host(runs_native=True, commands_refusal="")
+ACTION = Host(gates_merges=True, runs_native=True, commands_refusal="")
 SERVICE = Host(gates_merges=True, can_approve=True)
 READER = Host()
 """The host of a command that only reads the store, and so needs no policy."""

@@ -19,7 +19,7 @@ from gatekeeper.games.bots import BadBot, Diagnostic, Files
 from gatekeeper.games.kpis import OwnKpi
 from gatekeeper.games.maps import ClassRules, GameMap
 from gatekeeper.games.protocol import Game
-from gatekeeper.games.registry import NATIVE_REFUSAL, Games, store_game
+from gatekeeper.games.registry import Games, store_game
 from gatekeeper.policy.loading import DEFAULT_PRESET, POLICY_PATH, load_policy, preset, presets
 from gatekeeper.policy.model import BUNDLED, Policy
 from gatekeeper.policy.terms import Terms
@@ -109,8 +109,8 @@ class TermsReader:
         """
         if not policy.game:
             return None
-        if not self.host.runs_native:
-            raise document.error(("game",), NATIVE_REFUSAL)
+        if self.host.commands_refusal:
+            raise document.error(("game",), self.host.commands_refusal)
         with document.blaming("game"):
             definition = policy.game.define(
                 document, lambda path: holder(path).named(path), self.games.access

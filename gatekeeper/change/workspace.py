@@ -32,6 +32,8 @@ class Workspace:
     host: Host
     policy: str | None = None
     """The file or preset that chooses the game, in place of the working tree's policy."""
+    game_version: str | None = None
+    """The service has no working tree, so this names its game. None is the installed one."""
 
     @classmethod
     def open(
@@ -52,7 +54,7 @@ class Workspace:
     @cached_property
     def pinner(self) -> Pinner:
         """The pinner for the game of the chosen policy, or else of the working tree's."""
-        version = self._game_here() if self.host.runs_native else None
+        version = self._game_here() if self.host.runs_native else self.game_version
         return Pinner(self.games.named(version), self.store.blobs)
 
     @property
@@ -104,6 +106,11 @@ class Checkout(ExitStack):
     def identity(self) -> str:
         """The name that runs from here are stored under."""
         return str(Path.cwd()) if self.top == Disk() else self.repository.identity()
+
+    @property
+    def github_name(self) -> str:
+        """The OWNER/NAME of the repository, or nothing where that is not known."""
+        return "" if self.top == Disk() else self.repository.origin_name()
 
     def at(self, ref: str) -> Tree:
         """Find a ref's tree. `BASE..HEAD` is their merge, and an empty HEAD is the working tree."""

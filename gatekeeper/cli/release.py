@@ -47,6 +47,7 @@ def release(
     """
     from gatekeeper.change.workspace import Checkout, Workspace
     from gatekeeper.check import history
+    from gatekeeper.fleet.remote import shipped_by_service
     from gatekeeper.releases.naming import repository_here
     from gatekeeper.releases.nominating import nominate
     from gatekeeper.releases.recording import record_examined
@@ -55,7 +56,9 @@ def release(
     seconds, workspace = budget_seconds(budget), Workspace.open(policy=policy)
     repository = repository_here(workspace)
     with Checkout(workspace) as here:
-        found, _ = play_out(workspace, nominate(here, repository, version, policy), server, jobs)
+        served = shipped_by_service(here, server) if server else ()
+        steps = nominate(here, repository, version, policy, served)
+        found, _ = play_out(workspace, steps, server, jobs)
     plan = asking_for_more(found.plan) if more else found.plan
     report = judge(workspace, plan, choose_executor(workspace, server, jobs), seconds)
     run, made = history.get(workspace.store, report.run), None

@@ -1,4 +1,4 @@
-"""Celery over Redis. A message holds only a job's key, and may be lost or doubled at no cost."""
+"""Celery over Redis. A message holds only a job's key, so losing or doubling one does no harm."""
 
 import ssl
 from typing import Self
@@ -6,15 +6,22 @@ from typing import Self
 from celery import Celery
 
 from gatekeeper.errors import BadInput
+from gatekeeper.games.registry import runs_natively
 
 TASK = "gatekeeper.run_job"
+MAIN_QUEUE = "gatekeeper"
 SOCKET_SECONDS = 5
+
+
+def queue_of(game: str) -> str:
+    """Each game that is described by commands has a queue, read by the workers that can play it."""
+    return f"{MAIN_QUEUE}.{game}" if runs_natively(game) else MAIN_QUEUE
 
 
 def celery_app(broker_url: str) -> Celery:
     app = Celery("gatekeeper", broker=broker_url, set_as_current=False)
     app.conf.update(
-        task_default_queue="gatekeeper",
+        task_default_queue=MAIN_QUEUE,
         task_ignore_result=True,
         task_publish_retry=False,
         worker_prefetch_multiplier=1,
@@ -36,7 +43,7 @@ def celery_app(broker_url: str) -> Celery:
 
 
 class Broker:
-    """The sending side."""
+    """Sends the messages that invite workers to claim jobs."""
 
     def __init__(self, url: str):
         self._app = celery_app(url)
@@ -48,10 +55,11 @@ class Broker:
     def __exit__(self, *_: object) -> None:
         self._app.close()
 
-    def send(self, key: str, priority: int) -> None:
-        self._app.send_task(TASK, args=[key], priority=priority, ignore_result=True)
+    def send(self, key: str, priority: int, queue: str) -> None:
+        self._app.send_task(TASK, args=[key], priority=priority, queue=queue, ignore_result=True)
 
     def require(self) -> None:
+        """Raises BadInput unless Redis answers."""
         try:
             with self._app.connection_for_write() as connection:
                 connection.default_channel.client.ping()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from http import HTTPStatus
+from urllib.parse import urlencode
 
 import urllib3
 from pydantic_core import to_json
@@ -9,6 +10,7 @@ from pydantic_core import to_json
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.fleet import wire
 from gatekeeper.games.jobs import JOB, Job
+from gatekeeper.releases.release import Release
 from gatekeeper.store.blobs import Blobs
 from gatekeeper.values import Value
 
@@ -26,7 +28,7 @@ class ServiceClient:
                 f"The service's address starts with https:// or http://, unlike '{url}'."
             )
         if not token.isprintable():
-            raise BadInput("GATEKEEPER_WORKER_TOKEN holds a line break or the like. Copy it again.")
+            raise BadInput("GATEKEEPER_WORKER_TOKEN holds a control character. Copy it again.")
         self._url = url.rstrip("/")
         # Each game takes two requests, and httpx spends 70% more time on one.
         self._http = urllib3.PoolManager(
@@ -42,8 +44,8 @@ class ServiceClient:
     def status(self) -> wire.Status:
         return wire.Status.model_validate_json(self._call("GET", "/api/status"))
 
-    def greet(self, worker: wire.Worker) -> wire.Welcome:
-        return wire.Welcome.model_validate_json(self._call("POST", "/api/workers", worker))
+    def greet(self, greeting: wire.Greeting) -> wire.Welcome:
+        return wire.Welcome.model_validate_json(self._call("POST", "/api/workers", greeting))
 
     def claim(self, key: str, claim: wire.Lease) -> Job | None:
         answer = self._call("POST", f"/api/jobs/{key}/lease", claim)
@@ -57,8 +59,12 @@ class ServiceClient:
             self._call("PUT", f"/api/orders/{caller}", order)
         )
 
+    def shipped(self, repository: str) -> tuple[Release, ...]:
+        query = urlencode({"repository": repository})
+        return wire.Shipped.model_validate_json(self._call("GET", f"/api/shipped?{query}")).releases
+
     def download(self, names: Iterable[str], into: Blobs) -> None:
-        """Each is checked against its hash."""
+        """Fetches the blobs that are missing, and checks each against its hash."""
         for name in names:
             if name not in into:
                 wire.Parcel(blobs={name: self._call("GET", f"/api/blobs/{name}")}).unpack(into)

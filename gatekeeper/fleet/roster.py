@@ -1,13 +1,15 @@
 """Which workers there are, and which of them may have jobs."""
 
 import logging
+import platform
 import time
 from collections.abc import Callable
 
 import sqlalchemy as sa
 
-from gatekeeper.fleet.wire import Engine, TurnedAway, Worker
+from gatekeeper.fleet.wire import Engine, Greeting, TurnedAway, Worker
 from gatekeeper.games.jobs import JOB
+from gatekeeper.games.registry import runs_natively
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import banned_workers, distrusted_records, records
 
@@ -23,6 +25,7 @@ class Roster:
         self._lease_seconds = lease_seconds
         self._start_over = start_over
         self._seen: dict[str, tuple[Worker, float]] = {}
+        self._lacks: dict[str, dict[str, str]] = {}
         with store.db.connect() as connection:
             self.banned = {r.name: r.reason for r in connection.execute(banned_workers.select())}
 
@@ -35,6 +38,32 @@ class Roster:
                 "Check the machine, then start it under another --name."
             )
         self._seen[worker.name] = worker, time.monotonic()
+
+    def greet(self, greeting: Greeting) -> None:
+        self.admit(greeting)
+        self._lacks[greeting.name] = greeting.lacks
+
+    def lack(self, worker: Worker, game: str) -> str | None:
+        """Why the worker cannot play a game. Empty if it can, and None if it has yet to test it."""
+        if not runs_natively(game):
+            return ""
+        if not worker.runs_commands:
+            return "it was not started with GATEKEEPER_RUN_COMMANDS=true"
+        # A bot that is built for one processor would crash on another, and be blamed for that.
+        if worker.processor != platform.machine():
+            return f"its processor is {worker.processor}, and the service's is {platform.machine()}"
+        return self._lacks.get(worker.name, {}).get(game)
+
+    def able(self, game: str) -> list[Worker]:
+        return [worker for worker in self.alive() if self.lack(worker, game) == ""]
+
+    def refusal(self, game: str) -> str:
+        """The workers' reasons, if some are alive and every one of them has refused the game."""
+        lacks = {worker.name: self.lack(worker, game) for worker in self.alive()}
+        if not (lacks and all(lacks.values())):
+            return ""
+        reasons = (f"{name}: {lack}" for name, lack in sorted(lacks.items()))
+        return "\n\n".join(["no worker can play this game", *reasons])
 
     def alive(self) -> list[Worker]:
         since = time.monotonic() - self._lease_seconds

@@ -9,13 +9,15 @@ from gatekeeper.errors import BadInput
 from gatekeeper.games.jobs import Hash, Job
 from gatekeeper.games.protocol import Game
 from gatekeeper.jobs.guarded import Reply
+from gatekeeper.releases.release import Release
 from gatekeeper.settings import Settings
 from gatekeeper.store.blobs import Blobs, unpacked
 from gatekeeper.values import Value
 
 MAX_BLOB_BYTES = 256 * 2**20
-"""Unpacked."""
+"""The limit applies to a blob once it is unpacked."""
 MAX_SLOTS = 1024
+MAX_LACK = 1000
 WORKER_NAME = r"^[\w.-]{1,64}$"
 
 
@@ -49,15 +51,26 @@ class Worker(Value):
     slots: Annotated[int, Field(ge=1, le=MAX_SLOTS)]
     engine: Engine
     processor: Annotated[str, Field(max_length=64)] = ""
-    """Its architecture. Each has its own bits for a NaN, which a bot can read."""
+    """Its architecture. Architectures differ in the bits of a NaN, which a bot can read."""
+    runs_commands: bool = False
+    """Whether its operator lets it play games that are described by commands."""
+
+
+class Greeting(Worker):
+    """A worker's regular sign of life."""
+
+    lacks: dict[str, Annotated[str, Field(max_length=MAX_LACK)]] = Field(default_factory=dict)
+    """What it lacks for each game that it has tested. It can play those where that is empty."""
 
 
 class Welcome(Value):
     lease_seconds: float
+    games: tuple[str, ...] = ()
+    """The games described by commands that the service wants played. The worker tests each."""
 
 
 class Lease(Value):
-    """Takes a job's lease or, sent again, renews it."""
+    """A request for a job's lease. Sending it again renews the lease."""
 
     worker: Worker
     lease: Annotated[str, Field(max_length=64)]
@@ -82,7 +95,7 @@ class Parcel(Value):
 
 
 def checked(blobs: Blobs, name: str) -> bytes:
-    """A blob that may be old. Only its owner's reading removes a damaged one, to be made again."""
+    """A blob as it is on disk. It is read first, so that a damaged one is removed and not sent."""
     blobs.get(name)
     return blobs.path(name).read_bytes()
 
@@ -94,9 +107,11 @@ class Delivery(Value):
 
 
 class Order(Value):
-    """All the jobs that a local check wants now. Those it has left out are withdrawn."""
+    """All the jobs that a local check wants now. Any that it no longer lists are withdrawn."""
 
     engine: Engine
+    repository: str = ""
+    """The caller's OWNER/NAME, which matters only for a game that is described by commands."""
     jobs: tuple[Job, ...]
     inputs: Parcel = Parcel()
 
@@ -106,6 +121,11 @@ class OrderStatus(Value):
     missing: tuple[Hash, ...]
     """Inputs to send with the next order."""
     capacity: int
+
+
+class Shipped(Value):
+    releases: tuple[Release, ...]
+    """The latest releases of a repository that a person chose, oldest first."""
 
 
 class Status(Value):

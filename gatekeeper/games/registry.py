@@ -9,23 +9,21 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
+from pydantic import ValidationError
+
 from gatekeeper.errors import BadInput
 from gatekeeper.games.access import Access
 from gatekeeper.games.cache import prune
 from gatekeeper.games.command import shell
 from gatekeeper.games.command.definition import VERSION
-from gatekeeper.games.command.game import CommandGame
+from gatekeeper.games.command.game import OTHER_RELEASE, CommandGame
 from gatekeeper.games.jobs import Job
 from gatekeeper.games.protocol import Game
 from gatekeeper.games.unswbc.game import Battlecode
 from gatekeeper.games.unswbc.proof import prove
 from gatekeeper.games.unswbc.versions import FIRST_TOOLCHAIN
 
-NATIVE_REFUSAL = (
-    "The service and its workers refuse a game that is described by commands: it would run a "
-    "pull request's native code outside the WebAssembly sandbox, beside their secrets. "
-    "Use the Action, or run it on your own machine without --server."
-)
+NATIVE_REFUSAL = "this process may not run a game's commands. Only a worker that opts in does"
 
 
 class Games:
@@ -49,6 +47,27 @@ class Games:
     def of_job(self, job: Job) -> Game:
         """Find a job's game. `perform` checks that the installed one has the job's version."""
         return self.named(job.game) if runs_natively(job.game) else self.installed
+
+    def lack(self, version: str) -> str:
+        """Test whether this machine can play a game that is described by commands.
+
+        It runs a command, and returns what is missing or else nothing. Raises MachineFault.
+        """
+        [definition] = definition_of(version)
+        try:
+            return self._defined(definition).lack()
+        except ValidationError:
+            return OTHER_RELEASE
+
+
+def definition_of(version: str) -> tuple[str, ...]:
+    """The blob that defines a game. The installed game has none."""
+    return found.groups() if (found := VERSION.fullmatch(version)) else ()
+
+
+def blobs_needed(job: Job) -> tuple[str, ...]:
+    """Every blob that another machine must have in order to do the job."""
+    return *job.inputs, *definition_of(job.game)
 
 
 def load_game(cache: Path) -> Game:

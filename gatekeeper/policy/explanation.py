@@ -90,7 +90,7 @@ def sentences(terms: Terms) -> Iterator[str]:
     if game := policy.game:
         yield (
             f"Bots are built by `{' '.join(game.build)}` and play by `{' '.join(game.play)}`. "
-            "That is native code, which the service refuses."
+            "That is native code, which a service runs only if its operator allows it."
         )
     if policy.ungated:
         yield f"Edits to these bots are not judged: {listed(policy.ungated)}."

@@ -122,6 +122,8 @@ class GameCommands(Section):
         | None
     ) = added(None)
     """A command that fills {cache} once. Every build starts with a copy of that folder."""
+    ready: Annotated[Command, AfterValidator(partial(_placeholders, ()))] | None = added(None)
+    """A command that exits with 0 only where the right engine is installed. Workers run it."""
     reads: Several[Annotated[Text, AfterValidator(_machine_path)]] = added(())
     """Folders and files of the machine that confined commands may read."""
     repeats: bool = True
@@ -190,6 +192,7 @@ class GameCommands(Section):
             viewer=self.viewer,
             engine=self.engine or (),
             cache=self.cache or (),
+            ready=self.ready or (),
             reads=self.reads,
             reads_hash=access.fingerprint(self.reads) if access else "",
             players=self.players,

@@ -1,6 +1,7 @@
 """Planning the run that a bot must pass to be released."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gatekeeper.arena.building import build
@@ -31,8 +32,13 @@ class Nomination:
     """The release whose name was given, if one was."""
 
 
-def nominate(here: Checkout, repository: str, name: str, policy: str | None) -> Steps[Nomination]:
-    """Plans a release's run under the named policy, or else the working tree's. Raises BadInput."""
+def nominate(
+    here: Checkout, repository: str, name: str, policy: str | None, served: Sequence[Release] = ()
+) -> Steps[Nomination]:
+    """Plans a release's run under the named policy, or else the working tree's. Raises BadInput.
+
+    `served` are a service's releases. The bot is judged against one of them if that is the latest.
+    """
     workspace, known = here.workspace, History.read(here.workspace.store, repository)
     origin = here.terms(policy).origin
     document = named_policy(policy) if policy else policy_document(here.top)
@@ -42,10 +48,17 @@ def nominate(here: Checkout, repository: str, name: str, policy: str | None) -> 
     [artifact] = yield from build(workspace.game, [found.bot])
     before = found.release.number if found.release else math.inf
     last = last_shipped(known, found.bot, artifact, before)
+    since = last.created_at if last else -math.inf
+    until = found.release.created_at if found.release else math.inf
+    later = (it for it in served[::-1] if since < it.created_at < until)
+    last = next((it for it in later if _is_other(it, found.bot, artifact)), last)
+    base = "none, as this is the first release"
+    if last:
+        base = f"{last.name}{' of the service' if last in served else ''}, {last.bot.spec}"
     request = Request(
         repository=repository,
         change="release",
-        base=f"{last.name}, {last.bot.spec}" if last else "none, as this is the first release",
+        base=base,
         head=f"{name} at {found.commit[:SHORT]}" if found.commit else name,
         command="",
     )
@@ -74,9 +87,11 @@ def last_shipped(
     If none of them was shipped, it is the latest of them.
     """
     preferred = (it for it in [*known.releases, *shipped(known)][::-1] if it.number < before)
-    return next(
-        (it for it in preferred if it.bot.code != bot.code and it.artifact != artifact), None
-    )
+    return next((it for it in preferred if _is_other(it, bot, artifact)), None)
+
+
+def _is_other(release: Release, bot: Bot, artifact: object) -> bool:
+    return release.bot.code != bot.code and release.artifact != artifact
 
 
 def _is_edited(here: Checkout, bot: Bot) -> bool:

@@ -69,7 +69,7 @@ def coordinate(settings: Settings, jobs: int | None = None) -> Iterator[Coordina
         else:
             executor = running.enter_context(workspace.local_executor(jobs))
         judging = Judging(checks, workspace, executor)
-        orders = RemoteOrders(executor, settings.lease_seconds)
+        orders = RemoteOrders(executor, roster.engine, settings)
         running.callback(judging.stop)
         follow = Trials(workspace, github, signer).follow
         trials = Repeating(follow, settings.ladder_seconds, settings.ladder_seconds)

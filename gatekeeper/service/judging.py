@@ -17,6 +17,7 @@ from gatekeeper.releases.battles import ladder_warnings
 from gatekeeper.service import conclusions
 from gatekeeper.service.changes import Check, Obstacle, crashed
 from gatekeeper.service.checks import Checks
+from gatekeeper.service.workspaces import workspace_of
 
 PROGRESS_SECONDS = 60
 UPDATES_AT_A_TIME = 4
@@ -103,6 +104,10 @@ def outcome_of(
         return subject
     try:
         run = history.get(workspace.store, subject)
+        # The operator may have taken the repository off the list since the run was pinned.
+        refusal = workspace_of(workspace, run.plan.request.repository).host.commands_refusal
+        if refusal and run.plan.terms.game and not run.report:
+            return Obstacle(kind="bad input", message=refusal)
         return run.report or execute(run)
     except (Stopping, *STORAGE_TROUBLE):
         raise

@@ -25,6 +25,7 @@ from gatekeeper.github.check_runs import CheckState
 from gatekeeper.github.events import Landed
 from gatekeeper.jobs.executor import Executor
 from gatekeeper.jobs.loop import Progress
+from gatekeeper.reading.document import InvalidFile
 from gatekeeper.releases.naming import bot_at
 from gatekeeper.releases.recording import RECENT_RUNS
 from gatekeeper.service import conclusions, outbox
@@ -32,6 +33,7 @@ from gatekeeper.service.changes import CHECK_NAME, Obstacle
 from gatekeeper.service.judging import Stopping, outcome_of
 from gatekeeper.service.links import Signer, link_to
 from gatekeeper.service.pinning import mirror_of
+from gatekeeper.service.workspaces import workspace_at, workspace_of
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import landings
 from gatekeeper.studies import progress
@@ -87,7 +89,7 @@ class Landings:
             tip = copy.find(f"refs/heads/{remote.default_branch}")
             if not tip or (last and last.commit == tip):
                 return
-            if not (last or copy.at(tip).folders_with(self.workspace.game.manifest)):
+            if not (last or self._has_bot(copy, repository, tip)):
                 return
             base = stood_before(copy, last.commit if last else event.before, tip)
             for commit in filter(None, [None if last else base, tip]):
@@ -141,6 +143,13 @@ class Landings:
             self._save([landing], conclusions.landed(outcome))
         return not stopping.is_set()
 
+    def _has_bot(self, copy: Repository, repository: str, commit: str) -> bool:
+        try:
+            game = workspace_at(self.workspace, repository, copy, commit).game
+        except InvalidFile:
+            return False
+        return bool(copy.at(commit).folders_with(game.manifest))
+
     def _pin(
         self, copy: Repository, repository: str, branch: str, base: str, tip: str
     ) -> list[Plan | Obstacle]:
@@ -153,7 +162,9 @@ class Landings:
             base_commit=base,
         )
         try:
-            plans = pin_each_landed(self.workspace, copy, base, tip, request)
+            plans = pin_each_landed(
+                workspace_of(self.workspace, repository), copy, base, tip, request
+            )
         except GitError:
             raise
         except BadInput as error:
@@ -164,7 +175,9 @@ class Landings:
     def _note_version(self, copy: Repository, repository: str, commit: str, home: str) -> None:
         store = self.workspace.store
         try:
-            bot = bot_at(self.workspace.pinner, copy, commit)
+            bot = bot_at(
+                workspace_at(self.workspace, repository, copy, commit).pinner, copy, commit
+            )
         except BadInput:
             return
         points = progress.points_of(store, repository)

@@ -14,6 +14,7 @@ from gatekeeper.github.events import QueueChanged
 from gatekeeper.reading.document import InvalidFile
 from gatekeeper.service.changes import Change, Grant, Obstacle, crashed
 from gatekeeper.service.conclusions import ATTEMPT, MORE
+from gatekeeper.service.workspaces import workspace_of
 from gatekeeper.values import digest
 
 PATIENT_TRIES = 8
@@ -34,7 +35,9 @@ def pin_change(
     try:
         mirror.fetch(folder, pull.clone_url, token, change.number)
         with mirror.read(folder) as repository:
-            return _pin(workspace, repository, pull, change, grants)
+            return _pin(
+                workspace_of(workspace, change.repository), repository, pull, change, grants
+            )
     except (GitError, OSError) as error:
         if tries < PATIENT_TRIES:
             raise
@@ -52,6 +55,7 @@ def mirror_of(workspace: Workspace, repository: str) -> Path:
 
 def basis_at(workspace: Workspace, repository: str, ref: str) -> str:
     """A digest of all that a base gives to a check: its policy, opponents, maps and bots."""
+    workspace = workspace_of(workspace, repository)
     with mirror.read(mirror_of(workspace, repository)) as copy:
         if not (commit := copy.find(ref)):
             return "no base"

@@ -14,6 +14,7 @@ from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import history
 from gatekeeper.check.history import Run
 from gatekeeper.errors import BadInput, MachineFault
+from gatekeeper.games.protocol import Game
 from gatekeeper.github import mirror
 from gatekeeper.github.app import GitHubApp, Pull
 from gatekeeper.jobs.background import Failures, excused
@@ -25,6 +26,7 @@ from gatekeeper.releases.naming import bot_at
 from gatekeeper.releases.recording import RECENT_RUNS, Version, is_released
 from gatekeeper.releases.release import releases_of
 from gatekeeper.service.checks import Checks
+from gatekeeper.service.workspaces import workspace_at
 from gatekeeper.store.store import Store
 from gatekeeper.store.tables import merges
 from gatekeeper.values import Value, digest
@@ -121,6 +123,7 @@ class Releasing:
         with mirror.read(folder) as repository:
             if is_released(repository, known, merge.commit):
                 return
+            workspace = workspace_at(workspace, merge.repository, repository, merge.commit)
             bot = bot_at(workspace.pinner, repository, merge.commit)
             main_line = repository.first_parents(merge.commit)
         runs = self._runs_of(merge, bot, main_line)
@@ -130,18 +133,19 @@ class Releasing:
         # A baseline that no pull request brought is released first, to be the predecessor.
         if isinstance(baseline, Bot) and baseline.code not in {r.bot.code for r in known}:
             with suppress(BadInput):
-                recording.record(workspace, merge.repository, self._built(baseline), None, rule)
-        version = replace(self._built(bot), commit=merge.commit, pull=merge.number)
+                earlier = self._built(workspace.game, baseline)
+                recording.record(workspace, merge.repository, earlier, None, rule)
+        version = replace(self._built(workspace.game, bot), commit=merge.commit, pull=merge.number)
         if release := recording.record(workspace, merge.repository, version, run, rule):
             log.info("a release was recorded", extra={**_named(merge), "release": release.name})
             self.recorded()
 
-    def _built(self, bot: Bot) -> Version:
+    def _built(self, game: Game, bot: Bot) -> Version:
         def watch(_: Progress) -> None:
             if self.stopping.is_set():
                 raise MachineFault("the service is stopping")
 
-        [artifact] = Loop(self.executor, watch).run(build_all(self.workspace.game, [bot]))
+        [artifact] = Loop(self.executor, watch).run(build_all(game, [bot]))
         return Version(bot, artifact)
 
     def _runs_of(self, merge: Merge, bot: Bot, main_line: Collection[str]) -> list[Run]:

@@ -23,6 +23,7 @@ from gatekeeper.service.changes import CHECK_NAME
 from gatekeeper.service.landings import Landing
 from gatekeeper.service.links import Signer
 from gatekeeper.service.pinning import mirror_of
+from gatekeeper.service.workspaces import workspace_of
 from gatekeeper.store import tables
 from gatekeeper.studies import progress
 from gatekeeper.studies.comparison import line_up
@@ -65,7 +66,7 @@ class Tracking:
         return self.stopping.is_set() or bool(pushes) or self.others_wait()
 
     def _advance(self, repository: str) -> bool:
-        workspace, store = self.workspace, self.workspace.store
+        workspace, store = workspace_of(self.workspace, repository), self.workspace.store
         # The tip is read first, so that it is never newer than the points.
         tips, points = (
             landings.latest(store, repository=repository),

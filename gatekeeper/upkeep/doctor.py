@@ -15,10 +15,11 @@ from gatekeeper.change.git import git
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.fleet.broker import Broker
 from gatekeeper.fleet.client import ServiceClient, Unreachable
+from gatekeeper.fleet.permission import worker_access
 from gatekeeper.fleet.wire import worker_token
 from gatekeeper.games.bots import Files, pack
 from gatekeeper.games.jobs import Match
-from gatekeeper.games.registry import load_game, native_code, prove_toolkit
+from gatekeeper.games.registry import confinement_problem, load_game, native_code, prove_toolkit
 from gatekeeper.github import setup
 from gatekeeper.github.app import GitHubApp, GitHubError
 from gatekeeper.jobs.executor import LocalExecutor
@@ -28,6 +29,7 @@ from gatekeeper.service.changes import CHECK_NAME
 from gatekeeper.settings import Settings
 from gatekeeper.store import damage
 from gatekeeper.store.store import Store
+from gatekeeper.wording import listed
 
 LEAST_FREE_BYTES = 2 * GIB
 OLDEST_GIT = 2, 38
@@ -53,6 +55,7 @@ def examine(settings: Settings, bots: Sequence[Files]) -> Iterator[Finding]:
         "git": _git,
         "toolkit": partial(_toolkit, bots=bots),
         "native": lambda _: iter([native_code(settings.cache)]),
+        "commands": _commands,
         "GitHub": _github,
         "broker": _broker,
         "service": _service,
@@ -108,6 +111,18 @@ def _toolkit(settings: Settings, bots: Sequence[Files]) -> Findings:
             match = Match(map=store.blobs.put(smallest.encode()), a=a, b=b, seed=1)
             [record] = Loop(executor).run(play_all(game, [match], ("A", "B")))
     yield "ok", f"Two example bots built, and played {record.rounds} rounds by the rules {rules}."
+
+
+def _commands(settings: Settings) -> Findings:
+    if access := worker_access(settings):
+        folders = listed(["the system", *map(str, access.folders or ())])
+        yield "ok", f"A worker here confines a game's commands, and lets them read {folders}."
+    elif problem := confinement_problem():
+        yield "unknown", f"A game that is described by commands would run unconfined: {problem}."
+    elif not settings.confine:
+        yield "unknown", "A game's commands run unconfined, because GATEKEEPER_CONFINE is off."
+    else:
+        yield "ok", "Bubblewrap can confine a game that is described by commands."
 
 
 def _github(settings: Settings) -> Findings:
@@ -190,3 +205,8 @@ def _service(settings: Settings) -> Findings:
         yield "ok", "Workers: " + ", ".join(f"{w.name} (×{w.slots})" for w in status.workers) + "."
     elif status.broker:
         yield "problem", "No worker is alive, so no game is played. Start `gatekeeper worker`."
+    if willing := [it.name for it in status.workers if it.runs_commands]:
+        yield "ok", f"Games that are described by commands may be played on {listed(willing)}."
+    elif settings.command_repositories:
+        advice = "Start one with GATEKEEPER_RUN_COMMANDS=true."
+        yield "problem", f"No worker plays the games of GATEKEEPER_COMMAND_REPOSITORIES. {advice}"

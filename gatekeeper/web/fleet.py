@@ -8,12 +8,17 @@ from fastapi.concurrency import run_in_threadpool
 from gatekeeper.errors import MachineFault
 from gatekeeper.fleet import wire
 from gatekeeper.fleet.executor import FleetExecutor
+from gatekeeper.releases import nominating
+from gatekeeper.releases.trial import History
 from gatekeeper.service.coordinator import Coordinator
+from gatekeeper.store.repositories import key_of
 from gatekeeper.values import Value
 from gatekeeper.web.guards import MIB, parse, read_body
 
 MAX_MESSAGE_BYTES = MIB
 MAX_PARCEL_BYTES = 128 * MIB
+SHIPPED_SENT = 2
+"""The caller may be releasing the last one again, and then needs the one before."""
 
 Key = Annotated[str, Path(pattern=r"^[0-9a-f]{32,64}$")]
 
@@ -27,6 +32,7 @@ class FleetApi:
         self.routes.post("/jobs/{key}/lease")(self.claim)
         self.routes.post("/jobs/{key}/reply")(self.deliver)
         self.routes.get("/blobs/{key}")(self.blob)
+        self.routes.get("/shipped")(self.shipped)
         self.routes.put("/orders/{key}")(self.order)
 
     async def status(self) -> wire.Status:
@@ -35,9 +41,10 @@ class FleetApi:
         return wire.Status(broker=broker, workers=tuple(roster.alive()), banned=roster.banned)
 
     async def greet(self, request: Request) -> wire.Welcome:
-        worker = parse(wire.Worker, await read_body(request, MAX_MESSAGE_BYTES))
-        self._fleet().roster.admit(worker)
-        return wire.Welcome(lease_seconds=self._service.workspace.settings.lease_seconds)
+        greeting = parse(wire.Greeting, await read_body(request, MAX_MESSAGE_BYTES))
+        fleet, settings = self._fleet(), self._service.workspace.settings
+        fleet.roster.greet(greeting)
+        return wire.Welcome(lease_seconds=settings.lease_seconds, games=fleet.wanted_games())
 
     async def claim(self, key: Key, request: Request) -> Response:
         claim = parse(wire.Lease, await read_body(request, MAX_MESSAGE_BYTES))
@@ -61,8 +68,13 @@ class FleetApi:
         order = await run_in_threadpool(
             parse, wire.Order, await read_body(request, MAX_PARCEL_BYTES)
         )
-        self._service.roster.engine.require(order.engine)
         return _json(await run_in_threadpool(self._service.orders.serve, key, order))
+
+    def shipped(self, repository: str) -> wire.Shipped:
+        store = self._service.workspace.store
+        key = key_of(store, repository)
+        releases = nominating.shipped(History.read(store, key)) if key else []
+        return wire.Shipped(releases=releases[-SHIPPED_SENT:])
 
     def _fleet(self) -> FleetExecutor:
         if not isinstance(self._service.executor, FleetExecutor):

@@ -156,7 +156,7 @@ def test_builds_go_before_screens_and_screens_before_confirmations(fleet):
     for job in reversed(in_order):
         fleet.executor.submit(job)
     by_priority = sorted(fleet.wait(0), key=lambda message: message[1])
-    assert [key for key, _ in by_priority] == [job.key for job in in_order]
+    assert [key for key, *_ in by_priority] == [job.key for job in in_order]
 
 
 def test_a_small_run_does_not_wait_for_a_large_one_that_came_first(fleet):
@@ -226,7 +226,7 @@ def test_a_mismatch_that_a_third_game_confirms_bans_the_worker(fleet, order):
     fleet.roster.withdraw_verdicts()
     fleet.roster.withdraw_verdicts()
     [told] = fleet.restarts
-    assert told.startswith("the games of the worker liar cannot be trusted: two others did job")
+    assert told.startswith("the games of the worker liar cannot be trusted: two others disagree")
     with fleet.store.db.connect() as connection:
         [kept] = connection.execute(tables.distrusted_records.select())
     assert (kept.key, kept.worker) == (play(2).key, "liar")
@@ -301,7 +301,7 @@ def test_two_workers_that_disagree_give_an_error_and_no_ban(fleet, lie):
 
 
 def test_a_local_check_is_asked_for_inputs_and_dropped_when_it_falls_silent(fleet):
-    desk = remote.RemoteOrders(fleet.executor, LEASE)
+    desk = remote.RemoteOrders(fleet.executor, ENGINE, Settings(lease_seconds=LEASE))
     missing = desk.serve("laptop", Order(engine=ENGINE, jobs=(JOB,))).missing
     assert (set(missing), fleet.executor.all_wanted()) == (set(JOB.inputs), [])
     inputs = Parcel.of(fleet.theirs, map(fleet.theirs.put, [b"map", b"a", b"b"]))

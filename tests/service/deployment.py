@@ -144,9 +144,10 @@ class Deployment(ExitStack):
         )
         until(self._healthy, "the service")
 
-    def start_worker(self, name, jobs=1, within=()):
-        home = self.folder / name
-        env = self.command_line(home, "public_url", "broker_url", "worker_token").env
+    def start_worker(self, name, jobs=1, within=(), env=(), **settings):
+        """`settings` are the worker's own, as text, and `env` adds to its environment."""
+        shared = self.command_line(self.folder / name, "public_url", "broker_url", "worker_token")
+        env = shared.env | {variable(key): str(it) for key, it in settings.items()} | dict(env)
         process = self._start(
             name, env, "worker", "--name", name, "--jobs", str(jobs), within=within
         )

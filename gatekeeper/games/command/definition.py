@@ -46,6 +46,7 @@ class Rules(Value):
     """The path of one of the game's files."""
     engine: tuple[str, ...] = added(())
     cache: tuple[str, ...] = added(())
+    ready: tuple[str, ...] = added(())
     reads: tuple[str, ...] = added(())
     reads_hash: str = added("")
     """The hash of what `reads` names, so that an upgraded engine plays its games again."""

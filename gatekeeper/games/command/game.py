@@ -1,4 +1,4 @@
-"""A policy's commands as a Game. Only `build` and `play` run anything."""
+"""A policy's commands as a Game. Only `lack`, `build` and `play` run anything."""
 
 import difflib
 import json
@@ -10,7 +10,7 @@ from gatekeeper.games import python_source
 from gatekeeper.games.access import Access
 from gatekeeper.games.bots import BadBot, Files, pack, unpack
 from gatekeeper.games.command import switches
-from gatekeeper.games.command.definition import EVERY_BOT, SEAT_FOLDERS, Definition
+from gatekeeper.games.command.definition import EVERY_BOT, SEAT_FOLDERS, Definition, Rules
 from gatekeeper.games.command.map_files import map_file, read_map
 from gatekeeper.games.command.replay import Replay
 from gatekeeper.games.command.result import POINTS_SHARE, STANDARD_KPIS
@@ -28,6 +28,8 @@ SEEDS = 2**31
 """An engine that reads a larger seed into an `int` may play one game over and over."""
 FIRST_MACHINE_STATUS = 126
 """From here on, a shell's statuses mean that a program could not run, or was killed."""
+OTHER_RELEASE = "it has another version of Gatekeeper than the one that defined the game"
+_FIND_PROGRAMS = 'for it; do command -v "$it" >/dev/null || ! echo "$it is not found" || exit; done'
 
 
 class CommandGame:
@@ -83,6 +85,21 @@ class CommandGame:
         """Comments are known only in Python, and only where the policy has its sources read."""
         python = [it for it in files if it.endswith(".py") and self._rules.rewrites_switches]
         return {**files, **{it: python_source.without_comments(it, files[it]) for it in python}}
+
+    def lack(self) -> str:
+        """What a worker lacks for this game. It is empty if the worker can play it."""
+        rules = self._rules
+        if rules.format != Rules.model_fields["format"].default:
+            return OTHER_RELEASE
+        # A service cannot hash workers' folders, so only `ready` keeps two engines' games apart.
+        if rules.reads and not rules.ready:
+            return "the policy has `game.reads`, so it needs a `game.ready` that tests the engine"
+        commands = filter(None, [rules.build, rules.engine or rules.play, rules.cache])
+        programs = [command[0] for command in commands if "{" not in command[0]]
+        with self._runner.folder("ready", {}) as job:
+            if status := job.run(rules.ready or ["sh", "-c", _FIND_PROGRAMS, "sh", *programs]):
+                return job.printed or f"the ready command ended with status {status}"
+        return ""
 
     def build(self, files: Files) -> bytes:
         values = json.dumps(switches.read(files), sort_keys=True).encode()

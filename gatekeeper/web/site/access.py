@@ -40,7 +40,7 @@ def has_session(request: Request, site: Site) -> bool:
 
 
 def known_reader(request: Request, site: Site) -> Reader:
-    """The team's, if the request has its session or the key of `gatekeeper view`."""
+    """The reader is signed in if the request has a session, or the key of `gatekeeper view`."""
     if site.owner and _same(request.query_params.get("key", ""), site.owner.key):
         return Reader(signed_in=True, key=site.owner.key, owner=True)
     return Reader(signed_in=has_session(request, site))
@@ -49,7 +49,7 @@ def known_reader(request: Request, site: Site) -> Reader:
 async def team(request: Request, site: Here, bearer: _Bearer) -> Reader:
     if (reader := known_reader(request, site)).signed_in:
         return reader
-    if site.signer and bearer and _is_token(request, site, bearer.credentials):
+    if site.signer and bearer and _is_access_token(request, site, bearer.credentials):
         return Reader(signed_in=True)
     raise Locked(
         site, "These results are private, and a check's link expires. Give the team's access token."
@@ -68,7 +68,7 @@ async def team_or_link(request: Request, site: Here, bearer: _Bearer, key: _Key)
 @routes.get("/sign-out")
 @routes.get("/runs")
 async def to_the_start(request: Request, site: Here) -> Response:
-    """These are the addresses that people shorten a page's to, or come back to."""
+    """People reach these addresses by shortening another, or by going back, so they lead home."""
     return RedirectResponse(known_reader(request, site).url(), 303)
 
 
@@ -76,7 +76,7 @@ async def to_the_start(request: Request, site: Here) -> Response:
 async def sign_in(request: Request, site: Here) -> Response:
     form = dict(parse_qsl((await read_body(request, MIB)).decode("latin-1")))
     after = form["after"] if _OWN_PAGE.fullmatch(form.get("after", "")) else "/"
-    if not (site.signer and _is_token(request, site, form.get("token", "").strip())):
+    if not (site.signer and _is_access_token(request, site, form.get("token", "").strip())):
         raise Locked(
             site, "That is not the token. It is the service's GATEKEEPER_ACCESS_TOKEN.", after
         )
@@ -99,7 +99,7 @@ def sign_out(request: Request, site: Here) -> Response:
     return response
 
 
-def _is_token(request: Request, site: Site, given: str) -> bool:
+def _is_access_token(request: Request, site: Site, given: str) -> bool:
     token = site.settings.access_token
     address = request.client.host if request.client else ""
     # The right token is refused too, or guessing could simply go on.

@@ -38,14 +38,14 @@ class Fleet(Value):
 class Home(Value):
     repository: str | None
     runs: dict[str, list[RunSummary]]
-    """By repository, those under way first."""
+    """Each repository's runs, with those under way first."""
     older: int | None
     """The `before` of the next page."""
     played: int
     reused: int
     seconds_saved: float
     fleet: Fleet | None
-    """None where only the pages are served."""
+    """This is None where only the pages are served."""
 
 
 @views.page("/", "home.html", api_path="/runs")

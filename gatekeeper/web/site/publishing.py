@@ -1,4 +1,4 @@
-"""One view as a page and as JSON, both behind one guard."""
+"""Publishing each view both as a page and as JSON, behind the same guard."""
 
 from collections.abc import Awaitable, Callable
 from typing import Annotated, TypeVar

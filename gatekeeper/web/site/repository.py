@@ -21,7 +21,7 @@ from gatekeeper.web.site.state import MAX_NUMBER, Here, Site
 
 CURVE_ELOS = (-150, -100, -75, -50, -25, 0, 25, 50, 100)
 RELEASES_A_PAGE = 10
-"""Each loads its trial, which reads all the ladder's battles."""
+"""A page is short, because each release loads its trial, which reads all the ladder's battles."""
 
 views = Views(team)
 
@@ -29,7 +29,7 @@ views = Views(team)
 class _OfRepository(Value):
     repository: str | None
     repositories: list[str]
-    """Those that have something to show here."""
+    """The repositories that have something to show on this page."""
 
 
 class PolicyView(_OfRepository):
@@ -44,7 +44,7 @@ class ProgressView(_OfRepository):
 
 class ReleasesView(_OfRepository):
     releases: list[Release]
-    """The newest first."""
+    """The newest release comes first."""
     older: int | None
     """The `before` of the next page."""
 
@@ -69,7 +69,7 @@ def policy(
     repository: str | None = None,
     run: Annotated[int | None, Query(ge=1, le=MAX_NUMBER)] = None,
 ) -> PolicyView:
-    """In plain sentences: the policy of a run, by default the repository's latest."""
+    """A run's policy in plain sentences. By default, the run is the repository's latest."""
     _, known = _choose(site, tables.runs, repository)
     for stored in [site.run(run)] if run else history.latest(site.store, 1, repository):
         terms = stored.plan.terms

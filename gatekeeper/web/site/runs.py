@@ -78,12 +78,12 @@ class TwinsView(Value):
     run: RunSummary
     game: ListedGame
     removed: bool
-    """`gatekeeper gc` has taken its replays."""
+    """Whether `gatekeeper gc` has removed its replays."""
     parting: Difference | None
     has_page: bool
     """Whether the game's own viewer can play the replays."""
     playback: Playback | None
-    """None where there is no board to show."""
+    """This is None where there is no board to show."""
 
 
 @views.page("/runs/{run}", "run.html")
@@ -119,7 +119,7 @@ def games(
 def games_as_csv(
     stored: ThisRun, listed: ItsGames, chosen: Annotated[PagedFilter, Query()]
 ) -> Response:
-    """All the pages of the list."""
+    """Every game that fits the filter, as a spreadsheet."""
     own = "number", "stage", "map", "map_class", "opponent", "seed", "side", "differs"
     arms = [
         f"{arm}_{name}" for arm in ("baseline", "candidate") for name in (*ARM_COLUMNS, "faults")

@@ -1,4 +1,4 @@
-"""What the views read from."""
+"""The state that all views share: the store, the caches and the count of wrong tokens."""
 
 import time
 from collections import defaultdict
@@ -22,11 +22,11 @@ from gatekeeper.service.links import Signer
 MOST_GUESSES = 10
 WINDOW_SECONDS = 60
 MAX_NUMBER = 2**31 - 1
-"""Of a row, in every database."""
+"""The largest number of a row that every database accepts."""
 
 
 class Guesses:
-    """The same token counts once, so that a script with an old one locks nobody out."""
+    """Counts each address's wrong tokens. A repeat is free, so a stale script locks nobody out."""
 
     def __init__(self) -> None:
         self._since = time.monotonic()
@@ -51,7 +51,7 @@ class Owner:
 
     key: str
     replays: Mapping[str, bytes]
-    """By its hash, each file that they have opened."""
+    """The files that they have opened, by hash."""
     replay_page: str | None = None
     """The page of the file that they have opened, if its game makes such pages."""
 
@@ -68,7 +68,7 @@ class Site:
         self.inspector = Inspector(workspace.games, workspace.store)
         self.reels = Reels(workspace.games, workspace.store)
         self.curves: dict[str, Explanation] = {}
-        """By the digest of a policy and the opponents' scores."""
+        """The curves computed so far, by the digest of a policy and the opponents' scores."""
 
     def run(self, number: int) -> Run:
         try:
@@ -77,7 +77,7 @@ class Site:
             raise HTTPException(404, f"There is no run {number}.") from None
 
     def progress(self) -> dict[int, Progress | None]:
-        """Of each run that is under way. The service knows its own better than the store does."""
+        """The progress of each run under way. The service's figures are newer than the store's."""
         saved = {run: figures.load(self.store, run) for run in presence.played(self.store)}
         found = {run: it.progress if it else None for run, it in saved.items()}
         if not self.service:

@@ -1,4 +1,4 @@
-"""The service and its workers run no command, whatever a policy or a job says."""
+"""Unless an operator allows it, no command runs, whatever a policy or a job says."""
 
 import httpx
 import pytest
@@ -9,6 +9,7 @@ from gatekeeper.fleet.wire import Engine, Order, Worker
 from gatekeeper.games.bots import pack
 from gatekeeper.games.command.game import CommandGame
 from gatekeeper.games.jobs import Build, Built
+from gatekeeper.games.registry import NATIVE_REFUSAL
 from gatekeeper.jobs.guarded import GuardedProcess
 from gatekeeper.service.coordinator import coordinate
 from gatekeeper.store.blobs import Blobs
@@ -19,7 +20,7 @@ from tests.repositories import Gatekeeper, Repo, baseline_files, walker
 from tests.service.deployment import TOKEN, concluded
 from workers.slot import Slot
 
-WHY = "native code outside the WebAssembly sandbox"
+WHY = "GATEKEEPER_COMMAND_REPOSITORIES"
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +93,7 @@ def test_an_order_is_turned_away_even_if_it_claims_the_services_engine(deployed,
 def test_the_services_own_processes_refuse_a_job_that_reaches_them(deployed, tripwire):
     _, service, _ = deployed
     job = build_job(tripwire, service.workspace.store.blobs)
-    with pytest.raises(MachineFault, match=WHY):
+    with pytest.raises(MachineFault, match=NATIVE_REFUSAL):
         service.executor.submit(job).result()
 
 
@@ -109,10 +110,12 @@ def test_a_worker_refuses_a_job_that_a_service_hands_it(tmp_path, tripwire, game
         def deliver(self, key, delivery):
             replies.append(delivery.reply)
 
-    slot = Slot(Service(), Worker(name="w", slots=1, engine=Engine.of(game)), 30, tmp_path, cache)
+    slot = Slot(
+        Service(), Worker(name="w", slots=1, engine=Engine.of(game)), 30, tmp_path, cache, None
+    )
     slot.run(job.key)
     slot.close()
-    assert WHY in replies[0].fault
+    assert NATIVE_REFUSAL in replies[0].fault
 
 
 def test_the_same_job_runs_where_native_code_is_allowed(tmp_path, cache):
