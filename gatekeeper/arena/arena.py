@@ -3,15 +3,17 @@
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from gatekeeper.arena.pinned import Bot, PinnedMap
 from gatekeeper.arena.ratchet import Ratchet
 from gatekeeper.arena.results import Detail
+from gatekeeper.errors import MachineFault
 from gatekeeper.games.jobs import Broken, GameRecord, Incident, Match, Measuring, Play
 from gatekeeper.games.kpis import Kpi, KpiRequest, OwnKpi
 from gatekeeper.games.play import Fault, FaultKind
 from gatekeeper.games.protocol import Game
+from gatekeeper.jobs.steps import JobFailed, Need, Steps
 
 
 class Excuse(NamedTuple):
@@ -21,6 +23,15 @@ class Excuse(NamedTuple):
     marker: str
     version: str
     """The version of the audit that reads the markers."""
+
+
+class GameFailed(MachineFault):
+    """A game could not be played. The message says which game, and how to play it."""
+
+    def __init__(self, failure: JobFailed, game: str, command: str):
+        self.detail = Detail(title="The game", text=failure.output or game, command=command)
+        parts = f"{failure.summary} ({game})", f"To play that game: {command}", failure.output
+        super().__init__("\n\n".join(filter(None, parts)))
 
 
 @dataclass(frozen=True)
@@ -104,6 +115,19 @@ class Arena:
 
     def job(self, match: Match) -> Play:
         return Play(rules=self.rules, match=match, measuring=self.measuring)
+
+    def playing(self, need: Need) -> Steps[list[Any]]:
+        """Ask for games. Raises GameFailed."""
+        try:
+            return (yield need)
+        except JobFailed as failure:
+            raise self.failed(failure) from failure
+
+    def failed(self, failure: JobFailed) -> GameFailed:
+        assert isinstance(failure.job, Play)
+        match = failure.job.match
+        bots = " against ".join(self.names[it] for it in match.players)
+        return GameFailed(failure, f"{self.place(match)}, {bots}", self.command(match))
 
     def command(self, match: Match) -> str:
         names = [self.names[it] for it in (match.map, *match.players)]

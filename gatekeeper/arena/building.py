@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from gatekeeper.arena.pinned import Bot
 from gatekeeper.arena.results import Detail, GateResult, Verdict
-from gatekeeper.errors import BadInput
+from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.games.jobs import Broken, Build, Built, GameRecord, Match, Measuring, Play
 from gatekeeper.games.kpis import KpiRequest
 from gatekeeper.games.play import SIDES, Fault, Place, Side
 from gatekeeper.games.protocol import Game
-from gatekeeper.jobs.steps import LOOK_AHEAD, Need, Position, Steps
+from gatekeeper.jobs.steps import LOOK_AHEAD, JobFailed, Need, Position, Steps
 from gatekeeper.values import Value, added
 
 BUILD = "build"
@@ -25,7 +25,12 @@ def build(
         return Build(toolchain=game.toolchain_version(), source=bot.source)
 
     jobs = {bot.source: job(bot) for bot in bots if isinstance(bot, Bot)}
-    records = yield Need([*jobs.values()], Position(BUILD, 0, len(jobs)), [*map(job, later)])
+    try:
+        records = yield Need([*jobs.values()], Position(BUILD, 0, len(jobs)), [*map(job, later)])
+    except JobFailed as failure:
+        bot = next(it for it in bots if isinstance(it, Bot) and job(it) == failure.job)
+        named = f"{failure.summary} (building {bot.spec})\n\n{failure.output}"
+        raise MachineFault(named.strip()) from failure
     built = {
         source: record.artifact if isinstance(record, Built) else record
         for source, record in zip(jobs, records, strict=True)

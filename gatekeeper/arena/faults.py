@@ -135,7 +135,7 @@ class Watch:
             if not wanted():
                 return
             later = [job for it in pairs[index + 1 : index + AHEAD] for job in it]
-            game, twin = yield Need(pair, at, later)
+            game, twin = yield from arena.playing(Need(pair, at, later))
             for side in (it for it in SIDES if match.artifact(it) == artifact):
                 ours = yield from self._own(match, game, side, at)
                 theirs = yield from self._seen(pair[1].match, twin, side, at)
@@ -148,7 +148,8 @@ class Watch:
             if arena.baseline is None:
                 raise CandidateFaulted(arena, seen, fault)
             if fault.kind in arena.absolute:
-                [twin] = yield Need([arena.job(self._twin(match, match.artifact(side)))], at)
+                job = arena.job(self._twin(match, match.artifact(side)))
+                [twin] = yield from arena.playing(Need([job], at))
                 old = any((it.side, it.kind) == (side, fault.kind) for it in twin.faults)
                 raise CandidateFaulted(arena, seen, fault, ", which the baseline has too" * old)
         return seen

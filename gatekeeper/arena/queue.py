@@ -50,7 +50,7 @@ class GameQueue:
         start, self.taken, self._twinned = self.taken, self.taken + count, twinned
         jobs = self.jobs[start : self.taken]
         need = StageGames(**vars(self.need(jobs)), arena=self.arena, twinned=twinned)
-        position, games = need.position, (yield need)
+        position, games = need.position, (yield from self.arena.playing(need))
         played = dict(zip((job.match for job in jobs), games, strict=True))
         self.unplayed.difference_update(played)
         yield from self.watch.see(played.items(), position)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Self
 
 from gatekeeper.arena import repetition
+from gatekeeper.arena.arena import GameFailed
 from gatekeeper.arena.building import BUILD, broken_result, build
 from gatekeeper.arena.faults import CandidateFaulted
 from gatekeeper.arena.measuring import KpiFailed
@@ -67,6 +68,7 @@ class Outcome:
             return replace(self.with_result(result), unfinished=gate, cut_short=True)
         summary, _, output = f"could not measure: {trouble}".partition("\n\n")
         details = (Detail(title="The output", text=output),) if output else ()
+        details = (trouble.detail,) if isinstance(trouble, GameFailed) else details
         result = GateResult(name=gate, verdict="error", summary=summary, details=details)
         return replace(self.with_result(result), unfinished=gate)
 

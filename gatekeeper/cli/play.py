@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -38,12 +39,15 @@ def play(
     json: JsonOption = False,
 ) -> None:
     """Play games, or reproduce one from a report."""
+    from gatekeeper.arena.arena import Arena
     from gatekeeper.arena.building import GameSummary, build_all, play_all
     from gatekeeper.change.names import find_map, usable_bot
     from gatekeeper.change.workspace import Checkout, Workspace
     from gatekeeper.cli.progress import ProgressBar
     from gatekeeper.games.jobs import Match, Seating
+    from gatekeeper.games.kpis import KpiRequest
     from gatekeeper.jobs.loop import Loop
+    from gatekeeper.jobs.steps import JobFailed
 
     workspace = Workspace.open()
     game, blobs = workspace.game, workspace.store.blobs
@@ -62,9 +66,12 @@ def play(
         match = Match(map=text, a=a, b=b, seed=0, stressed=stress, until=until, clock=fast_clock)
         seating = Seating(seats=match.seats, others=others) if others else None
         matches = [match.model_copy(update={"seed": it, "seating": seating}) for it in seeds]
-        records = Loop(executor, progress.show, reuse=False).run(
-            play_all(game, matches, (bot_a, bot_b))
-        )
+        try:
+            loop = Loop(executor, progress.show, reuse=False)
+            records = loop.run(play_all(game, matches, (bot_a, bot_b)))
+        except JobFailed as failure:
+            named = {text: map, **dict(zip([a, b, *others], names, strict=True))}
+            raise replace(Arena.of(game, KpiRequest()), names=named).failed(failure) from failure
     games = []
     for number, record in zip(seeds, records, strict=True):
         # With the hash in its name, a replay never overwrites that of another game.

@@ -12,11 +12,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from gatekeeper.errors import MISPLAYED, MachineFault
+from gatekeeper.errors import MISPLAYED
 from gatekeeper.games.access import Access
 from gatekeeper.games.jobs import Broken, GameRecord, Job, Play, Record
 from gatekeeper.games.registry import runs_natively
 from gatekeeper.jobs.guarded import GuardedProcess, Withdrawn, default_jobs
+from gatekeeper.jobs.steps import JobFailed
 from gatekeeper.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -109,7 +110,8 @@ class Executor(ABC):
 
     def fail(self, job: Job, reason: str, tries: int | None = None) -> None:
         """Try a job again after a machine's fault, `tries` times in all. Nothing is stored."""
-        if isinstance(job, Play) and MISPLAYED in reason:
+        # A command's output is part of the reason, and must not be able to remove games.
+        if isinstance(job, Play) and not runs_natively(job.game) and MISPLAYED in reason:
             self.store.forget_games(bots := (job.match.a, job.match.b))
             self.doubted += bots
         with self._lock:
@@ -121,7 +123,7 @@ class Executor(ABC):
             given_up = wanted.tries >= most and self._wanted.pop(job.key)
         if given_up:
             tried = f" (tried {most} times)" if most > 1 else ""
-            wanted.future.set_exception(MachineFault(reason + tried))
+            wanted.future.set_exception(JobFailed(job, reason + tried))
         else:
             self.dispatch(job)
 

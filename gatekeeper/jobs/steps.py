@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from gatekeeper.errors import MachineFault
 from gatekeeper.games.jobs import Job, Record
 
 LOOK_AHEAD = 512
@@ -48,13 +49,27 @@ def asking(jobs: Sequence[Job], stage: str) -> Steps[list[Any]]:
 
 def edited(steps: Steps[T], edit: Callable[[Need], Need]) -> Steps[T]:
     """Run the steps with each of their needs passed through `edit`."""
-    records: Any = None
     try:
+        need = next(steps)
         while True:
-            records = yield edit(steps.send(records))
+            try:
+                records = yield edit(need)
+            except JobFailed as failure:
+                need = steps.throw(failure)
+            else:
+                need = steps.send(records)
     except StopIteration as stop:
         result: T = stop.value
         return result
+
+
+class JobFailed(MachineFault):
+    """The executor gave up on a job. It is thrown into the steps, which can name the job."""
+
+    def __init__(self, job: Job, reason: str):
+        super().__init__(reason)
+        self.job = job
+        self.summary, _, self.output = reason.partition("\n\n")
 
 
 class CutShort(Exception):

@@ -1,5 +1,6 @@
 """Whole checks of the scripted game, through the real loop and a real child process."""
 
+import shlex
 from contextlib import chdir
 
 import pytest
@@ -14,7 +15,7 @@ from gatekeeper.settings import Settings
 from gatekeeper.store.tables import records
 from tests.games.command import dice
 from tests.games.command.dice import BOOST, POLICY, POLICY_PATH
-from tests.repositories import Repo
+from tests.repositories import Gatekeeper, Repo
 
 FIX = {".gatekeeper/changes/tidy.yaml": "kind: fix\n"}
 REFACTOR = {".gatekeeper/changes/tidy.yaml": "kind: refactor\n"}
@@ -102,6 +103,27 @@ def test_bad_output_ends_the_run_as_an_error_that_shows_it(check, tmp_path):
     assert report.verdict == "error"
     assert "the play command wrote a bad result: it is not JSON" in report.reason
     assert report.gates[0].details[0].text == "It wrote:\nA won\n\nIt printed:\nbye"
+
+
+def test_an_error_names_its_game_and_a_command_that_meets_it_again(workspace, check, tmp_path):
+    picky = f'grep -q tidied "$2/skill" && echo "seed $4" && exit 3\n{dice.files()["game/play.sh"]}'
+    repo = Repo(tmp_path / "repo", {**dice.files(), "game/play.sh": picky})
+    report = check(repo, {"bot/skill.txt": "20 tidied\n", **REFACTOR})
+    [detail] = report.gates[0].details
+    _, _, board, a, b, _, seed, *_ = command = shlex.split(detail.command)
+    assert detail.text == f"It printed:\nseed {seed}"
+    assert f"status 3 (map {board}, seed {seed}, {a} against {b})" in report.reason
+    again = Gatekeeper(workspace.settings.home).run(repo.path, *command[1:])
+    assert (again.returncode, detail.command in again.stderr) == (4, True)
+
+
+def test_a_timeout_that_does_not_happen_again_is_not_held_against_the_bot(check, tmp_path):
+    late = """faults='{"side": "A", "kind": "timeout"}'"""
+    once = f'grep -q tidied "$1/skill" && mkdir {tmp_path}/late && {late}\nprintf \'dice'
+    script = dice.files()["game/play.sh"].replace("printf 'dice", once)
+    repo = Repo(tmp_path / "repo", {**dice.files(), "game/play.sh": script})
+    assert check(repo, {"bot/skill.txt": "20 tidied\n", **REFACTOR}).verdict == "pass"
+    assert (tmp_path / "late").exists()
 
 
 def test_a_command_that_fails_once_is_not_hidden_by_another_try(check, tmp_path):
