@@ -44,6 +44,13 @@ def test_the_generated_tables_are_current(page):
     assert text == regenerated(text), "Run: make docs"
 
 
+@each_page
+def test_every_source_file_that_is_named_exists(page):
+    folders = "|".join(it.name for it in (ROOT / "gatekeeper").iterdir() if it.is_dir())
+    for path in re.findall(rf"`((?:tests|{folders})/[\w/.]+)`", page.read_text()):
+        assert (ROOT / path).exists() or (ROOT / "gatekeeper" / path).exists(), path
+
+
 def test_every_setting_is_described():
     text = "".join(page.read_text() for page in PAGES if page.parent.name == "docs")
     described = re.findall(r"`(?:GATEKEEPER_)?([A-Z_]+)`", text)
