@@ -1,7 +1,9 @@
 """A command that stays alive between games, and the check that a game has left nothing in it."""
 
+import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -34,16 +36,19 @@ class Engine:
             for folder in self._folders:
                 for path in set(folder.iterdir()) - self._looks.keys():
                     _remove(path)
+                os.utime(folder)
         except (OSError, RecursionError):
             return False
         self.shell.forget_output()
         return True
 
-    def _look(self, path: Path) -> tuple[int, ...]:
+    def _look(self, path: Path) -> object:
         # The path of a confined shell's folder is itself a link.
-        found = path.stat(follow_symlinks=path in self.shell.writable)
+        follow = path in self.shell.writable
+        found = path.stat(follow_symlinks=follow)
         written = 0 if stat.S_ISDIR(found.st_mode) else found.st_mtime_ns
-        return found.st_ino, found.st_mode, written
+        attributes = os.listxattr(path, follow_symlinks=follow) if sys.platform == "linux" else []
+        return found.st_ino, found.st_mode, written, attributes
 
 
 def _folders(top: Path) -> Iterator[Path]:

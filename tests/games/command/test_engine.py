@@ -38,6 +38,10 @@ game:
   limits: {{{limits}}}
 sprt: {{}}
 """
+ACL = (
+    "'system.posix_acl_default', "
+    "bytes.fromhex('02000000 01000700ffffffff 04000000ffffffff 20000000ffffffff')"
+)
 either_way = pytest.mark.parametrize("unconfined", ["", "a test"])
 
 
@@ -80,6 +84,7 @@ def test_a_game_cannot_alter_the_games_files_for_the_next(unconfined):
         ("renice -n 19 -p $PPID", ""),
         ("prlimit --pid $PPID --nofile=20", ""),
         ("chmod 500 $HOME", ""),
+        (f"{sys.executable} -Sc \"import os; os.setxattr('.', {ACL})\"", ""),
         ("rmdir $HOME; ln -s /tmp $HOME", ""),
     ],
 )
