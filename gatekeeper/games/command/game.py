@@ -122,8 +122,10 @@ class CommandGame:
         command = [
             it for word in self._rules.play for it in (bots if word == EVERY_BOT else [word])
         ]
-        with self._runner.play_folder(inputs) as job:
-            if status := job.run(command, {"seed": str(setup.seed % SEEDS)}):
+        seed = setup.seed % SEEDS
+        remark = f"It was given the seed as {seed}, to fit in 31 bits." * (seed != setup.seed)
+        with self._runner.play_folder(inputs, remark) as job:
+            if status := job.run(command, {"seed": str(seed)}):
                 raise job.failure(status)
             if not (written := job.read("result")):
                 raise job.fault("wrote nothing to the file {result}")

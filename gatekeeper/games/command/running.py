@@ -35,6 +35,8 @@ class CommandFolder:
     shell: Shell
     what: str
     limits: Limits
+    remark: str = ""
+    """Every error of the command ends with it."""
     engine: Engine | None = None
     """With an engine, the command is sent to it rather than started."""
 
@@ -101,7 +103,8 @@ class CommandFolder:
     def fault(self, problem: str, written: bytes = b"") -> MachineFault:
         output = {"wrote": shell.text(written[: shell.SHOWN_BYTES]), "printed": self.printed}
         evidence = [f"It {how}:\n{text}" for how, text in output.items() if text]
-        return MachineFault("\n\n".join([f"the {self.what} command {problem}", *evidence]))
+        parts = f"the {self.what} command {problem}", *evidence, self.remark
+        return MachineFault("\n\n".join(filter(None, parts)))
 
     def failure(self, status: int) -> MachineFault:
         advice = (
@@ -137,10 +140,10 @@ class Runner:
         weakref.finalize(self, self._engine_life.close)
 
     @contextmanager
-    def folder(self, what: str, inputs: Files) -> Iterator[CommandFolder]:
+    def folder(self, what: str, inputs: Files, remark: str = "") -> Iterator[CommandFolder]:
         """The folder is fresh each time, so nothing that one bot leaves in it meets the next."""
         with self._shell(what, fixed={}) as fresh:
-            job = CommandFolder(fresh, what, self._rules.limits)
+            job = CommandFolder(fresh, what, self._rules.limits, remark)
             with _filling(job):
                 shell.place(fresh.folder, self._files)
                 shell.place(job.path(""), inputs)
@@ -162,17 +165,17 @@ class Runner:
             yield job
 
     @contextmanager
-    def play_folder(self, inputs: Files) -> Iterator[CommandFolder]:
+    def play_folder(self, inputs: Files, remark: str) -> Iterator[CommandFolder]:
         """An engine that a game has left anything in is replaced before the next game."""
         if not self._rules.engine:
-            with self.folder("play", inputs) as job:
+            with self.folder("play", inputs, remark) as job:
                 yield job
             return
         engine, self._engine = self._engine, None
         try:
             if not (engine and engine.tidy()):
                 engine = self._start_engine()
-            job = CommandFolder(engine.shell, "play", self._rules.limits, engine)
+            job = CommandFolder(engine.shell, "play", self._rules.limits, remark, engine)
             with _filling(job):
                 shell.place(job.path(""), inputs)
             yield job

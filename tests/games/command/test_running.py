@@ -162,3 +162,8 @@ def test_a_seed_fits_in_31_bits(seed, given):
     script = """echo "{\\"winner\\": null, \\"digest\\": \\"${3#--seed=}\\"}" > $1"""
     played = scripted(script).play(Setup("", (pack(BOT), pack(BOT)), seed), KpiRequest())
     assert json.loads(unpack(played.replay)["result.json"])["digest"] == str(given)
+
+
+def test_an_error_gives_the_seed_as_the_command_had_it():
+    with pytest.raises(MachineFault, match="given the seed as 5,"):
+        scripted("exit 1").play(Setup("", (pack(BOT), pack(BOT)), 2**40 + 5), KpiRequest())
