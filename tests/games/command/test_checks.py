@@ -24,7 +24,9 @@ REFACTOR = {".gatekeeper/changes/tidy.yaml": "kind: refactor\n"}
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
     """These games keep notes outside their folders, which a confined game cannot."""
-    return Workspace.open(Settings(home=tmp_path_factory.mktemp("home"), confine=False))
+    # With the shared cache, a game that is played alone would wait for other tests' games.
+    home, cache = map(tmp_path_factory.mktemp, ("home", "cache"))
+    return Workspace.open(Settings(home=home, cache=cache, confine=False))
 
 
 @pytest.fixture(scope="module")
