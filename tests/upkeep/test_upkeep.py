@@ -159,7 +159,9 @@ def test_the_compose_file_passes_on_every_setting_and_no_other():
     services = YAML(typ="safe").load(ROOT / "compose.yaml")["services"]
     known = {*map(variable, Settings.model_fields), "FORWARDED_ALLOW_IPS"}  # That one is uvicorn's.
     in_the_image = {*map(variable, ["home", "cache"])}
-    assert services["service"]["environment"].keys() == known - in_the_image
+    # The service never runs a game's commands, so it has no use for these.
+    of_commands = {*map(variable, ["confine", "run_commands", "engine_folders"])}
+    assert services["service"]["environment"].keys() == known - in_the_image - of_commands
 
 
 def test_logs_are_json_without_secrets():
