@@ -57,9 +57,9 @@ def test_only_what_lands_without_a_pass_gets_a_check(serve):
     harm = push(world, {"bot/params.h": HARM["bot/params.h"]})
     check = landed(world, harm)
 
-    assert (check["conclusion"], check["output"]["title"][:20]) == (
+    assert (check["conclusion"], check["output"]["title"][:28]) == (
         "failure",
-        "Fail: score is worse",
+        "Fail: score is clearly worse",
     )
     assert f"main at {notes[:10]}" in check["output"]["summary"]
     assert not any(world.hosted.checks_on(it, LANDED_CHECK) for it in (passed, notes))
