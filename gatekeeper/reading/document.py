@@ -1,15 +1,17 @@
 """A YAML file that a person typed, and errors that point at its lines."""
 
 import sys
+import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from typing import Any, TypeVar
 
 import pydantic
 from ruamel.yaml import YAML, events
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.error import MarkedYAMLError, ReusedAnchorWarning, YAMLError
 
 from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import BadBot, Diagnostic
@@ -21,7 +23,7 @@ MAX_VALUES = 10_000
 KEEP_CASE_UNDER = ("set", "switch", "frozen")
 """The keys of these mappings keep their case, since they are paths or names in a bot's source."""
 TEXT_KEYS = ("bot", "path", "ref", "marker")
-"""The values of these keys are kept as typed, so that the tag 1.10 does not become 1.1."""
+"""The values of these keys, and the items of lists, are kept as typed, so 1.10 is never 1.1."""
 
 Where = tuple[str | int, ...]
 Problems = Iterator[tuple[Where, str]]
@@ -100,7 +102,9 @@ def read_document(file: str, contents: bytes) -> Document:
         raise reader.error(1, f"the file is over the limit of {MAX_BYTES // 1024} KiB")
     try:
         reader.scan(contents)
-        data = reader.plain(YAML().load(contents), ())
+        # YAML allows an anchor to be defined again, and an alias then means the latest.
+        with warnings.catch_warnings(action="ignore", category=ReusedAnchorWarning):
+            data = reader.plain(YAML().load(contents), ())
     except MarkedYAMLError as error:
         raise reader.error(error.problem_mark.line + 1, _describe(error)) from error
     except (YAMLError, ValueError, TypeError, AssertionError) as error:
@@ -148,20 +152,30 @@ class _Reader:
 
     def plain(self, node: object, where: Where) -> object:
         if isinstance(node, CommentedSeq):
-            return [self._child(item, (*where, i), node.lc.item(i)) for i, item in enumerate(node)]
+            items = [(item, node.lc.item(index)) for index, item in enumerate(node)]
+            return [
+                self._child(self._as_typed(item, position), (*where, index), position)
+                for index, (item, position) in enumerate(items)
+            ]
         if not isinstance(node, CommentedMap):
             return node
         mapping: dict[str, object] = {}
+        keeps_case = where and where[-1] in KEEP_CASE_UNDER
         for key, item in node.items():
-            name = str(key) if where and where[-1] in KEEP_CASE_UNDER else str(key).lower()
+            name = str(key) if keeps_case else str(key).lower()
             # A key that came in by `<<` has no position of its own.
             position = (node.lc.data or {}).get(key, [node.lc.line])
             if name in mapping:
                 raise self.error(position[0] + 1, f"found duplicate key '{name}'")
-            if name in TEXT_KEYS and isinstance(item, int | float):
-                item = self._typed.get(tuple(position[2:]), item)
+            if name in TEXT_KEYS and not keeps_case:
+                item = self._as_typed(item, position[2:])
             mapping[name] = self._child(item, (*where, name), position)
         return mapping
+
+    def _as_typed(self, node: object, position: list[int]) -> object:
+        """Undoes YAML's reading of text as a number, a boolean or a date."""
+        is_converted = isinstance(node, int | float | date)
+        return self._typed.get(tuple(position), node) if is_converted else node
 
     def _child(self, node: object, where: Where, position: list[int]) -> object:
         line = self.lines[where] = position[0] + 1

@@ -175,7 +175,8 @@ ErrorRate = Annotated[Share, Field(ge=0.001, lt=0.5)]
 
 
 def parse_switch_value(text: str) -> bots.SwitchValue:
-    for number in int, float:
+    # Python reads INF and NAN as numbers, but in a bot they are the names of constants.
+    for number in (int, float) if re.search(r"\d", text) else ():
         with suppress(ValueError):
             return number(text)
     value = switch_value(text)

@@ -6,7 +6,13 @@ from gatekeeper.change.scaffold import policy_file, registration_file
 from gatekeeper.gates.registration import Registration
 from gatekeeper.policy.loading import load_policy, preset, presets
 from gatekeeper.reading.document import InvalidFile, read_document
-from gatekeeper.reading.fields import COUNT_UNITS, SIZE_UNITS, duration, quantity
+from gatekeeper.reading.fields import (
+    COUNT_UNITS,
+    SIZE_UNITS,
+    duration,
+    parse_switch_value,
+    quantity,
+)
 
 CLEAN = """\
 version: 1
@@ -207,6 +213,28 @@ def test_the_corners_of_yaml_are_refused_in_words(line):
 @pytest.mark.parametrize("ref", ["1.10", "0123456", "1234e56"])
 def test_a_ref_that_looks_like_a_number_stays_as_typed(ref):
     assert load(CLEAN.replace("v1.2", ref)).opponents["panel"][1].ref == ref
+
+
+@pytest.mark.parametrize("word", ["1.10", "007", "0x1F", "1e3", "1_000", "True", "2027-01-04"])
+def test_an_argument_or_a_path_in_a_list_stays_as_typed(word):
+    game = f"game: {{manifest: a, build: [make], play: [run, {word}]}}"
+    policy = load(f"{CLEAN}ungated: [{word}]\n{game}")
+    assert policy.game.play == ("run", word)
+    assert policy.ungated == (word,)
+
+
+def test_a_switch_that_is_named_like_a_key_keeps_its_number():
+    assert load(CLEAN.replace("Aggression", "path")).opponents["panel"][1].set["path"] == 3
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_alias_means_the_latest_anchor_of_its_name():
+    assert load(f"{CLEAN}ungated: [&it a, &it b, *it]").ungated == ("a", "b", "b")
+
+
+@pytest.mark.parametrize("name", ["INF", "-INFINITY", "NAN"])
+def test_a_constant_that_python_would_read_as_a_number_stays_a_name(name):
+    assert parse_switch_value(name) == name
 
 
 def test_a_duration_is_never_negative():
