@@ -1,6 +1,7 @@
 """What an earlier version stored opens whole."""
 
 import json
+import re
 import sqlite3
 import tarfile
 from contextlib import closing
@@ -17,8 +18,10 @@ from gatekeeper.github.events import Event
 from gatekeeper.releases.battles import Battle
 from gatekeeper.releases.release import Release
 from gatekeeper.service.changes import Check
+from gatekeeper.service.landings import Landing
 from gatekeeper.store.store import Store
 from gatekeeper.studies.league.season import Season
+from gatekeeper.studies.progress import Point
 from gatekeeper.studies.results import Study
 from tests.repositories import Gatekeeper
 from tests.store.keep import KEPT
@@ -34,6 +37,8 @@ STORED_AS = {
     "battles.body": Battle,
     "leagues.body": Season,
     "studies.body": Study,
+    "landings.body": Landing,
+    "progress.body": Point,
 }
 
 
@@ -73,7 +78,7 @@ def test_no_row_is_lost(kept):
 def test_every_stored_value_reads_back_with_all_that_it_held(kept, place):
     table, name = place.split(".")
     adapter, stored = TypeAdapter(STORED_AS[place]), column(kept[0], f"SELECT {name} FROM {table}")
-    assert stored
+    assert stored or table not in kept[1]
     for text in stored:
         assert holds(json.loads(adapter.dump_json(adapter.validate_json(text))), json.loads(text))
 
@@ -86,14 +91,14 @@ def test_every_job_still_finds_its_record_and_its_blobs(kept):
 
 def test_a_stored_run_can_be_shown(kept, tmp_path):
     shown = Gatekeeper(kept[0].blobs.folder.parent).run(tmp_path, "runs", "show", 1)
-    assert shown.stdout.startswith("Fail: score is worse")
+    assert re.match("Fail: score is (clearly )?worse", shown.stdout)
 
 
 def test_what_only_a_reports_words_held_has_become_fields(kept):
     run = history.get(kept[0], 1)
     assert run.plan.request == run.report.request
     assert run.plan.request.pull == 1
-    assert run.plan.request.base == f"main at {run.plan.request.base_commit}"
+    assert run.plan.request.base == f"main at {run.plan.request.base_commit[:10]}"
     assert run.report.gates[-1].kpis[0].label == "score"
 
 

@@ -148,7 +148,7 @@ def test_the_sums_of_other_files_are_not_overwritten(place, tmp_path):
 
 
 def test_a_store_is_not_migrated_under_the_service_of_an_earlier_release(tmp_path):
-    with tarfile.open(max(KEPT.iterdir())) as archive:
+    with tarfile.open(KEPT / "0.2.0.tar.xz") as archive:
         archive.extract(
             next(it for it in archive if it.name.endswith(DATABASE_FILE)), tmp_path, filter="data"
         )
