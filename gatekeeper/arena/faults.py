@@ -49,19 +49,25 @@ class Watch:
         self._compared = Counter[str]()
         """How many of each candidate's games have been compared with the baseline's."""
         self._faulty_games: Counter[tuple[str, FaultKind]] = Counter()
+        self._second_tries = Counter[bool]()
+        """The games that were played again after a timeout, by whether a candidate was in them."""
 
     def notes(self) -> list[str]:
-        return [
+        notes = [
             f"{whose}: {kind} in {counted(games, 'game')}."
             for (whose, kind), games in self._faulty_games.items()
         ]
+        if again := self._second_tries:
+            ours = f", {again[True]} of them with the candidate" * bool(self._arena.candidates)
+            games = counted(again.total(), "game")
+            notes.append(f"A timeout led to a second try in {games}{ours}.")
+        return notes
 
     def see(self, games: Iterable[tuple[Match, GameRecord]], at: Position) -> Steps[None]:
         arena, faulted = self._arena, set()
         for match, game in games:
             self._note(match, game)
-            if arena.baseline is None:
-                self._hold_other_seats(match, game)
+            self._see_other_seats(match, game)
             for side in SIDES:
                 artifact = match.artifact(side)
                 if artifact == arena.baseline:
@@ -79,18 +85,20 @@ class Watch:
         for artifact, played in self._played.items():
             yield from self._settle(artifact, played, at)
 
-    def _hold_other_seats(self, match: Match, game: GameRecord) -> None:
-        """A bot that has no baseline plays itself, so it also fills the seats of neither side."""
+    def _see_other_seats(self, match: Match, game: GameRecord) -> None:
+        """The baseline also fills seats of neither side, and so does a new bot, which has none."""
         arena, players = self._arena, match.players
         for seat, place in enumerate(game.places):
-            faults = [it for it in place.faults if it.kind not in arena.tolerated]
-            if faults and not place.side and players[seat] in arena.candidates:
+            held = (it for it in place.faults if not place.side and it.kind not in arena.tolerated)
+            faults = [Fault(side="A", unit=0, **dict(it)) for it in held]
+            if players[seat] == arena.baseline:
+                arena.ratchet.old_causes.update(map(cause_of, faults))
+            elif faults and arena.baseline is None and players[seat] in arena.candidates:
                 seats = seat, match.seat("B")
                 others = [bot for at, bot in enumerate(players) if at not in seats]
                 moved = {"a": players[seat], "seating": Seating(seats=seats, others=others)}
-                fault = Fault(side="A", unit=0, **dict(faults[0]))
-                seen = Seen(match.model_copy(update=moved), "A", game, [fault])
-                raise CandidateFaulted(arena, seen, fault)
+                seen = Seen(match.model_copy(update=moved), "A", game, faults)
+                raise CandidateFaulted(arena, seen, faults[0])
 
     def _settle(self, artifact: str, played: Sequence[Match], at: Position) -> Steps[None]:
         if not (record := self._arena.ratchet.records[artifact]).made:
@@ -180,6 +188,8 @@ class Watch:
 
     def _note(self, match: Match, game: GameRecord) -> None:
         arena = self._arena
+        if game.second_try:
+            self._second_tries[not arena.candidates.isdisjoint(match.players)] += 1
         made = [(match.artifact(it.side), it.kind) for it in game.faults]
         for bot, place in zip(match.players, game.places, strict=False):
             made += [(bot, it.kind) for it in place.faults]

@@ -22,7 +22,7 @@ WORSE = 0.75
 DOUBT_Z = 0.84
 """The candidate's lead in faults is in doubt while its p-value is under 0.2."""
 
-_NUMBER = re.compile(r"-?\b(0x[0-9a-f]+|\d+)\b")
+_NUMBER = re.compile(r"-?\b(0x[0-9a-f]+|\d+(\.\d+)?)")
 _LAST_WORDS = re.compile(r"\w+(Error|Exception)\b|Assertion failed: .*(?= \()")
 
 
@@ -33,6 +33,14 @@ class Seen(NamedTuple):
     side: Side
     game: GameRecord
     faults: Sequence[Fault]
+
+    def in_time(self, faults: Sequence[Fault], twin: "Seen") -> int:
+        """Count those up to the twin's end, since a bot that lives longer has more time for one.
+
+        An engine may date a fault after the bot's last round, and it then counts as in that round.
+        """
+        own_end, end = self.game.lasted(self.side), twin.game.lasted(twin.side)
+        return sum(min(it.round, own_end) <= end for it in faults)
 
 
 def cause_of(fault: Fault) -> str:
@@ -61,10 +69,8 @@ class Tally:
         self.example = self.example or ((ours, made[0]) if made else None)
         self.ours |= {ours.match} if made else set()
         self.theirs |= {ours.match} if known else set()
-        # A bot that only lives longer has more time for an old fault.
-        end = min(ours.game.rounds, theirs.game.rounds)
         self._signs[_sign(self._leads[block])] -= 1
-        self._leads[block] += sum(f.round <= end for f in made) - sum(f.round <= end for f in known)
+        self._leads[block] += ours.in_time(made, theirs) - theirs.in_time(known, ours)
         self._signs[_sign(self._leads[block])] += 1
 
     @property

@@ -264,6 +264,8 @@ class GameRecord(_Record):
     readings: dict[Side, Readings]
     seconds: float
     places: tuple[Place, ...] = added(())
+    second_try: bool = added(False)
+    """Whether the game was played again, after a timeout by the wall clock."""
 
     @property
     def outputs(self) -> tuple[str, ...]:

@@ -5,13 +5,19 @@ lock for itself is alone among all of a user's runs and workers.
 """
 
 import fcntl
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 from gatekeeper import disk
 from gatekeeper.errors import TimedOut
 from gatekeeper.games.jobs import GameRecord, Record
+from gatekeeper.games.play import SIDES, Fault, SeatFault, Side
+
+AnyFault = TypeVar("AnyFault", bound=Fault | SeatFault)
 
 
 def patiently(perform: Callable[[], Record], cache: Path, by_wall_clock: bool) -> Record:
@@ -19,7 +25,7 @@ def patiently(perform: Callable[[], Record], cache: Path, by_wall_clock: bool) -
     first = None
     with suppress(TimedOut), _turn(cache, fcntl.LOCK_SH):
         first = perform()
-        if not (by_wall_clock and _late_sides(first)):
+        if not (by_wall_clock and _has_a_timeout(first)):
             return first
     try:
         with _turn(cache, fcntl.LOCK_EX):
@@ -27,17 +33,39 @@ def patiently(perform: Callable[[], Record], cache: Path, by_wall_clock: bool) -
     except TimedOut as error:
         summary, *output = str(error).partition("\n\n")
         raise TimedOut("".join([summary, ", even with the machine to itself", *output])) from None
-    if not (isinstance(first, GameRecord) and isinstance(second, GameRecord)):
+    if not isinstance(second, GameRecord):
         return second
-    # In a game that does not repeat, one bot's timeout must not wipe out the other bot's crash.
-    excused, again = _late_sides(first), {(fault.side, fault.kind) for fault in second.faults}
-    kept = [it for it in first.faults if it.side not in excused and (it.side, it.kind) not in again]
-    return second.model_copy(update={"faults": (*second.faults, *kept)})
+    second = second.model_copy(update={"second_try": True})
+    return _with_earlier_faults(second, first) if isinstance(first, GameRecord) else second
 
 
-def _late_sides(record: Record) -> set[str]:
-    faults = record.faults if isinstance(record, GameRecord) else ()
-    return {fault.side for fault in faults if fault.kind == "timeout"}
+def _has_a_timeout(record: Record) -> bool:
+    """A timeout in any seat changes the game, and so the places of the two sides."""
+    if not isinstance(record, GameRecord):
+        return False
+    of_seats = [fault.kind for place in record.places for fault in place.faults]
+    return "timeout" in [*of_seats, *(fault.kind for fault in record.faults)]
+
+
+def _with_earlier_faults(second: GameRecord, first: GameRecord) -> GameRecord:
+    """In a game that does not repeat, the second try must not wipe out a crash in the first."""
+
+    def of_side(game: GameRecord, side: Side) -> list[Fault]:
+        return [it for it in game.faults if it.side == side]
+
+    faults = (_standing(of_side(first, side), of_side(second, side)) for side in SIDES)
+    places = (
+        now.model_copy(update={"faults": _standing(before.faults, now.faults)})
+        for before, now in zip(first.places, second.places, strict=True)
+    )
+    return second.model_copy(update={"faults": (*chain(*faults),), "places": (*places,)})
+
+
+def _standing(first: Sequence[AnyFault], second: Sequence[AnyFault]) -> tuple[AnyFault, ...]:
+    """One bot's faults in both tries, without its first timeout and what may have come of it."""
+    late = min((it.round for it in first if it.kind == "timeout"), default=math.inf)
+    again = {it.kind for it in second}
+    return *second, *(it for it in first if it.round < late and it.kind not in again)
 
 
 @contextmanager

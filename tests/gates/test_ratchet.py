@@ -10,6 +10,8 @@ from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.ratchet import cause_of
 from gatekeeper.games.jobs import Audit, Match
 from gatekeeper.games.play import SIDES, Fault
+from gatekeeper.gates.cpu.examination import Examiner
+from gatekeeper.gates.cpu.gate import Cpu
 from gatekeeper.gates.unseen import SilentDeaths, _unseen
 from gatekeeper.jobs.loop import drive
 from tests.error_rates import QUICK, stopped_for_faults, with_an_old_fault
@@ -90,6 +92,15 @@ def test_living_longer_is_not_making_more():
     assert World(elo=200, edit=edit).census(QUICK).verdict == "pass"
 
 
+def test_a_fault_that_is_dated_after_its_games_end_still_counts():
+    """A result need not give `rounds`, and its game is then one round long."""
+    world = with_an_old_fault(1, ours=0.8)
+    edit = world.edit
+    world.edit = lambda match, record: edit(match, record).model_copy(update={"rounds": 0})
+    with pytest.raises(CandidateFaulted):
+        world.census(QUICK)
+
+
 def self_play(world, games):
     arena = world.arena(QUICK)
     setups = ({"map": QUICK.maps[0].text, "seed": 1000 * seed} for seed in range(games))
@@ -108,24 +119,38 @@ def test_a_game_against_itself_counts_once_though_both_sides_fault():
     assert told.endswith("in 4 of 8 games, and the baseline in 4.")
 
 
-def test_unseen_plays_on_while_an_old_fault_may_have_grown():
+def unseen(queue):
+    return _unseen(queue, "1", SilentDeaths())
+
+
+def cpu_scenario(queue):
+    stage = Mock(matches=lambda _: [job.match for job in queue.jobs])
+    return Examiner(queue.arena, "1", Cpu(), CANDIDATE)._play(stage, CANDIDATE)
+
+
+@pytest.mark.parametrize("gate", [unseen, cpu_scenario])
+def test_a_safety_gate_plays_on_while_an_old_fault_may_have_grown(gate):
     def edit(match, record):
         made = match.a == CANDIDATE or match.seed == 0
         return record.model_copy(update={"faults": [fault()] * made})
 
     def gather(need):
         if isinstance(need.jobs[0], Audit):
-            return [Mock(discrepancies=(), unmarked=0, costliest=None, forfeits={})] * 2
+            return [Mock(discrepancies=(), unmarked=0, costliest=None, forfeits={})] * len(
+                need.jobs
+            )
         return world.gather(need)
 
     queue = self_play(world := World(edit=edit), 6)
     with pytest.raises(CandidateFaulted):
-        drive(_unseen(queue, "1", SilentDeaths()), gather)
+        drive(gate(queue), gather)
 
 
 def test_a_cause_leaves_out_the_numbers():
     first, second = (fault(kind="illegal_split", detail=f"can't split {n} of 4") for n in (1, 13))
     assert cause_of(first) == cause_of(second) == "illegal split (can't split N of N)"
+    late = {cause_of(fault(kind="timeout", detail=f"took {it}ms")) for it in (1200, 1312.5)}
+    assert late == {"timeout (took Nms)"}
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from gatekeeper.arena.faults import CandidateFaulted
 from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.twins import twin_matches
 from gatekeeper.games.kpis import UNREPORTED, Reading
-from gatekeeper.games.play import SIDES, SeatFault
+from gatekeeper.games.play import SIDES, Fault, SeatFault
 from gatekeeper.gates.registration import Registration
 from gatekeeper.jobs.loop import drive
 from tests import crowds
@@ -109,6 +109,32 @@ def test_a_new_bot_that_plays_itself_answers_for_every_seat():
     with pytest.raises(CandidateFaulted) as caught:
         drive(queue.take(1), crowd.gather)
     assert "seat 3" in caught.value.detail.text
+
+
+def test_a_bot_that_outlasts_the_baseline_is_not_making_more_of_an_old_fault():
+    def crashing(match, record):
+        """Every bot crashes in round 50, which the baseline lives to see on one map only."""
+        easy = match.map == FOUR.maps[0].text
+        lasts = [50 if it == CANDIDATE or easy else 20 for it in match.players]
+        crash = {"kind": "crash", "round": 50, "unit": 0, "detail": ""}
+        faults = [Fault(side=it, **crash) for it in SIDES if lasts[match.seat(it)] == 50]
+        places = [it.model_copy(update={"rounds": lasts[n]}) for n, it in enumerate(record.places)]
+        return record.model_copy(update={"places": places, "faults": faults, "rounds": 50})
+
+    assert Crowd(elo=200, edit=crashing).census(FOUR).verdict == "pass"
+
+
+def test_a_fault_is_old_whichever_seat_the_baseline_made_it_in():
+    def crashing(match, record):
+        crash = {"faults": (SeatFault(kind="crash", round=1, detail=""),)}
+        places = [it if it.side else it.model_copy(update=crash) for it in record.places]
+        return record.model_copy(update={"places": places})
+
+    crowd, slots = Crowd(edit=crashing), schedules.lay_out(FOUR, ["mirror"], 1)
+    [block] = schedules.seeded(slots, OPPONENTS, schedules.fixed_seeds)
+    queue = GameQueue(crowd.arena(FOUR), "", [block.match(CANDIDATE, "A")])
+    drive(queue.take(1), crowd.gather)
+    assert queue.arena.ratchet.old_causes == {"crash"}
 
 
 def of_whole_games(world):

@@ -8,12 +8,16 @@ import pytest
 
 from gatekeeper.errors import MachineFault, TimedOut
 from gatekeeper.games.jobs import GameRecord
-from gatekeeper.games.play import Fault
+from gatekeeper.games.play import Fault, Place, SeatFault
 from gatekeeper.jobs.alone import patiently
 
 
 def game(*faults):
-    made = [Fault(side=side, kind=kind, round=1, unit=0, detail="") for side, kind in faults]
+    """A bot makes its faults one round after another."""
+    made = [
+        Fault(side=side, kind=kind, round=number, unit=0, detail="")
+        for number, (side, kind) in enumerate(faults)
+    ]
     return GameRecord.model_construct(faults=tuple(made))
 
 
@@ -42,12 +46,24 @@ LATE, CRASH = ("A", "timeout"), ("B", "crash")
         ([TimedOut("slow"), game()], [], 0),
         ([game(LATE), game(LATE), game()], [LATE], 1),
         ([game(LATE, ("A", "crash")), game()], [], 0),
+        ([game(("A", "crash"), LATE), game()], [("A", "crash")], 0),
         ([game(LATE, CRASH), game()], [CRASH], 0),
         ([game(LATE, CRASH), game(CRASH)], [CRASH], 0),
     ],
 )
 def test_only_a_timeout_gets_a_second_try_that_hides_no_crash(tmp_path, tries, faults, unused):
     assert outcome(tmp_path, tries) == (faults, unused)
+
+
+def test_every_seat_of_many_is_treated_alike(tmp_path):
+    def seats(*kinds):
+        faults = ([SeatFault(kind=kind, round=1, detail="")] if kind else [] for kind in kinds)
+        places = [Place(side=None, rank=1, rounds=1, faults=it, kpis={}) for it in faults]
+        return GameRecord.model_construct(faults=(), places=places)
+
+    tries = [seats("", "", "timeout", "crash"), seats("", "", "", "")]
+    record = patiently(lambda: tries.pop(0), tmp_path, True)
+    assert [[it.kind for it in place.faults] for place in record.places] == [[], [], [], ["crash"]]
 
 
 def test_a_timeout_by_a_games_own_clock_stands(tmp_path):

@@ -169,6 +169,9 @@ class Examiner:
         for match in matches:
             [game] = yield from queue.take(1)
             seats += ((match, game, side) for side in SIDES if match.artifact(side) == artifact)
+        if any(game.faults for _, game, _ in seats):
+            # No other gate plays these scenarios, so none could settle a doubt that they raise.
+            yield from queue.settle_faults()
         auditor = Auditor(self.version, queue, marker, over, artifact)
         [audited] = yield from auditor.audit(seats)
         return _Arm(auditor, seats, audited)
