@@ -43,8 +43,6 @@ class Outcome:
     attempt: tuple[AttemptKey, Attempt] | None = None
     """The attempt that this run has spent, if any."""
     out_of_attempts: bool = False
-    unfinished: str | None = None
-    """The gate that was cut short, or could not measure."""
     cut_short: bool = False
 
     @property
@@ -59,18 +57,16 @@ class Outcome:
         return replace(self, results=(*self.results, result))
 
     def interrupted(self, gate: str, trouble: Exception) -> Self:
-        if isinstance(trouble, CandidateFaulted):
+        if isinstance(trouble, CandidateFaulted | KpiFailed):
             return self.with_result(trouble.result(gate))
-        if isinstance(trouble, KpiFailed):
-            return replace(self.with_result(trouble.result(gate)), unfinished=gate)
         if isinstance(trouble, CutShort):
             result = GateResult(name=gate, verdict="inconclusive", summary=str(trouble))
-            return replace(self.with_result(result), unfinished=gate, cut_short=True)
+            return replace(self.with_result(result), cut_short=True)
         summary, _, output = f"could not measure: {trouble}".partition("\n\n")
         details = (Detail(title="The output", text=output),) if output else ()
         details = (trouble.detail,) if isinstance(trouble, GameFailed) else details
         result = GateResult(name=gate, verdict="error", summary=summary, details=details)
-        return replace(self.with_result(result), unfinished=gate)
+        return self.with_result(result)
 
 
 @dataclass(frozen=True)
@@ -200,7 +196,7 @@ class Evaluation:
             divided=bool(plan.parts),
             name=plan.registration_name or f"{plan.request.change} on {builds.baseline}",
             # A new policy on the base starts no new attempt, but another chosen policy does. So
-            # does another toolkit, whose games must not add to this one's evidence.
+            # does another toolkit or game, whose games must not add to this one's evidence.
             claim=digest(
                 claim,
                 plan.terms_from_base or plan.terms.digest,

@@ -153,15 +153,15 @@ class GameRecorder:
             elif twin := self._noted.get((stage, match.map, match.seed, "A")):
                 twin.offer((match, record))
 
-    def save(self, blobs: Blobs, unfinished: str | None) -> str | None:
-        """Store the listing. It omits an unfinished gate's fresh seeds, which must stay secret."""
+    def save(self, blobs: Blobs, spent_attempt: bool) -> str | None:
+        """Store the listing. Fresh seeds stay secret until their attempt is spent."""
         staged = self.plan.terms.cpu
         # The self-test plays a bot that is meant to fail, and not the candidate.
         self_test = staged and f"{cpu.NAME} {staged.self_test.scenario.name}"
         shown = [
             noted
             for (stage, _, seed, _), noted in self._noted.items()
-            if stage != self_test and (stage != unfinished or seed < FIRST_FRESH_SEED)
+            if stage != self_test and (spent_attempt or seed < FIRST_FRESH_SEED)
         ]
         games = tuple(self._listed(number, noted) for number, noted in enumerate(shown, 1))
         listing = Listing(target=self._target, games=games)

@@ -124,7 +124,7 @@ def _judge(
         out_of_attempts=outcome.out_of_attempts,
         needs_approval=outcome.needs_approval,
         warnings=(*plan.warnings, *outcome.warnings, *warnings),
-        listing=recorder.save(store.blobs, outcome.unfinished),
+        listing=recorder.save(store.blobs, spent_attempt=bool(attempt)),
     )
 
 

@@ -104,9 +104,12 @@ def confinement_problem() -> str:
 
 
 def later_toolkit(game: Game) -> tuple[str, ...]:
-    """Name the toolkit for a stored hash. The first toolkit has no name, as old hashes lack one."""
+    """Name the toolkit or the policy's own game for a stored hash.
+
+    The first toolkit has no name, as old hashes lack one.
+    """
     toolchain = game.toolchain_version()
-    return () if toolchain == FIRST_TOOLCHAIN or runs_natively(toolchain) else (toolchain,)
+    return () if toolchain == FIRST_TOOLCHAIN else (toolchain,)
 
 
 def runs_natively(version: str) -> bool:

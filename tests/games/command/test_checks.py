@@ -5,12 +5,15 @@ from contextlib import chdir
 
 import pytest
 
+from gatekeeper.arena.schedules import FIRST_FRESH_SEED
 from gatekeeper.change.options import CheckOptions, pin_check
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check import history, listing, runner
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.jobs import JOB, Play
 from gatekeeper.gates.census.gate import CLAIM_CENSUS
+from gatekeeper.gates.parts import PartCensus
+from gatekeeper.jobs.steps import CutShort
 from gatekeeper.settings import Settings
 from gatekeeper.store.tables import records
 from tests.games.command import dice
@@ -126,6 +129,42 @@ def test_a_timeout_that_does_not_happen_again_is_not_held_against_the_bot(check,
     repo = Repo(tmp_path / "repo", {**dice.files(), "game/play.sh": script})
     assert check(repo, {"bot/skill.txt": "20 tidied\n", **REFACTOR}).verdict == "pass"
     assert (tmp_path / "late").exists()
+
+
+def test_a_second_try_is_reported(check, tmp_path):
+    late = """faults='{"side": "A", "kind": "timeout"}'"""
+    once = f"[ $a = 60 ] && echo >> {tmp_path}/n && [ $(wc -l < {tmp_path}/n) = 20 ]"
+    script = dice.files()["game/play.sh"].replace("printf 'dice", f"{once} && {late}\nprintf 'dice")
+    repo = Repo(tmp_path / "repo", {**dice.files(), "game/play.sh": script})
+    first = check(repo, BOOST)
+    told = "A timeout led to a second try in 1 game, 1 of them with the candidate."
+    assert (first.verdict, told in gate(first, "census").notes) == ("pass", True)
+
+
+def test_a_gain_in_one_game_is_no_evidence_once_the_game_has_changed(check, repo):
+    """The mended engine no longer counts a bot's skill among its pips."""
+    assert check(repo, BOOST).verdict == "pass"
+    repo.write(dict.fromkeys(BOOST))
+    mended = dice.files()["game/play.sh"].replace('"$faults" $x $y', '"$faults" $((x-a)) $((y-b))')
+    repo.commit({"game/play.sh": mended})
+    second = check(repo, BOOST)
+    assert (second.verdict, second.attempt.number) == ("fail", 2)
+
+
+def test_no_fresh_seed_is_listed_until_the_attempt_is_spent(workspace, check, repo, monkeypatch):
+    """The run is cut short after one claim's census has ended."""
+    claims = {**BOOST, **FIX, "bot/skill.txt": "50\n"}
+
+    def run(gate, case, real=PartCensus.run):
+        if gate.part.name == "tidy":
+            raise CutShort("the budget ran out")
+        return (yield from real(gate, case))
+
+    monkeypatch.setattr(PartCensus, "run", run)
+    report = check(repo, claims)
+    assert (report.gates[-2].name, report.attempt) == ("census of boost", None)
+    games = listing.load(workspace.store.blobs, report.listing).games
+    assert max(game.seed for game in games) < FIRST_FRESH_SEED
 
 
 def test_a_command_that_fails_once_is_not_hidden_by_another_try(check, tmp_path):
