@@ -123,7 +123,7 @@ class GameCommands(Section):
     ) = added(None)
     """A command that fills {cache} once. Every build starts with a copy of that folder."""
     ready: Annotated[Command, AfterValidator(partial(_placeholders, ()))] | None = added(None)
-    """A command that exits with 0 only where the right engine is installed. Workers run it."""
+    """A command that exits with 0 only where the right engine is installed. It runs first."""
     reads: Several[Annotated[Text, AfterValidator(_machine_path)]] = added(())
     """Folders and files of the machine that confined commands may read."""
     repeats: bool = True

@@ -16,7 +16,14 @@ class Engine:
     def __init__(self, shell: Shell):
         self.shell = shell
         self._processes: object = None
-        self._folders = [inner for top in shell.writable for inner in _folders(top)]
+        # They are opened now, so that a link put in a folder's place cannot lead `tidy` elsewhere.
+        self._folders = {
+            inner: os.open(inner, os.O_DIRECTORY)
+            for top in shell.writable
+            for inner in _folders(top)
+        }
+        for descriptor in self._folders.values():
+            shell.callback(os.close, descriptor)
         paths = [path for folder in self._folders for path in (folder, *folder.iterdir())]
         self._looks = {path: self._look(path) for path in paths}
 
@@ -33,10 +40,11 @@ class Engine:
         try:
             if not self.is_idle or any(self._look(it) != was for it, was in self._looks.items()):
                 return False
-            for folder in self._folders:
-                for path in set(folder.iterdir()) - self._looks.keys():
-                    _remove(path)
-                os.utime(folder)
+            for folder, descriptor in self._folders.items():
+                for name in os.listdir(descriptor):  # noqa: PTH208
+                    if folder / name not in self._looks:
+                        _remove(name, descriptor)
+                os.utime(descriptor)
         except (OSError, RecursionError):
             return False
         self.shell.forget_output()
@@ -59,8 +67,8 @@ def _folders(top: Path) -> Iterator[Path]:
             yield from _folders(path)
 
 
-def _remove(path: Path) -> None:
-    if stat.S_ISDIR(path.lstat().st_mode):
-        shutil.rmtree(path)
+def _remove(name: str, folder: int) -> None:
+    if stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode):
+        shutil.rmtree(name, dir_fd=folder)
     else:
-        path.unlink()
+        os.unlink(name, dir_fd=folder)

@@ -64,6 +64,15 @@ class CommandGame:
         assert self._access, "Only a process that was given access runs commands."
         return Runner(self._definition, self._version.partition(":")[2], self._access)
 
+    @cached_property
+    def _ready_runner(self) -> Runner:
+        """Stored games stand for the engine that `ready` asks for, whichever machine plays them."""
+        if self._rules.ready:
+            with self._runner.folder("ready", {}) as job:
+                if status := job.run(self._rules.ready):
+                    raise job.failure(status)
+        return self._runner
+
     def rules_version(self) -> str:
         return self._version
 
@@ -104,10 +113,10 @@ class CommandGame:
     def build(self, files: Files) -> bytes:
         values = json.dumps(switches.read(files), sort_keys=True).encode()
         inputs = {**_under("source", files), "switches": values}
-        with self._runner.build_folder(inputs) as job:
+        with self._ready_runner.build_folder(inputs) as job:
             status = job.run(self._rules.build)
             if 0 < status < FIRST_MACHINE_STATUS:
-                raise BadBot(f"the build command ended with status {status}", log=job.printed)
+                raise BadBot(f"the build command ended with status {status}", log=job.log)
             if status:
                 raise job.failure(status)
             if not (artifact := job.read_folder("artifact")):
@@ -124,7 +133,7 @@ class CommandGame:
         ]
         seed = setup.seed % SEEDS
         remark = f"It was given the seed as {seed}, to fit in 31 bits." * (seed != setup.seed)
-        with self._runner.play_folder(inputs, remark) as job:
+        with self._ready_runner.play_folder(inputs, remark) as job:
             if status := job.run(command, {"seed": str(seed)}):
                 raise job.failure(status)
             if not (written := job.read("result")):

@@ -13,7 +13,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, FiniteFloat, ValidationError
 
 from gatekeeper.games.kpis import ROUNDS_SHARE, SCORE, UNREPORTED, Kpi, Reading, Readings
-from gatekeeper.games.play import SIDES, CommonFault, duel
+from gatekeeper.games.play import COMMON_FAULTS, SIDES, CommonFault, duel
 from gatekeeper.values import Value
 
 POINTS_SHARE = "points_share"
@@ -150,6 +150,8 @@ def _fields(written: object, names: Sequence[str], declared: Sequence[Kpi]) -> d
     given = {key: value for key, value in written.items() if value is not None}
     if not isinstance(listed := given.get("faults", []), list):
         raise ValueError("`faults` must be a list")
+    for key in (it for it in given if "faults" not in given and _holds_faults(it, given[it])):
+        raise ValueError(f"faults go under `faults`, and not `{key:.40}`. With none, write []")
     faults = [_fault(it, names) for it in listed]
     faulted = {names[int(str(it["seat"]))] for it in faults}
     fields = {"ranks": _ranks(written, names), "faults": faults, "digest": given.get("digest")}
@@ -164,6 +166,14 @@ def _fields(written: object, names: Sequence[str], declared: Sequence[Kpi]) -> d
         fields["points"] = {n: None if n in faulted and _blank(p) else p for n, p in points.items()}
     kpis = _by_seat("kpis", given.get("kpis", {}) if declared else {}, names, names)
     return fields | {"kpis": {n: _kpis(n, kpis[n], declared, n in faulted) for n in names}}
+
+
+def _holds_faults(key: str, value: object) -> bool:
+    """An undeclared key is ignored, but a misspelt `faults` must not hide a crash."""
+    entries = value if isinstance(value, list) else [value]
+    kinds = (str(it.get("kind")).lower() for it in entries if isinstance(it, dict))
+    named = key.strip().lower() in ("fault", "faults") and any(entries)
+    return named or any(kind in COMMON_FAULTS for kind in kinds)
 
 
 def _ranks(written: Mapping[str, object], names: Sequence[str]) -> Mapping[str, object]:

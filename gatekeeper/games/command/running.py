@@ -21,11 +21,16 @@ from gatekeeper.games.cache import made
 from gatekeeper.games.command import shell
 from gatekeeper.games.command.definition import JOB_FOLDER, PLACEHOLDER, Definition, Limits
 from gatekeeper.games.command.engine import Engine
+from gatekeeper.games.command.files import fetch, place
 from gatekeeper.games.command.shell import READY, ConfinedShell, OpenShell, Shell
 
 NOT_FOUND = 127
 """A shell's status for a program that it cannot find."""
 MAX_LINKS = 40
+CONFINED = (
+    "It ran confined, with no network or home folder. If it needs either, name what it reads under "
+    "`game.reads`, or set GATEKEEPER_CONFINE=false."
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,9 @@ class CommandFolder:
 
     def path(self, name: str) -> Path:
         return self.shell.folder / JOB_FOLDER / name
+
+    def put(self, inputs: Files) -> None:
+        place(self.shell.folder, {f"{JOB_FOLDER}/{name}": it for name, it in inputs.items()})
 
     def run(self, template: Sequence[str], words: Mapping[str, str] = {}) -> int:
         """Returns the exit status. Any placeholder that is not in `words` stands for a path.
@@ -100,6 +108,10 @@ class CommandFolder:
     def printed(self) -> str:
         return self.shell.printed
 
+    @property
+    def log(self) -> str:
+        return "\n\n".join(filter(None, [self.printed, self.remark]))
+
     def fault(self, problem: str, written: bytes = b"") -> MachineFault:
         output = {"wrote": shell.text(written[: shell.SHOWN_BYTES]), "printed": self.printed}
         evidence = [f"It {how}:\n{text}" for how, text in output.items() if text]
@@ -115,10 +127,10 @@ class CommandFolder:
 
     def _read(self, placeholder: str, names: Sequence[str]) -> dict[str, bytes]:
         paths = {name: path for name in names if (path := self.resolved(name)).is_file()}
-        size = sum(path.stat().st_size for path in paths.values())
+        top, sizes = self.shell.folder, {name: it.stat().st_size for name, it in paths.items()}
         with self._blamed():
-            shell.limit_output(size, f"{{{placeholder}}}", self.limits)
-        return {name: path.read_bytes() for name, path in paths.items()}
+            shell.limit_output(sum(sizes.values()), f"{{{placeholder}}}", self.limits)
+        return {it: fetch(top, str(paths[it].relative_to(top)), sizes[it]) for it in paths}
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:
@@ -135,6 +147,7 @@ class Runner:
         self._files, self._rules = definition.files, definition.rules
         self._name = name
         self._access = access
+        self._build_remark = "" if access.unconfined else CONFINED
         self._engine: Engine | None = None
         self._engine_life = ExitStack()
         weakref.finalize(self, self._engine_life.close)
@@ -145,15 +158,15 @@ class Runner:
         with self._shell(what, fixed={}) as fresh:
             job = CommandFolder(fresh, what, self._rules.limits, remark)
             with _filling(job):
-                shell.place(fresh.folder, self._files)
-                shell.place(job.path(""), inputs)
+                place(fresh.folder, self._files)
+                job.put(inputs)
             yield job
 
     @contextmanager
     def build_folder(self, inputs: Files) -> Iterator[CommandFolder]:
         """A build gets a copy of the cache, so no bot's code can alter what another build reads."""
         kept = self._rules.cache and made(self._access.cache, f"builds/{self._name}", self._fill)
-        with self.folder("build", inputs) as job, ExitStack() as opened:
+        with self.folder("build", inputs, self._build_remark) as job, ExitStack() as opened:
             with _filling(job):
                 for name in "artifact", "cache":
                     job.path(name).mkdir()
@@ -177,7 +190,7 @@ class Runner:
                 engine = self._start_engine()
             job = CommandFolder(engine.shell, "play", self._rules.limits, remark, engine)
             with _filling(job):
-                shell.place(job.path(""), inputs)
+                job.put(inputs)
             yield job
         except BaseException:
             self._engine_life.close()
@@ -199,12 +212,19 @@ class Runner:
         return engine
 
     def _fill(self, entry: Path) -> None:
-        with self.folder("cache", {}) as job:
+        with self.folder("cache", {}, self._build_remark) as job:
             job.path("cache").mkdir()
             if status := job.run(self._rules.cache):
                 raise job.failure(status)
             with tarfile.open(entry, "w") as archive:
-                archive.add(job.resolved("cache"), ".")
+
+                def fitting(member: tarfile.TarInfo) -> tarfile.TarInfo:
+                    """A file with holes takes no memory, but its copy would fill the disk."""
+                    if archive.offset + member.size > job.limits.memory:
+                        raise job.fault(str(shell.over_memory(job.limits)))
+                    return member
+
+                archive.add(job.resolved("cache"), ".", filter=fitting)
 
     def _shell(self, what: str, fixed: Files) -> Shell:
         access, readable = self._access, self._readable

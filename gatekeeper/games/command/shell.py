@@ -24,6 +24,7 @@ from gatekeeper.errors import MachineFault, TimedOut
 from gatekeeper.games.bots import Files
 from gatekeeper.games.command import bubblewrap
 from gatekeeper.games.command.definition import JOB_FOLDER, Limits
+from gatekeeper.games.command.files import place
 
 HOME = f"{JOB_FOLDER}/home"
 READY = "ready"
@@ -165,6 +166,7 @@ class ConfinedShell(Shell):
         if not (program := shutil.which("bwrap")):
             raise OSError("bubblewrap is not installed")
         outside = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        (outside / "fixed").mkdir()
         place(outside / "fixed", fixed)
         mounts = {top: outside / "fixed" / top for top in {Path(it).parts[0] for it in fixed}}
         (outside / "filter").write_bytes(bubblewrap.call_filter())
@@ -275,15 +277,6 @@ def confinement_problem() -> str:
         said = str(error).partition("\n")[0]
         return f"bubblewrap cannot run here ({said}). It needs version 0.8 and user namespaces"
     return ""
-
-
-def place(folder: Path, files: Files) -> None:
-    for name, contents in files.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(contents)
-        # Files travel without their modes, and any of them may be a program.
-        path.chmod(0o700)
 
 
 def text(output: bytes) -> str:

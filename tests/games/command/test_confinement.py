@@ -12,6 +12,7 @@ import pytest
 from gatekeeper.errors import BadInput, MachineFault
 from gatekeeper.games.access import Access
 from gatekeeper.games.bots import BadBot, unpack
+from gatekeeper.games.command.files import fetch, place
 from gatekeeper.games.command.game import CommandGame
 from gatekeeper.games.registry import confinement_problem
 from gatekeeper.settings import Settings
@@ -165,6 +166,26 @@ def test_the_cache_is_filled_once_and_no_build_alters_it(access, unconfined):
     assert first.split()[1:] == [b"86400"]
     assert built() == first
     assert built("; : another game") != first
+
+
+def test_a_cache_must_fit_in_memory_even_if_its_files_have_holes(access):
+    section = "cache: [truncate, -s, 40M, '{cache}/library']\n  limits: {memory: 30MiB}"
+    with pytest.raises(MachineFault, match="the cache command used over 30 MiB"):
+        dice.scripted("touch $3/built", section, access).build(BOT)
+
+
+@pytest.mark.parametrize("name", ["link/file", "other", "../outside/file", "{}/file"])
+def test_no_path_or_link_leads_out_of_a_commands_folder(tmp_path, name):
+    place(tmp_path, {"outside/file": b"private", "job/own": b""})
+    folder, name = tmp_path / "job", name.format(tmp_path / "outside")
+    (folder / "link").symlink_to(tmp_path / "outside")
+    (folder / "other").symlink_to(tmp_path / "outside/file")
+    refused = "Not a directory|symbolic links|leads out"
+    with pytest.raises(OSError, match=refused):
+        place(folder, {name: b"altered"})
+    with pytest.raises(OSError, match=refused):
+        fetch(folder, name, 7)
+    assert fetch(tmp_path, "outside/file", 7) == b"private"
 
 
 def test_a_cache_that_cannot_be_filled_is_not_the_bots_failure(access):

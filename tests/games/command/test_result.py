@@ -38,6 +38,15 @@ def test_what_is_not_declared_changes_nothing(junk):
     assert noisy.played == replay(winner="A", kpis=FOOD, faults=CRASH).played
 
 
+@pytest.mark.parametrize(
+    "stray", [{"Faults": CRASH}, {"fault": "B crashed"}, {"falts": CRASH}, {"error": CRASH[0]}]
+)
+def test_a_fault_under_another_key_is_not_ignored(stray):
+    with pytest.raises(ValueError, match="faults go under `faults`"):
+        replay(winner="A", kpis=FOOD, **stray)
+    assert replay(winner="A", kpis=FOOD, faults=[], **stray).played.faults == []
+
+
 @given(st.sampled_from([*Result.model_fields, "winner"]), JSON)
 def test_any_value_of_a_declared_key_is_stored_or_plainly_refused(key, value):
     try:

@@ -67,6 +67,17 @@ def test_only_an_ordinary_failure_of_a_build_is_the_bots(script, blamed, message
         scripted(script).build(BOT)
 
 
+def test_a_failed_build_says_that_it_had_no_network():
+    with pytest.raises(BadBot) as caught:
+        scripted("echo cannot download; exit 1").build(BOT)
+    assert caught.value.log.startswith("cannot download\n\nIt ran confined, with no network")
+
+
+def test_no_machine_plays_with_an_engine_that_is_not_ready():
+    with pytest.raises(MachineFault, match=r"(?s)the ready command ended with status 1.*too old"):
+        play(writing(GOOD), "ready: [sh, -c, 'echo too old; exit 1']")
+
+
 def test_arguments_reach_the_command_as_written_and_secrets_do_not(monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "hunter2")
     played = play(f'{{ echo "$3|$4"; env; }} > $2; {writing(GOOD)}')
