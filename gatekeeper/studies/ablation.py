@@ -86,7 +86,7 @@ def _tables(sample: Sample, lab: Lab, title: str) -> tuple[Table, ...]:
 
 def _reading(sample: Sample, target: str) -> tuple[str, str]:
     everything = sample.labels.everything
-    if not (overall := sample.gain(target, everything)):
+    if not (overall := sample.gain(target, sample.reported(target))):
         return "not measured", f"{target} has no value in one of the arms"
     classes = sample.labels.groups("class", everything)
     gains = {"overall": overall} | {

@@ -149,7 +149,7 @@ def test_a_bots_own_log_lines_cannot_be_its_target(pin, game):
         ("version: 1", "other_bots: sparring", "Tightened: gated bots gain sparring."),
         ("80}", "80, against: mirror}", "Loosened: the confirmation's opponents lose sparring."),
         ("*.map", "ten.map", "Loosened: maps lose twelve."),
-        ("twins: 80", "twins: 120", "Changed: census.confirm.twins goes from 80 to 120."),
+        ("twins: 80", "twins: 120", "Tightened: census.confirm.twins goes from 80 to 120."),
     ],
 )
 def test_an_edit_is_told_as_looser_or_tighter(pin, old, new, said):

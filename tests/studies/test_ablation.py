@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from gatekeeper.arena.results import plus_minus
 from gatekeeper.arena.schedules import fixed_seeds, lay_out, seeded, whole_laps
 from gatekeeper.games.jobs import Build, Built, Compared
 from gatekeeper.games.kpis import Reading
@@ -16,13 +17,13 @@ from tests.simulated import BASELINE, CANDIDATE, OPPONENTS, World, terms_of
 TERMS = terms_of(maps=10)
 
 
-def diagnose(world, module=Module(switch="FLEE"), artifact=CANDIDATE):  # noqa: B008
+def diagnose(world, module=Module(switch="FLEE"), artifact=CANDIDATE, target="pearls"):  # noqa: B008
     def gather(need):
         parting = Compared(difference=Difference(round=5, unit=2, first="east", second="west"))
         known = {"build": [Built(artifact=artifact)], "compare": [parting]}
         return known.get(need.jobs[0].kind) or world.gather(need)
 
-    lab = Lab(replace(world.arena(TERMS), candidates=frozenset()), BASELINE, "pearls", None)
+    lab = Lab(replace(world.arena(TERMS), candidates=frozenset()), BASELINE, target, None)
     off = Variant("FLEE=off", {}, "bot,FLEE=off", Build(toolchain="1", source=artifact))
     blocks = seeded(lay_out(TERMS, (), whole_laps(TERMS, 200)), OPPONENTS, fixed_seeds)
     [diagnosis] = drive(ablate(lab, [(module, off)], blocks), gather).diagnoses
@@ -36,6 +37,12 @@ def test_effects_that_cancel_out_are_told_apart_by_class():
     by_class = next(table for table in diagnosis.tables if table.title.startswith("pearls by"))
     assert not by_class.folded
     assert sum(row.label.startswith("class") for row in by_class.rows) == 5
+
+
+def test_the_sentence_and_the_table_agree_where_opponents_are_idle():
+    diagnosis = diagnose(World(elo=-200, rivals=-2000), target="score")
+    row = diagnosis.tables[0].rows[0]
+    assert diagnosis.summary.endswith(f"{plus_minus(row.candidate - row.baseline, row.se)}.")
 
 
 def test_without_a_marker_an_example_is_where_its_twin_parts():

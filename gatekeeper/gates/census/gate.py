@@ -119,6 +119,7 @@ class Census(Section, Gate):
     spends_attempt: ClassVar = True
     looser_when_higher: ClassVar = {
         **dict.fromkeys(["alpha", "confirm.early_pass"], True),
+        "confirm.twins": False,  # Guards then see less harm.
         **dict.fromkeys(["rules", "confirm.against"]),
     }
 

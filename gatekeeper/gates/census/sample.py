@@ -241,6 +241,11 @@ class Sample:
             mask &= self.duels.telling.any(axis=1)
         return mask
 
+    def reported(self, metric: str) -> Mask:
+        """The blocks behind a KPI's one figure. Score leaves out idle opponents, as rules do."""
+        mask = self.proving(Scoped(metric=metric))
+        return mask if mask.any() else self.labels.everything
+
 
 _MISSING = (0, 0), (0, 0)
 

@@ -9,7 +9,7 @@ from gatekeeper.arena.results import ALARM, Path, Row, Table, Waypoint, plus_min
 from gatekeeper.games.kpis import SCORE
 from gatekeeper.gates.census.design import MIN_BLOCKS, Design
 from gatekeeper.gates.census.findings import excess
-from gatekeeper.gates.census.rules import Grouping, Improves, NoWorse, Scoped
+from gatekeeper.gates.census.rules import Grouping, Improves, NoWorse
 from gatekeeper.gates.census.sample import Mask, Sample
 
 COLLAPSE = 1 / 3
@@ -34,11 +34,7 @@ def tables(
     everything = sample.labels.everything
 
     def overall(title: str, names: list[str], folded: bool) -> Table:
-        # Score leaves out the idle opponents, as its rules do, so that it has one figure.
-        masks = {name: sample.proving(Scoped(metric=name)) for name in names}
-        rows = tuple(
-            _row(sample, it, it, masks[it] if masks[it].any() else everything) for it in names
-        )
+        rows = tuple(_row(sample, it, it, sample.reported(it)) for it in names)
         return Table(title=title, heading="KPI", of_kpis=True, rows=rows, folded=folded)
 
     def by(name: str, groupings: Sequence[Grouping]) -> Table:
