@@ -100,8 +100,9 @@ game:
   viewer: {FOLDER}/viewer.html
   ready: [{referee}, ready]
   build: [{referee}, build, {manifest}, "{{source}}", "{{artifact}}"]
-  # A fixed hash seed keeps the order of sets the same in every game.
-  engine: [env, PYTHONHASHSEED=0, {referee}, serve, {yaml_scalar(environment.name)}]
+  # Sets keep their order from game to game, and each game keeps to one core.
+  engine: [env, PYTHONHASHSEED=0, OMP_NUM_THREADS=1,
+    {referee}, serve, {yaml_scalar(environment.name)}]
   play: [{manifest}, "{{map}}", "{{seed}}", "{{result}}", "{{replay}}", "{{bots}}"]
   limits: {{seconds: 1500, memory: 6GiB}}
 """

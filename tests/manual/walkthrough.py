@@ -17,6 +17,7 @@ import sys
 from pathlib import Path
 
 from gatekeeper.store.store import Store
+from tests.games.kaggle.teams import ENGINE
 from tests.repositories import Gatekeeper, fix_seeds
 
 BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -38,7 +39,8 @@ class Reader:
         store = Store.open(gatekeeper.home)
         fix_seeds(store)
         store.db.dispose()
-        path = f"{Path(sys.executable).parent}:{gatekeeper.env['PATH']}"
+        # Once `make kaggle` has run, `python3` is the one that has kaggle-environments.
+        path = f"{ENGINE}/bin:{Path(sys.executable).parent}:{gatekeeper.env['PATH']}"
         self._env = gatekeeper.env | QUIET_TOOLKIT | {"PATH": path}
 
     def follow(self, page: str) -> str:

@@ -20,7 +20,7 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +66,7 @@ def ready() -> None:
 def serve(name: str) -> None:
     ready()
     load_environment(name)
+    skip_repeated_work()
     # A forked process copies each page that it writes to, and the collector would write to all.
     gc.freeze()
     os.write(GATEKEEPER, b"ready\n")
@@ -76,22 +77,34 @@ def serve(name: str) -> None:
 
 def load_environment(name: str) -> None:
     """Hides the package's other environments, whose libraries would make every fork slow."""
-    from unittest.mock import patch
+    real = os.listdir
 
-    def listdir(folder: Any = None, real: Any = os.listdir) -> Any:
+    def listdir(folder: Any = None) -> Any:
         is_catalogue = str(folder).endswith("kaggle_environments/envs")
         return [name] if is_catalogue and name in real(folder) else real(folder)
 
-    with patch("os.listdir", listdir):
-        import kaggle_environments
-    import jsonschema
+    os.listdir = listdir
+    import kaggle_environments
     import numpy.random  # noqa: F401
 
+    os.listdir = real
     kaggle_environments.make(name)
-    # At every move, `validate` would check the environment's schema itself again.
-    jsonschema.validate = lambda data, schema: jsonschema.Draft202012Validator(schema).validate(
-        data
-    )
+
+
+def skip_repeated_work() -> None:
+    """At every move, the package would build the environment's schema again, and check it.
+
+    That is about half of a short game. Leaving it out changes no episode.
+    """
+    import jsonschema
+    from kaggle_environments.core import Environment
+
+    def validate(data: Any, schema: Json) -> None:
+        jsonschema.Draft202012Validator(schema).validate(data)
+
+    jsonschema.validate = validate
+    if built := vars(Environment).get("_Environment__state_schema"):
+        Environment._Environment__state_schema = property(cache(built.fget))
 
 
 def fork(work: Callable[[], None]) -> int:
