@@ -88,8 +88,9 @@ def method(terms: Terms, scores: Mapping[str, tuple[float, float]]) -> str:
 def sentences(terms: Terms) -> Iterator[str]:
     policy = terms.policy
     if game := policy.game:
+        build, play = " ".join(game.build), " ".join(game.engine or game.play)
         yield (
-            f"Bots are built by `{' '.join(game.build)}` and play by `{' '.join(game.play)}`. "
+            f"Bots are built by `{build}` and play by `{play}`. "
             "That is native code, which a service runs only if its operator allows it."
         )
     if policy.ungated:

@@ -89,7 +89,8 @@ def render(
         rows.append([f"{run}/{it.number}", it.stage, it.map, it.opponent, *arms])
     lines = [line.rstrip() for line in aligned(rows)]
     shown = f"{len(rows) - 1} of {counted(len(games), 'game')}"
-    lines += ["", f"{shown}, with the result, the rounds{f' and {target}' if target else ''}."]
+    columns = f"the result, the rounds and {target}" if target else "the result and the rounds"
+    lines += ["", f"{shown}, with {columns}."]
     return printable("\n".join([*lines, f"To see one: gatekeeper {seen_with} {rows[1][0]}"]))
 
 

@@ -28,8 +28,8 @@ class Environment(Value):
     @classmethod
     def installed(cls, name: str) -> "Environment":
         """Asks the `python3` on the PATH, which is the one that will play. Raises BadInput."""
-        script = (_HERE / "survey.py").read_text("utf-8")
-        answer = subprocess.run(["python3", "-c", script, name], capture_output=True, text=True)
+        command = ["python3", str(_HERE / "survey.py"), name]
+        answer = subprocess.run(command, capture_output=True, text=True)
         if answer.returncode:
             said = answer.stderr.strip().splitlines()
             why = [line for line in said[:-1] if f"environment {name} " in line]

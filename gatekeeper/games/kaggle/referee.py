@@ -12,6 +12,7 @@ import gc
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import socket
@@ -53,8 +54,7 @@ def ready() -> None:
     from importlib import metadata
 
     pins = Path(__file__).with_name("requirements.txt")
-    for pin in pins.read_text().split():
-        name, _, wanted = pin.partition("==")
+    for name, wanted in re.findall(r"^([\w.-]+) *== *([^\s;#]+)", pins.read_text(), re.MULTILINE):
         found = next((it.version for it in metadata.distributions(name=name)), None)
         if found != wanted:
             sys.exit(

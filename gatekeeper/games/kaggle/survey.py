@@ -11,6 +11,8 @@ EPISODE = "the episode goes here"
 
 
 def survey(name: str) -> dict[str, object]:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(f"{sys.executable} is too old. The python3 on your PATH must be 3.11 or later.")
     try:
         import kaggle_environments as kaggle
     except ImportError as error:
