@@ -21,8 +21,10 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Callable
+from copy import deepcopy
 from functools import cache, partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 GATEKEEPER = 3
@@ -77,13 +79,13 @@ def serve(name: str) -> None:
 
 def load_environment(name: str) -> None:
     """Hides the package's other environments, whose libraries would make every fork slow."""
-    real = os.listdir
+    real: Any = os.listdir
 
     def listdir(folder: Any = None) -> Any:
         is_catalogue = str(folder).endswith("kaggle_environments/envs")
         return [name] if is_catalogue and name in real(folder) else real(folder)
 
-    os.listdir = listdir
+    os.listdir = listdir  # type: ignore[assignment]
     import kaggle_environments
     import numpy.random  # noqa: F401
 
@@ -92,19 +94,24 @@ def load_environment(name: str) -> None:
 
 
 def skip_repeated_work() -> None:
-    """At every move, the package would build the environment's schema again, and check it.
+    """At every move, the package would rebuild and check its schema, and copy each state slowly.
 
-    That is about half of a short game. Leaving it out changes no episode.
+    That is most of a short game. Leaving it out changes no episode.
     """
     import jsonschema
-    from kaggle_environments.core import Environment
+    from kaggle_environments import core
+    from kaggle_environments.utils import Struct, structify
 
     def validate(data: Any, schema: Json) -> None:
         jsonschema.Draft202012Validator(schema).validate(data)
 
+    def quick_copy(value: Any) -> Any:
+        return structify(value) if isinstance(value, Struct) else deepcopy(value)
+
     jsonschema.validate = validate
-    if built := vars(Environment).get("_Environment__state_schema"):
-        Environment._Environment__state_schema = property(cache(built.fget))
+    core.copy = SimpleNamespace(deepcopy=quick_copy)
+    if built := vars(core.Environment).get("_Environment__state_schema"):
+        core.Environment._Environment__state_schema = property(cache(built.fget))
 
 
 def fork(work: Callable[[], None]) -> int:
