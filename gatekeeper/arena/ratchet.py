@@ -106,6 +106,10 @@ class Record:
         made = self.made
         return next((it for it in made if it.evidence > math.log(len(made) / ALPHA)), None)
 
+    @property
+    def in_every_game(self) -> bool:
+        return bool(self.compared) and self.compared <= {m for it in self.made for m in it.ours}
+
     def counts(self, tally: Tally) -> str:
         games = counted(len(self.compared), "game")
         return f"{len(tally.ours)} of {games}, and the baseline in {len(tally.theirs)}"

@@ -17,7 +17,7 @@ from gatekeeper.change.edits import CodeEdit
 from gatekeeper.change.plan import Plan, Switched
 from gatekeeper.change.workspace import Workspace
 from gatekeeper.check.attempts import Attempt, AttemptKey
-from gatekeeper.check.owed import caveats, owed, situation_of
+from gatekeeper.check.owed import caveats, never_played, owed, situation_of
 from gatekeeper.errors import MachineFault
 from gatekeeper.games.jobs import Broken
 from gatekeeper.games.registry import later_toolkit
@@ -111,6 +111,8 @@ class Evaluation:
         fresh = [gate for gate in gates if gate.spends_attempt]
         if fresh and not outcome.stopped:
             outcome = yield from self._attempt(fresh, case, outcome)
+        if not outcome.stopped and (objection := never_played(case)):
+            outcome = outcome.with_result(objection)
         return replace(outcome, warnings=(*outcome.warnings, *case.arena.ratchet.shared()))
 
     def _attempt(self, gates: Sequence[Gate], case: Case, outcome: Outcome) -> Steps[Outcome]:

@@ -117,6 +117,22 @@ def caveats(case: Case) -> Iterator[str]:
         yield f"{' and '.join(claim.switch)} is committed off, so the change does not ship.{later}"
 
 
+def never_played(case: Case) -> GateResult | None:
+    """Object to a pass that says only that two bots break down alike.
+
+    In a game without units, a fault is of the whole bot. A proven gain shows that it still plays.
+    """
+    record = case.arena.ratchet.records[case.builds.committed]
+    if case.arena.unit or case.situation.claim.target or not record.in_every_game:
+        return None
+    summary = "the bot has an old fault in every game, so the games say nothing of the change"
+    advice = (
+        "If it lacks something on this machine, install that and edit one of `game.files`, so that "
+        "the games are played again. If the fault does no harm, list its kind under `tolerate`."
+    )
+    return GateResult(name="faults", verdict="inconclusive", summary=summary, notes=(advice,))
+
+
 class _Unjudged(Gate):
     """Stands in for the census when no gate would look at the results of a changed bot."""
 

@@ -102,6 +102,15 @@ def test_a_reported_fault_of_the_candidate_fails_the_run(check, repo):
     assert "unlucky" in report.gates[0].details[0].text
 
 
+def test_two_bots_that_always_crash_are_not_shown_to_play_alike(check, tmp_path):
+    both = """[ $a = 20 ] && faults='{"side": "A", "kind": "crash"}'
+    [ $b = 20 ] && faults="${faults:+$faults,}"'{"side": "B", "kind": "crash"}'"""
+    script = dice.files()["game/play.sh"].replace("printf 'dice", f"{both}\nprintf 'dice")
+    repo = Repo(tmp_path / "repo", {**dice.files(), "game/play.sh": script})
+    report = check(repo, {"bot/skill.txt": "20 tidied\n", **REFACTOR})
+    assert (report.verdict, "an old fault in every game" in report.reason) == ("inconclusive", True)
+
+
 def test_bad_output_ends_the_run_as_an_error_that_shows_it(check, tmp_path):
     repo = Repo(tmp_path / "repo", {**dice.files(), "game/play.sh": "echo A won > $5; echo bye"})
     report = check(repo, BOOST)
