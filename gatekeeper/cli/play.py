@@ -131,7 +131,7 @@ def _teams(game: "GameSummary", unit: str) -> Iterator[str]:
         yield f"  {side}: {usage if unit else _kpis(team.kpis)}"
         for fault in team.faults[:SHOWN_FAULTS]:
             whose = f", {unit} {fault.unit}" if unit else ""
-            yield f"     {fault.kind} in round {fault.round}{whose}: {fault.detail}"
+            yield f"     {fault.kind} in round {fault.round}{whose}: {fault.detail}".rstrip(": ")
             yield from (f"       {line}" for line in fault.stderr.splitlines()[-5:])
         yield from _more_faults(len(team.faults))
 
@@ -140,7 +140,7 @@ def _seats(game: "GameSummary") -> Iterator[str]:
     for number, seat in enumerate(game.seats):
         yield f"  seat {number}: rank {seat.rank}, {_kpis(seat.kpis)}"
         for fault in seat.faults[:SHOWN_FAULTS]:
-            yield f"     {fault.kind} in round {fault.round}: {fault.detail}"
+            yield f"     {fault.kind} in round {fault.round}: {fault.detail}".rstrip(": ")
         yield from _more_faults(len(seat.faults))
 
 

@@ -7,6 +7,7 @@ Every episode gets a fresh process, and so does every agent in it. They are fork
 that has imported the environment and has never run an agent, so nothing carries over.
 """
 
+import ast
 import ctypes
 import gc
 import json
@@ -20,9 +21,11 @@ import struct
 import sys
 import tempfile
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import cache, partial
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -46,9 +49,26 @@ def build(main: str, source: str, artifact: str) -> None:
     ignore = shutil.ignore_patterns(*NOT_SUBMITTED)
     shutil.copytree(source, artifact, ignore=ignore, dirs_exist_ok=True)
     try:
-        compile(Path(artifact, main).read_bytes(), main, "exec")
+        compile(code := Path(artifact, main).read_bytes(), main, "exec")
     except SyntaxError as error:
         sys.exit(f"{main}:{error.lineno}: {error.msg}")
+    # In a game, a missing package would be stored as a crash, and stay one once it is installed.
+    for line, package in opening_imports(code):
+        if PathFinder.find_spec(package, [artifact]):
+            break
+        if not find_spec(package):
+            sys.exit(f"{main}:{line}: python3 has no package {package}. Install it.")
+
+
+def opening_imports(code: bytes) -> Iterator[tuple[int, str]]:
+    """Gives the imports that come before any code, since code could add to `sys.path`."""
+    for node in ast.parse(code).body:
+        if isinstance(node, ast.Import):
+            yield from ((node.lineno, it.name.partition(".")[0]) for it in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.lineno, node.module.partition(".")[0]
+        elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+            return
 
 
 def ready() -> None:
@@ -66,7 +86,6 @@ def ready() -> None:
 
 
 def serve(name: str) -> None:
-    ready()
     load_environment(name)
     skip_repeated_work()
     # A forked process copies each page that it writes to, and the collector would write to all.

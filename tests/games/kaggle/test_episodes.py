@@ -59,7 +59,7 @@ def edit_referee(repo, old, new):
     ("source", "kind", "detail"),
     [
         (ACTING.format("return 1 / 0"), "crash", "main.py:2: ZeroDivisionError"),
-        ("import absent\n", "crash", "main.py:1: ModuleNotFoundError"),
+        ("pass\nimport absent\n", "crash", "main.py:2: ModuleNotFoundError"),
         (ACTING.format("raise SystemExit"), "crash", "its process ended"),
         (ACTING.format("return 99"), "malformed", "INVALID after the action 99"),
         (ACTING.format("return 'left'"), "malformed", "INVALID after the action 'left'"),
@@ -72,6 +72,12 @@ def test_a_fault_is_named_and_loses(play, repo, source, kind, detail):
     assert (game["winner"], fault["kind"]) == ("B", kind)
     assert detail in fault["detail"]
     assert game["teams"]["B"]["faults"] == []
+
+
+def test_a_package_that_is_not_installed_is_no_stored_crash(gatekeeper, repo):
+    repo.write({"agent/main.py": "import os.path\nfrom absent.inner import move\n"})
+    done = gatekeeper.run(repo.path, "play", "default", "agent", "agent")
+    assert (done.returncode, "main.py:2: python3 has no package absent" in done.stderr) == (2, True)
 
 
 def test_an_agent_that_hangs_times_out(play, repo):
