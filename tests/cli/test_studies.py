@@ -59,7 +59,7 @@ def test_a_sweep_outlives_its_broken_variants_and_resumes_without_playing(team, 
     assert done.code == 0
     assert "Winner: HUNGRY=on." in done.words
     assert "Variant Screen Confirmation Verdict" in done.words
-    assert "CRASH_IN_ROUND=5: in the screen, pearls_by_100 is clearly worse" in done.words
+    assert "CRASH_IN_ROUND=5: in the screen, pearls_by_100 is worse" in done.words
     assert "CAUTION=oops: it does not build" in done.words
     assert "HUNGRY=off: it is the same build as the bot as it is" in done.words
     commands = ("  gatekeeper play", "Reproduce")

@@ -159,7 +159,7 @@ def test_a_bad_change_still_fails_on_fixed_seeds_and_shows_no_fresh_one(store):
 
     result = drive(STANDARD.policy.census.rehearse(world.case(store, STANDARD, FIX)), gather)
     assert (result.verdict, result.evidence) == ("fail", None)
-    assert result.summary.startswith("in the screen, score is clearly worse")
+    assert result.summary.startswith("in the screen, score is worse")
     assert max(shown) < FIRST_FRESH_SEED
 
 
@@ -174,7 +174,7 @@ def test_a_clearly_harmful_change_fails_after_forty_twins(store):
     world = World(elo=-600)
     result, _ = world.check(store, QUICK, FIX)
     assert (result.verdict, len(world.played)) == ("fail", 3 * 20)
-    assert result.summary.startswith("score is clearly worse")
+    assert result.summary.startswith("score is worse")
     assert result.evidence
 
 

@@ -46,7 +46,7 @@ def test_releases_are_held_to_every_gate_and_to_the_last_one(team, repo):
 
     repo.commit({"bot/params.h": params(CAUTION=8)})
     worse = team.run("release", "--jobs", 1)
-    assert (worse.code, "score is clearly worse" in worse.words) == (1, True)
+    assert (worse.code, "score is worse" in worse.words) == (1, True)
     assert "No release is recorded" in worse.words
 
     repo.commit(GAIN)

@@ -59,7 +59,7 @@ def test_only_what_lands_without_a_pass_gets_a_check(serve):
 
     assert (check["conclusion"], check["output"]["title"][:28]) == (
         "failure",
-        "Fail: score is clearly worse",
+        "Fail: score is worse",
     )
     assert f"main at {notes[:10]}" in check["output"]["summary"]
     assert not any(world.hosted.checks_on(it, LANDED_CHECK) for it in (passed, notes))

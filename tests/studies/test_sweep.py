@@ -38,7 +38,7 @@ def test_the_best_variant_wins_whichever_way_its_kpi_points(target):
     sweep = Bench(pearls=gains(-5, 4, 20, 9, 14)).sweep(SETTINGS, target)
     assert (sweep.winner, sweep.verdict) == ({"X": 2}, "pass")
     assert [each.name for each in sweep.contenders if each.confirmed] == ["X=2", "X=4", "X=3"]
-    assert "clearly worse" in named(sweep)["X=0"].outcome
+    assert "is worse" in named(sweep)["X=0"].outcome
     assert "not among the screen's best 3" in named(sweep)["X=1"].outcome
 
 

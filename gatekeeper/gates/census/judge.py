@@ -37,7 +37,7 @@ def clearly_bad(design: Design, sample: Sample) -> Ruling | None:
     """Say why a screen stops the change, if it does."""
     for rule, found in findings.screened(design, sample):
         if found.fails and found.gain:
-            why = f"{rule.metric}{rule.scope} is clearly worse: {_moved(sample, rule, found.gain)}"
+            why = f"{rule.metric}{rule.scope} is worse: {_moved(sample, rule, found.gain)}"
             return Ruling("fail", why, numbers=_numbers(sample, rule.metric, found.gain))
     return None
 
