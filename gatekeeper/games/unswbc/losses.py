@@ -51,6 +51,13 @@ LOSSES = Losses(
             target="queen_boxed_in",
             restated_by=(*_SHUT_IN, *_deaths("hit_self", "hit_wall", "hit_other_body")),
         ),
+        "queen cut off by an enemy": LossPattern(
+            description="the queen died on a turn with no free side, and an enemy on one",
+            when={"queen_cut_off": YES},
+            round="queen_death_round",
+            target="queen_cut_off",
+            restated_by=(*_SHUT_IN, *_deaths("hit_self", "hit_wall", "hit_other_body")),
+        ),
         "eliminated early by a larger army": LossPattern(
             description=f"eliminated before round {EARLY}, after being outnumbered on average",
             when={"elimination_round": Bounds(max=EARLY - 1), "mean_unit_lead": Bounds(max=-0.5)},

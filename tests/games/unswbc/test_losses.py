@@ -45,6 +45,7 @@ def test_a_queen_with_no_way_out(by_teammate):
     text = board(eastward(3, 1), eastward(2, 5), *others, kelp=[(3, 1, "N"), (3, 2, "N")])
     found = lost_to(play(text, moves("E"), LAPS, [], LAPS[:0]))
     assert found.get("queen boxed in by teammates") == (0 if by_teammate else None)
+    assert found.get("queen cut off by an enemy") == (None if by_teammate else 0)
 
 
 @pytest.mark.parametrize("walls", [3, 2])

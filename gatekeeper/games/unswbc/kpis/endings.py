@@ -55,6 +55,11 @@ def _boxed_in(tally: Tally, team: int) -> Reading:
     return Reading(value=any(tally.replay.teams[it] == team for it in others))
 
 
+def _cut_off(tally: Tally, team: int) -> Reading:
+    others = _hemmed_in_by(tally, team) or ()
+    return Reading(value=any(tally.replay.teams[it] != team for it in others))
+
+
 def _trapped_herself(tally: Tally, team: int) -> Reading:
     return Reading(value=_hemmed_in_by(tally, team) == set())
 
@@ -130,6 +135,11 @@ def definitions() -> list[Definition]:
             "queen_boxed_in",
             "The queen died in a turn that she began with no free side, and a teammate on one",
             _boxed_in,
+        ),
+        _of_the_queen(
+            "queen_cut_off",
+            "The queen died in a turn that she began with no free side, and an enemy on one",
+            _cut_off,
         ),
         _of_the_queen(
             "queen_trapped_herself",
