@@ -1,5 +1,6 @@
 """Writing a repository's first policy, a registration or a KPI's file. Each is checked first."""
 
+import difflib
 import json
 import os
 import re
@@ -84,7 +85,7 @@ def write_registration(
     pattern: str | None,
     classes: Sequence[str],
 ) -> tuple[Path, str | None]:
-    """Write a registration. Return its path, and a warning if the bot lacks the switch so far."""
+    """Write a registration. Return its path, and a warning if its switch or pattern is in doubt."""
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
         raise BadInput(f"'{name}' cannot be a file's name. Use letters, digits and dashes.")
     if not kpi and not kind:
@@ -96,6 +97,7 @@ def write_registration(
     tree = here.repository.working_tree()
     terms, pinner, warnings = here.reader.working(tree), here.workspace.pinner, []
     document.refuse(terms.claim_problems(registration, pinner.game))
+    doubt = _misspelling(pattern or "", [*pinner.game.losses.patterns, *terms.policy.patterns])
     newest = versions_among(tree.folders_with(pinner.game.manifest), terms.policy)[::-1]
     for folder in main_bot(pinner.game, tree, terms.policy), *terms.policy.other_bots, *newest:
         try:
@@ -103,8 +105,16 @@ def write_registration(
         except BadBot as error:
             warnings.append(str(error))
         else:
-            return create_file(path, text), None
-    return create_file(path, text), warnings[0]
+            return create_file(path, text), doubt
+    return create_file(path, text), " ".join(filter(None, [warnings[0], doubt]))
+
+
+def _misspelling(pattern: str, known: Sequence[str]) -> str | None:
+    """Any text may describe the losses, but a review counts only the fixes that name a pattern."""
+    typed = pattern.strip().lower()
+    if typed in known or not difflib.get_close_matches(typed, known, cutoff=0.9):
+        return None
+    return f"Reviews will not count this fix, since it has the {unknown('pattern', typed, known)}"
 
 
 def write_kpi(root: Path, name: str, game: Game, others: Sequence[OwnKpi]) -> Path:

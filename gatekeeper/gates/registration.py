@@ -35,7 +35,7 @@ def _by_name(typed: object) -> object:
 
 class Registration(Section):
     pattern: Annotated[str, Field(max_length=500, coerce_numbers_to_str=True)] | None = None
-    """The losses that the change answers. It is only shown to readers."""
+    """The losses that the change answers. Reviews count the merged fixes of each pattern."""
     kind: Annotated[ClaimKind, Word] = "feature"
     """The kind of change. A feature or a retune needs a `target`, and a refactor has none."""
     switch: Annotated[dict[SwitchName, Positions], BeforeValidator(_by_name)] = Field(

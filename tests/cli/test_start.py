@@ -38,3 +38,10 @@ def test_register_takes_switches_as_check_does(gatekeeper, repo):
 def test_a_switch_that_is_no_name_is_quoted_back(gatekeeper, repo):
     done = gatekeeper.run(repo.path, "register", "x", "--kind=fix", "--switch=keep-room")
     assert done.returncode == 2 and "'keep-room' is not a valid name" in done.stderr
+
+
+def test_a_misspelt_pattern_is_pointed_out(gatekeeper, repo):
+    done = gatekeeper.run(
+        repo.path, "register", "x", "--kind=fix", "--pattern=Queen traped herself"
+    )
+    assert done.returncode == 0 and "Did you mean 'queen trapped herself'?" in done.stderr
