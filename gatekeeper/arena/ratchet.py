@@ -90,9 +90,15 @@ class Record:
 
     compared: set[Match] = field(default_factory=set)
     tallies: dict[str, Tally] = field(default_factory=dict)
+    most_rounds: int = 0
+    """The longest that the candidate has lasted in a game."""
+    _causes: dict[Match, set[str]] = field(default_factory=dict)
+    """The causes of each game's faults, on either side."""
 
     def add(self, block: object, ours: Seen, theirs: Seen) -> None:
         self.compared.add(ours.match)
+        self.most_rounds = max(self.most_rounds, ours.game.lasted(ours.side))
+        self._causes[ours.match] = {*map(cause_of, ours.game.faults)}
         for cause in dict.fromkeys(map(cause_of, [*ours.faults, *theirs.faults])):
             self.tallies.setdefault(cause, Tally(cause)).add(block, ours, theirs)
 
@@ -108,7 +114,9 @@ class Record:
 
     @property
     def in_every_game(self) -> bool:
-        return bool(self.compared) and self.compared <= {m for it in self.made for m in it.ours}
+        """A rival's fault of the same cause counts, since it can end a game before our turn."""
+        own = {it.cause for it in self.made}
+        return bool(own) and all(own & causes for causes in self._causes.values())
 
     def counts(self, tally: Tally) -> str:
         games = counted(len(self.compared), "game")

@@ -120,17 +120,20 @@ def caveats(case: Case) -> Iterator[str]:
 def never_played(case: Case) -> GateResult | None:
     """Object to a pass that says only that two bots break down alike.
 
-    In a game without units, a fault is of the whole bot. A proven gain shows that it still plays.
+    In a game without units, a fault is of the whole bot. Where there are units, the others may
+    play on. A proven gain also shows that the bot still plays.
     """
     record = case.arena.ratchet.records[case.builds.committed]
-    if case.arena.unit or case.situation.claim.target or not record.in_every_game:
+    plays_on = case.arena.unit and record.most_rounds > 1
+    if plays_on or case.situation.claim.target or not record.in_every_game:
         return None
     summary = "the bot has an old fault in every game, so the games say nothing of the change"
     advice = (
         "If it lacks something on this machine, install that and edit one of `game.files`, so that "
         "the games are played again. If the fault does no harm, list its kind under `tolerate`."
     )
-    return GateResult(name="faults", verdict="inconclusive", summary=summary, notes=(advice,))
+    notes = () if case.arena.unit else (advice,)
+    return GateResult(name="faults", verdict="inconclusive", summary=summary, notes=notes)
 
 
 class _Unjudged(Gate):

@@ -7,7 +7,8 @@ import pytest
 
 from gatekeeper.arena.faults import NEW_AFTER, CandidateFaulted
 from gatekeeper.arena.queue import GameQueue
-from gatekeeper.arena.ratchet import cause_of
+from gatekeeper.arena.ratchet import Record, Seen, cause_of
+from gatekeeper.check.owed import never_played
 from gatekeeper.games.jobs import Audit, Match
 from gatekeeper.games.play import SIDES, Fault
 from gatekeeper.gates.cpu.examination import Examiner
@@ -144,6 +145,30 @@ def test_a_safety_gate_plays_on_while_an_old_fault_may_have_grown(gate):
     queue = self_play(world := World(edit=edit), 6)
     with pytest.raises(CandidateFaulted):
         drive(gate(queue), gather)
+
+
+@pytest.mark.parametrize(("detail", "in_every_game"), [("no weights", True), ("its own", False)])
+def test_a_copy_of_the_bot_that_breaks_down_first_hides_nothing(detail, in_every_game):
+    record = Record()
+    for seed, made in enumerate([fault("A", detail="no weights"), fault("B", detail=detail)]):
+        match = Match(map=QUICK.maps[0].text, a=CANDIDATE, b=BASELINE, seed=seed)
+        game = Mock(faults=[made], lasted=lambda _: 1)
+        seen = Seen(match, "A", game, [made] * (made.side == "A"))
+        record.add(seed, seen, seen)
+    assert record.in_every_game == in_every_game
+
+
+@pytest.mark.parametrize(("rounds", "says_nothing"), [(1, True), (40, False)])
+def test_a_fault_of_a_dragon_in_every_game_matters_if_no_other_plays_on(rounds, says_nothing):
+    def edit(match, record):
+        faults = [fault(side, round=0) for side in SIDES]
+        return record.model_copy(update={"faults": faults, "rounds": rounds})
+
+    queue = self_play(world := World(edit=edit), 2)
+    drive(queue.take(2), world.gather)
+    case = Mock(**{"builds.committed": CANDIDATE, "situation.claim.target": None})
+    case.arena = Mock(unit="dragon", ratchet=queue.arena.ratchet)
+    assert bool(never_played(case)) == says_nothing
 
 
 def test_a_cause_leaves_out_the_numbers():
