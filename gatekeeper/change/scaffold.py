@@ -14,6 +14,7 @@ from gatekeeper.change.tree import Tree
 from gatekeeper.change.versions import in_order, lines_of_versions
 from gatekeeper.change.workspace import Checkout
 from gatekeeper.errors import BadInput
+from gatekeeper.games import kaggle
 from gatekeeper.games.bots import BadBot
 from gatekeeper.games.kpis import OwnKpi
 from gatekeeper.games.protocol import Game
@@ -44,6 +45,11 @@ def write_policy(here: Checkout, preset: str, bot: Path | None) -> tuple[Path, s
     refuse_overwriting(root / POLICY_PATH)
     game = here.workspace.game
     manifest, folders = game.manifest, tree.folders_with(game.manifest)
+    if not folders and any(map(tree.folders_with, kaggle.MAIN_FILES)):
+        raise BadInput(
+            f"There is no {manifest} in the repository, and a bot for UNSW Battlecode needs one "
+            "that Git does not ignore. For a Kaggle agent, add --game kaggle:NAME."
+        )
     named = os.path.relpath(bot.resolve(), root) if bot else None
     lines = {k: line for k, line in lines_of_versions(folders).items() if named in (None, *line)}
     versions = in_order(it for line in lines.values() for it in line)

@@ -100,7 +100,7 @@ def conduct(
     result, games = play_out(workspace, experiment.steps, options.server, options.jobs)
     command = experiment.command(sys.argv[1:])
     about = experiment.repository, experiment.subject, command
-    study = results.save(workspace.store, *about, games, result, bool(workspace.game.viewer))
+    study = results.save(workspace.store, *about, games, result, workspace.game)
     if options.json:
         own = {name: value for name, value in study if name != "result"}
         print_json(dict(study.result) | own if flat else study)
@@ -117,7 +117,7 @@ def save_replays(workspace: "Workspace", study: "Study", folder: Path | None) ->
         folder.mkdir(parents=True, exist_ok=True)
         for example in examples:
             (folder / replay_name(example)).write_bytes(workspace.store.blobs.get(example.replay))
-    elif examples and not study.boards:
+    elif examples and not (study.boards or study.viewer):
         say("To save the games that are named, add --replays DIR.")
 
 

@@ -52,7 +52,7 @@ def show(
     from gatekeeper.change.workspace import Workspace
     from gatekeeper.report import board
     from gatekeeper.report.inspection import Inspector
-    from gatekeeper.report.watching import Reels, find_replay
+    from gatekeeper.report.watching import Reels, find_replay, no_board
 
     workspace = Workspace.open(host=READER)
     reels, (run, listed) = Reels(workspace.games, workspace.store), _find(workspace.store, game)
@@ -73,7 +73,13 @@ def show(
     elif baseline:
         raise BadInput("Only a run's game has a baseline. Name it as RUN/GAME.")
     else:
-        reel = reels.of_replay(find_replay(workspace.store, game))
+        replay = find_replay(workspace.store, game)
+        try:
+            reel = reels.of_replay(replay)
+        except BadInput:
+            if (ours := Workspace.open().game).viewer:
+                raise
+            raise no_board(ours) from None
     scene = reel.scene(*reel.opening(round_, unit, parting, side))
     answer(board.as_json(reel, scene), board.render(reel, scene, title), json)
 

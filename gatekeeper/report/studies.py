@@ -73,7 +73,7 @@ def render(study: Study, unfolded: bool = False) -> str:
     if study.games.played or study.games.reused:
         facts.append(f"Games      {study.games.played:,} played, {study.games.reused:,} reused")
     facts += [f"Study      {study.id}", f"Reproduce  {study.command}"]
-    texts = (_text(part, study.boards) for part in shown)
+    texts = (_text(part, study) for part in shown)
     blocks = [wrapped(study.result.summary), *texts, "\n".join(facts)]
     return printable("\n\n".join(filter(None, blocks)))
 
@@ -82,7 +82,7 @@ def replay_name(example: Example) -> str:
     return f"{example.replay[:REPLAY_DIGITS]}.replay"
 
 
-def _text(part: Part, boards: bool) -> str:
+def _text(part: Part, study: Study) -> str:
     lines = [wrapped(part.title), *(wrapped(point, "  - ") for point in part.points)]
     if part.cells:
         lines.append(columns(list(part.cells)))
@@ -90,7 +90,10 @@ def _text(part: Part, boards: bool) -> str:
         when = "" if example.round is None else f", round {example.round}"
         where = f"{example.position}{when}: {example.game}"
         lines.append(wrapped(where, f"  {replay_name(example)}  "))
-        lines += [f"    {example.show}"] * boards
+        if study.boards:
+            lines.append(f"    {example.show}")
+        elif study.viewer:
+            lines.append(f"    gatekeeper view {example.replay[:REPLAY_DIGITS]}")
     lines.append(textwrap.indent(part.code.rstrip(), "  "))
     return "\n".join(filter(None, lines))
 

@@ -138,8 +138,7 @@ class Reels:
 
     def _open(self, game: Game, replay: bytes, played: Arm | GameRecord | None) -> Reel:
         if not game.viewer:
-            advice = " Watch it with `gatekeeper view`." if game.replay_page else ""
-            raise BadInput(f"A game that is described by commands has no board to show.{advice}")
+            raise no_board(game)
         blobs, recording = self._store.blobs, game.viewer.recording(replay)
         faults = [*recording.faults, *(played.faults if played else ())]
         if played and played.evidence and played.evidence in blobs:
@@ -153,6 +152,11 @@ class Reels:
         turns = blobs.get(played.turns) if played and played.turns in blobs else None
         ordered = [distinct[key] for key in sorted(distinct)]
         return Reel(game, game.viewer, replay, recording, ordered, turns)
+
+
+def no_board(game: Game) -> BadInput:
+    advice = " Watch it with `gatekeeper view`." if game.replay_page else ""
+    return BadInput(f"A game that is described by commands has no board to show.{advice}")
 
 
 def find_replay(store: Store, name: str) -> bytes:

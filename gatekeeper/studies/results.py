@@ -12,6 +12,7 @@ from gatekeeper.errors import BadInput
 from gatekeeper.games.bots import SwitchValue
 from gatekeeper.games.jobs import Hash
 from gatekeeper.games.kpis import SCORE
+from gatekeeper.games.protocol import Game
 from gatekeeper.gates.census.judge import elo_text
 from gatekeeper.jobs.loop import GameCount
 from gatekeeper.stats.shares import Share
@@ -266,6 +267,8 @@ class Study(Value):
     result: Result
     boards: bool = added(True)
     """Whether `gatekeeper show` can draw its games."""
+    viewer: bool = added(False)
+    """Whether the game has a viewer of its own, in which `gatekeeper view` opens them."""
 
 
 def save(
@@ -275,7 +278,7 @@ def save(
     command: str,
     games: GameCount,
     result: Result,
-    boards: bool = True,
+    game: Game,
 ) -> Study:
     """Stores a study. One that is repeated with the same result keeps its first number."""
     key = digest(repository, subject, result)
@@ -287,7 +290,8 @@ def save(
         created_at=time.time(),
         games=games,
         result=result,
-        boards=boards,
+        boards=bool(game.viewer),
+        viewer=bool(game.replay_page),
     )
     store.insert_once(studies, key=key, repository=repository, body=study.model_dump_json())
     with store.db.connect() as connection:

@@ -45,3 +45,8 @@ def test_a_misspelt_pattern_is_pointed_out(gatekeeper, repo):
         repo.path, "register", "x", "--kind=fix", "--pattern=Queen traped herself"
     )
     assert done.returncode == 0 and "Did you mean 'queen trapped herself'?" in done.stderr
+
+
+def test_init_takes_a_lone_main_py_for_a_kaggle_agent(gatekeeper, tmp_path):
+    done = gatekeeper.run(Repo(tmp_path, {"main.py": ""}).path, "init")
+    assert done.returncode == 2 and "add --game kaggle:NAME" in done.stderr

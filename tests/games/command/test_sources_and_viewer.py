@@ -1,6 +1,7 @@
 """A made-up game that is set up as Kaggle's are: switches in Python, and a viewer of its own."""
 
 import json
+import re
 
 import httpx
 import pytest
@@ -48,6 +49,12 @@ def test_a_python_constant_is_a_switch_and_the_runs_page_leads_to_the_viewer(gat
         assert f"/runs/1/games/1/candidate/page?{key}" in httpx.get(address).text
         assert "A rolls" in httpx.get(f"{page}/candidate/page?{key}").text
         assert httpx.get(f"{page}/candidate/page").status_code == 401
+
+
+def test_a_review_and_show_both_lead_to_the_viewer(gatekeeper, repo):
+    review = gatekeeper.run(repo.path, "review", "--play=8", "--jobs=1").stdout
+    replay = re.findall(r"gatekeeper view (\w+)", review)[0]
+    assert "Watch it with `gatekeeper view`" in gatekeeper.run(repo.path, "show", replay).stderr
 
 
 def test_the_viewer_gets_the_replay_and_nothing_else(gatekeeper, repo, tmp_path):
