@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gatekeeper.arena.pinned import describe_switches
 from gatekeeper.arena.results import Row, Table, plus_minus
 from gatekeeper.change.git import SHORT
-from gatekeeper.games.command import definition
+from gatekeeper.games.registry import definition_of
 from gatekeeper.releases.release import Release, release_name
 from gatekeeper.releases.trial import Arm, Trial
 from gatekeeper.report import markdown, phrases
@@ -52,7 +52,7 @@ def _release_facts(release: Release) -> Iterator[tuple[str, str]]:
         yield "Passed", ", ".join(release.gates)
     if release.switches:
         yield "Switches", describe_switches(release.switches)[1:].replace(",", ", ")
-    by_commands = definition.VERSION.fullmatch(release.toolkit)
+    by_commands = definition_of(release.toolkit)
     builder = "the policy's command" if by_commands else f"the compiler of {release.toolkit}"
     yield "Artifact", f"{release.artifact[:12]}, built with {builder}"
 
