@@ -120,11 +120,13 @@ class _Statement:
     node: ast.stmt
     meaning: str
     mentions: frozenset[str]
+    defines: Sequence[str | None]
 
     @classmethod
     def of(cls, file: str, node: ast.stmt) -> "_Statement":
         """Hash the parsed statement, so that comments and layout do not change its meaning."""
-        return cls(file, node, digest(ascii(ast.unparse(node))), frozenset(_mentions(node)))
+        meaning = digest(ascii(ast.unparse(node)))
+        return cls(file, node, meaning, frozenset(_mentions(node)), _defines(node))
 
 
 @dataclass(frozen=True)
@@ -186,7 +188,7 @@ class _Folder:
         every = [each for it in self.needed(file) for each in self.statements[it]]
         defining: dict[str | None, list[int]] = {}
         for place, statement in enumerate(every):
-            for defined in _defines(statement.node):
+            for defined in statement.defines:
                 defining.setdefault(defined, []).append(place)
         kept, wanted = set[int](), [None, name]
         while wanted:
