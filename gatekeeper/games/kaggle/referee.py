@@ -9,6 +9,7 @@ that has imported the environment and has never run an agent, so nothing carries
 
 import ast
 import ctypes
+import difflib
 import gc
 import json
 import os
@@ -34,6 +35,7 @@ GATEKEEPER = 3
 """Gatekeeper sends each game's arguments on this descriptor."""
 FAULTS = {"ERROR": "crash", "INVALID": "malformed", "TIMEOUT": "timeout"}
 NOT_SUBMITTED = (".*", "*.md", "*.ipynb", "__pycache__")
+PIN = re.compile(r"^\s*([\w.-]+)(?:\[.*\])?\s*==\s*([^\s;#]+)", re.MULTILINE)
 MAX_ANSWER_BYTES = 16 * 2**20
 
 Json = dict[str, Any]
@@ -76,13 +78,31 @@ def ready() -> None:
     from importlib import metadata
 
     pins = Path(__file__).with_name("requirements.txt")
-    for name, wanted in re.findall(r"^([\w.-]+) *== *([^\s;#]+)", pins.read_text(), re.MULTILINE):
+    for name, wanted in PIN.findall(read_text(pins)):
         found = next((it.version for it in metadata.distributions(name=name)), None)
         if found != wanted:
             sys.exit(
                 f"The game needs {name} {wanted}, and python3 has {found or 'none'}. Install "
                 f"that version, or change the one in {os.path.relpath(pins)}."
             )
+
+
+def read_text(file: Path) -> str:
+    """Reads UTF-8, or the UTF-16 that PowerShell writes. Either may have a byte order mark."""
+    encoding = json.detect_encoding(file.read_bytes())
+    return file.read_text(encoding, errors="replace")
+
+
+def read_settings(map_: Path, known: Json) -> Json:
+    """Refuses a misspelt setting, for which the environment would silently use its default."""
+    try:
+        settings: Json = json.loads(read_text(map_).strip() or "{}")
+    except ValueError as error:
+        sys.exit(f"The map is not JSON: {error}")
+    for key in settings.keys() - known.keys():
+        if close := difflib.get_close_matches(key, known, n=1, cutoff=0.75):
+            sys.exit(f"The map has the unknown setting '{key}'. Did you mean '{close[0]}'?")
+    return settings
 
 
 def serve(name: str) -> None:
@@ -139,6 +159,9 @@ def fork(work: Callable[[], None]) -> int:
     try:
         work()
         os._exit(0)
+    except SystemExit as refusal:
+        print(refusal, file=sys.stderr, flush=True)
+        os._exit(1)
     except BaseException:
         traceback.print_exc()
         os._exit(1)
@@ -154,13 +177,15 @@ def seed_generators(seed: str, whose: str) -> None:
 
 def play(name: str, main: str, map_: str, seed: str, result: str, replay: str, *bots: str) -> None:
     from kaggle_environments import environments, make
+    from kaggle_environments.utils import schemas
 
     agents = [Agent(Path(bot, main).absolute(), seed, seat) for seat, bot in enumerate(bots)]
     try:
         seed_generators(seed, "environment")
         settings = environments[name]["specification"]["configuration"]
         seeds = {key: random.getrandbits(31) for key in ("seed", "randomSeed") if key in settings}
-        environment = make(name, seeds | json.loads(Path(map_).read_text() or "{}"))
+        known = schemas["configuration"]["properties"] | settings
+        environment = make(name, seeds | read_settings(Path(map_), known))
         steps = environment.run(agents)
     finally:
         for agent in agents:

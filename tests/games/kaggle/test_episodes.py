@@ -141,8 +141,15 @@ def test_an_agent_may_print_read_its_own_files_and_write_temporary_ones(play, re
     assert (game["winner"], game["teams"]["A"]["faults"]) == ("A", [])
 
 
-def test_another_version_of_the_package_plays_no_game(gatekeeper, repo):
-    repo.write({PINS: "kaggle-environments==1.0.0\n"})
+def test_a_misspelt_setting_of_a_map_is_refused(gatekeeper, repo):
+    repo.write({"narrow.json": '{"episodeSteps": 50, "colums": 5}'})
+    done = gatekeeper.run(repo.path, "play", "narrow.json", "agent", "agent")
+    assert done.returncode and "Did you mean 'columns'?" in done.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_another_version_of_the_package_plays_no_game(gatekeeper, repo, encoding):
+    (repo.path / PINS).write_text("kaggle-environments[all] == 1.0.0  # old\r\n", encoding)
     done = gatekeeper.run(repo.path, "play", "default", "agent", "agent")
     assert done.returncode
     assert "needs kaggle-environments 1.0.0, and python3 has 1.33.3" in done.stderr
