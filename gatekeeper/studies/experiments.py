@@ -90,7 +90,8 @@ def sweeping(
         return _proposed(subject, (yield from sweep(lab, settings, slots, finals, places)))
 
     confirmation = census_of(terms).slots(terms), min(places, len(settings))
-    games = most_games(terms, (slots, len(settings)), confirmation)
+    opening = [confirmation] if subject.is_settled_early else []
+    games = most_games(terms, (slots, len(settings)), confirmation, *opening)
     return _experiment(subject, games, steps())
 
 
@@ -112,7 +113,8 @@ def tuning(subject: Subject, options: TuneOptions) -> Experiment:
         raise BadInput("--games-per-point must be even, as each seed is played from both sides.")
     _require_clock(subject, options.clock)
     reserve = most_games(terms, (census_of(terms).slots(terms), 1))
-    budget = options.games or reserve + SEARCH_GAMES
+    opening = reserve if subject.is_settled_early else 0
+    budget = options.games or reserve + opening + SEARCH_GAMES
     knobs = arguments.knobs(options.knobs, subject)
     plan = SearchPlan(knobs, optimiser, budget - reserve, options.seed, options.games_per_point)
     if plan.games < plan.fewest_games:
@@ -121,11 +123,15 @@ def tuning(subject: Subject, options: TuneOptions) -> Experiment:
             f"{reserve:,}, and the search needs {plan.fewest_games:,}. "
             f"Give --games {reserve + plan.fewest_games} or more."
         )
+    # The confirmation's short games save time, but a tight budget is better spent on the search.
+    opens = plan.games - opening >= max(plan.fewest_games, opening)
+    if opens:
+        plan = replace(plan, games=plan.games - opening)
 
     def steps() -> Steps[Tuning]:
         lab = replace((yield from subject.lab()), clock=options.clock)
         blocks = search_blocks(terms, lab.arena, plan.games, plan.seed)
-        finals = finals_of(terms, subject.target, lab.arena)
+        finals = replace(finals_of(terms, subject.target, lab.arena), opens=opens)
         return _proposed(subject, (yield from tune(lab, plan, blocks, finals)))
 
     return _experiment(subject, budget, steps())

@@ -94,6 +94,8 @@ class Finals:
     slots: Sequence[Slot]
     seeds: Callable[[Sequence[str]], Seeds]
     """Makes the seeds from the finalists' artifacts, so that none was chosen on these seeds."""
+    opens: bool = True
+    """Whether a target that short games can measure is tested on those first."""
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,7 @@ def confirm(lab: Lab, finals: Finals, finalists: Sequence[Entrant]) -> Steps[lis
         design = replace(finals.design, alpha=finals.design.alpha / len(finalists))
         arena = lab.arena_of(finalist.variant, finalist.artifact)
         stage = f"confirm {place} of {len(finalists)}" if finalists[1:] else "confirm"
-        steps = opening.confirm(
+        steps = (opening.confirm if finals.opens else census.confirm)(
             census.Stage(census.NAME, arena, design, finals.slots, seeds, finalist.artifact)
         )
         details: tuple[Detail, ...] = ()

@@ -47,6 +47,11 @@ class Subject:
     def files(self) -> Files:
         return self.pinner.files(self.bot)
 
+    @property
+    def is_settled_early(self) -> bool:
+        """Whether short games can measure the target."""
+        return bool(self.pinner.game.kpis(self.terms.kpi_request(self.target))[self.target].until)
+
     def variant(self, values: Values) -> Variant:
         name, bot = describe_switches(values), self.pinner.switched(self.bot, values)
         toolchain = self.pinner.game.toolchain_version()

@@ -61,7 +61,9 @@ def test_a_stranger_reads_nothing_and_cannot_tell_which_runs_exist(site, strange
 def test_a_link_opens_its_own_run_and_nothing_else(site, stranger, team):
     stranger.params = {"key": key_of(site.passed), "run": 1}
     for path in paths(runs):
-        assert stranger.get(path).status_code == (404 if "replays" in path else 200), path
+        # No replay is named 1, and only a game that is described by commands has a viewer's page.
+        absent = "replays" in path or path.endswith("/page")
+        assert stranger.get(path).status_code == (404 if absent else 200), path
     for path in *TEAM_PATHS, *paths(runs, run=2):
         assert stranger.get(path).status_code == 401, path
     [other, *_] = team.get("/api/v1/runs/2/games").json()["games"]
