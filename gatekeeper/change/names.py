@@ -68,7 +68,10 @@ def _unswitched(here: Checkout, name: str, pinner: Pinner) -> Bot | Broken:
         plan = stored_plan(here.workspace.store, int(of_run[1]))
         return plan.baseline if str(of_run[2]).lower() == "baseline" else plan.candidate
     tree: Tree
-    if Path(name).exists() or not versioned:
+    if not game.selects_files and Path(name).resolve() == here.top.root.resolve():
+        # What Git ignores at the top, such as a virtual environment, is no part of the bot.
+        tree, folder = here.tree, "."
+    elif Path(name).exists() or not versioned:
         tree, folder = Disk(Path(name)), "."
     elif packed := _saved(here, name, ref):
         if not zipfile.is_zipfile(io.BytesIO(packed)):

@@ -174,7 +174,10 @@ class CommandGame:
         for name in (name for name in request.names if name not in known):
             if close := difflib.get_close_matches(name.lower(), known, n=1):
                 raise BadInput(f"There is no KPI {name!r}. Did you mean {close[0]!r}?")
-            raise BadInput(f"There is no KPI {name!r}. Declare it under `game.kpis`.")
+            raise BadInput(
+                f"There is no KPI {name!r}. Declare it under `game.kpis`. A check reads the game "
+                "from the base, so merge a new KPI before the change that targets it."
+            )
         whole = {"of_whole_game": True}
         return {n: it if n == SCORE else it.model_copy(update=whole) for n, it in known.items()}
 

@@ -57,6 +57,14 @@ def test_a_review_and_show_both_lead_to_the_viewer(gatekeeper, repo):
     assert "Watch it with `gatekeeper view`" in gatekeeper.run(repo.path, "show", replay).stderr
 
 
+def test_a_bot_in_the_top_folder_leaves_out_what_git_ignores(gatekeeper, repo, tmp_path):
+    repo = repo.copy(tmp_path / "repo")
+    repo.write({".gitignore": "venv\n", "venv/site.py": "VENDORED = 1\n"})
+    (repo.path / "venv/python").symlink_to("site.py")
+    listed = gatekeeper.run(repo.path, "switches").stdout
+    assert "SKILL" in listed and "VENDORED" not in listed
+
+
 def test_the_viewer_gets_the_replay_and_nothing_else(gatekeeper, repo, tmp_path):
     [game] = gatekeeper.json(repo.path, "play", "sixty", ".", ".", f"--replays={tmp_path}")
     with (
