@@ -86,7 +86,7 @@ def test_a_new_bot_is_reviewed_with_no_earlier_run(team, tmp_path, monkeypatch):
     review = study["result"]
 
     top = review["findings"][0]
-    assert (review["games"], top["pattern"]) == (60, "queen trapped herself")
+    assert (review["games"], top["pattern"]) == (60, "queen cut off by an enemy")
     assert top["advice"]["remedy"] == "new component"
     assert not {"deaths_hit_self", "queen_turns_no_exit"} & {it["label"] for it in top["apart"]}
 
