@@ -94,7 +94,7 @@ FAILURES = {
     "return 1, 0": (3, "1 per 0"),
     "return 1, 1e-300": (3, "which is not a rate"),
     "pass": (3, "returns None"),
-    "return '3'": (3, "'3', which is no number"),
+    "return '3'": (3, "'3', which is not a number"),
     "import random\nreturn random.random()": (3, "must not depend on chance"),
     "import time\nreturn time.time()": (3, "must not depend on chance"),
     "mine.calls = getattr(mine, 'calls', 0) + 1\nreturn mine.calls": (3, "2.0 and then 3.0"),
