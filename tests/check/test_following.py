@@ -76,7 +76,8 @@ def test_the_time_is_that_of_the_stored_games_on_each_map(workspace, repo):
                 timed["seconds"] = 100 if ten.text in row.job else 1
             update = records.update().filter_by(key=row.key)
             connection.execute(update.values(record=json.dumps(timed)))
-    repo.branch("harm", HARM)
+    fix = {"bot/params.h": params(AVOID_TRAPS=1), ".gatekeeper/changes/traps.yaml": "kind: fix\n"}
+    repo.branch("traps", fix)
     report, [first, *_] = check(workspace)
     assert (first.games, first.untimed_maps) == (report.games.played, 0)
     assert report.games.reused
