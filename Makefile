@@ -8,11 +8,12 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 demo: install
 	$(BIN)/gatekeeper demo
 
+# Many tests wait for a disk or a server, so even two cores keep four processes busy.
 test: lint
 	scripts/get-redis .tools
 	scripts/get-browser
 	scripts/get-bubblewrap
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(BIN)/pytest --numprocesses=4 --dist=loadfile
 
 # Each fault on its own, with real Redis and real workers.
 faults: install
