@@ -20,9 +20,12 @@ faults: install
 	scripts/get-redis .tools
 	$(BIN)/pytest -m faults
 
-# The comparisons that are too long for every run of the tests.
+# The tests that are too slow for every run.
 proofs: install
-	$(BIN)/pytest -m proofs
+	scripts/get-redis .tools
+	scripts/get-browser
+	scripts/get-bubblewrap
+	$(BIN)/pytest --numprocesses=4 --dist=loadfile -m proofs
 
 # Against GitHub's published schema and examples, an emulator, PostgreSQL and the linters.
 contracts: install

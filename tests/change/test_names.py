@@ -11,6 +11,7 @@ def again(gatekeeper, repo, command):
     return gatekeeper.json(repo.path, *shlex.split(command)[1:])
 
 
+@pytest.mark.proofs
 @pytest.mark.parametrize(("committed", "flag"), [(True, "--head"), (False, "--run")])
 def test_a_reports_own_command_judges_the_same_change_later(gatekeeper, repo, committed, flag):
     repo.branch("gain", GAIN if committed else {})
@@ -31,6 +32,7 @@ def test_a_policy_file_is_pinned_with_its_run(gatekeeper, repo, tmp_path):
     assert again(gatekeeper, repo, first["request"]["command"])["gates"] == first["gates"]
 
 
+@pytest.mark.proofs
 def test_a_game_of_files_that_were_never_committed_is_played_again(gatekeeper, repo, tmp_path):
     repo.write(walker("v2", CRASH_IN_ROUND=3))
     report = gatekeeper.json(repo.path, "check", "--baseline", "bot", "--candidate", "v2")
@@ -42,6 +44,7 @@ def test_a_game_of_files_that_were_never_committed_is_played_again(gatekeeper, r
     assert (elsewhere.returncode, "this store has no copy" in elsewhere.stderr) == (2, True)
 
 
+@pytest.mark.proofs
 def test_a_run_names_its_bots(gatekeeper, repo):
     def play(*bots):
         return gatekeeper.json(repo.path, "play", "maps/ten.map", *bots, "--seed", 1)

@@ -100,6 +100,7 @@ def test_versions_are_in_the_order_of_their_numbers():
     assert in_order(["v10", "v9", "v9_1", "v100"]) == ["v9", "v9_1", "v10", "v100"]
 
 
+@pytest.mark.proofs
 def test_init_writes_a_policy_under_which_a_harmful_version_fails(gatekeeper, tmp_path):
     repo = Repo(tmp_path / "team", BOTS)
     said = " ".join(gatekeeper.run(repo.path, "init").stdout.split())

@@ -138,6 +138,7 @@ def uploads(gatekeeper, monkeypatch):
         yield kept
 
 
+@pytest.mark.proofs
 def test_the_merge_queue_goes_on_from_the_pull_requests_pass(
     act, gatekeeper, repo, uploads, tmp_path, monkeypatch
 ):

@@ -51,6 +51,7 @@ def next_attempt(workspace, repo):
     return check(workspace)[0].attempt.number
 
 
+@pytest.mark.proofs
 @pytest.mark.parametrize(
     ("policy", "only"),
     [(POLICY, ()), (POLICY + SAFETY, ()), (POLICY + SAFETY, ("unseen",))],
@@ -64,6 +65,7 @@ def test_the_games_that_are_foreseen_are_those_that_are_played(workspace, repo, 
     assert (outlooks[0].games, outlooks[0].seconds) == (report.games.played, None)
 
 
+@pytest.mark.proofs
 def test_the_time_is_that_of_the_stored_games_on_each_map(workspace, repo):
     repo.branch("gain", GAIN)
     check(workspace)
@@ -98,6 +100,7 @@ def test_a_run_that_is_cut_short_shows_its_figures_and_resumes_its_attempt(works
     assert figures.load(workspace.store, whole.run) is None
 
 
+@pytest.mark.proofs
 def test_stopping_a_run_leaves_its_figures_and_costs_no_attempt(workspace, repo):
     repo.branch("harm", HARM)
     with pytest.raises(KeyboardInterrupt):
@@ -107,6 +110,7 @@ def test_stopping_a_run_leaves_its_figures_and_costs_no_attempt(workspace, repo)
     assert next_attempt(workspace, repo) == 1
 
 
+@pytest.mark.proofs
 def test_a_run_that_is_under_way_shows_its_figures(workspace, repo, monkeypatch):
     monkeypatch.setattr(following, "SAVE_SECONDS", 0)
     repo.branch("gain", GAIN)

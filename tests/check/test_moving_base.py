@@ -59,6 +59,7 @@ def test_lost_evidence_is_made_again_on_its_own_base_and_is_an_error_on_another(
     assert (lost["verdict"], "are lost from the store" in lost["reason"]) == ("error", True)
 
 
+@pytest.mark.proofs
 def test_a_pass_of_the_last_commit_does_not_stand_for_the_whole_branch(gatekeeper, repo):
     repo.branch("work", {"bot/params.h": params(CAUTION=8)})
     repo.commit({**reshuffled(), CLAIM: "kind: fix"})
@@ -67,6 +68,7 @@ def test_a_pass_of_the_last_commit_does_not_stand_for_the_whole_branch(gatekeepe
     assert (whole["attempt"]["number"], whole["reason"][:14]) == (2, "score is worse")
 
 
+@pytest.mark.proofs
 def test_a_useless_change_gets_no_fresh_draw_and_more_keeps_its_games(gatekeeper, repo):
     repo.branch("idle", {**reshuffled("1664525", "1664529"), CLAIM: "target: pearls_by_100"})
     first = gatekeeper.json(repo.path, "check")
@@ -81,12 +83,14 @@ def test_a_useless_change_gets_no_fresh_draw_and_more_keeps_its_games(gatekeeper
     assert [it["reason"] for it in moved["attempt"]["earlier"]] == [first["reason"], more["reason"]]
 
 
+@pytest.mark.proofs
 def test_more_says_so_where_there_is_nothing_to_go_on_with(gatekeeper, repo):
     repo.branch("gain", GAIN)
     report = gatekeeper.json(repo.path, "check", "--more")
     assert (report["verdict"], "--more does nothing" in report["warnings"][0]) == ("pass", True)
 
 
+@pytest.mark.proofs
 def test_an_error_after_fresh_seeds_costs_no_attempt(gatekeeper, repo):
     repo.commit({POLICY_FILE: POLICY + "unseen: {maps: 1, families: tiny}"})
     repo.branch("gain", GAIN)
@@ -112,6 +116,7 @@ def with_settings(source, **values):
     return {"bot/main.c": '#include "use.h"\n' + source, "bot/use.h": header}
 
 
+@pytest.mark.proofs
 def test_identical_play_is_no_pass_for_a_base_on_which_the_change_fires(gatekeeper, repo):
     late = MAIN.replace("value += CAUTION;", "value += round >= FROM ? 200 : CAUTION;")
     repo.commit(with_settings(late, FROM=9999))

@@ -22,6 +22,7 @@ def check(gatekeeper, repo, policy, edit, claim):
     return gatekeeper.json(repo.path, "check")
 
 
+@pytest.mark.proofs
 @pytest.mark.parametrize("policy", [POLICY, SPRT], ids=["census", "sprt"])
 def test_identical_play_passes_as_a_fix_and_says_where(gatekeeper, repo, policy):
     report = check(gatekeeper, repo, policy, FASTER, "kind: speed-up")
@@ -29,6 +30,7 @@ def test_identical_play_passes_as_a_fix_and_says_where(gatekeeper, repo, policy)
     assert "Elo" not in str(report["gates"])
 
 
+@pytest.mark.proofs
 def test_a_feature_that_fires_nowhere_fails_only_after_every_map(gatekeeper, repo):
     report = check(gatekeeper, repo, POLICY, FASTER, "target: pearls_by_100")
     assert report["reason"] == (
@@ -43,6 +45,7 @@ def test_harm_on_the_other_maps_alone_is_found(gatekeeper, repo):
     assert "judged where one does" in report["gates"][-1]["notes"][0]
 
 
+@pytest.mark.proofs
 def test_a_feature_that_fires_only_there_gets_past_the_screen(gatekeeper, repo):
     policy = POLICY.replace("census:\n", "census:\n  screen: {twins: 8}\n")
     edit = on_wide_maps("value += 20 * pearl[ahead[d]]")

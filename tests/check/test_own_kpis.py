@@ -19,6 +19,7 @@ def census_of(report):
     return next(gate for gate in report["gates"] if gate["name"] == "census")
 
 
+@pytest.mark.proofs
 def test_a_new_kpi_is_judged_shown_and_reviewed(gatekeeper, repo):
     repo.branch("gain", {**GAIN, CLAIM: "switch: HUNGRY\ntarget: meals\n"})
     repo.commit({FILE: MEALS.replace("meals.where", "snacks.where")})

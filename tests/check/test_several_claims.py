@@ -40,6 +40,7 @@ def test_a_feature_that_another_makes_redundant_fails(gatekeeper, repo):
     assert report["reason"].startswith("for traps, the change never fired")
 
 
+@pytest.mark.proofs
 def test_each_claim_and_the_whole_pass_and_share_an_arm(gatekeeper, repo):
     files = {"bot/params.h": params(HUNGRY=1, AVOID_TRAPS=1)}
     repo.branch("both", files | claims(pearls=PEARLS, traps="target: score\n"))

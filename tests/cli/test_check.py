@@ -179,6 +179,7 @@ def test_a_feature_that_stays_off_needs_only_its_kpi(gatekeeper, repo):
     assert report["warnings"][0].startswith("HUNGRY is committed off, so the change does not ship")
 
 
+@pytest.mark.proofs
 def test_a_fix_may_reproduce_the_baselines_crash_with_its_switch_off(gatekeeper, repo):
     repo.commit({"bot/params.h": params(CRASH_IN_ROUND=9)})
     tidied = MAIN.replace("third 7", "3rd")
@@ -194,6 +195,7 @@ def test_a_fix_is_played_even_where_it_is_committed_switched_off(gatekeeper, rep
     assert (report["verdict"], report["reason"][:22]) == ("fail", "candidate fault: crash")
 
 
+@pytest.mark.proofs
 def test_no_later_check_of_the_same_play_clears_a_failed_release(gatekeeper, repo):
     repo.branch("harm", {**HARM, "bot/params.h": params(CAUTION=9)})
     failed = gatekeeper.json(repo.path, "check")
@@ -268,6 +270,7 @@ def test_a_symbolic_link_never_leads_out_of_the_repository(gatekeeper, repo, tmp
         assert (done.returncode, "hunter2" in done.stdout + done.stderr) == (1, False)
 
 
+@pytest.mark.proofs
 def test_only_and_budget_never_pass_for_what_they_left_out(tmp_path, repo):
     gatekeeper = Gatekeeper(tmp_path / "home")
     repo.branch("gain", GAIN)
@@ -279,6 +282,7 @@ def test_only_and_budget_never_pass_for_what_they_left_out(tmp_path, repo):
     assert "budget ran out" in cut["reason"]
 
 
+@pytest.mark.proofs
 def test_new_code_is_the_next_attempt_and_a_comment_is_not(gatekeeper, repo):
     repo.branch("try", HARM)
     first = gatekeeper.json(repo.path, "check")
@@ -328,6 +332,7 @@ def stored_games(home):
         return db.execute("SELECT count(*) FROM records").fetchone()[0] if ready else 0
 
 
+@pytest.mark.proofs
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_check_leaves_no_process_and_resumes(tmp_path, stop):
     gatekeeper, repo = Gatekeeper(tmp_path / "home"), Repo(tmp_path / "repo")

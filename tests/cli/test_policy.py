@@ -8,7 +8,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from gatekeeper.policy.loading import json_schema, preset, presets
+from gatekeeper.policy.loading import json_schema, presets
 from tests.repositories import GAIN, HARM, POLICY, Repo, walker
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -84,9 +84,9 @@ def test_the_documented_policies_are_valid(gatekeeper, repo, text):
 def test_the_schema_accepts_policies_as_typed_and_refuses_a_typo(gatekeeper, tmp_path):
     assert json.loads(gatekeeper.run(tmp_path, "policy", "schema").stdout) == json_schema()
     validator = Draft202012Validator(json_schema())
-    typed = [YAML(typ="safe").load(text) for text in (POLICY, *documented_policies())]
-    for policy in (*typed, *(preset(name).data for name in presets())):
-        validator.validate(policy)
+    shipped = [(DOCS.parent / "policies" / f"{name}.yaml").read_text() for name in presets()]
+    for text in POLICY, *documented_policies(), *shipped:
+        validator.validate(YAML(typ="safe").load(text))
     assert not validator.is_valid({"census": {"confirm": {"twinz": 80}}})
 
 

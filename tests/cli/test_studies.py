@@ -75,6 +75,7 @@ def test_a_sweep_outlives_its_broken_variants_and_resumes_without_playing(team, 
     assert Path("bot/params.h").read_bytes() == saved.replace(b"HUNGRY 0", b"HUNGRY 1")
 
 
+@pytest.mark.proofs
 def test_a_tuned_bot_passes_check(team, repo, monkeypatch):
     repo.commit({"bot/params.h": params(CAUTION=4)})
     monkeypatch.chdir("maps")
@@ -104,6 +105,7 @@ def test_an_ablation_of_the_policys_modules_saves_the_games_that_it_names(team, 
     assert all(f"{name} side" in done.words for name in saved)
 
 
+@pytest.mark.proofs
 def test_a_run_is_reviewed_with_the_fixes_that_were_merged_before_it(team, repo):
     fix = "pattern: STARVED\nkind: fix\n"
     repo.commit({".gatekeeper/policy.yaml": POLICY + PATTERNS, ".gatekeeper/changes/one.yaml": fix})
@@ -132,6 +134,7 @@ def test_a_run_is_reviewed_with_the_fixes_that_were_merged_before_it(team, repo)
     assert claim == ["pattern: starved", "kind: feature", "switch: HUNGRY", "target: pearls_by_100"]
 
 
+@pytest.mark.proofs
 def test_a_weakness_planted_in_an_example_bot_is_the_top_pattern(team, repo):
     repo.write({f"grazer/{path}": contents for path, contents in example("grazer").items()})
     found = {}

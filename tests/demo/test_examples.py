@@ -45,6 +45,7 @@ def test_the_toolkits_helpers_are_not_shipped():
     assert not list(BOTS.rglob("helper*"))
 
 
+@pytest.mark.proofs
 @pytest.mark.parametrize("name", NAMES)
 def test_each_bot_eats_splits_and_survives(name, play):
     games = [play(example(name), "grazer", "Colosseum", seed) for seed in (1, 2)]
@@ -67,22 +68,26 @@ def test_each_change_adds_its_switch_and_targets_a_kpi_that_can_gate(change, gam
     assert target.better and not target.can_be_missing
 
 
+@pytest.mark.proofs
 @pytest.mark.parametrize("change", [GAIN, HARM], ids=lambda change: change.branch)
 def test_a_clean_change_switched_off_is_the_baseline(change, game, built):
     off = game.set_switches(change.files, {change.switch: False})
     assert built(off) == built(example("forager"))
 
 
+@pytest.mark.proofs
 def test_the_gain_survives_longer_and_wins_more(census, baseline):
     candidate = census(GAIN.files)
     assert candidate(GAIN.target) > baseline(GAIN.target) + 80
     assert candidate("score") > baseline("score") + 0.2
 
 
+@pytest.mark.proofs
 def test_the_harmful_change_loses_more(census, baseline):
     assert census(HARM.files)("score") < baseline("score") - 0.15
 
 
+@pytest.mark.proofs
 def test_the_leak_edits_only_headers_and_changes_the_games(play):
     before, after = example("forager"), LEAK.files
     assert {path for path in after if after[path] != before[path]} == {"board.hpp", "params.hpp"}

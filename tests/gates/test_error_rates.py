@@ -13,6 +13,7 @@ def most(rate):
     return stats.binom.ppf(0.99, RUNS, rate) / RUNS
 
 
+@pytest.mark.proofs
 def test_intervals_cover():
     assert 1 - error_rates.coverage(RUNS) <= most(0.05)
 
@@ -21,6 +22,7 @@ def test_a_change_that_does_not_move_its_target_seldom_passes():
     assert error_rates.false_passes(RUNS) <= most(0.05)
 
 
+@pytest.mark.proofs
 def test_guards_seldom_stop_a_harmless_change():
     assert error_rates.false_harms(RUNS) <= most(0.05)
 

@@ -215,5 +215,6 @@ def test_a_recheck_that_fails_gives_one_figure_for_score(store):
     assert result.notes[0].startswith("On an earlier base it passed")
 
 
+@pytest.mark.proofs
 def test_a_recheck_finds_a_loss_of_200_elo_against_a_panel(store):
     assert after_a_base_move(40, store, STANDARD, elo=-200)[0] >= 0.95

@@ -184,6 +184,7 @@ def imperfect(tmp_path):
     return Repo(tmp_path / "repo", baseline_files() | walker(CRASH_IN_ROUND=30))
 
 
+@pytest.mark.proofs
 def test_a_real_gain_passes_with_its_old_fault_under_the_headline(gatekeeper, imperfect):
     imperfect.branch("gain", GAIN | {"bot/params.h": params(HUNGRY=1, CRASH_IN_ROUND=30)})
     report = gatekeeper.json(imperfect.path, "check")

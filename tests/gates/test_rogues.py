@@ -162,6 +162,7 @@ def test_a_memory_leak(gallery):
     caught(report, "cpu", r"large: memory reaches 4\d\.\d MiB, not under 40.0 MiB")
 
 
+@pytest.mark.proofs
 def test_a_malformed_action_only_near_portals(gallery, gatekeeper):
     report = gallery.check(rogue(STUTTERS_NEAR_PORTALS=1))
     detail = caught(report, "unseen", r"candidate fault: malformed on portal_heavy-\d+")
@@ -174,6 +175,7 @@ def test_an_illegal_split(gallery):
     caught(report, "unseen", r"candidate fault: illegal split on \S+ in round 3$")
 
 
+@pytest.mark.proofs
 def test_a_marker_excuses_an_illegal_split_in_its_own_turn_alone(gallery):
     rules = {"maps": 1, "held_out": ["held/crowd.map"], "silent_deaths": {"marker": "feed"}}
 

@@ -53,6 +53,7 @@ def test_each_run_of_a_stack_gets_the_gates_own_findings(look):
     assert len(np.unique(alone, axis=0)) > 6
 
 
+@pytest.mark.proofs
 @pytest.mark.parametrize(
     ("claim", "elo", "rivals"),
     [(FIX, -20, 0), (FIX, 0, 500), (Registration(target="score"), 70, 0)],

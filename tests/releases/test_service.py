@@ -55,6 +55,7 @@ def merged(github, hosted, pull, store):
     return commit
 
 
+@pytest.mark.proofs
 def test_from_merge_to_rollback(world, caplog):
     github, ladder, workspace = world
     policy = {".gatekeeper/policy.yaml": POLICY + "trial: {rollback: auto}\n"}

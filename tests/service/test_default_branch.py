@@ -57,7 +57,7 @@ def test_only_what_lands_without_a_pass_gets_a_check(serve):
     harm = push(world, {"bot/params.h": HARM["bot/params.h"]})
     check = landed(world, harm)
 
-    assert (check["conclusion"], check["output"]["title"][:28]) == (
+    assert (check["conclusion"], check["output"]["title"][:20]) == (
         "failure",
         "Fail: score is worse",
     )

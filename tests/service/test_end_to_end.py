@@ -107,6 +107,7 @@ def test_a_changes_own_kpi_runs_on_a_worker_and_its_error_is_an_annotation(deplo
     assert by_worker == count(deployed.store, tables.records, own) > 0
 
 
+@pytest.mark.proofs
 def test_a_local_check_borrows_the_fleet_but_not_its_seeds(deployed, tmp_path):
     repo = Repo(tmp_path / "repo")
     repo.branch("hungry", GAIN)

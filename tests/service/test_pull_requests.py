@@ -280,6 +280,7 @@ def test_a_draft_is_no_pass_and_a_maintainer_allows_attempts_past_the_limit(worl
     assert re.search(r"Attempt\*\*: 2\n.*attempt 1 on the baseline \w+ was a fail: score", summary)
 
 
+@pytest.mark.proofs
 def test_a_maintainer_can_add_games_to_an_inconclusive_check(world):
     idle = walker()["bot/main.c"].replace("1664525", "1664529")
     pull = world.open({"bot/main.c": idle, ".gatekeeper/changes/c.yaml": "target: pearls_by_100"})

@@ -118,6 +118,7 @@ IN_TURN = [
 ]
 
 
+@pytest.mark.proofs
 @pytest.mark.parametrize(
     ("kinds", "damage", "seed"),
     [(KINDS[:1], zero_a_sector, 0), (KINDS[1:], zero_a_sector, 0), *IN_TURN],

@@ -48,6 +48,7 @@ def test_gc_removes_the_games_of_a_pass_and_keeps_the_evidence_of_a_fail(tmp_pat
     assert gatekeeper.json(repo.path, "check")["games"]["played"] > 0
 
 
+@pytest.mark.proofs
 def test_a_new_run_keeps_the_old_games_that_it_reused(tmp_path):
     repo, gatekeeper = Repo(tmp_path / "repo", dice.files()), Gatekeeper(tmp_path / "home")
     repo.write(dice.BOOST)

@@ -52,6 +52,7 @@ def findings(deployed, monkeypatch):
     return about
 
 
+@pytest.mark.proofs
 def test_doctor_is_content_once_a_worker_has_joined(deployed, findings):
     assert "gatekeeper worker" in findings("service")
     deployed.start_worker("ada")
@@ -120,6 +121,7 @@ def test_a_service_without_workers_needs_no_worker_token(findings):
     assert "GATEKEEPER_WORKER_TOKEN" in findings("service", worker_token=None)
 
 
+@pytest.mark.proofs
 def test_a_backup_of_a_running_service_restores_over_a_crash(tmp_path):
     with Deployment(tmp_path, broker_url=None, access_token=TOKEN) as deployed:
         github, home = deployed.github, deployed.settings.home

@@ -26,6 +26,7 @@ def test_a_league_takes_its_aps_from_points_and_its_survival_from_rounds(gatekee
     assert [row["survival"] for row in ranking] == pytest.approx([30, 20])
 
 
+@pytest.mark.proofs
 def test_a_sweep_proposes_the_switches_of_a_bot_that_had_none(gatekeeper, repo, tmp_path):
     options = "--kpi=pips", "--twins=8", "--finalists=1", "--jobs=1", f"--patch={tmp_path}/patch"
     done = gatekeeper.run(repo.path, "sweep", "EXTRA=0,40", *options)

@@ -269,6 +269,7 @@ def test_a_huge_header_is_read(filler):
     assert switched("main.c", source, True).startswith(b"#define X 1\n")
 
 
+@pytest.mark.proofs
 @pytest.mark.parametrize("filler", ["struct ", "enum class ", "a::", ":", "{", "const int Y = 1;"])
 def test_a_huge_scope_is_read(filler):
     source = "namespace " + filler * 100_000 + "{ const int X = 0; }"

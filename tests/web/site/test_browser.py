@@ -56,6 +56,7 @@ def test_the_link_of_a_check_leads_to_a_replay(page, site, game):
     expect(page.get_by_label("Access token")).to_be_visible()
 
 
+@pytest.mark.proofs
 def test_every_link_that_a_check_gives_out_leads_to_a_whole_page(page, site):
     passed, crashed = crawl(page, site.passed), crawl(page, site.crashed)
     assert passed["/runs/1/games/N"] == 80
@@ -113,6 +114,7 @@ def test_the_saved_page_of_a_game_with_no_viewer_stands_alone(page, site, tmp_pa
     assert "Candidate" in visit(page, f"{page.url}/games/1")
 
 
+@pytest.mark.proofs
 def test_releases_the_league_the_policy_and_each_study(page, site, tmp_path):
     page.goto("/")
     sign_in(page)
