@@ -1,7 +1,8 @@
 """Rewrites a metered module so that it does the same work, for the same points, in less time.
 
 Three things go. Atomic instructions become plain ones, since a dragon has one thread. Exception
-tables go, and a `throw` traps. Most of the meter's charges are put off and added to a later one.
+tables go, and a `throw` traps. Most of the meter's charges are put off and added to a later one,
+and between two calls a function keeps the meter in a local, which can stay in a register.
 
 The meter is exact whenever the module calls out or runs out of points. After any other trap it may
 not be, and the trap may be of our making. So such a game is played again on the full module.
@@ -10,7 +11,7 @@ not be, and the trap may be of our making. So such a game is played again on the
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from unswbc import metering
 from unswbc.metering import put_sleb, put_uleb, sleb, uleb
@@ -18,15 +19,17 @@ from unswbc.metering import put_sleb, put_uleb, sleb, uleb
 from gatekeeper.games.unswbc.host import binary
 from gatekeeper.games.unswbc.host.waits import WAITS
 
-REWRITING = 1
+REWRITING = 2
 """Raise this whenever the rewriting changes, so that cached modules are made again."""
 
 UNREACHABLE, BLOCK, LOOP, IF, ELSE, END, BR, BR_IF, BR_TABLE = 0, 2, 3, 4, 5, 11, 12, 13, 14
 _THROWS, _TRY_TABLE, _ATOMIC = (0x08, 0x0A), 0x1F, 0xFE
 _LEAVING = {UNREACHABLE, BR_TABLE, *range(0x0F, 0x16)}
 """Instructions that leave, with `return` and every call. Nothing may be owed to the meter then."""
-_PLAIN, _CHARGE, _CHECK = -1, -2, -3
-"""In place of an opcode: a run of instructions that stay, and the two parts of the meter."""
+_CALLS = 0x10, 0x11, 0x14
+"""The calls that come back."""
+_PLAIN, _CHARGE, _CHECK, _CHARGE_BY_LENGTH = -1, -2, -3, -4
+"""In place of an opcode: a run of instructions that stay, and the three parts of the meter."""
 _I32, _I64 = 0x7F, 0x7E
 
 _NUMBER = rb"[\x80-\xff]*[\x00-\x7f]"
@@ -38,36 +41,42 @@ Instruction = tuple[int, bytes]
 
 def leaner(metered: bytes) -> bytes:
     parts = binary.sections(metered)
-    meter = _Meter(binary.exports(parts)[metering.REMAINING])
+    meter_in = cache(partial(_Meter, binary.exports(parts)[metering.REMAINING]))
     functions = []
     bodies = binary.bodies(parts[binary.CODE])
     for parameters, body in zip(binary.parameter_counts(parts), bodies, strict=True):
         spare = parameters + sum(number for number, _ in body.locals)
+        meter = meter_in(spare + 7)  # Atomic instructions use the other seven new locals.
         code = _with_fewer_charges([*_instructions(body.code, meter, spare)], meter)
-        functions.append(binary.Body([*body.locals, (4, _I32), (3, _I64)], code))
+        functions.append(binary.Body([*body.locals, (4, _I32), (4, _I64)], code))
     return binary.module(parts | {binary.CODE: binary.code_section(functions)})
 
 
 class _Meter:
-    """The code that the toolkit's pass inserts, which no bot can write itself."""
+    """Finds the toolkit's code for the meter, which no bot can write, and writes it for a local."""
 
-    def __init__(self, index: int):
-        self._get, self._set = b"\x23" + put_uleb(index), b"\x24" + put_uleb(index)
+    def __init__(self, index: int, local: int):
+        get, put = b"\x23" + put_uleb(index), b"\x24" + put_uleb(index)
+        self._get, self._set = b"\x20" + put_uleb(local), b"\x21" + put_uleb(local)
+        self.load, self.save = get + self._set, self._get + put
         self._trap = b"\x41\x01\x24" + put_uleb(index + 1) + b"\x00\x0b"
-        get, put, check = map(re.escape, (self._get, self._set, self.check(0)))
-        common, charge = _COMMON.replace(b"N", _NUMBER), get + rb"\x42(%b)\x7d" % _NUMBER + put
-        self.known = re.compile(b"(%b)|%b|(%b)" % (common, charge, check))
         self.charge = cache(self._charge)
+        get, put, check = map(re.escape, (get, put, metering._check(index, index + 1)))
+        charge = get + rb"\x42(%b)\x7d" % _NUMBER + put
+        by_length = get + rb"(\x23%b\xad\x42%b\x88)\x7d" % (_NUMBER, _NUMBER) + put
+        common = _COMMON.replace(b"N", _NUMBER)
+        self.known = re.compile(b"(%b)|%b|(%b)|%b" % (common, charge, check, by_length))
+
+    def subtract(self, amount: bytes) -> bytes:
+        return bytes(self._get + amount + b"\x7d" + self._set)
 
     def _charge(self, points: int) -> bytes:
-        return (
-            bytes(self._get + b"\x42" + put_sleb(points) + b"\x7d" + self._set) if points else b""
-        )
+        return self.subtract(b"\x42" + put_sleb(points)) if points else b""
 
     def check(self, owed: int) -> bytes:
         """Traps if the meter is below what is owed, which is then paid."""
         below = self._get + b"\x42" + put_sleb(owed) + b"\x53\x04\x40"
-        return bytes(below + self._charge(owed) + self._trap)
+        return bytes(below + self.charge(owed) + self.save + self._trap)
 
 
 def _instructions(code: bytes, meter: _Meter, spare: int) -> Iterator[Instruction]:
@@ -137,12 +146,12 @@ class _Label:
 def _with_fewer_charges(instructions: list[Instruction], meter: _Meter) -> bytes:
     """The code with charges put off until a path joins another. What is owed there is constant."""
     paid_up, labels = _targets_of_tables(instructions), [_Label(0)]
-    owed, code = 0, []
+    function, owed, code = labels[0], 0, [meter.load]
 
     def arrive(label: _Label) -> int:
         if label.owed is None:
             label.owed = owed
-        code.append(meter.charge(owed - label.owed))
+        code.append(meter.charge(owed - label.owed) + meter.save * (label is function))
         return label.owed
 
     for index, (opcode, text) in enumerate(instructions):
@@ -151,6 +160,8 @@ def _with_fewer_charges(instructions: list[Instruction], meter: _Meter) -> bytes
             continue
         if opcode == _CHECK:
             text = meter.check(owed)
+        elif opcode == _CHARGE_BY_LENGTH:
+            text = meter.subtract(text)
         elif opcode in (BLOCK, LOOP, IF):
             otherwise = owed if opcode == IF else None
             labels.append(_Label(0 if index in paid_up else None, opcode == LOOP, otherwise))
@@ -167,7 +178,8 @@ def _with_fewer_charges(instructions: list[Instruction], meter: _Meter) -> bytes
         elif opcode in (BR, BR_IF):
             owed = arrive(labels[-1 - uleb(text, 1)[0]])
         elif opcode in _LEAVING:
-            owed = arrive(_Label(0))
+            owed = arrive(function)
+            text += meter.load * (opcode in _CALLS)
         code.append(text)
     return b"".join(code)
 

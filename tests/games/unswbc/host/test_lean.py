@@ -70,8 +70,9 @@ def test_the_meter_is_exact_at_every_call_and_when_it_runs_out(seed):
 def test_most_charges_go():
     branches = "(br_if 0 (local.get 0)) " + "(block nop) " * 20
     full = metering.instrument(bytes(wat2wasm(f"(module (func (param i32) {branches}))")))
-    charge = b"\x7d\x24\x00"
-    assert (full.count(charge), leaner(full).count(charge)) == (22, 2)
+    of_the_global, of_a_local = b"\x7d\x24\x00", b"\x7d\x21"
+    assert (full.count(of_the_global), leaner(full).count(of_the_global)) == (22, 0)
+    assert leaner(full).count(of_a_local) == 2
 
 
 def atomic_instructions():
