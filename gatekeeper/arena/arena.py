@@ -56,6 +56,8 @@ class Arena:
     """The count of faults. All copies of the arena share it, so a run's gates pool theirs."""
     repeats: bool = True
     """Whether a setup is known to play out the same way every time."""
+    complete_course: bool = False
+    """Whether two games with one course looked the same to every bot."""
     own_kpis: tuple[OwnKpi, ...] = ()
     own_version: str = ""
     """The version of the code that runs the team's own KPIs."""
@@ -72,6 +74,7 @@ class Arena:
             unit=game.unit,
             names={},
             repeats=bool(game.repeats),
+            complete_course=game.complete_course,
             own_kpis=request.own,
             own_version=game.own_kpis.version if game.own_kpis else "",
         )

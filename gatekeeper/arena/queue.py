@@ -29,6 +29,8 @@ class StageGames(Need):
     arena: Arena
     twinned: bool
     """Whether they are a block: the baseline's game and the candidate's, for each side."""
+    scheduled: Sequence[Match]
+    """The schedule's game for each job. It is the job's own, unless that stands in for it."""
 
 
 class GameQueue:
@@ -37,6 +39,7 @@ class GameQueue:
     def __init__(self, arena: Arena, stage: str, matches: Sequence[Match]):
         self.arena = arena
         self.stage = stage
+        self.schedule = matches
         self.jobs = [arena.job(match) for match in matches]
         self.taken = 0
         self.unplayed = set(matches)
@@ -48,14 +51,24 @@ class GameQueue:
     def take(self, count: int, twinned: bool = False) -> Steps[list[GameRecord]]:
         """Play the next games. Twins are adjacent. Raises CandidateFaulted or KpiFailed."""
         start, self.taken, self._twinned = self.taken, self.taken + count, twinned
-        jobs = self.jobs[start : self.taken]
-        need = StageGames(**vars(self.need(jobs)), arena=self.arena, twinned=twinned)
+        jobs, scheduled = self.jobs[start : self.taken], self.schedule[start : self.taken]
+        asked = vars(self.need(jobs))
+        need = StageGames(**asked, arena=self.arena, twinned=twinned, scheduled=scheduled)
         position, games = need.position, (yield from self.arena.playing(need))
         played = dict(zip((job.match for job in jobs), games, strict=True))
-        self.unplayed.difference_update(played)
+        self.unplayed.difference_update(scheduled)
         yield from self.watch.see(played.items(), position)
         twins = [games[index ^ 1] if twinned else None for index in range(len(games))]
         return (yield from self.measured(jobs, games, twins))
+
+    def preview(self, count: int) -> Steps[list[GameRecord]]:
+        """Play the next games, but leave them in the queue."""
+        return self.arena.playing(self.need(self.jobs[self.taken : self.taken + count]))
+
+    def substitute(self, matches: Sequence[Match]) -> None:
+        """Play these in place of the next games."""
+        self.jobs[self.taken : self.taken + len(matches)] = map(self.arena.job, matches)
+        self._measuring.clear()
 
     def measured(
         self, jobs: Sequence[Play], games: Sequence[GameRecord], twins: Sequence[GameRecord | None]

@@ -1,7 +1,9 @@
 """Blocks and twins: the same games, played by the baseline and by the candidate."""
 
+from collections import Counter, deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 from gatekeeper.arena.arena import Arena
 from gatekeeper.arena.pinned import PinnedMap
@@ -88,14 +90,56 @@ def twin_matches(
     return [*map(arena.paced, games)]
 
 
+def self_plays(arena: Arena, block: Block, baseline: str, candidate: str) -> list[Match]:
+    """Each arm's game against itself, if those two can show that a block's twins are the same.
+
+    A candidate that repeats the baseline's self-play from both sides at once has seen what the
+    baseline saw. So it also repeats that game from either side alone.
+    """
+    if not (arena.complete_course and block.opponent == baseline):
+        return []
+    games = (replace(block, opponent=arm).match(arm, "A") for arm in (baseline, candidate))
+    return [*map(arena.paced, games)]
+
+
 class TwinQueue:
+    """Blocks in schedule order.
+
+    Where the candidate mostly repeats the baseline, it first plays itself. If that game is the
+    baseline's own, and has no faults, it stands in for both of the candidate's games.
+    """
+
     def __init__(
         self, arena: Arena, stage: str, blocks: Sequence[Block], baseline: str, candidate: str
     ):
-        self.blocks = iter(blocks)
-        self.games = GameQueue(arena, stage, twin_matches(arena, blocks, baseline, candidate))
+        self._arena, self._arms, self._blocks = arena, (baseline, candidate), deque(blocks)
+        self.games = GameQueue(arena, stage, self._usual(blocks))
+        self._alike = Counter[bool]()
+        """The blocks that a self-play could have stood in for, by whether their games agreed."""
 
     def next_block(self) -> Steps[list[Twin]]:
-        block = next(self.blocks)
+        block, tries = self._blocks.popleft(), self._tries_self_play
+        eligible = bool(self_plays(self._arena, block, *self._arms))
+        if tries and eligible and not _alike((yield from self.games.preview(2))):
+            self.games.substitute(self._usual([block]))
         games = yield from self.games.take(4, twinned=True)
+        self._alike[_alike(games)] += eligible
+        if tries != self._tries_self_play:
+            self.games.substitute((self._usual if tries else self._with_self_plays)(self._blocks))
         return [Twin(block, "A", *games[:2]), Twin(block, "B", *games[2:])]
+
+    @property
+    def _tries_self_play(self) -> bool:
+        """A try saves one game or wastes one, so most blocks must have been alike."""
+        return self._alike[True] >= 2 * (self._alike[False] + 1)
+
+    def _usual(self, blocks: Sequence[Block]) -> list[Match]:
+        return twin_matches(self._arena, blocks, *self._arms)
+
+    def _with_self_plays(self, blocks: Sequence[Block]) -> list[Match]:
+        each = (2 * self_plays(self._arena, it, *self._arms) or self._usual([it]) for it in blocks)
+        return [*chain(*each)]
+
+
+def _alike(games: Sequence[GameRecord]) -> bool:
+    return all(it.course == games[0].course and not it.faults for it in games)

@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from gatekeeper.arena.queue import games_in
+from gatekeeper.arena.queue import StageGames, games_in
 from gatekeeper.check import history
 from gatekeeper.games.jobs import Build, Built, Match, Record
 from gatekeeper.gates.gate import Batches, Case
@@ -105,7 +105,9 @@ class Forecast:
 
     def note(self, need: Need, records: list[Record]) -> None:
         now, stage = time.monotonic(), need.position.stage
-        for match, record in games_in(need, records):
+        games = games_in(need, records)
+        scheduled = need.scheduled if isinstance(need, StageGames) else [it for it, _ in games]
+        for match, (_, record) in zip(scheduled, games, strict=True):
             if not self._cross_off(match):
                 continue
             self._timings.add(match, record.seconds)

@@ -115,6 +115,8 @@ class _Noted:
     side: Side
     candidate: PlayedGame
     baseline: PlayedGame | None = None
+    scheduled: Match | None = None
+    """The schedule's game, for which the candidate's may stand in."""
 
     def twin_of(self, record: GameRecord) -> GameRecord | None:
         if not self.baseline:
@@ -142,10 +144,9 @@ class GameRecorder:
             return
         stage, arena, games = need.position.stage, need.arena, games_in(need, records)
         if need.twinned:
-            for side, baseline, candidate in zip(SIDES, games[::2], games[1::2], strict=True):
-                self._add(
-                    _Noted(stage, arena, side, candidate, baseline if arena.baseline else None)
-                )
+            for side, at in zip(SIDES, (1, 3), strict=True):
+                baseline = games[at - 1] if arena.baseline else None
+                self._add(_Noted(stage, arena, side, games[at], baseline, need.scheduled[at]))
             return
         for match, record in games:
             if sides := [side for side in SIDES if match.artifact(side) in arena.candidates]:
@@ -182,7 +183,8 @@ class GameRecorder:
             (m for m in (*terms.maps, *terms.held_out, *staged) if m.text == match.map), None
         )
         generated = noted.stage == Unseen.name
-        rival = match.artifact(other(noted.side))
+        scheduled = noted.scheduled or match
+        rival = scheduled.artifact(other(noted.side))
         named = (name for name, artifact in arena.opponents.items() if artifact == rival)
         opponent = next(named, arena.names[rival])
         return ListedGame(
@@ -191,7 +193,7 @@ class GameRecorder:
             map=pinned.name if pinned else arena.names[match.map],
             map_text=match.map,
             map_class=pinned.map_class if pinned else GENERATED if generated else UNCLASSED,
-            opponent=ITSELF if len(set(match.players)) == 1 else opponent,
+            opponent=ITSELF if len(set(scheduled.players)) == 1 else opponent,
             seed=match.seed,
             side=noted.side,
             candidate=self._arm(noted, match, record),

@@ -54,6 +54,8 @@ class Game(Protocol):
     """The common kinds of fault, and those that only this game has."""
     repeats: bool | None
     """Whether a setup always plays out the same way. None where only a sample can tell."""
+    complete_course: bool
+    """Whether a game's course holds all that any bot did, and so all that the others saw."""
     safety: Safety | None
     """Without it, a policy cannot have the `cpu`, `unseen` or `generality` gate."""
     contest: Contest | None

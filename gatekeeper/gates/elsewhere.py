@@ -1,15 +1,13 @@
 """The search for a difference on other maps, when a change makes none on the policy's own."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from itertools import chain
 
 from gatekeeper.arena.pinned import PinnedMap
 from gatekeeper.arena.queue import GameQueue
 from gatekeeper.arena.results import GateResult
 from gatekeeper.arena.schedules import in_every_seat, lay_out
-from gatekeeper.arena.twins import Block
-from gatekeeper.games.jobs import Match
-from gatekeeper.games.play import SIDES
+from gatekeeper.arena.twins import self_plays, twin_matches
 from gatekeeper.gates.census.judge import without_a_difference
 from gatekeeper.gates.gate import Case
 from gatekeeper.jobs.steps import Steps
@@ -22,26 +20,14 @@ def look_elsewhere(case: Case) -> Steps[tuple[int, list[PinnedMap]]]:
     """Plays each other map from every seat. Gives their number, and the maps that differ."""
     maps = _other_maps(case)
     blocks = case.blocks([*in_every_seat(lay_out(case.setting, (), len(maps), maps))])
-    pairs = [[*_pairs(it, case.builds.baseline, case.draw.candidate)] for it in blocks]
-    matches = [case.arena.paced(match) for each in pairs for pair in each for match in pair]
-    queue, differing = GameQueue(case.arena.naming(maps), STAGE, matches), []
+    arena, arms = case.arena.naming(maps), (case.builds.baseline, case.draw.candidate)
+    pairs = [self_plays(arena, it, *arms) or twin_matches(arena, [it], *arms) for it in blocks]
+    queue, differing = GameQueue(arena, STAGE, [*chain(*pairs)]), []
     for block, each in zip(blocks, pairs, strict=True):
-        courses = [game.course for game in (yield from queue.take(2 * len(each)))]
+        courses = [game.course for game in (yield from queue.take(len(each)))]
         if courses[::2] != courses[1::2]:
             differing.append(block.slot.map)
     return len(maps), [*dict.fromkeys(differing)]
-
-
-def _pairs(block: Block, baseline: str, candidate: str) -> Iterator[tuple[Match, Match]]:
-    """Yield pairs of games that are the same exactly when the block's twins are.
-
-    Against the baseline, one pair is enough: a candidate that repeats the baseline's self-play on
-    both sides at once also repeats it on each side.
-    """
-    if block.opponent == baseline:
-        yield replace(block, opponent=candidate).match(candidate, "A"), block.match(baseline, "A")
-    else:
-        yield from ((block.match(candidate, it), block.match(baseline, it)) for it in SIDES)
 
 
 def only_elsewhere(case: Case, played: Collection[str]) -> list[PinnedMap]:

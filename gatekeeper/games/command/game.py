@@ -36,6 +36,7 @@ class CommandGame:
     selects_files = False
     unit = ""
     fault_kinds = COMMON_FAULTS
+    complete_course = False  # A team's runner may give only part of the events, or only the result.
     safety: Safety | None = None
     contest: Contest | None = None
     viewer: Viewer | None = None

@@ -48,6 +48,7 @@ class Battlecode:
     players: int = 2
     fault_kinds: tuple[FaultKind, ...] = FAULT_KINDS
     repeats: bool | None = True
+    complete_course: bool = True
     safety: Safety | None = field(init=False)
     contest: Contest | None = field(default_factory=BattlecodeContest)
     viewer: Viewer | None = field(default_factory=BattlecodeViewer)
