@@ -69,6 +69,9 @@ def measure(brain: str, versions: list[Version], scratch: Path, by_toolkit: bool
         versions = versions[:2]
     else:
         Compiled(bot, versions[-1].folder / "cache").make()
+    # A side with a module to compile would start late, and then have the core to itself.
+    (scratch / "board").write_text(cage().text)
+    side_by_side(partial(play, scratch), versions)
     rows = []
     for name in MAPS:
         board = game.bundled_maps()[name].text
