@@ -25,9 +25,10 @@ from tests.repositories import Repo
 
 TOOLKIT_SAMPLE = 8
 OPENING = "switch: EARLY_SPLITS\ntarget: pearls_by_100\n"
+LATE = "switch: SPARE_THE_LONG\ntarget: longest_dragon\n"
 CHANGES = {
     "opening-gain": (OPENING, {"EARLY_SPLITS": 1}),
-    "late-gain": ("kind: retune\ntarget: longest_dragon\n", {"SPLIT_UNTIL": 300}),
+    "late-harm": ("kind: retune\ntarget: longest_dragon\n", {"SPLIT_UNTIL": 300}),
     "neutral-fix": ("kind: fix\n", {"WANDER": 2}),
     "harmful": ("kind: fix\n", {"ROOM_WORTH": 0}),
     "inert": ("kind: fix\n", {"LAST_ROUND": 600}),
@@ -40,7 +41,7 @@ class Team:
         self._version, self._bot = version, partial(swarm, brain, **params)
         policy = {".gatekeeper/policy.yaml": f"extends: {preset}\nbot: bot\n"}
         self._repo = Repo(version.folder / "repo", policy | self._files())
-        self.seconds, self.games, self.told = 0.0, 0, []
+        self.seconds, self.games = 0.0, 0
 
     def _files(self, **params: int) -> dict[str, bytes]:
         return {f"bot/{name}": contents for name, contents in self._bot(**params).items()}
@@ -65,6 +66,12 @@ def five_verdicts(preset: str, version: Version, given: argparse.Namespace) -> T
     return team
 
 
+def late_gain(preset: str, version: Version, given: argparse.Namespace) -> Team:
+    team = Team(version, preset, given.brain, UNITS=given.units)
+    team.check("late-gain", LATE, {"SPARE_THE_LONG": 1})
+    return team
+
+
 def switched_off(version: Version, given: argparse.Namespace) -> Team:
     team = Team(version, "quick", given.brain, UNITS=given.units)
     team.check("switched-off", OPENING, {})
@@ -78,11 +85,23 @@ def tuning(version: Version, given: argparse.Namespace) -> Team:
     return team
 
 
+def fast_search(version: Version, given: argparse.Namespace) -> Team:
+    """The knob acts only after the last round. So nothing moves, and no confirmation follows."""
+    team = Team(version, "quick", "clock", UNITS=given.units, LAST_ROUND=given.rounds)
+    size = "--games", 320, "--games-per-point", 4
+    clock = ("--fast-clock", 8) if version.name == "now" else ()
+    team.run("fast-search", "tune", "SPLIT_UNTIL=500..900", *size, *clock)
+    return team
+
+
 QUESTIONS = {
     "quick": (partial(five_verdicts, "quick"), 2),
     "standard": (partial(five_verdicts, "standard"), 2),
+    "late-gain-quick": (partial(late_gain, "quick"), 1),
+    "late-gain-standard": (partial(late_gain, "standard"), 1),
     "switched-off": (switched_off, 6),
     "tuning": (tuning, 6),
+    "fast-search": (fast_search, 5),
 }
 """Each with the ratio that it must reach."""
 
@@ -112,6 +131,7 @@ def main() -> None:
     parser.add_argument("--brain", choices=BRAINS[:-1], default="flood")
     parser.add_argument("--units", type=int, default=32, help="the dragons that a team splits to")
     parser.add_argument("--games", type=int, default=2240, help="the budget of the tuning")
+    parser.add_argument("--rounds", type=int, default=100, help="of a game in the fast search")
     given, missed = parser.parse_args(), False
     sys.stdout.reconfigure(line_buffering=True)
     for name in given.questions:

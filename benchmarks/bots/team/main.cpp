@@ -15,6 +15,10 @@ bool splits(Controller const& self, int round) {
     if (round < 60)
         return self.get_length() >= 4;
 #endif
+#if SPARE_THE_LONG
+    if (round >= 100 && self.get_length() >= 10)
+        return false;
+#endif
     return self.get_length() >= SPLIT_LENGTH;
 }
 

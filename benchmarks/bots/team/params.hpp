@@ -10,3 +10,5 @@ constexpr int LAST_ROUND = 500;     // When to stop acting, which ends the game.
 
 // Split as soon as possible in the opening.
 #define EARLY_SPLITS 0
+// After the opening, leave the splitting to short dragons.
+#define SPARE_THE_LONG 0
