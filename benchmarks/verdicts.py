@@ -86,11 +86,11 @@ def tuning(version: Version, given: argparse.Namespace) -> Team:
 
 
 def fast_search(version: Version, given: argparse.Namespace) -> Team:
-    """The knob acts only after the last round. So nothing moves, and no confirmation follows."""
-    team = Team(version, "quick", "clock", UNITS=given.units, LAST_ROUND=given.rounds)
+    """No army reaches the knob's range. So the search stays put, and no confirmation follows."""
+    team = Team(version, "quick", "clock", UNITS=300, LAST_ROUND=given.rounds)
     size = "--games", 320, "--games-per-point", 4
     clock = ("--fast-clock", 8) if version.name == "now" else ()
-    team.run("fast-search", "tune", "SPLIT_UNTIL=500..900", *size, *clock)
+    team.run("fast-search", "tune", "UNITS=100..500", *size, *clock)
     return team
 
 
@@ -131,7 +131,7 @@ def main() -> None:
     parser.add_argument("--brain", choices=BRAINS[:-1], default="flood")
     parser.add_argument("--units", type=int, default=32, help="the dragons that a team splits to")
     parser.add_argument("--games", type=int, default=2240, help="the budget of the tuning")
-    parser.add_argument("--rounds", type=int, default=100, help="of a game in the fast search")
+    parser.add_argument("--rounds", type=int, default=250, help="of a game in the fast search")
     given, missed = parser.parse_args(), False
     sys.stdout.reconfigure(line_buffering=True)
     for name in given.questions:
