@@ -25,6 +25,11 @@ MOST_WAIT = 4
 
 If that took over REPAID_WITHIN games, it must first run for MOST_WAIT times as long.
 """
+FEWEST_GAMES = 10
+"""The first native game is also played in wasmtime, which costs about what this many games save.
+
+So a bot with fewer, such as a heavy point of a tuning, is not compiled however long they take.
+"""
 COMPARE_ONE_IN = 100
 
 
@@ -37,7 +42,7 @@ class _Work:
     def repays(self, cost: int) -> bool:
         """Whether compiling is worth its cost. A single game or a short run never pays for it."""
         wait = 1 if self.games <= REPAID_WITHIN else MOST_WAIT
-        return self.games > len(SIDES) and self.points >= wait * cost
+        return self.games >= FEWEST_GAMES and self.points >= wait * cost
 
 
 _work: defaultdict[str, _Work] = defaultdict(_Work)

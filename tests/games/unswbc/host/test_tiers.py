@@ -21,6 +21,8 @@ from gatekeeper.games.unswbc.proof.probing import (
 )
 
 FULL = {"A": Tier.FULL, "B": Tier.FULL}
+SELF_PLAYS = tiers.FEWEST_GAMES // 2
+"""After so many games against itself, a bot may be compiled."""
 RECURSER = b"""
 #include <stdio.h>
 #include <string.h>
@@ -111,16 +113,25 @@ def test_a_light_bot_is_not_compiled_in_a_short_run(history, uncompiled, cache, 
     assert set(history) == {"LEAN"}
 
 
+def test_a_heavy_bot_is_not_compiled_for_the_games_of_one_point(
+    history, uncompiled, cache, monkeypatch
+):
+    monkeypatch.setattr(compiling, "POINTS_A_BYTE", 1)
+    for _ in range(4):
+        host.play(c_probe("CLOCKS", cache), uncompiled)
+    assert history == ["LEAN"] * 4
+
+
 def test_native_code_is_earned_compared_and_dropped_if_it_differs(
     history, uncompiled, cache, monkeypatch
 ):
     monkeypatch.setattr(compiling, "POINTS_A_BYTE", 1)
     setup = c_probe("CLOCKS", cache)
     first = host.play(setup, uncompiled)
-    for _ in range(3):
+    for _ in range(SELF_PLAYS + 1):
         host.play(replace(setup, until=2), uncompiled)
     assert [host.play(setup, uncompiled) for _ in range(2)] == [first] * 2
-    assert history == ["LEAN", "LEAN", *["NATIVE", "FULL", "NATIVE"] * 2]
+    assert history == ["LEAN"] * SELF_PLAYS + ["NATIVE", "FULL", "NATIVE"] * 2
     assert not compiling.disagreements(uncompiled)
 
     def miscounting(chosen, *rest, right=tiers.play_on):
@@ -144,9 +155,9 @@ def test_without_a_compiler_games_go_on(trouble, history, uncompiled, cache, mon
         monkeypatch.setattr(tools, "present", lambda _: False)
     else:
         monkeypatch.setattr(compiling, "_WASM2C", ("--no-such-option",))
-    for _ in range(4):
+    for _ in range(SELF_PLAYS + 2):
         assert not host.play(c_probe("CLOCKS", cache), uncompiled).faults
-    assert history == ["LEAN"] * 4
+    assert history == ["LEAN"] * (SELF_PLAYS + 2)
 
 
 def test_a_module_with_a_memory_of_its_own_is_not_compiled(uncompiled):
