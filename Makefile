@@ -9,7 +9,9 @@ demo: install
 	$(BIN)/gatekeeper demo
 
 # Many tests wait for a disk or a server, so even two cores keep four processes busy.
+# They start hundreds of commands, and under PYTHONDONTWRITEBYTECODE each would compile the package.
 test: lint
+	$(BIN)/python -m compileall -q gatekeeper
 	scripts/get-redis .tools
 	scripts/get-browser
 	scripts/get-bubblewrap
